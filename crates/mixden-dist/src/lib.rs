@@ -1,0 +1,1 @@
+//! Batches of mixture distributions with exact quantiles, moments and risk measures.

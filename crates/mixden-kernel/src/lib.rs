@@ -1,0 +1,1 @@
+//! SIMD kernels for mixden, with the instruction set chosen at run time.

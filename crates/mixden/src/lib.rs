@@ -1,0 +1,1 @@
+//! Conditional density estimation with mixture density networks and kernel mixture networks.
