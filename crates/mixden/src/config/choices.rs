@@ -1,0 +1,115 @@
+//! The values of options that are more than a number.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// Which of the two models to fit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelKind {
+    /// A mixture density network: the network places, scales and weights the components.
+    #[default]
+    Mdn,
+    /// A kernel mixture network: the network weights kernels that stand at fixed centres.
+    Kmn,
+}
+
+/// What fills in the options left unset.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recipe {
+    /// The best that we know for the data at hand.
+    #[default]
+    Auto,
+    /// The papers' plain model.
+    Classic,
+}
+
+/// The shape of an MDN's components when there are several targets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CovarianceType {
+    /// One scale a component.
+    Isotropic,
+    /// One scale for each component and target.
+    Diagonal,
+    /// A whole matrix a component.
+    Full,
+}
+
+/// How a KMN takes its centres from the training targets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CenterSampling {
+    /// Every distinct target.
+    All,
+    /// A random choice of distinct targets.
+    Random,
+    /// The means of k-means clusters.
+    KMeans,
+    /// The means of complete-linkage clusters.
+    Agglomerative,
+    /// Farthest point first.
+    Distance,
+}
+
+/// The rule that turns gradients into steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Optimizer {
+    /// Adam for every weight.
+    Adam,
+    /// Orthogonalised momentum for the hidden matrices, and Adam for the rest.
+    Muon,
+}
+
+/// The values that a target can take.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub enum Support {
+    /// Inferred from the training targets.
+    Auto,
+    /// The whole real line.
+    Real,
+    /// From zero up.
+    Positive,
+    /// Between a lower and an upper bound; `None` leaves that side open.
+    Between(Option<f64>, Option<f64>),
+}
+
+impl TryFrom<Value> for Support {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value.as_str() {
+            Some("auto") => Ok(Self::Auto),
+            Some("real") => Ok(Self::Real),
+            Some("positive") => Ok(Self::Positive),
+            _ => serde_json::from_value(value)
+                .map(|(lower, upper)| Self::Between(lower, upper))
+                .map_err(|_| "expected `auto`, `real`, `positive` or two bounds"),
+        }
+    }
+}
+
+impl From<Support> for Value {
+    fn from(support: Support) -> Self {
+        match support {
+            Support::Auto => json!("auto"),
+            Support::Real => json!("real"),
+            Support::Positive => json!("positive"),
+            Support::Between(lower, upper) => json!([lower, upper]),
+        }
+    }
+}
+
+/// A value that is either given or inferred from the training targets.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AutoOr<T> {
+    /// Inferred.
+    Auto,
+    /// Given.
+    #[serde(untagged)]
+    Given(T),
+}

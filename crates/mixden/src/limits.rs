@@ -1,0 +1,71 @@
+//! Sizes past which a request is refused at once. All are well above real use.
+
+use crate::{Error, Result};
+
+/// The largest value allowed for something, with advice for those who exceed it.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// What is counted.
+    pub what: &'static str,
+    /// The largest count allowed.
+    pub most: usize,
+    advice: &'static str,
+}
+
+impl Limit {
+    const fn new(what: &'static str, most: usize, advice: &'static str) -> Self {
+        Self { what, most, advice }
+    }
+
+    /// Refuses a count above the limit.
+    pub fn check(&self, found: usize) -> Result<()> {
+        if found <= self.most {
+            return Ok(());
+        }
+        Err(Error::Limit { what: self.what.into(), found, limit: self.most, advice: self.advice })
+    }
+}
+
+/// Columns in a table.
+pub const COLUMNS: Limit = Limit::new("the number of columns", 20_000, "leave some out");
+/// Targets of one model.
+pub const TARGETS: Limit = Limit::new("the number of targets", 256, "fit several models");
+/// Components of an MDN, or centres of a KMN.
+pub const CENTERS: Limit = Limit::new("`n_centers`", 5_000, "ask for fewer");
+/// Centres taken by `center_sampling_method = all`.
+pub const ALL_CENTERS: Limit = Limit::new(
+    "the number of distinct targets for `center_sampling_method = all`",
+    CENTERS.most,
+    "use `k_means` with `n_centers` instead",
+);
+/// Scales a centre of a KMN.
+pub const SCALES: Limit = Limit::new("the length of `init_scales`", 16, "give fewer");
+/// Hidden layers.
+pub const LAYERS: Limit = Limit::new("the length of `hidden_sizes`", 64, "use fewer layers");
+/// Units in a hidden layer.
+pub const LAYER_SIZE: Limit = Limit::new("a size in `hidden_sizes`", 8_192, "use narrower layers");
+/// Learnt periodic features an input.
+pub const FREQUENCIES: Limit = Limit::new("`n_frequencies`", 64, "ask for fewer");
+/// Members of an ensemble.
+pub const MEMBERS: Limit = Limit::new("`n_members`", 256, "ask for fewer");
+/// Passes over the training rows.
+pub const EPOCHS: Limit = Limit::new("`n_training_epochs`", 1_000_000, "ask for fewer");
+/// Threads.
+pub const JOBS: Limit = Limit::new("`n_jobs`", 1_024, "ask for fewer");
+/// Outputs of a network.
+pub const OUTPUTS: Limit = Limit::new(
+    "the number of network outputs",
+    200_000,
+    "lower `n_centers`, or use `covariance_type = diagonal`",
+);
+/// Weights in all the members of a model.
+pub const WEIGHTS: Limit = Limit::new(
+    "the number of weights",
+    200_000_000,
+    "lower `hidden_sizes`, `n_centers` or `n_members`",
+);
+/// Candidates in a search.
+pub const CANDIDATES: Limit = Limit::new("the number of candidates", 10_000, "use a smaller grid");
+/// Bytes in the header of a model file.
+pub const HEADER_BYTES: Limit =
+    Limit::new("the size of the model's header", 64 << 20, "leave out columns with many levels");
