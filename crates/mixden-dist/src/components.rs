@@ -1,0 +1,273 @@
+//! The parameters of a batch of mixtures, and their checks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Family};
+
+/// One parameter of every component, for a batch of rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Values {
+    /// Each row's values, one row after another.
+    PerRow(Vec<f64>),
+    /// One row's worth, which serves all rows.
+    Shared(Vec<f64>),
+}
+
+impl Values {
+    /// The values as stored.
+    pub fn as_slice(&self) -> &[f64] {
+        let (Self::PerRow(values) | Self::Shared(values)) = self;
+        values
+    }
+
+    /// The `width` values of a row, which must exist.
+    pub fn row(&self, row: usize, width: usize) -> &[f64] {
+        match self {
+            Self::PerRow(values) => &values[row * width..][..width],
+            Self::Shared(values) => values,
+        }
+    }
+
+    /// The same kind of storage, with other values.
+    pub(crate) fn with(&self, values: impl Iterator<Item = f64>) -> Self {
+        match self {
+            Self::PerRow(_) => Self::PerRow(values.collect()),
+            Self::Shared(_) => Self::Shared(values.collect()),
+        }
+    }
+
+    fn select(&self, rows: &[usize], width: usize) -> Self {
+        match self {
+            Self::PerRow(values) => Self::PerRow(select_rows(values, rows, width)),
+            Self::Shared(_) => self.clone(),
+        }
+    }
+
+    fn check(
+        &self,
+        name: &'static str,
+        rows: usize,
+        width: usize,
+        rule: Rule,
+    ) -> Result<(), Error> {
+        let rows = if matches!(self, Self::Shared(_)) { 1 } else { rows };
+        check(name, self.as_slice(), rows, width, rule)
+    }
+}
+
+/// The spread of every component.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scales {
+    /// count × dims scales. An isotropic component has equal entries.
+    Diagonal(Values),
+    /// count × dims × dims: the row-major lower Cholesky factor of each scale matrix. Entries
+    /// above the diagonal are not read.
+    Cholesky(Values),
+}
+
+/// A batch of mixtures, each of `count` components in `dims` dimensions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Components {
+    /// The family of every component.
+    pub family: Family,
+    /// The number of mixtures; may be 0.
+    pub rows: usize,
+    /// The number of components in each.
+    pub count: usize,
+    /// The number of targets.
+    pub dims: usize,
+    /// rows × count weights, none negative.
+    pub weights: Vec<f64>,
+    /// count × dims locations a row.
+    pub locs: Values,
+    /// The scales.
+    pub scales: Scales,
+    /// `count` degrees of freedom a row, for Student-t alone.
+    pub dof: Option<Values>,
+}
+
+/// One component of one row.
+#[derive(Clone, Copy)]
+pub(crate) struct Component<'a> {
+    pub weight: f64,
+    pub loc: &'a [f64],
+    /// Infinite unless the family is Student-t.
+    pub dof: f64,
+    /// The diagonal, or the whole Cholesky factor.
+    scales: &'a [f64],
+}
+
+impl Component<'_> {
+    pub fn is_diagonal(&self) -> bool {
+        self.scales.len() == self.loc.len()
+    }
+
+    /// Entry (i, j) of the Cholesky factor, for j ≤ i.
+    pub fn factor(&self, i: usize, j: usize) -> f64 {
+        match self.is_diagonal() {
+            true if i == j => self.scales[i],
+            true => 0.0,
+            false => self.scales[i * self.loc.len() + j],
+        }
+    }
+
+    /// The scale of the marginal along an axis.
+    pub fn scale(&self, axis: usize) -> f64 {
+        if self.is_diagonal() {
+            return self.scales[axis];
+        }
+        (0..=axis).fold(0.0, |norm: f64, j| norm.hypot(self.factor(axis, j)))
+    }
+
+    /// Solves L·x = `offsets` in place.
+    pub fn whiten(&self, offsets: &mut [f64]) {
+        for i in 0..offsets.len() {
+            let known = if self.is_diagonal() { 0 } else { i };
+            let explained: f64 = (0..known).map(|j| self.factor(i, j) * offsets[j]).sum();
+            offsets[i] = (offsets[i] - explained) / self.factor(i, i);
+        }
+    }
+
+    /// ln(weight × density) at `z`. Leaves the whitened offsets in `whitened`.
+    pub fn ln_weighted_pdf(&self, family: Family, z: &[f64], whitened: &mut [f64]) -> f64 {
+        for ((offset, z), loc) in whitened.iter_mut().zip(z).zip(self.loc) {
+            *offset = z - loc;
+        }
+        self.whiten(whitened);
+        if !whitened.iter().all(|offset| offset.is_finite()) {
+            return f64::NEG_INFINITY;
+        }
+        let ln_determinant: f64 = (0..z.len()).map(|i| self.factor(i, i).ln()).sum();
+        self.weight.ln() - ln_determinant + family.ln_joint_pdf(whitened, self.dof)
+    }
+}
+
+impl Components {
+    /// The components of a row that have any weight.
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = Component<'_>> + Clone {
+        let (count, dims) = (self.count, self.dims);
+        let (scales, width) = self.scale_values();
+        let locs = self.locs.row(row, count * dims);
+        let scales = scales.row(row, count * width);
+        let dofs = self.dof.as_ref().map(|dof| dof.row(row, count));
+        let weights = self.weights[row * count..][..count].iter().enumerate();
+        weights.filter(|&(_, &weight)| weight > 0.0).map(move |(k, &weight)| Component {
+            weight,
+            loc: &locs[k * dims..][..dims],
+            dof: dofs.map_or(f64::INFINITY, |dofs| dofs[k]),
+            scales: &scales[k * width..][..width],
+        })
+    }
+
+    /// The stored scales, and how many each component has.
+    fn scale_values(&self) -> (&Values, usize) {
+        match &self.scales {
+            Scales::Diagonal(values) => (values, self.dims),
+            Scales::Cholesky(values) => (values, self.dims.saturating_mul(self.dims)),
+        }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let Self { rows, count, dims, .. } = *self;
+        if count == 0 || dims == 0 {
+            return Err(Error::EmptyMixture);
+        }
+        check("weights", &self.weights, rows, count, NON_NEGATIVE)?;
+        self.locs.check("locs", rows, count.saturating_mul(dims), FINITE)?;
+        let (scales, width) = self.scale_values();
+        if let Scales::Diagonal(_) = self.scales {
+            scales.check("scales", rows, count.saturating_mul(width), POSITIVE)?;
+        } else if self.family == Family::Laplace {
+            return Err(Error::LaplaceCovariance);
+        } else {
+            scales.check("scales", rows, count.saturating_mul(width), FINITE)?;
+            let factors = scales.as_slice().chunks(width);
+            let diagonal = scales.with(factors.flat_map(|l| l.iter().step_by(dims + 1).copied()));
+            diagonal.check("a Cholesky factor's diagonal", rows, count * dims, POSITIVE)?;
+        }
+        match (&self.dof, self.family == Family::StudentT) {
+            (Some(dof), true) => dof.check("dof", rows, count, POSITIVE),
+            (None, false) => Ok(()),
+            _ => Err(Error::DofMismatch),
+        }
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let (scales, width) = self.scale_values();
+        let scales = scales.select(rows, self.count * width);
+        Self {
+            rows: rows.len(),
+            weights: select_rows(&self.weights, rows, self.count),
+            locs: self.locs.select(rows, self.count * self.dims),
+            scales: self.scales_like(scales),
+            dof: self.dof.as_ref().map(|dof| dof.select(rows, self.count)),
+            ..*self
+        }
+    }
+
+    pub(crate) fn marginal(&self, axis: usize) -> Self {
+        let (scales, width) = self.scale_values();
+        let any_loc = vec![0.0; self.dims];
+        let scale = |scales| Component { weight: 1.0, loc: &any_loc, dof: 1.0, scales }.scale(axis);
+        Self {
+            dims: 1,
+            weights: self.weights.clone(),
+            locs: self.locs.with(self.locs.as_slice().chunks(self.dims).map(|loc| loc[axis])),
+            scales: Scales::Diagonal(scales.with(scales.as_slice().chunks(width).map(scale))),
+            dof: self.dof.clone(),
+            ..*self
+        }
+    }
+
+    /// The components of `shifts + factors · Z`, axis by axis.
+    pub(crate) fn rescaled(&self, shifts: &[f64], factors: &[f64]) -> Self {
+        let (scales, width) = self.scale_values();
+        let locs = self.locs.as_slice().iter().zip((0..self.dims).cycle());
+        let entries = scales.as_slice().iter().zip((0..width).cycle());
+        let entries = entries.map(|(entry, at)| entry * factors[at / (width / self.dims)]);
+        Self {
+            weights: self.weights.clone(),
+            locs: self.locs.with(locs.map(|(loc, axis)| shifts[axis] + factors[axis] * loc)),
+            scales: self.scales_like(scales.with(entries)),
+            dof: self.dof.clone(),
+            ..*self
+        }
+    }
+
+    fn scales_like(&self, values: Values) -> Scales {
+        match self.scales {
+            Scales::Diagonal(_) => Scales::Diagonal(values),
+            Scales::Cholesky(_) => Scales::Cholesky(values),
+        }
+    }
+}
+
+/// A requirement on every value of a parameter: its wording, and the least value allowed.
+pub(crate) struct Rule(&'static str, f64);
+
+const FINITE: Rule = Rule("finite", f64::MIN);
+const POSITIVE: Rule = Rule("positive and finite", f64::MIN_POSITIVE);
+pub(crate) const NON_NEGATIVE: Rule = Rule("finite and not negative", 0.0);
+
+pub(crate) fn check(
+    name: &'static str,
+    values: &[f64],
+    rows: usize,
+    width: usize,
+    Rule(rule, least): Rule,
+) -> Result<(), Error> {
+    let expected = rows.saturating_mul(width);
+    if values.len() != expected {
+        return Err(Error::Shape { name, expected, found: values.len() });
+    }
+    match values.iter().position(|value| !(least..=f64::MAX).contains(value)) {
+        Some(at) => Err(Error::Parameter { name, rule, row: at / width, value: values[at] }),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn select_rows(values: &[f64], rows: &[usize], width: usize) -> Vec<f64> {
+    rows.iter().flat_map(|row| &values[row * width..][..width]).copied().collect()
+}

@@ -1,0 +1,150 @@
+//! The `Distribution` type: building one, and taking it apart.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::components::{NON_NEGATIVE, check, select_rows};
+use crate::{Components, Error, TargetSpace};
+
+/// A batch of probability distributions, one for each row.
+///
+/// Each is a mixture in a latent space, mapped into the targets' own units, with any point
+/// masses beside it. An argument of a query is one value for all rows or one for each row, and
+/// a batch of one takes any number. With several targets, values are row-major.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Distribution {
+    pub(crate) components: Components,
+    pub(crate) space: Arc<TargetSpace>,
+    mass_weights: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    components: Components,
+    space: Arc<TargetSpace>,
+    mass_weights: Vec<f64>,
+}
+
+impl TryFrom<Unchecked> for Distribution {
+    type Error = Error;
+
+    fn try_from(parts: Unchecked) -> Result<Self, Error> {
+        Self::with_space(parts.components, parts.space, parts.mass_weights)
+    }
+}
+
+impl Distribution {
+    /// Mixtures on the real line. Each row's weights are normalised.
+    pub fn new(components: Components) -> Result<Self, Error> {
+        components.validate()?;
+        let space = Arc::new(TargetSpace::identity(components.dims));
+        Self::normalised(components, space, Vec::new())
+    }
+
+    /// Mixtures in the latent space of `space`. `mass_weights` is rows × point masses, and is
+    /// normalised together with the components' weights.
+    pub fn with_space(
+        components: Components,
+        space: Arc<TargetSpace>,
+        mass_weights: Vec<f64>,
+    ) -> Result<Self, Error> {
+        components.validate()?;
+        space.validate()?;
+        if space.dims() != components.dims {
+            let (expected, found) = (components.dims, space.dims());
+            return Err(Error::Shape { name: "maps", expected, found });
+        }
+        let masses = space.point_masses.len();
+        check("mass_weights", &mass_weights, components.rows, masses, NON_NEGATIVE)?;
+        Self::normalised(components, space, mass_weights)
+    }
+
+    fn normalised(
+        mut components: Components,
+        space: Arc<TargetSpace>,
+        mut mass_weights: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let masses = space.point_masses.len();
+        for (row, weights) in components.weights.chunks_mut(components.count).enumerate() {
+            let mass_weights = &mut mass_weights[row * masses..][..masses];
+            let total: f64 = weights.iter().chain(&*mass_weights).sum();
+            if total == 0.0 || total.is_infinite() {
+                return Err(Error::WeightTotal { row, total });
+            }
+            // Weights that are normalised already stay as they are, so a reload changes nothing.
+            if (total - 1.0).abs() > (weights.len() + masses) as f64 * f64::EPSILON {
+                weights.iter_mut().chain(mass_weights).for_each(|weight| *weight /= total);
+            }
+        }
+        Ok(Self { components, space, mass_weights })
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.components.rows
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of targets.
+    pub fn dims(&self) -> usize {
+        self.components.dims
+    }
+
+    /// The components, in latent space. A row's weights and mass weights together sum to 1.
+    pub fn components(&self) -> &Components {
+        &self.components
+    }
+
+    /// The components in the targets' own units, before any rounding to a grid; `None` if a
+    /// target has bounds, which bend them out of their family.
+    pub fn target_components(&self) -> Option<Components> {
+        let maps = &self.space.maps;
+        let (shifts, scales): (Vec<_>, Vec<_>) = maps.iter().map(|m| (m.shift, m.scale)).unzip();
+        maps.iter().all(|map| map.is_affine()).then(|| self.components.rescaled(&shifts, &scales))
+    }
+
+    /// The kind of each target.
+    pub fn space(&self) -> &Arc<TargetSpace> {
+        &self.space
+    }
+
+    /// The weights of the point masses, rows × masses.
+    pub fn mass_weights(&self) -> &[f64] {
+        &self.mass_weights
+    }
+
+    pub(crate) fn row_mass_weights(&self, row: usize) -> &[f64] {
+        let masses = self.space.point_masses.len();
+        &self.mass_weights[row * masses..][..masses]
+    }
+
+    /// The given rows, in the given order; a row may repeat.
+    pub fn select(&self, rows: &[usize]) -> Result<Self, Error> {
+        if let Some(&row) = rows.iter().find(|&&row| row >= self.len()) {
+            return Err(Error::RowOutOfRange { row, rows: self.len() });
+        }
+        Ok(Self {
+            components: self.components.select(rows),
+            space: Arc::clone(&self.space),
+            mass_weights: select_rows(&self.mass_weights, rows, self.space.point_masses.len()),
+        })
+    }
+
+    /// The distributions of one target alone.
+    pub fn marginal(&self, target: usize) -> Result<Self, Error> {
+        let Some(&map) = self.space.maps.get(target) else {
+            return Err(Error::TargetOutOfRange { target, dims: self.dims() });
+        };
+        Ok(Self {
+            components: self.components.marginal(target),
+            space: Arc::new(TargetSpace { maps: vec![map], ..TargetSpace::clone(&self.space) }),
+            mass_weights: self.mass_weights.clone(),
+        })
+    }
+}
