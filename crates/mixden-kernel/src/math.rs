@@ -1,0 +1,115 @@
+//! Elementary functions on vectors. The polynomials are minimax fits, good to about 1e-7.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+use fearless_simd::prelude::*;
+
+use crate::Lanes;
+
+/// Adding this leaves a float's nearest integer in its low bits.
+const ROUNDER: f32 = 12_582_912.0;
+const MANTISSA_BITS: u32 = 23;
+/// Below this `exp` gives 0, so that products of its results never become slow subnormals.
+const EXP_FLOOR: f32 = -46.0;
+
+impl<S: Simd> Lanes<S> {
+    /// The polynomial with these coefficients, lowest power first.
+    #[inline(always)]
+    fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
+        let mut sum = Self::splat(self.simd(), coefficients[N - 1]);
+        for index in (0..N - 1).rev() {
+            sum = sum.mul_add(self, coefficients[index]);
+        }
+        sum
+    }
+
+    /// 2^(x · rate), where that exponent lies within ±126.
+    #[inline(always)]
+    pub(crate) fn exp2_of_multiple(self, rate: f32) -> Self {
+        let exponent = self * rate;
+        let rounded = exponent + ROUNDER;
+        let fraction = exponent - (rounded - ROUNDER);
+        let power = fraction.polynomial([
+            1.0,
+            0.693_147,
+            0.240_222_42,
+            0.055_507_336,
+            0.009_671_513,
+            0.001_326_472_4,
+        ]);
+        Self(S::f32s::from_bits(power.0.to_bits() + (rounded.0.to_bits() << MANTISSA_BITS)))
+    }
+
+    /// eˣ for |x| < 87.
+    #[inline(always)]
+    pub fn exp_bounded(self) -> Self {
+        self.exp2_of_multiple(LOG2_E)
+    }
+
+    /// eˣ for any x < 87; results under 1e-20 become 0.
+    #[inline(always)]
+    pub fn exp(self) -> Self {
+        self.above(EXP_FLOOR).select(self.exp_bounded(), 0.0)
+    }
+
+    /// Zero in place of a value that is decaying toward the slow subnormals.
+    #[inline(always)]
+    pub(crate) fn flushed(self) -> Self {
+        self.abs().below(1e-20).select(0.0, self)
+    }
+
+    /// ln x for a positive, normal x.
+    #[inline(always)]
+    pub fn ln(self) -> Self {
+        // x = 2ⁿ·m with m in [√½, √2), and ln m = 2 artanh((m − 1)/(m + 1)).
+        let bits: S::i32s = self.0.bitcast();
+        let power = (bits - FRAC_1_SQRT_2.to_bits() as i32) >> MANTISSA_BITS;
+        let mantissa = Self((bits - (power << MANTISSA_BITS)).bitcast());
+        let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+        let series = (ratio * ratio).polynomial([2.000_000_2, 0.666_521_85, 0.412_978_9]);
+        Self(power.to_float()).mul_add(LN_2, ratio * series)
+    }
+
+    /// The sine and cosine of an angle measured in whole turns.
+    #[inline(always)]
+    pub fn sin_cos_turns(self) -> (Self, Self) {
+        let angle = self - ((self + ROUNDER) - ROUNDER);
+        let square = angle * angle;
+        #[allow(clippy::approx_constant, reason = "a fitted coefficient, not τ itself")]
+        let sine = square.polynomial([
+            6.283_182_6,
+            -41.341_423,
+            81.596_18,
+            -76.580_1,
+            41.205_395,
+            -12.271_261,
+        ]);
+        let cosine = square.polynomial([
+            0.999_999_2,
+            -19.738_983,
+            64.928_73,
+            -85.272_4,
+            58.794_037,
+            -21.076_778,
+        ]);
+        (sine * angle, cosine)
+    }
+
+    /// e^(x²/2) · P(Z > x) for a standard normal Z and x ≥ 0.
+    #[inline(always)]
+    pub fn scaled_normal_tail(self) -> Self {
+        let t = Self::splat(self.simd(), 3.0) / (self + 3.0);
+        t * t.polynomial([
+            0.132_980_75,
+            0.132_982_76,
+            0.118_149_1,
+            0.089_202_49,
+            0.047_190_92,
+            0.009_855_471,
+            0.005_707_142_4,
+            -0.096_600_264,
+            0.080_935_635,
+            -0.020_404_04,
+        ])
+    }
+}

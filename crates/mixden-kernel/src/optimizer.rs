@@ -1,0 +1,67 @@
+//! The fused AdamW step (Kingma and Ba 2015; Loshchilov and Hutter 2019).
+
+use crate::{Isa, Lanes, Simd, vectorized};
+
+/// Keeps the step finite where the gradient has always been zero.
+const EPSILON: f32 = 1e-8;
+
+/// The constants of one AdamW step.
+#[derive(Clone, Copy, Debug)]
+pub struct AdamStep {
+    /// The learning rate.
+    pub rate: f32,
+    /// The decay of the gradient's running mean.
+    pub beta1: f32,
+    /// The decay of the running mean of its square.
+    pub beta2: f32,
+    /// Which step this is, from 1.
+    pub step: usize,
+    /// Multiplies the gradient first.
+    pub gradient_scale: f32,
+    /// Multiplies the weights first.
+    pub shrink: f32,
+}
+
+impl Isa {
+    /// Updates `weights` and the two running means. The slices hold whole vectors.
+    pub fn adam(
+        self,
+        step: AdamStep,
+        weights: &mut [f32],
+        gradient: &[f32],
+        means: &mut [f32],
+        squares: &mut [f32],
+    ) {
+        vectorized!(self, simd => adam(simd, step, weights, gradient, means, squares));
+    }
+}
+
+#[inline(always)]
+fn adam<S: Simd>(
+    simd: S,
+    step: AdamStep,
+    weights: &mut [f32],
+    gradient: &[f32],
+    means: &mut [f32],
+    squares: &mut [f32],
+) {
+    let lanes = Lanes::<S>::LEN;
+    let count = step.step.min(1 << 20) as f32;
+    let square_correction = (1.0 - step.beta2.powf(count)).sqrt();
+    let rate = step.rate * square_correction / (1.0 - step.beta1.powf(count));
+    let state = means.chunks_exact_mut(lanes).zip(squares.chunks_exact_mut(lanes));
+    for ((weights, gradient), (means, squares)) in
+        weights.chunks_exact_mut(lanes).zip(gradient.chunks_exact(lanes)).zip(state)
+    {
+        let slope = Lanes::load(simd, gradient) * step.gradient_scale;
+        let mean =
+            Lanes::load(simd, means).mul_add(step.beta1, slope * (1.0 - step.beta1)).flushed();
+        let square = (slope * (1.0 - step.beta2))
+            .mul_add(slope, Lanes::load(simd, squares) * step.beta2)
+            .max(1e-30);
+        let change = mean * -rate / (square.sqrt() + EPSILON * square_correction);
+        Lanes::load(simd, weights).mul_add(step.shrink, change).flushed().store(weights);
+        mean.store(means);
+        square.store(squares);
+    }
+}
