@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::row::{Row, RowReader};
 use crate::{Distribution, Error};
 
 /// The most values that a grid of results, or a set of samples, may hold: 4 GB of them.
@@ -10,6 +11,9 @@ pub const MAX_VALUES: usize = 500_000_000;
 /// Rough costs of one result, in evaluations of each component. They only size parallel jobs.
 pub(crate) mod cost {
     pub const EVALUATION: usize = 1;
+    pub const ROOT: usize = 4;
+    pub const INTEGRAL: usize = 100;
+    pub const NESTED_INTEGRAL: usize = 10_000;
 }
 
 /// The component evaluations that make a job worth handing to another thread.
@@ -37,7 +41,91 @@ pub(crate) fn check_numbers(name: &'static str, values: &[f64]) -> Result<(), Er
     position.map_or(Ok(()), |position| Err(Error::NotANumber { name, position }))
 }
 
+pub(crate) fn check_probabilities(name: &'static str, values: &[f64]) -> Result<(), Error> {
+    match values.iter().position(|value| !(0.0..=1.0).contains(value)) {
+        Some(position) => Err(Error::Probability { name, position, value: values[position] }),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a result whose axes multiply to more than [`MAX_VALUES`].
+pub(crate) fn check_size(what: &'static str, axes: &[usize]) -> Result<(), Error> {
+    let values = axes.iter().fold(1, |size: u128, &axis| size.saturating_mul(axis as u128));
+    if values > MAX_VALUES as u128 {
+        return Err(Error::TooManyValues { what, values, limit: MAX_VALUES });
+    }
+    Ok(())
+}
+
 impl Distribution {
+    pub(crate) fn require_one_target(&self, query: &'static str) -> Result<(), Error> {
+        match self.dims() {
+            1 => Ok(()),
+            dims => Err(Error::OneTargetQuery { query, dims }),
+        }
+    }
+
+    /// `width` results for each row of a single target.
+    pub(crate) fn each_row<T: Clone + Default + Send>(
+        &self,
+        width: usize,
+        cost: usize,
+        result: impl Fn(&Row, &mut [T]) + Sync,
+    ) -> Vec<T> {
+        let scratch = || RowReader::new(self);
+        self.fill((self.len(), width), cost, scratch, |rows, row, out| result(rows.get(row), out))
+    }
+
+    /// One result for each pair of a row of a single target and its argument.
+    pub(crate) fn each_pair(
+        &self,
+        (query, name): (&'static str, &'static str),
+        values: &[f64],
+        cost: usize,
+        result: impl Fn(&Row, f64) -> f64 + Sync,
+    ) -> Result<Vec<f64>, Error> {
+        self.require_one_target(query)?;
+        let argument = self.argument(name, values, 1)?;
+        Ok(self.fill(
+            (argument.len, 1),
+            cost,
+            || RowReader::new(self),
+            |rows, index, out| {
+                let (row, value) = argument.get(index);
+                out[0] = result(rows.get(row), value[0]);
+            },
+        ))
+    }
+
+    /// rows × points results: `joint` at each point for several targets, else `single`.
+    pub(crate) fn each_crossing(
+        &self,
+        query: &'static str,
+        points: &[f64],
+        cost: usize,
+        single: impl Fn(&Row, f64) -> f64 + Sync,
+        joint: impl Fn(usize, &[f64]) -> f64 + Sync,
+    ) -> Result<Vec<f64>, Error> {
+        let (dims, found) = (self.dims(), points.len());
+        if found % dims != 0 {
+            return Err(Error::Shape { name: "ys", expected: found.next_multiple_of(dims), found });
+        }
+        let count = found / dims;
+        check_numbers("ys", points)?;
+        check_size(query, &[self.len(), count])?;
+        Ok(self.fill(
+            (self.len() * count, 1),
+            cost,
+            || RowReader::new(self),
+            |rows, index, out| {
+                out[0] = match &points[index % count * dims..][..dims] {
+                    &[y] => single(rows.get(index / count), y),
+                    y => joint(index / count, y),
+                };
+            },
+        ))
+    }
+
     /// Matches `values`, in groups of `width`, to the rows.
     pub(crate) fn argument<'a>(
         &self,

@@ -121,6 +121,11 @@ impl Component<'_> {
         (0..=axis).fold(0.0, |norm: f64, j| norm.hypot(self.factor(axis, j)))
     }
 
+    /// Entry (i, j) of the scale matrix.
+    pub fn scale_product(&self, i: usize, j: usize) -> f64 {
+        (0..=i.min(j)).map(|k| self.factor(i, k) * self.factor(j, k)).sum()
+    }
+
     /// Solves L·x = `offsets` in place.
     pub fn whiten(&self, offsets: &mut [f64]) {
         for i in 0..offsets.len() {
@@ -159,6 +164,11 @@ impl Components {
             dof: dofs.map_or(f64::INFINITY, |dofs| dofs[k]),
             scales: &scales[k * width..][..width],
         })
+    }
+
+    /// Whether the axes are independent within each component.
+    pub(crate) fn has_independent_axes(&self) -> bool {
+        self.family != Family::StudentT && matches!(self.scales, Scales::Diagonal(_))
     }
 
     /// The stored scales, and how many each component has.

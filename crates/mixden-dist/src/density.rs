@@ -1,8 +1,9 @@
-//! Densities and likelihoods, computed in logs.
+//! Densities and likelihoods.
 
 use crate::batch::cost;
+use crate::row::RowReader;
 use crate::special::ln_sum_exp;
-use crate::{Censoring, Distribution, Error, Observation};
+use crate::{Censoring, Distribution, Error};
 
 impl Distribution {
     /// The density at `y`; the probability, at a point mass or on a grid.
@@ -13,6 +14,17 @@ impl Distribution {
     /// The logarithm of [`Self::pdf`]; −∞ only at values that cannot occur.
     pub fn logpdf(&self, y: &[f64]) -> Result<Vec<f64>, Error> {
         self.log_likelihood(y, None)
+    }
+
+    /// [`Self::pdf`] of every row at every point: rows × points.
+    pub fn pdf_grid(&self, ys: &[f64]) -> Result<Vec<f64>, Error> {
+        self.each_crossing(
+            "pdf_grid",
+            ys,
+            cost::EVALUATION,
+            |row, y| row.ln_likelihood(y, Censoring::None).exp(),
+            |row, y| self.ln_joint_density(row, y).exp(),
+        )
     }
 
     /// The log-likelihood of observations that may be censored. `censoring` has one entry for
@@ -32,53 +44,42 @@ impl Distribution {
         if dims > 1 && censoring.iter().any(|&kind| kind != Censoring::None) {
             return Err(Error::OneTargetOption { option: "censoring", dims });
         }
-        let scratch = || vec![0.0; 2 * dims];
-        Ok(self.fill((y.len, 1), cost::EVALUATION, scratch, |scratch, index, out| {
-            let (row, y) = y.get(index);
-            out[0] = match y {
-                &[y] => self.ln_likelihood(row, y, censoring[index % censoring.len()]),
-                _ => self.ln_joint_density(row, y, scratch),
-            };
-        }))
+        Ok(self.fill(
+            (y.len, 1),
+            cost::EVALUATION,
+            || RowReader::new(self),
+            |rows, index, out| {
+                out[0] = match y.get(index) {
+                    (row, &[y]) => {
+                        rows.get(row).ln_likelihood(y, censoring[index % censoring.len()])
+                    }
+                    (row, y) => self.ln_joint_density(row, y),
+                };
+            },
+        ))
     }
 
-    /// The log-likelihood of one observation of a single target.
-    pub(crate) fn ln_likelihood(&self, row: usize, y: f64, censoring: Censoring) -> f64 {
-        match self.space.observe(y, censoring) {
-            Observation::Point { z, ln_jacobian } => {
-                self.ln_latent_density(row, &[z], &mut [0.0]) + ln_jacobian
-            }
-            Observation::Event { lower, upper, masses } => {
-                let family = self.components.family;
-                let continuous = self.components.row(row).map(|part| {
-                    let (loc, scale) = (part.loc[0], part.scale(0));
-                    let (a, b) = ((lower - loc) / scale, (upper - loc) / scale);
-                    let width = (upper - lower) / scale;
-                    part.weight.ln() + family.ln_interval_of_width(a, b, width, part.dof)
-                });
-                let weights = self.row_mass_weights(row).iter().enumerate();
-                let masses = weights.filter(|(bit, _)| masses >> bit & 1 == 1).map(|(_, w)| w.ln());
-                ln_sum_exp(continuous.chain(masses)).min(0.0)
-            }
-            Observation::Impossible => f64::NEG_INFINITY,
+    /// P(Y = m) for each point mass m: rows × masses. On a grid this includes what the
+    /// components put in the mass's cell, which [`Self::mass_weights`] leaves out.
+    pub fn mass_probabilities(&self) -> Result<Vec<f64>, Error> {
+        match self.space.grid {
+            Some(_) => self.pdf_grid(&self.space.point_masses),
+            None => Ok(self.mass_weights().to_vec()),
         }
     }
 
-    fn ln_joint_density(&self, row: usize, y: &[f64], scratch: &mut [f64]) -> f64 {
-        let (z, whitened) = scratch.split_at_mut(y.len());
-        let mut ln_jacobian = 0.0;
-        for ((z, &y), map) in z.iter_mut().zip(y).zip(&self.space.maps) {
-            if !map.contains(y) {
-                return f64::NEG_INFINITY;
-            }
-            *z = map.to_latent(y);
-            ln_jacobian += map.ln_jacobian(y);
+    fn ln_joint_density(&self, row: usize, y: &[f64]) -> f64 {
+        let mapped = self.space.maps.iter().zip(y);
+        if !mapped.clone().all(|(map, &y)| map.contains(y)) {
+            return f64::NEG_INFINITY;
         }
-        self.ln_latent_density(row, z, whitened) + ln_jacobian
+        let z: Vec<f64> = mapped.clone().map(|(map, &y)| map.to_latent(y)).collect();
+        self.ln_latent_density(row, &z) + mapped.map(|(map, &y)| map.ln_jacobian(y)).sum::<f64>()
     }
 
-    pub(crate) fn ln_latent_density(&self, row: usize, z: &[f64], whitened: &mut [f64]) -> f64 {
-        let family = self.components.family;
-        ln_sum_exp(self.components.row(row).map(|part| part.ln_weighted_pdf(family, z, whitened)))
+    pub(crate) fn ln_latent_density(&self, row: usize, z: &[f64]) -> f64 {
+        let (family, mut whitened) = (self.components.family, vec![0.0; z.len()]);
+        let parts = self.components.row(row);
+        ln_sum_exp(parts.map(|part| part.ln_weighted_pdf(family, z, &mut whitened)))
     }
 }

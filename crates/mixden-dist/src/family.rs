@@ -1,6 +1,6 @@
 //! The component families, standardised to location 0 and scale 1.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2};
 
 use serde::{Deserialize, Serialize};
 
@@ -100,6 +100,62 @@ impl Family {
             Self::StudentT => student::lower_quantile(ln_p, dof),
             Self::Laplace => ln_p + LN_2,
         }
+    }
+
+    /// The density at the centre.
+    pub(crate) fn peak(self, dof: f64) -> f64 {
+        match self {
+            Self::Normal => 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2,
+            Self::StudentT => student::ln_peak(dof, 1.0).exp(),
+            Self::Laplace => 0.5,
+        }
+    }
+
+    /// −d ln density / dz.
+    pub(crate) fn decay(self, z: f64, dof: f64) -> f64 {
+        match self {
+            Self::Normal => z,
+            Self::StudentT => (dof + 1.0) / (dof / z + z),
+            Self::Laplace => {
+                if z > 0.0 {
+                    1.0
+                } else {
+                    -1.0
+                }
+            }
+        }
+    }
+
+    /// `E[Zᵖ]` for p = 1 to 4: infinite, or NaN for an odd power, where it does not exist.
+    pub(crate) fn moments(self, dof: f64) -> [f64; 4] {
+        let odd = |power: f64| if dof > power { 0.0 } else { f64::NAN };
+        match self {
+            Self::Normal => [0.0, 1.0, 0.0, 3.0],
+            Self::Laplace => [0.0, 2.0, 0.0, 24.0],
+            Self::StudentT => {
+                let even = |power: f64| dof / (dof - power).max(0.0);
+                [odd(1.0), even(2.0), odd(3.0), 3.0 * even(2.0) * even(4.0)]
+            }
+        }
+    }
+
+    /// E[max(Z − a, 0)].
+    pub(crate) fn mean_excess(self, a: f64, dof: f64) -> f64 {
+        let ln_density = self.ln_pdf(a, dof);
+        let partial_mean = match self {
+            Self::Laplace => return (-a).max(0.0) + ln_density.exp(),
+            Self::Normal => ln_density.exp(),
+            Self::StudentT if dof <= 1.0 => return f64::INFINITY,
+            Self::StudentT => (ln_density + student::ln_kernel(a, dof)).exp() * dof / (dof - 1.0),
+        };
+        partial_mean - a * self.cdf(-a, dof)
+    }
+
+    /// Given `known` standardised coordinates whose squares sum to `squares`, the next is of
+    /// the same family, with the scale and degrees of freedom returned.
+    pub(crate) fn conditional(self, dof: f64, known: usize, squares: f64) -> (f64, f64) {
+        let next_dof = dof + known as f64;
+        (if self == Self::StudentT { ((dof + squares) / next_dof).sqrt() } else { 1.0 }, next_dof)
     }
 
     /// The joint log-density of a standardised vector.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Tail;
 use crate::special::{ln_one_minus_exp, logistic, softplus, softplus_inverse};
 
 /// z = (g(y) − shift) / scale, where g opens the target's support on to the real line.
@@ -100,8 +101,62 @@ impl TargetMap {
         ln_slope - self.scale.ln()
     }
 
+    /// dy/dz at `z`.
+    pub(crate) fn slope(&self, z: f64) -> f64 {
+        let g = self.link(z);
+        self.scale
+            * match (self.lower, self.upper) {
+                (None, None) => 1.0,
+                (Some(_), None) => self.knee * logistic(g),
+                (None, Some(_)) => self.knee * logistic(-g),
+                (Some(lower), Some(upper)) => {
+                    let small = logistic(-g.abs());
+                    (upper - lower) * small * (1.0 - small)
+                }
+            }
+    }
+
+    /// The derivative in z of [`Self::ln_jacobian`]: how the bounds pull a density's peak.
+    pub(crate) fn pull(&self, z: f64) -> f64 {
+        let g = self.link(z);
+        self.scale
+            * (self.upper.map_or(0.0, |_| logistic(g)) - self.lower.map_or(0.0, |_| logistic(-g)))
+    }
+
+    /// y(z + dz) − y(z), without cancellation when `dz` is small.
+    pub(crate) fn difference(&self, z: f64, dz: f64) -> f64 {
+        let (g, dg) = (self.link(z), self.scale * dz);
+        let softplus_change = |g: f64, dg: f64| {
+            if dg.abs() < 1.0 {
+                (logistic(g) * dg.exp_m1()).ln_1p()
+            } else {
+                softplus(g + dg) - softplus(g)
+            }
+        };
+        match (self.lower, self.upper) {
+            (None, None) => dg,
+            (Some(_), None) => self.knee * softplus_change(g, dg),
+            (None, Some(_)) => -self.knee * softplus_change(-g, -dg),
+            (Some(lower), Some(upper)) => {
+                let (low, high) = (g.min(g + dg), g.max(g + dg));
+                let change = logistic(high) * logistic(-low) * (-dg.abs()).exp_m1();
+                (upper - lower) * change.copysign(dg)
+            }
+        }
+    }
+
+    /// The latent value about which the map bends, if it does.
+    pub(crate) fn bend(&self) -> Option<f64> {
+        (!self.is_affine()).then(|| -self.shift / self.scale)
+    }
+
+    /// The bound at one end.
+    pub(crate) fn bound(&self, tail: Tail) -> Option<f64> {
+        tail.pick(self.lower, self.upper)
+    }
+
     /// g at `z`.
-    pub(crate) fn link(&self, z: f64) -> f64 {
+    fn link(&self, z: f64) -> f64 {
         self.shift + self.scale * z
     }
 

@@ -19,18 +19,16 @@ pub(crate) fn ln_pdf(z: f64, dof: f64) -> f64 {
     ln_peak(dof, 1.0) - 0.5 * (dof + 1.0) * ln_kernel(z, dof)
 }
 
-/// The z² at which the fractions for the centre and for the tail converge about equally fast.
-/// It is under 9, so that subtracting the centre from ½ costs fewer than three digits.
-pub(crate) fn tail_start(dof: f64) -> f64 {
-    9.0 / (1.0 + 9.0 / dof)
-}
+/// The fraction for the centre serves while z²/TAIL_START + z²/ν < 1, where it converges faster
+/// than that for the tail. Subtracting it from ½ then costs fewer than three digits.
+pub(crate) const TAIL_START: f64 = 9.0;
 
 /// ln P(Z > |z|).
 pub(crate) fn ln_tail(z: f64, dof: f64) -> f64 {
     let (z, square) = (z.abs(), z * z);
     if z == f64::INFINITY {
         f64::NEG_INFINITY
-    } else if square < tail_start(dof) {
+    } else if square / TAIL_START + square / dof < 1.0 {
         let fraction = hypergeometric(0.5 * (dof + 1.0), 0.5, square / (dof + square));
         (-2.0 * z * ln_pdf(z, dof).exp() * fraction).ln_1p() - LN_2
     } else {

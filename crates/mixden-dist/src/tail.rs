@@ -12,3 +12,21 @@ pub enum Tail {
     /// Large values.
     Upper,
 }
+
+impl Tail {
+    /// The direction in which the tail lies.
+    pub(crate) fn sign(self) -> f64 {
+        self.pick(-1.0, 1.0)
+    }
+
+    pub(crate) fn pick<T>(self, lower: T, upper: T) -> T {
+        match self {
+            Self::Lower => lower,
+            Self::Upper => upper,
+        }
+    }
+
+    pub(crate) fn opposite(self) -> Self {
+        self.pick(Self::Upper, Self::Lower)
+    }
+}

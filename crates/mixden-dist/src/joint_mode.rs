@@ -1,0 +1,129 @@
+//! The peak of the joint density of several targets, by climbing from the components' centres.
+
+use crate::components::Component;
+use crate::special::ln_sum_exp;
+use crate::{Distribution, Family};
+
+/// Climbs start from this many centres: those where the density is highest.
+const STARTS: usize = 16;
+const MAX_STEPS: usize = 5000;
+
+impl Distribution {
+    pub(crate) fn joint_mode(&self, row: usize, out: &mut [f64]) {
+        let parts: Vec<Component> = self.components.row(row).collect();
+        let mut starts: Vec<_> =
+            parts.iter().map(|part| (self.ln_height(row, part.loc), part.loc)).collect();
+        starts.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let precisions: Vec<_> = parts.iter().map(precision).collect();
+        let peaks = starts.iter().take(STARTS).map(|&(_, start)| {
+            let mut z = start.to_vec();
+            match self.components.family {
+                Family::Laplace => self.climb_corners(row, &parts, &mut z),
+                _ => self.climb(&parts, &precisions, &mut z),
+            }
+            // A climb that ran off to a bound has no finite height, and counts last.
+            let height = self.ln_height(row, &z);
+            (if height.is_finite() { height } else { f64::MIN }, z)
+        });
+        if let Some((_, z)) = peaks.reduce(|best, peak| if peak.0 > best.0 { peak } else { best }) {
+            for ((out, z), map) in out.iter_mut().zip(z).zip(&self.space.maps) {
+                *out = map.from_latent(z);
+            }
+        }
+    }
+
+    /// The log-density in the targets' units, at a latent point.
+    fn ln_height(&self, row: usize, z: &[f64]) -> f64 {
+        let ln_slopes = self.space.maps.iter().zip(z).map(|(map, &z)| map.slope(z).ln());
+        self.ln_latent_density(row, z) - ln_slopes.sum::<f64>()
+    }
+
+    /// Each step maximises a quadratic that lies under the log-density, so it never descends.
+    fn climb(&self, parts: &[Component], precisions: &[Vec<f64>], z: &mut [f64]) {
+        let (family, dims, maps) = (self.components.family, z.len(), &self.space.maps);
+        let mut whitened = vec![0.0; dims];
+        for _ in 0..MAX_STEPS {
+            let terms = parts.iter().map(|part| {
+                let ln_share = part.ln_weighted_pdf(family, z, &mut whitened);
+                let (widening, _) =
+                    family.conditional(part.dof, dims, whitened.iter().map(|x| x * x).sum());
+                (ln_share, widening.powi(-2))
+            });
+            let terms: Vec<(f64, f64)> = terms.collect();
+            let ln_density = ln_sum_exp(terms.iter().map(|term| term.0));
+            let mut curvature = vec![0.0; dims * dims];
+            let mut gradient: Vec<f64> =
+                maps.iter().zip(&*z).map(|(map, &z)| map.pull(z)).collect();
+            for ((part, precision), (ln_share, stiffness)) in
+                parts.iter().zip(precisions).zip(terms)
+            {
+                let share = (ln_share - ln_density).exp() * stiffness;
+                for (at, entry) in precision.iter().enumerate() {
+                    curvature[at] += share * entry;
+                    gradient[at / dims] += share * entry * (part.loc[at % dims] - z[at % dims]);
+                }
+            }
+            let step = solve(curvature, gradient.clone());
+            if !step.iter().all(|step| step.is_finite()) {
+                return;
+            }
+            let before = z.to_vec();
+            z.iter_mut().zip(&step).for_each(|(z, step)| *z += step);
+            let gain: f64 = step.iter().zip(gradient).map(|(step, gradient)| step * gradient).sum();
+            let at_bound = maps.iter().zip(&*z).any(|(map, &z)| map.slope(z) == 0.0);
+            if gain < 1e-26 || before == z || at_bound {
+                return;
+            }
+        }
+    }
+
+    /// Along any axis a Laplace mixture is convex between the components' centres, so each
+    /// coordinate of a peak is that of some centre.
+    fn climb_corners(&self, row: usize, parts: &[Component], z: &mut [f64]) {
+        let mut height = self.ln_height(row, z);
+        loop {
+            let before = height;
+            for axis in 0..z.len() {
+                for part in parts {
+                    let old = std::mem::replace(&mut z[axis], part.loc[axis]);
+                    match self.ln_height(row, z) {
+                        new if new > height => height = new,
+                        _ => z[axis] = old,
+                    }
+                }
+            }
+            if height.total_cmp(&before).is_eq() {
+                return;
+            }
+        }
+    }
+}
+
+/// The inverse of a component's scale matrix, row-major.
+fn precision(part: &Component) -> Vec<f64> {
+    let dims = part.loc.len();
+    let mut columns = vec![0.0; dims * dims];
+    for (axis, column) in columns.chunks_mut(dims).enumerate() {
+        column[axis] = 1.0;
+        part.whiten(column);
+    }
+    let products = |a: &[f64]| -> Vec<f64> {
+        columns.chunks(dims).map(|b| a.iter().zip(b).map(|(a, b)| a * b).sum()).collect()
+    };
+    columns.chunks(dims).flat_map(products).collect()
+}
+
+/// Solves a positive definite system, which needs no pivoting, by Gauss–Jordan elimination.
+fn solve(mut matrix: Vec<f64>, mut right: Vec<f64>) -> Vec<f64> {
+    let dims = right.len();
+    for pivot in 0..dims {
+        for row in (0..dims).filter(|&row| row != pivot) {
+            let factor = matrix[row * dims + pivot] / matrix[pivot * dims + pivot];
+            for column in pivot..dims {
+                matrix[row * dims + column] -= factor * matrix[pivot * dims + column];
+            }
+            right[row] -= factor * right[pivot];
+        }
+    }
+    right.iter().zip(matrix.iter().step_by(dims + 1)).map(|(right, pivot)| right / pivot).collect()
+}

@@ -1,0 +1,96 @@
+//! Crossing latent space in panels that no component can slip through.
+
+use crate::mixture::Mixture;
+use crate::quadrature::{Integrals, Nodes, ORDERS, Panel};
+use crate::{Family, Tail, TargetMap};
+
+/// How many of the mixture's own widths out a Student-t tail is a pure power, to rounding error.
+const POWER_LAW_FROM: f64 = 1e14;
+/// Lighter parts get no panels of their own; halving still finds them if they matter.
+const NEGLIGIBLE_WEIGHT: f64 = 1e-15;
+
+/// A route towards one tail. Positions on it are latent values times the tail's sign, so they
+/// always increase.
+pub(crate) struct March<'a> {
+    mixture: &'a Mixture,
+    map: &'a TargetMap,
+    sign: f64,
+    /// The positions of the first and last places where anything is centred.
+    pub first: f64,
+    pub last: f64,
+    /// The distance between them, plus the widest scale.
+    extent: f64,
+}
+
+impl<'a> March<'a> {
+    pub fn new(mixture: &'a Mixture, map: &'a TargetMap, tail: Tail) -> Self {
+        let sign = tail.sign();
+        let (mut first, mut last) = mixture.range(|part| sign * part.loc);
+        let mut widest = mixture.range(|part| part.scale).1;
+        if let Some(bend) = map.bend() {
+            (first, last) = (first.min(sign * bend), last.max(sign * bend));
+            widest = widest.max(map.scale.recip());
+        }
+        Self { mixture, map, sign, first, last, extent: last - first + widest }
+    }
+
+    /// Where a march from `start` with no end of its own stops.
+    pub fn horizon(&self, start: f64) -> f64 {
+        let reach = POWER_LAW_FROM * (self.extent + (start - self.last).abs());
+        (start.max(self.last) + reach).min(1e300)
+    }
+
+    /// The end of the panel that starts at `at`. Panels shrink geometrically on the way to each
+    /// part, down to a width that the rule resolves, and grow again past it.
+    pub fn panel_end(&self, at: f64) -> f64 {
+        let graded = |centre: f64, resolved: f64| {
+            let ahead = centre - at;
+            at + resolved.max(0.85 * ahead).max(-5.0 * ahead)
+        };
+        // The map's nearest singularities are π from the real axis, in units of g.
+        let mut end = self
+            .map
+            .bend()
+            .map_or(f64::INFINITY, |bend| graded(self.sign * bend, 8.0 / self.map.scale));
+        let negligible = NEGLIGIBLE_WEIGHT * self.mixture.total;
+        for part in self.mixture.parts.iter().filter(|part| part.weight >= negligible) {
+            let centre = self.sign * part.loc;
+            end = end.min(match self.mixture.family {
+                Family::Normal => graded(centre, 7.0 * part.scale),
+                // Its singularities are √ν from the real axis.
+                Family::StudentT => graded(centre, (2.5 * part.dof.sqrt()).min(7.0) * part.scale),
+                // A panel must end at the corner.
+                Family::Laplace if centre > at => graded(centre, 14.0 * part.scale).min(centre),
+                Family::Laplace => graded(centre, 14.0 * part.scale),
+            });
+        }
+        end.max(at.next_up())
+    }
+
+    /// How far ahead a tail might keep its present height; `None` while anything is still to come.
+    pub fn fade_length(&self, at: f64) -> Option<f64> {
+        (at > self.last).then_some(at - self.last + self.extent)
+    }
+
+    /// Integrates from `start` to `end`, calling `integrand` with a latent anchor and offsets
+    /// from it. Returns false if the integrands faded before the end.
+    pub fn integrate(
+        &self,
+        (start, end): (f64, f64),
+        integrals: &mut Integrals,
+        mut integrand: impl FnMut(f64, &Nodes) -> [Nodes; ORDERS],
+    ) -> bool {
+        let mut at = start;
+        while at < end {
+            let next = self.panel_end(at).min(end);
+            integrals.add_panel(Panel::continuous(next - at), &mut |offsets| {
+                integrand(self.sign * at, &offsets.map(|offset| self.sign * offset))
+            });
+            at = next;
+            if self.fade_length(at).is_some_and(|length| integrals.have_faded(length)) {
+                return false;
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,177 @@
+//! The peaks of one target's density.
+
+use serde::{Deserialize, Serialize};
+
+use crate::batch::cost;
+use crate::mixture::UNDERFLOW_RISK;
+use crate::root::Solver;
+use crate::row::Row;
+use crate::{Censoring, Distribution, Error, Family, Grid, Tail};
+
+/// The scan for peaks moves by this share of the nearest component's scale.
+const SCAN_STEP: f64 = 0.125;
+/// A bound is a peak if the density still rises towards it with only this share left beyond.
+const BOUND_SHARE: f64 = 1e-3;
+
+/// A local maximum of a density, or of the probabilities on a grid.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mode {
+    /// Where it is.
+    pub value: f64,
+    /// The pdf there. At a bound, the pdf a thousandth of the probability away from it.
+    pub density: f64,
+}
+
+impl Distribution {
+    /// The highest peak: rows × targets. With several targets it is the joint density's peak.
+    ///
+    /// Off a grid, a point mass is the mode when it outweighs the whole continuous part.
+    pub fn mode(&self) -> Result<Vec<f64>, Error> {
+        if self.dims() > 1 {
+            let shape = (self.len(), self.dims());
+            return Ok(self.fill(
+                shape,
+                cost::NESTED_INTEGRAL,
+                || (),
+                |(), row, out| self.joint_mode(row, out),
+            ));
+        }
+        Ok(self.each_row(1, cost::INTEGRAL, |row, out| out[0] = row.mode()))
+    }
+
+    /// Every local peak of each row, in increasing order. Off a grid, point masses are not
+    /// among them: see [`Self::mass_probabilities`].
+    pub fn modes(&self) -> Result<Vec<Vec<Mode>>, Error> {
+        self.require_one_target("modes")?;
+        Ok(self.each_row(1, cost::INTEGRAL, |row, out| out[0] = row.modes()))
+    }
+}
+
+/// The first of the highest.
+fn highest(modes: impl IntoIterator<Item = Mode>) -> Option<Mode> {
+    modes.into_iter().reduce(|best, mode| if mode.density > best.density { mode } else { best })
+}
+
+impl Row<'_> {
+    fn mode(&self) -> f64 {
+        let heaviest = highest(self.masses().map(|(value, density)| Mode { value, density }));
+        let dominant =
+            heaviest.filter(|mass| self.space.grid.is_none() && mass.density >= self.mixture.total);
+        dominant.or_else(|| highest(self.modes())).map_or_else(|| self.median(), |mode| mode.value)
+    }
+
+    fn modes(&self) -> Vec<Mode> {
+        let peaks =
+            if self.mixture.parts.is_empty() { Vec::new() } else { self.continuous_peaks() };
+        self.space.grid.map(|grid| self.grid_peaks(grid, &peaks)).unwrap_or(peaks)
+    }
+
+    /// A cell can only beat its neighbours at a point mass, an end, or beside a continuous peak.
+    fn grid_peaks(&self, grid: Grid, peaks: &[Mode]) -> Vec<Mode> {
+        let (first, last) = self.space.cell_range(grid);
+        let places = peaks.iter().map(|peak| peak.value).chain(self.masses().map(|(mass, _)| mass));
+        let centres = places.map(|y| grid.nearest_cell(y)).chain([first, last]);
+        let mut cells: Vec<f64> = centres
+            .filter(|cell| cell.is_finite())
+            .flat_map(|cell| [cell - 1.0, cell, cell + 1.0])
+            .collect();
+        cells.sort_by(f64::total_cmp);
+        cells.dedup();
+        let ln_at = |cell: f64| self.ln_likelihood(grid.value(cell), Censoring::None);
+        let mut modes = Vec::new();
+        // Within a run, ties from rounding go to the first cell.
+        for run in cells.chunk_by(|a, b| b - a <= 1.0) {
+            let around = [run[0] - 1.0]
+                .into_iter()
+                .chain(run.iter().copied())
+                .chain([run[run.len() - 1] + 1.0]);
+            let heights: Vec<f64> = around.map(ln_at).collect();
+            let tops =
+                run.iter().zip(heights.windows(3)).filter(|(_, h)| h[0] < h[1] && h[1] >= h[2]);
+            modes.extend(
+                tops.map(|(&cell, h)| Mode { value: grid.value(cell), density: h[1].exp() }),
+            );
+        }
+        // Cells far finer than the spread can tie throughout.
+        for peak in peaks.iter().filter(|peak| peak.density * grid.step < 1e-6) {
+            let cell = grid.nearest_cell(peak.value).clamp(first, last);
+            modes.retain(|mode| (grid.nearest_cell(mode.value) - cell).abs() > 1.0);
+            modes.push(Mode { value: grid.value(cell), density: ln_at(cell).exp() });
+        }
+        modes.sort_by(|a, b| a.value.total_cmp(&b.value));
+        modes
+    }
+
+    fn continuous_peaks(&self) -> Vec<Mode> {
+        let (map, mixture) = (self.map(), &self.mixture);
+        // A bound pulls a component's peak towards itself by at most this.
+        let pull =
+            |bound: Option<f64>, scale: f64| bound.map_or(0.0, |_| 2.0 * scale * scale * map.scale);
+        let (mut at, mut end) = (
+            mixture.range(|part| part.loc - pull(map.lower, part.scale)).0,
+            mixture.range(|part| part.loc + pull(map.upper, part.scale)).1.next_up(),
+        );
+        (at, end) = (at.max(-1e300), end.min(1e300));
+        let mut peaks = Vec::from_iter(self.bound_peak(Tail::Lower));
+        let mut was_rising = self.rises(at);
+        while at < end {
+            let next = self.scan_point_after(at).min(end);
+            let is_rising = self.rises(next);
+            if was_rising && !is_rising {
+                let halve = |(low, high): (f64, f64), _| {
+                    let middle = low.midpoint(high);
+                    if self.rises(middle) { (middle, high) } else { (low, middle) }
+                };
+                let z = (0..50).fold((at, next), halve).0;
+                peaks.push(Mode { value: map.from_latent(z), density: self.density_at(z) });
+            }
+            (at, was_rising) = (next, is_rising);
+        }
+        peaks.extend(self.bound_peak(Tail::Upper));
+        // Peaks so close to a bound that the map has underflowed have no height to compare.
+        peaks.retain(|peak| peak.density.is_finite());
+        peaks
+    }
+
+    fn scan_point_after(&self, at: f64) -> f64 {
+        let has_corners = self.mixture.family == Family::Laplace;
+        let (next, _) = self.mixture.range(|part| {
+            let next = at + SCAN_STEP * part.scale.max((part.loc - at).abs());
+            // Stop on both sides of a corner.
+            if has_corners && part.loc >= at { next.min(part.loc) } else { next }
+        });
+        let map = self.map();
+        let past_bend = map
+            .bend()
+            .map_or(next, |bend| at + 4.0 * SCAN_STEP * map.scale.recip().max((bend - at).abs()));
+        next.min(past_bend).max(at.next_up())
+    }
+
+    /// Heavy tails make the density unbounded right at a bound, however little probability is
+    /// there, so the bound is judged from a little way in.
+    fn bound_peak(&self, tail: Tail) -> Option<Mode> {
+        let value = self.map().bound(tail).filter(|_| self.mixture.family != Family::Normal)?;
+        let z = Solver::new(&self.mixture).solve(tail, BOUND_SHARE * self.mixture.total);
+        (self.rises(z) == (tail == Tail::Upper))
+            .then(|| Mode { value, density: self.density_at(z).min(f64::MAX) })
+    }
+
+    fn density_at(&self, z: f64) -> f64 {
+        (self.mixture.ln_density(z) - self.map().slope(z).ln()).exp()
+    }
+
+    /// Whether the density, in the target's units, is not falling at `z`.
+    fn rises(&self, z: f64) -> bool {
+        let (mixture, at) = (&self.mixture, self.mixture.evaluate(z));
+        let mut slope = at.slope / at.density;
+        if at.density < UNDERFLOW_RISK || !slope.is_finite() {
+            let ln_density = mixture.ln_density(z);
+            let shares = mixture.parts.iter().map(|part| {
+                let share = (part.ln_density(mixture.family, z) - ln_density).exp();
+                -share * mixture.family.decay(part.standardise(z), part.dof) / part.scale
+            });
+            slope = shares.sum();
+        }
+        slope + self.map().pull(z) >= 0.0
+    }
+}

@@ -1,0 +1,124 @@
+//! Quantiles, exact at point masses and on grids.
+
+use crate::batch::{check_probabilities, check_size, cost};
+use crate::root::Solver;
+use crate::row::Row;
+use crate::{Distribution, Error, Grid, Tail};
+
+impl Distribution {
+    /// The smallest y with P(Y ≤ y) ≥ `q`. Levels 0 and 1 give the ends of the support.
+    pub fn ppf(&self, q: &[f64]) -> Result<Vec<f64>, Error> {
+        check_probabilities("q", q)?;
+        self.each_pair(("ppf", "q"), q, cost::ROOT, |row, q| row.quantile(Tail::Lower, q))
+    }
+
+    /// The smallest y with P(Y > y) ≤ `q`: `ppf(1 − q)`, without the rounding of 1 − q.
+    pub fn isf(&self, q: &[f64]) -> Result<Vec<f64>, Error> {
+        check_probabilities("q", q)?;
+        self.each_pair(("isf", "q"), q, cost::ROOT, |row, q| row.quantile(Tail::Upper, q))
+    }
+
+    /// The quantile at ½ of each target: rows × targets.
+    pub fn median(&self) -> Result<Vec<f64>, Error> {
+        self.each_target(cost::ROOT, |row| row.median())
+    }
+
+    /// The ends of the central interval that holds `coverage`: results × 2.
+    pub fn interval(&self, coverage: &[f64]) -> Result<Vec<f64>, Error> {
+        self.require_one_target("interval")?;
+        check_probabilities("coverage", coverage)?;
+        self.argument("coverage", coverage, 1)?;
+        let tails: Vec<f64> = coverage.iter().map(|coverage| 0.5 * (1.0 - coverage)).collect();
+        let ends = self.ppf(&tails)?.into_iter().zip(self.isf(&tails)?);
+        Ok(ends.flat_map(|(low, high)| [low, high.max(low)]).collect())
+    }
+
+    /// [`Self::ppf`] of every row at every level: rows × levels. The levels may come in any
+    /// order, and a higher level never gives a lower quantile.
+    pub fn quantiles(&self, levels: &[f64]) -> Result<Vec<f64>, Error> {
+        self.require_one_target("quantiles")?;
+        check_probabilities("levels", levels)?;
+        check_size("quantiles", &[self.len(), levels.len()])?;
+        let mut order: Vec<usize> = (0..levels.len()).collect();
+        order.sort_by(|&a, &b| levels[a].total_cmp(&levels[b]));
+        Ok(self.each_row(levels.len(), cost::ROOT * levels.len(), |row, out| {
+            let mut solver = Solver::new(&row.mixture);
+            let (mut level, mut quantile) = (f64::NAN, f64::NEG_INFINITY);
+            for &at in &order {
+                if levels[at] != level {
+                    level = levels[at];
+                    quantile = quantile.max(row.quantile_by(&mut solver, Tail::Lower, level));
+                }
+                out[at] = quantile;
+            }
+        }))
+    }
+}
+
+impl Row<'_> {
+    pub fn median(&self) -> f64 {
+        self.quantile(Tail::Lower, 0.5)
+    }
+
+    /// The smallest y at which the probability of `tail` has reached `level`.
+    pub fn quantile(&self, tail: Tail, level: f64) -> f64 {
+        self.quantile_by(&mut Solver::new(&self.mixture), tail, level)
+    }
+
+    fn quantile_by(&self, solver: &mut Solver, tail: Tail, level: f64) -> f64 {
+        if level == 0.0 || level == 1.0 {
+            return self.support_end(if level == 0.0 { tail } else { tail.opposite() });
+        }
+        // How far the cdf at y is past the level. Asking `probability` itself makes the
+        // quantile of its answer at a jump land on that jump.
+        let overshoot = |y: f64| tail.sign() * (level - self.probability(tail, y));
+        // The probability that the components must supply on each side of the quantile.
+        let (mut below, mut above) = tail.pick((level, 1.0 - level), (1.0 - level, level));
+        let (mut floor, mut ceiling) = (f64::NEG_INFINITY, f64::INFINITY);
+        for (mass, weight) in self.masses() {
+            if ceiling.is_infinite() {
+                let overshoot = overshoot(mass);
+                if overshoot < 0.0 {
+                    (floor, below) = (mass, below - weight);
+                    continue;
+                } else if overshoot < weight || self.mixture.parts.is_empty() {
+                    return mass;
+                }
+                ceiling = mass;
+            }
+            above -= weight;
+        }
+        let z = if below <= above {
+            solver.solve(Tail::Lower, below)
+        } else {
+            solver.solve(Tail::Upper, above)
+        };
+        let y = self.map().from_latent(z);
+        let y =
+            self.space.grid.map_or(y, |grid| self.first_value(grid, y, |y| overshoot(y) >= 0.0));
+        y.clamp(floor, ceiling)
+    }
+
+    /// The first grid value to have `reached` the level, given the root `y` before rounding.
+    fn first_value(&self, grid: Grid, y: f64, reached: impl Fn(f64) -> bool) -> f64 {
+        let (first, last) = self.space.cell_range(grid);
+        let cell = grid.nearest_cell(y).clamp(first, last);
+        if cell > first && reached(grid.value(cell - 1.0)) {
+            grid.value(cell - 1.0)
+        } else if cell < last && !reached(grid.value(cell)) {
+            grid.value(cell + 1.0)
+        } else {
+            grid.value(cell)
+        }
+    }
+
+    fn support_end(&self, tail: Tail) -> f64 {
+        let (low, high) = self.space.grid.map_or(self.map().support(), |grid| {
+            let (first, last) = self.space.cell_range(grid);
+            (grid.value(first), grid.value(last))
+        });
+        let continuous = (!self.mixture.parts.is_empty()).then_some(tail.pick(low, high));
+        let values = self.masses().map(|(mass, _)| mass).chain(continuous);
+        values.fold(f64::NAN, tail.pick(f64::min as fn(_, _) -> _, f64::max))
+    }
+}

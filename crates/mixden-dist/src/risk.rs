@@ -1,0 +1,82 @@
+//! Value at risk, expected shortfall and the continuous ranked probability score.
+
+use crate::batch::cost;
+use crate::row::Row;
+use crate::sweep::Integrand;
+use crate::{Distribution, Error, Family, Tail};
+
+impl Distribution {
+    /// The quantile that leaves probability `level`, at most ½, in `tail`. No sign is changed.
+    pub fn value_at_risk(&self, level: &[f64], tail: Tail) -> Result<Vec<f64>, Error> {
+        check_risk_levels(level)?;
+        self.each_pair(("value_at_risk", "level"), level, cost::ROOT, |row, level| {
+            row.quantile(tail, level)
+        })
+    }
+
+    /// The mean of the quantile function over the share `level`, at most ½, of `tail`.
+    pub fn expected_shortfall(&self, level: &[f64], tail: Tail) -> Result<Vec<f64>, Error> {
+        check_risk_levels(level)?;
+        self.each_pair(("expected_shortfall", "level"), level, cost::INTEGRAL, |row, level| {
+            // Written as an excess over the quantile, it holds at point masses too.
+            let quantile = row.quantile(tail, level);
+            if quantile.is_infinite() {
+                return quantile;
+            }
+            let shortfall = quantile + tail.sign() * row.mean_excess(quantile, tail) / level;
+            shortfall.clamp(row.quantile(Tail::Lower, 0.0), row.quantile(Tail::Upper, 0.0))
+        })
+    }
+
+    /// The continuous ranked probability score, ∫ (F(t) − 1{y ≤ t})² dt. Lower is better.
+    pub fn crps(&self, y: &[f64]) -> Result<Vec<f64>, Error> {
+        self.each_pair(("crps", "y"), y, cost::INTEGRAL, |row, y| row.crps(y))
+    }
+}
+
+fn check_risk_levels(levels: &[f64]) -> Result<(), Error> {
+    let refused = levels.iter().find(|&&level| !(level > 0.0 && level <= 0.5));
+    refused.map_or(Ok(()), |&value| Err(Error::RiskLevel { value }))
+}
+
+impl Row<'_> {
+    /// The mean distance by which Y passes `threshold` towards `tail`, counting 0 when it doesn't.
+    fn mean_excess(&self, threshold: f64, tail: Tail) -> f64 {
+        if !self.is_plain() {
+            return self.sweep(threshold, tail, Integrand::Moments(1))[0];
+        }
+        let (map, sign) = (self.map(), tail.sign());
+        let z = map.to_latent(threshold);
+        let parts = self.mixture.parts.iter().map(|part| {
+            part.weight
+                * part.scale
+                * self.mixture.family.mean_excess(sign * part.standardise(z), part.dof)
+        });
+        let masses =
+            self.masses().map(|(mass, weight)| weight * (sign * (mass - threshold)).max(0.0));
+        map.scale * parts.sum::<f64>() + masses.sum::<f64>()
+    }
+
+    fn crps(&self, y: f64) -> f64 {
+        let mixture = &self.mixture;
+        if y.is_infinite() {
+            f64::INFINITY
+        } else if self.is_plain()
+            && mixture.family == Family::Normal
+            && self.masses().next().is_none()
+        {
+            // E|Y − y| − ½ E|Y − Y′|, where differences of normals are normal.
+            let pairs = mixture
+                .parts
+                .iter()
+                .map(|part| part.weight * mixture.normal_distance(part.loc, part.scale.powi(2)));
+            let miss = mixture.normal_distance(self.map().to_latent(y), 0.0);
+            self.map().scale * (miss - 0.5 * pairs.sum::<f64>())
+        } else {
+            [Tail::Lower, Tail::Upper]
+                .iter()
+                .map(|&tail| self.sweep(y, tail, Integrand::Square)[0])
+                .sum()
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Seeded samples.
+
+use rand::{RngExt, SeedableRng};
+use rand_distr::{ChiSquared, Exp1, StandardNormal};
+use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+
+use crate::batch::check_size;
+use crate::components::Component;
+use crate::{Distribution, Error, Family};
+
+impl Distribution {
+    /// Independent draws: draws × rows × targets, at most [`MAX_VALUES`](crate::MAX_VALUES) in all.
+    ///
+    /// Row i has a stream of its own, fixed by `seed` and `first_row + i`, so neither chunks
+    /// nor threads change a draw, and asking for more draws only adds to the earlier ones.
+    pub fn sample(&self, draws: usize, seed: u64, first_row: u64) -> Result<Vec<f64>, Error> {
+        /// The draws held row by row at one time, before they are moved into place.
+        const BUFFER: usize = 1 << 20;
+        let (rows, dims) = (self.len(), self.dims());
+        check_size("sample", &[draws, rows, dims])?;
+        let mut out = vec![0.0; draws * rows * dims];
+        if out.is_empty() {
+            return Ok(out);
+        }
+        // Hashing the seed keeps (seed, row + 1) apart from (seed + 1, row).
+        let base: u64 = SplitMix64::seed_from_u64(seed).random();
+        let (width, cost) = (draws * dims, 1 + draws / self.components.count);
+        let band = BUFFER.div_ceil(width);
+        for start in (0..rows).step_by(band) {
+            let drawn = self.fill(
+                (band.min(rows - start), width),
+                cost,
+                || (),
+                |(), offset, out| {
+                    let stream = base.wrapping_add(first_row).wrapping_add((start + offset) as u64);
+                    self.sample_row(
+                        start + offset,
+                        &mut Xoshiro256PlusPlus::seed_from_u64(stream),
+                        out,
+                    );
+                },
+            );
+            for (draw, out) in out.chunks_mut(rows * dims).enumerate() {
+                for (out, row) in out[start * dims..].chunks_mut(dims).zip(drawn.chunks(width)) {
+                    out.copy_from_slice(&row[draw * dims..][..dims]);
+                }
+            }
+        }
+        Ok(out)
+    }
+
+    fn sample_row(&self, row: usize, rng: &mut Xoshiro256PlusPlus, out: &mut [f64]) {
+        let parts: Vec<Component> = self.components.row(row).collect();
+        let weights = parts.iter().map(|part| &part.weight).chain(self.row_mass_weights(row));
+        let mut total = 0.0;
+        let ends: Vec<f64> = weights
+            .map(|weight| {
+                total += weight;
+                total
+            })
+            .collect();
+        for y in out.chunks_mut(self.dims()) {
+            let pick = (rng.random::<f64>() * total).min(total.next_down());
+            let chosen = ends.partition_point(|&end| end <= pick);
+            let Some(part) = parts.get(chosen) else {
+                y[0] = self.space.point_masses[chosen - parts.len()];
+                continue;
+            };
+            draw_latent(self.components.family, part, rng, y);
+            for (y, map) in y.iter_mut().zip(&self.space.maps) {
+                // Rounding must not put a draw on a bound, where the density is zero.
+                let (lower, upper) = map.support();
+                *y = map.from_latent(*y).max(lower.next_up()).min(upper.next_down());
+            }
+            if let Some(grid) = self.space.grid {
+                let (first, last) = self.space.cell_range(grid);
+                y[0] = grid.value(grid.nearest_cell(y[0]).clamp(first, last));
+            }
+        }
+    }
+}
+
+fn draw_latent(family: Family, part: &Component, rng: &mut Xoshiro256PlusPlus, z: &mut [f64]) {
+    z.fill_with(|| match family {
+        Family::Laplace => rng.sample::<f64, _>(Exp1) * if rng.random() { 1.0 } else { -1.0 },
+        _ => rng.sample(StandardNormal),
+    });
+    let mut widening = 1.0;
+    if family == Family::StudentT {
+        let squares = ChiSquared::new(part.dof).expect("validated degrees of freedom are positive");
+        widening = (part.dof / rng.sample(squares)).sqrt();
+    }
+    // From the last axis back, each entry is overwritten only once nothing else needs it.
+    for i in (0..z.len()).rev() {
+        let first = if part.is_diagonal() { i } else { 0 };
+        z[i] = part.loc[i] + widening * (first..=i).map(|j| part.factor(i, j) * z[j]).sum::<f64>();
+    }
+}
