@@ -28,6 +28,8 @@ impl Limit {
 
 /// Columns in a table.
 pub const COLUMNS: Limit = Limit::new("the number of columns", 20_000, "leave some out");
+/// Rows in a training table or in one chunk.
+pub const ROWS: Limit = Limit::new("the number of rows", 4_000_000_000, "use a sample of them");
 /// Targets of one model.
 pub const TARGETS: Limit = Limit::new("the number of targets", 256, "fit several models");
 /// Components of an MDN, or centres of a KMN.

@@ -1,0 +1,127 @@
+//! What was learnt about a table's columns, and the encoding of rows that follows from it.
+
+mod categorical;
+mod cells;
+mod date;
+mod encode;
+mod input;
+mod learn;
+mod numeric;
+mod observed;
+mod stray;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Dataset, InputLayout, Inputs, Observed, Roles};
+use crate::{Error, Frame, Result, Source, limits};
+use cells::Cells;
+pub use input::{ColumnKind, Input, Slots};
+pub use numeric::Scaling;
+use observed::{Groups, ObservedColumns};
+
+/// The reason for leaving out a column with one value.
+const CONSTANT: &str = "it is constant";
+
+/// The columns of a training table, and how each is encoded. It is saved with the model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    roles: Roles,
+    inputs: Vec<Input>,
+    left_out: Vec<(String, String)>,
+}
+
+impl Schema {
+    /// The roles, with each name as the training table spelt it.
+    pub fn roles(&self) -> &Roles {
+        &self.roles
+    }
+
+    /// The columns that the model reads, in the training table's order.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
+    /// The columns that were of no use as inputs, each with the reason.
+    pub fn left_out(&self) -> &[(String, String)] {
+        &self.left_out
+    }
+
+    /// The shape of an encoded row.
+    pub fn layout(&self) -> InputLayout {
+        let embedded = self.inputs.iter().filter(|input| input.slots().code.is_some());
+        InputLayout {
+            continuous: self.inputs.iter().filter_map(|input| input.slots().continuous).count(),
+            numeric: self.inputs.last().map_or(0, |input| input.slots().other.end),
+            levels: embedded.map(|input| input.levels().len() + 1).collect(),
+        }
+    }
+
+    /// Checks a schema that was read from a file, so that using it can't panic.
+    pub fn validate(&self) -> Result<()> {
+        self.roles.check().map_err(|error| Error::BadModelFile(error.to_string()))?;
+        limits::COLUMNS.check(self.inputs.len())?;
+        let mut expected = self.inputs.clone();
+        Input::assign_slots(&mut expected);
+        match self.inputs.iter().zip(&expected).find(|(a, b)| !a.is_valid() || a != b) {
+            Some((input, _)) => {
+                Err(Error::BadModelFile(format!("the encoding of `{}` is invalid", input.name)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Encodes the inputs of every row. Other columns may be absent.
+    pub fn encode(&self, frame: &Frame) -> Result<Inputs> {
+        let mut inputs = Inputs::default();
+        self.append_inputs(frame, &all_rows(frame)?, &mut inputs)?;
+        Ok(inputs)
+    }
+
+    /// The targets of every row, with whichever of the other roles' columns the frame has.
+    pub fn observed(&self, frame: &Frame) -> Result<Observed> {
+        let columns = ObservedColumns::read(self, frame)?;
+        (0..frame.rows()).try_for_each(|row| columns.check(row).map(drop))?;
+        let mut observed = self.no_rows();
+        columns.append(&all_rows(frame)?, &mut Groups::default(), &mut observed);
+        Ok(observed)
+    }
+
+    /// Encodes a table in one scan, leaving out and counting rows with no target or no weight.
+    pub fn dataset(&self, source: &dyn Source) -> Result<Dataset> {
+        let mut data = Dataset { observed: self.no_rows(), ..Dataset::default() };
+        let mut groups = Groups::default();
+        let mut seen = 0;
+        source.scan(&mut |frame| {
+            limits::ROWS.check(seen + frame.rows())?;
+            let columns = ObservedColumns::read(self, frame)?;
+            let rows = columns.usable_rows(&mut data)?;
+            self.append_inputs(frame, &rows, &mut data.inputs)?;
+            columns.append(&rows, &mut groups, &mut data.observed);
+            data.source_rows.extend(rows.iter().map(|row| seen as u32 + row));
+            seen += frame.rows();
+            Ok(())
+        })?;
+        Ok(data)
+    }
+
+    fn no_rows(&self) -> Observed {
+        Observed { dims: self.roles.targets.len(), ..Observed::default() }
+    }
+
+    /// Finds a column, but never takes the training table's `R` for an absent `r`.
+    fn cells<'a>(&self, frame: &'a Frame, name: &str) -> Result<Cells<'a>> {
+        let cells = Cells::new(frame, frame.position(name)?);
+        let mut known = (self.inputs.iter().map(|input| &*input.name))
+            .chain(self.left_out.iter().map(|(name, _)| &**name))
+            .chain(self.roles.reserved().map(|(name, _)| name));
+        if cells.name != name && known.any(|other| other == cells.name) {
+            return Err(Error::missing_column(frame.names(), name));
+        }
+        Ok(cells)
+    }
+}
+
+fn all_rows(frame: &Frame) -> Result<Vec<u32>> {
+    limits::ROWS.check(frame.rows())?;
+    Ok((0..frame.rows() as u32).collect())
+}
