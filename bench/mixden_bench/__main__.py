@@ -1,0 +1,83 @@
+"""The command line of `bench/run`."""
+
+import argparse
+import shutil
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from . import CHECKOUT
+from .quality import report
+from .quality.methods import METHODS, OURS
+from .quality.results import Results
+from .quality.run import Run
+from .quality.tables import GROUPS, QUICK_TABLES, TABLES
+from .training import TRAINERS
+from .training import run as training
+from .training.workload import MODELS
+
+QUICK_SPLITS = 2
+
+
+def quality(args: argparse.Namespace) -> None:
+    tables = [table for name in args.tables for table in GROUPS.get(name, [name])]
+    run = Run(args.data, args.methods, tables, args.splits, args.threads, timed=not args.no_time)
+    if not args.resume:
+        run.forget_mixden(Results())
+    run.complete(Results())
+
+
+def quick(args: argparse.Namespace) -> None:
+    run = Run(args.data, OURS, QUICK_TABLES, QUICK_SPLITS, args.threads, timed=False)
+    with TemporaryDirectory() as folder:
+        scratch = Results(Path(folder))
+        shutil.copytree(Results().folder, folder, dirs_exist_ok=True)
+        run.forget_mixden(scratch)
+        run.complete(scratch)
+        print(report.summary(scratch.load(), QUICK_TABLES, QUICK_SPLITS))
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(prog="bench/run", description="Compare mixden with its peers.")
+    commands = main.add_subparsers(required=True)
+
+    data = argparse.ArgumentParser(add_help=False)
+    data.add_argument("--threads", type=int, default=2, help="for each fit (default: 2)")
+    data.add_argument(
+        "--data",
+        type=Path,
+        default=CHECKOUT / "bench" / "data",
+        help="the folder with uci/ and tables/ (default: bench/data)",
+    )
+
+    command = commands.add_parser("quality", parents=[data], help="fit and score on real tables")
+    command.set_defaults(run=quality)
+    command.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    command.add_argument("--tables", nargs="+", choices=[*GROUPS, *TABLES], default=list(TABLES))
+    command.add_argument("--splits", type=int, metavar="N", help="only the first N splits")
+    command.add_argument(
+        "--no-time", action="store_true", help="record no time: for a busy machine"
+    )
+    command.add_argument("--resume", action="store_true", help="keep mixden's results on file too")
+
+    command = commands.add_parser("quick", parents=[data], help="a short trial that saves nothing")
+    command.set_defaults(run=quick)
+
+    command = commands.add_parser("report", help="write the results into docs/quality.md")
+    command.set_defaults(run=lambda _: report.write(Results().load()))
+
+    command = commands.add_parser("training", help="rows trained a second on one core")
+    command.set_defaults(run=lambda args: training.run(args.trainers, args.models))
+    command.add_argument("--trainers", nargs="+", choices=TRAINERS, default=list(TRAINERS))
+    command.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    return main
+
+
+if __name__ == "__main__":
+    # PyTorch warns of cde's and LightGBMLSS's ways of calling it, in the middle of our tables.
+    warnings.filterwarnings("ignore", module="torch|cde|lightgbmlss")
+    arguments = parser().parse_args()
+    try:
+        arguments.run(arguments)
+    except FileNotFoundError as error:
+        raise SystemExit(f"{error}\ndocs/quality.md says what the benchmarks need.") from None

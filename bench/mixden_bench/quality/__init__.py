@@ -1,0 +1,1 @@
+"""Quality of the predicted distributions on held-out rows, and the time to fit."""

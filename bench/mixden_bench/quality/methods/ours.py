@@ -1,0 +1,32 @@
+"""mixden's two models at their defaults, on the table as it is."""
+
+from typing import Any
+
+import pandas as pd
+from mixden import KernelMixtureNetwork, MixtureDensityNetwork
+
+from ..scores import LEVELS, Prediction, Predictor
+from ..tables import Task
+
+
+def fit_mdn(task: Task, threads: int) -> Predictor:
+    return _fit(MixtureDensityNetwork, task, threads)
+
+
+def fit_kmn(task: Task, threads: int) -> Predictor:
+    return _fit(KernelMixtureNetwork, task, threads)
+
+
+def _fit(estimator: Any, task: Task, threads: int) -> Predictor:
+    options: dict[str, Any] = {"random_state": 0, "n_jobs": threads}
+    if task.plain_density:
+        options.update(point_masses=[], resolution=0)
+    if task.time_column:
+        options.update(time_column=task.time_column)
+    model = estimator(**options).fit(task.x, task.y)
+
+    def predict(x: pd.DataFrame) -> Prediction:
+        distribution = model.predict_distribution(x)
+        return Prediction(distribution.quantiles(LEVELS), distribution.logpdf)
+
+    return predict
