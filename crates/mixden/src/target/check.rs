@@ -1,0 +1,50 @@
+//! Refuses rows that a target's space can't hold, naming the option that helps.
+
+use mixden_dist::{Censoring, Observation, TargetSpace};
+
+use super::resolution;
+use crate::data::Dataset;
+use crate::{Error, Result};
+
+/// Fails on the first row to which every distribution on `space` gives zero probability.
+pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Result<()> {
+    for row in 0..data.observed.rows() {
+        let censoring = data.observed.censoring_of(row);
+        let plain = censoring == Censoring::None && space.grid.is_none();
+        for (target, &y) in data.observed.target(row).iter().enumerate() {
+            let possible = (plain && space.maps[target].contains(y))
+                || (space.dims() == 1 && space.observe(y, censoring) != Observation::Impossible);
+            if !possible {
+                let problem = explain(space, target, y, censoring);
+                return Err(Error::cell(data.source_rows[row] as usize, &names[target], problem));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn explain(space: &TargetSpace, target: usize, y: f64, censoring: Censoring) -> String {
+    let (lower, upper) = space.maps[target].support();
+    let side = if y <= lower { "below" } else { "above" };
+    match (censoring, space.grid) {
+        (Censoring::Right, _) => {
+            format!("is censored at {y}, but the support has nothing above that; widen `support`")
+        }
+        (Censoring::Left, _) => {
+            format!("is censored at {y}, but the support has nothing below that; widen `support`")
+        }
+        (_, Some(grid)) if grid.cell(y).is_none() => format!(
+            "{y} is not on the grid of {}; round it, or change `resolution` (0 is continuous)",
+            resolution::describe(grid)
+        ),
+        (_, None) if (y == lower || y == upper) && space.dims() == 1 => format!(
+            "{y} is on a bound of the support, where it has no density; add it to \
+             `point_masses`, or widen `support`"
+        ),
+        (_, None) if y == lower || y == upper => format!(
+            "{y} is on a bound of the support, where it has no density, and `point_masses` \
+             isn't supported with several targets; widen `support`"
+        ),
+        _ => format!("{y} is {side} the support; correct it, or widen `support`"),
+    }
+}

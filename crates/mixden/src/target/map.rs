@@ -1,0 +1,106 @@
+//! Fits the map from a target to the latent space: its knee, shift and scale.
+
+use mixden_dist::{TargetMap, TargetSpace};
+
+use crate::data::Observed;
+use crate::data::sample::Sample;
+use crate::data::spread::{self, Bulk, Weighted};
+
+/// Rows to which a map is fitted.
+const SAMPLE_SIZE: usize = 32_768;
+/// The quantiles of the distance from a single bound that are tried as the knee.
+const KNEE_LEVELS: [f64; 6] = [0.05, 0.25, 0.5, 0.75, 0.9, 0.99];
+/// The shift and scale come from the values within this many reaches of the median.
+const TRIM_REACHES: f64 = 30.0;
+/// No training value lies more scales than this from the shift, so that its square fits an f32.
+const LARGEST_LATENT: f64 = 1e12;
+/// The scale of values that don't vary, relative to their size.
+const CONSTANT_SCALE: f64 = 1e-6;
+
+/// The map of one target, with the bounds that `space` gives it.
+///
+/// Rows at a point mass say nothing about the continuous part. Censored rows do show its extent.
+pub(super) fn fit(
+    space: &TargetSpace,
+    observed: &Observed,
+    target: usize,
+    normalize: bool,
+) -> TargetMap {
+    let bounds = space.maps[target];
+    let mut sample = Sample::new(SAMPLE_SIZE);
+    let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+    for row in 0..observed.rows() {
+        let y = observed.target(row)[target];
+        if bounds.contains(y) && !space.point_masses.contains(&y) {
+            sample.push((y, observed.weight(row)));
+            (least, most) = (least.min(y), most.max(y));
+        }
+    }
+    let mut values: Vec<Weighted> = sample.into_items().collect();
+    if values.is_empty() {
+        return fit_to_masses(space, bounds, normalize);
+    }
+    // A subsample can miss the only values that differ.
+    if values.iter().all(|other| other.0 == values[0].0) {
+        values.extend([(least, values[0].1), (most, values[0].1)]);
+    }
+    spread::sort(&mut values);
+    let map = TargetMap { knee: best_knee(bounds, &values), ..bounds };
+    if !normalize {
+        return map;
+    }
+    let (shift, deviation) = moments(map, &values);
+    let median = spread::quantile(&values, 0.5);
+    let least_scale = match space.grid {
+        Some(grid) => 0.5 * grid.step * map.ln_jacobian(median).exp(),
+        None if deviation > 0.0 => 0.0,
+        None => constant_scale(shift),
+    };
+    let extent = map.to_latent(most) - map.to_latent(least);
+    TargetMap { shift, scale: deviation.max(least_scale).max(extent / LARGEST_LATENT), ..map }
+}
+
+/// With every row at a point mass, the continuous part is unused; this keeps it among the masses.
+fn fit_to_masses(space: &TargetSpace, bounds: TargetMap, normalize: bool) -> TargetMap {
+    let center = space.point_masses.first().copied().unwrap_or(0.0);
+    let map = match single_bound(bounds) {
+        Some(bound) if bound != center => TargetMap { knee: (center - bound).abs(), ..bounds },
+        Some(bound) => TargetMap { knee: constant_scale(bound), ..bounds },
+        None => bounds,
+    };
+    if !normalize || !map.contains(center) {
+        return map;
+    }
+    let shift = map.to_latent(center);
+    TargetMap { shift, scale: constant_scale(shift), ..map }
+}
+
+fn constant_scale(value: f64) -> f64 {
+    if value == 0.0 { CONSTANT_SCALE } else { CONSTANT_SCALE * value.abs() }
+}
+
+fn single_bound(map: TargetMap) -> Option<f64> {
+    map.lower.xor(map.upper)
+}
+
+/// The knee under which the values are closest to normal, by likelihood (as in Box and Cox 1964).
+fn best_knee(bounds: TargetMap, values: &[Weighted]) -> f64 {
+    let Some(bound) = single_bound(bounds) else { return 1.0 };
+    let mut distances: Vec<_> = values.iter().map(|&(y, w)| ((y - bound).abs(), w)).collect();
+    spread::sort(&mut distances);
+    let total: f64 = values.iter().map(|(_, weight)| weight).sum();
+    let least = distances[distances.len() - 1].0 / LARGEST_LATENT;
+    let candidates = KNEE_LEVELS.map(|level| {
+        let map = TargetMap { knee: spread::quantile(&distances, level).max(least), ..bounds };
+        let ln_jacobian: f64 = values.iter().map(|&(y, w)| w / total * map.ln_jacobian(y)).sum();
+        (map.knee, ln_jacobian - moments(map, values).1.ln())
+    });
+    let better = |best: (f64, f64), next: (f64, f64)| if next.1 > best.1 { next } else { best };
+    candidates.into_iter().fold(candidates[0], better).0
+}
+
+/// The mean and standard deviation of the mapped values, wild ones aside.
+fn moments(map: TargetMap, sorted: &[Weighted]) -> (f64, f64) {
+    let latent: Vec<Weighted> = sorted.iter().map(|&(y, w)| (map.to_latent(y), w)).collect();
+    Bulk::of(&latent).trimmed(&latent, TRIM_REACHES)
+}

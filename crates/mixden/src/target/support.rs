@@ -1,0 +1,146 @@
+//! Chooses a target's bounds.
+
+use mixden_dist::{Grid, TargetMap};
+
+use super::resolution;
+use super::values::Values;
+use crate::data::show::{number, percent};
+use crate::data::spread::Bulk;
+use crate::{Error, Result, Support};
+
+/// The only upper bounds that are inferred: those of shares and of percentages.
+const UPPER_BOUNDS: [f64; 2] = [1.0, 100.0];
+/// A value within this many reaches of a bound is close to it.
+const CLOSE_REACHES: f64 = 0.25;
+/// The share of the rows, and the number, that it takes to press against a bound.
+const LEAST_SHARE: f64 = 0.01;
+const LEAST_ROWS: usize = 6;
+/// Whole numbers whose median is within this many reaches of 0 are taken for counts.
+const COUNT_REACHES: f64 = 8.0;
+
+/// The least and greatest values that a target can take.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Bounds {
+    pub lower: Option<f64>,
+    pub upper: Option<f64>,
+}
+
+impl Bounds {
+    /// Whether `y` is within the bounds or on one.
+    pub fn admit(self, y: f64) -> bool {
+        self.lower.is_none_or(|lower| lower <= y) && self.upper.is_none_or(|upper| y <= upper)
+    }
+
+    pub fn ends(self) -> impl Iterator<Item = f64> {
+        self.lower.into_iter().chain(self.upper)
+    }
+
+    /// An unfitted map. On a grid, its bounds are the outer edges of the end cells.
+    pub fn to_map(self, grid: Option<Grid>) -> Result<TargetMap> {
+        let Some(grid) = grid else {
+            return Ok(TargetMap { lower: self.lower, upper: self.upper, ..TargetMap::IDENTITY });
+        };
+        let edge = |bound: f64, inwards: fn(f64) -> f64, outwards: f64| {
+            let cell = grid.cell(bound).unwrap_or(inwards((bound - grid.origin) / grid.step));
+            grid.origin + (cell + outwards) * grid.step
+        };
+        let lower = self.lower.map(|bound| edge(bound, f64::ceil, -0.5));
+        let upper = self.upper.map(|bound| edge(bound, f64::floor, 0.5));
+        if lower.zip(upper).is_some_and(|(lower, upper)| lower >= upper) {
+            let reason = "no value of the grid lies within the bounds";
+            return Err(Error::conflict("support", "resolution", reason));
+        }
+        Ok(TargetMap { lower, upper, ..TargetMap::IDENTITY })
+    }
+
+    fn describe(self) -> String {
+        match (self.lower.map(number), self.upper.map(number)) {
+            (None, None) => "the real line".into(),
+            (Some(lower), None) => format!("from {lower} up"),
+            (None, Some(upper)) => format!("up to {upper}"),
+            (Some(lower), Some(upper)) => format!("from {lower} to {upper}"),
+        }
+    }
+}
+
+/// The bounds, and why. `masses` are the point masses, unless more may yet be added.
+pub(super) fn choose(
+    values: &Values,
+    support: Support,
+    grid: Option<Grid>,
+    masses: Option<&[f64]>,
+) -> Result<(Bounds, String)> {
+    let bounds = match support {
+        Support::Real => Bounds::default(),
+        Support::Positive => Bounds { lower: Some(0.0), upper: None },
+        Support::Between(lower, upper) => Bounds { lower, upper },
+        Support::Auto => {
+            let (bounds, why) = infer(values, grid, masses);
+            return Ok((bounds, format!("{}, since {why}", bounds.describe())));
+        }
+    };
+    match masses.unwrap_or_default().iter().find(|&&mass| !bounds.admit(mass)) {
+        Some(mass) => {
+            let reason = format!("{mass} is outside the support, which is {}", bounds.describe());
+            Err(Error::conflict("point_masses", "support", reason))
+        }
+        None => Ok((bounds, format!("{}, as asked", bounds.describe()))),
+    }
+}
+
+fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds, String) {
+    let unbounded = |why: &str| (Bounds::default(), why.into());
+    let Some((bulk, (least, most))) = values.bulk.zip(values.range()) else {
+        return unbounded("the observed values don't vary");
+    };
+    let given = masses.unwrap_or_default().iter().copied();
+    let censored = [values.left, values.right].into_iter().flatten().flat_map(<[f64; 2]>::from);
+    let (least, most) =
+        given.chain(censored).fold((least, most), |(least, most), y| (y.min(least), y.max(most)));
+    if least < 0.0 {
+        return unbounded("some values are negative");
+    }
+    if values.left.is_some_and(|(least, _)| least == 0.0) {
+        return unbounded("some values are censored below 0");
+    }
+    // A continuous target can lie on a bound only where a point mass stands.
+    let can_hold = |bound: f64| {
+        grid.is_some()
+            || values.count(bound, bound) == 0
+            || masses.is_none_or(|masses| masses.contains(&bound))
+    };
+    if !can_hold(0.0) {
+        return unbounded("some values are exactly 0, and no point mass stands there");
+    }
+    let upper = UPPER_BOUNDS.into_iter().find(|&bound| most <= bound);
+    if let Some(upper) = upper.filter(|&bound| values.right.is_none() && can_hold(bound))
+        && let Some(evidence) = pressure(values, bulk, upper)
+    {
+        let bounds = Bounds { lower: Some(0.0), upper: Some(upper) };
+        return (bounds, format!("every value is in that range and {evidence}"));
+    }
+    let positive = Bounds { lower: Some(0.0), upper: None };
+    if grid.is_some_and(resolution::is_count) && bulk.median <= COUNT_REACHES * bulk.reach {
+        return (positive, "the values look like counts".into());
+    }
+    match pressure(values, bulk, 0.0) {
+        Some(evidence) => (positive, format!("no value is negative and {evidence}")),
+        None => unbounded("the values don't press against 0, though none is negative"),
+    }
+}
+
+/// The evidence that the values press against a bound that none of them passes.
+///
+/// Either they crowd up to it, or the opposite tail is so long that its mirror image would pass it.
+fn pressure(values: &Values, bulk: Bulk, bound: f64) -> Option<String> {
+    let margin = CLOSE_REACHES * bulk.reach;
+    let close = values.count(bound - margin, bound + margin);
+    let gap = (bound - bulk.median).abs();
+    let far = values.sorted.len() - values.count(bulk.median - gap, bulk.median + gap);
+    let enough = |count| count >= LEAST_ROWS && values.share(count) >= LEAST_SHARE;
+    if enough(close) {
+        Some(format!("{} lie at or close to {bound}", percent(values.share(close))))
+    } else {
+        enough(far).then(|| format!("they are skewed away from {bound}"))
+    }
+}

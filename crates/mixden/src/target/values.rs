@@ -1,0 +1,75 @@
+//! The recorded values of one target, sorted for counting.
+
+use mixden_dist::Censoring;
+
+use crate::data::Observed;
+use crate::data::spread::Bulk;
+
+/// Evenly spaced values from which the median and the reach are taken.
+const BULK_VALUES: usize = 65_536;
+
+/// One target's values. Every row counts once, whatever its weight: a value that is there has to
+/// be possible, and evidence grows with rows.
+pub(super) struct Values {
+    /// The uncensored values, ascending.
+    pub sorted: Vec<f64>,
+    /// The least and greatest right-censored values.
+    pub right: Option<(f64, f64)>,
+    /// The least and greatest left-censored values.
+    pub left: Option<(f64, f64)>,
+    /// Where the uncensored values lie; `None` unless some differ.
+    pub bulk: Option<Bulk>,
+}
+
+impl Values {
+    pub fn of(observed: &Observed, target: usize) -> Self {
+        let mut sorted = Vec::with_capacity(observed.rows());
+        let (mut right, mut left) = (None, None);
+        let widen = |range: Option<(f64, f64)>, y: f64| {
+            Some(range.map_or((y, y), |(least, most)| (y.min(least), y.max(most))))
+        };
+        for row in 0..observed.rows() {
+            // Adding 0 turns −0 into 0.
+            let y = observed.target(row)[target] + 0.0;
+            match observed.censoring_of(row) {
+                Censoring::None => sorted.push(y),
+                Censoring::Right => right = widen(right, y),
+                Censoring::Left => left = widen(left, y),
+            }
+        }
+        sorted.sort_unstable_by(f64::total_cmp);
+        let bulk = (sorted.first() != sorted.last()).then(|| {
+            let count = sorted.len().min(BULK_VALUES);
+            let even = (0..count).map(|index| sorted[index * (sorted.len() - 1) / (count - 1)]);
+            Bulk::of(&even.map(|y| (y, 1.0)).collect::<Vec<_>>())
+        });
+        Self { sorted, right, left, bulk }
+    }
+
+    /// The least and greatest uncensored values.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        self.sorted.first().copied().zip(self.sorted.last().copied())
+    }
+
+    /// The longest follow-up, if any row is censored on the right.
+    pub fn horizon(&self) -> Option<f64> {
+        let others = self.range().into_iter().chain(self.left).map(|(_, most)| most);
+        self.right.map(|(_, most)| others.fold(most, f64::max))
+    }
+
+    /// How many uncensored values lie from `least` to `most`, both included.
+    pub fn count(&self, least: f64, most: f64) -> usize {
+        let before = self.sorted.partition_point(|&y| y < least);
+        self.sorted[before..].partition_point(|&y| y <= most)
+    }
+
+    /// A count as a share of the uncensored values.
+    pub fn share(&self, count: usize) -> f64 {
+        count as f64 / self.sorted.len().max(1) as f64
+    }
+
+    /// Each distinct uncensored value with its count, ascending.
+    pub fn distinct(&self) -> impl DoubleEndedIterator<Item = (f64, usize)> {
+        self.sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len()))
+    }
+}
