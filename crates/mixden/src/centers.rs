@@ -7,10 +7,10 @@ use rand::{Rng, RngExt};
 
 use crate::{CenterSampling, Result, limits};
 
-/// Rows that k-means and farthest-point sampling look at for each centre, and at the least.
+/// Rows that k-means looks at for each centre, and at the least.
 const ROWS_PER_CENTER: usize = 40;
 const LEAST_ROWS: usize = 2_000;
-/// Rows that k-means and farthest-point sampling look at at the most, unless asked for more centres.
+/// Rows that farthest-point sampling looks at, and the most that k-means does.
 const MOST_ROWS: usize = 20_000;
 /// Points that agglomerative clustering looks at, likewise; its memory is quadratic.
 const LINKAGE_POINTS: usize = 2_000;
@@ -40,20 +40,22 @@ pub(crate) fn choose(
     if few.len() <= most {
         return Ok(flatten(few));
     }
+    if method == CenterSampling::All {
+        limits::ALL_CENTERS.check(count_distinct(rows()))?;
+    }
     let mut edges = if keep_edges { edges(points, dims) } else { Vec::new() };
     edges.truncate(n_centers);
     let wanted = n_centers - edges.len();
-    let size = (ROWS_PER_CENTER * wanted).clamp(LEAST_ROWS, MOST_ROWS).max(2 * wanted);
+    let size = match method {
+        CenterSampling::Distance => MOST_ROWS,
+        _ => (ROWS_PER_CENTER * wanted).clamp(LEAST_ROWS, MOST_ROWS),
+    };
     let drawn = index::sample(rng, rows().len(), size.min(rows().len()));
     let sample: Vec<Point> = drawn.iter().map(|row| &points[row * dims..][..dims]).collect();
     let inner: Vec<Point> = sample.iter().copied().filter(|row| !edges.contains(row)).collect();
     let found = match method {
-        CenterSampling::All => {
-            limits::ALL_CENTERS.check(count_distinct(rows()))?;
-            Vec::new()
-        }
         _ if wanted == 0 || inner.is_empty() => Vec::new(),
-        CenterSampling::Random => Vec::new(),
+        CenterSampling::All | CenterSampling::Random => Vec::new(),
         CenterSampling::KMeans => k_means(&inner, wanted, rng),
         CenterSampling::Agglomerative => agglomerate(&inner, wanted),
         CenterSampling::Distance => spread_out(&inner, &edges, wanted, farthest).concat(),
@@ -191,4 +193,53 @@ fn means(points: &[Point], clusters: impl Iterator<Item = usize>, count: usize) 
     }
     let filled = sums.chunks_exact(dims).zip(sizes).filter(|(_, size)| *size > 0.0);
     filled.flat_map(|(sum, size)| sum.iter().map(move |sum| sum / size)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+    use CenterSampling::{Agglomerative, All, Distance, KMeans, Random};
+
+    fn centers(
+        points: &[f64],
+        dims: usize,
+        how: CenterSampling,
+        n: usize,
+        edges: bool,
+    ) -> Vec<f64> {
+        choose(points, dims, how, n, edges, &mut Xoshiro256PlusPlus::seed_from_u64(0)).unwrap()
+    }
+
+    #[test]
+    fn each_method_gives_its_textbook_answer() {
+        let points = [0.0, 1.0, 2.0, 100.0, 102.0, 104.0, 300.0, 301.0];
+        assert_eq!(centers(&points, 1, KMeans, 3, false), [1.0, 102.0, 300.5]);
+        assert_eq!(centers(&points, 1, Distance, 3, true), [0.0, 104.0, 301.0]);
+        assert_eq!(centers(&points.repeat(2), 1, All, 3, false), points);
+        assert!(centers(&points, 1, Random, 3, false).iter().all(|c| points.contains(c)));
+        // Single linkage would chain the first four together.
+        let chain = [0.0, 2.0, 5.0, 9.0, 13.5];
+        assert_eq!(centers(&chain, 1, Agglomerative, 3, false), [1.0, 7.0, 13.5]);
+    }
+
+    #[test]
+    fn a_million_rows_give_distinct_centres_with_the_edges_among_them() {
+        let mut points: Vec<f64> = (0..2_000_000).map(|index| f64::from(index).sin()).collect();
+        (points[1_000], points[2_001]) = (-7.0, 9.0);
+        for method in [Random, KMeans, Agglomerative, Distance] {
+            let found = centers(&points, 2, method, 20, true);
+            assert_eq!(count_distinct(found.chunks(2)), 20);
+            assert!(found[0] == -7.0 && found.contains(&9.0), "{method:?}");
+        }
+    }
+
+    #[test]
+    fn all_is_refused_past_its_limit() {
+        let points: Vec<f64> = (0..6_000).map(f64::from).collect();
+        let error = choose(&points, 1, All, 1, false, &mut Xoshiro256PlusPlus::seed_from_u64(0));
+        assert!(error.unwrap_err().to_string().contains("is 6000, above the limit of 5000; use"));
+    }
 }

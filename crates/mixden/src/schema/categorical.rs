@@ -65,10 +65,15 @@ impl LevelTally {
             positions.into_iter().map(|(level, at)| (level, counts[at as usize])).collect();
         let forgot = counts.iter().sum::<u64>() < rows;
         match &levels[..] {
-            [(level, _)] if !forgot && level == GAP => return Err("it is empty"),
+            [(level, _)] if !forgot && level == GAP => return Err(super::EMPTY),
             [_] if !forgot => return Err(super::CONSTANT),
             _ if levels.iter().all(|(level, count)| level == GAP || *count == 1) => {
-                return Err("no value repeats, so it only identifies rows");
+                let many = "it has so many values that it only identifies rows";
+                return Err(if forgot {
+                    many
+                } else {
+                    "no value repeats, so it only identifies rows"
+                });
             }
             _ => {}
         }

@@ -81,7 +81,7 @@ impl Learner {
         }
         for (position, tally) in tallies {
             let name = names[position].clone();
-            match tally.finish(scaling)? {
+            match tally.finish(&name, scaling)? {
                 Ok(encoding) => schema.inputs.push(Input::new(name, encoding)),
                 Err(reason) => schema.left_out.push((name, reason.into())),
             }
@@ -143,7 +143,7 @@ impl Tally {
     }
 
     /// The encoding, or the reason for leaving the column out.
-    fn finish(self, scaling: Scaling) -> Result<Result<Encoding, &'static str>> {
+    fn finish(self, name: &str, scaling: Scaling) -> Result<Result<Encoding, &'static str>> {
         Ok(match self {
             Self::Index => Err("it is an unnamed index, which only identifies rows"),
             Self::Numeric(tally) => tally.finish(scaling).map(|(n, _)| Encoding::Numeric(n)),
@@ -152,7 +152,7 @@ impl Tally {
             }
             Self::Levels(levels) => levels.finish().map(Encoding::Categorical),
             Self::Text { levels, strays, dates: None } => {
-                strays.check()?;
+                strays.check(name)?;
                 levels.finish().map(Encoding::Categorical)
             }
         })

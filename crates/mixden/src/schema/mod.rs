@@ -9,6 +9,8 @@ mod learn;
 mod numeric;
 mod observed;
 mod stray;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +21,9 @@ pub use input::{ColumnKind, Input, Slots};
 pub use numeric::Scaling;
 use observed::{Groups, ObservedColumns};
 
-/// The reason for leaving out a column with one value.
+/// The reasons for leaving out a column with one value, and with none.
 const CONSTANT: &str = "it is constant";
+const EMPTY: &str = "it is empty";
 
 /// The columns of a training table, and how each is encoded. It is saved with the model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -67,7 +67,7 @@ impl NumericTally {
     pub fn finish(self, scaling: Scaling) -> Result<(Numeric, Vec<Weighted>), &'static str> {
         let Self { sample, least, most, has_gaps } = self;
         if least > most {
-            return Err("it has no finite values");
+            return Err(if has_gaps { super::EMPTY } else { "it has no finite values" });
         }
         if least == most && !has_gaps {
             return Err(super::CONSTANT);

@@ -1,70 +1,85 @@
-//! Catches a numeric column that a stray word has turned into text.
+//! Catches a column of numbers or dates that a stray word has turned into text.
 
 use std::collections::HashSet;
 
-use super::cells::{Cells, GAP, Levels, level, quote};
+use super::cells::{Cells, GAP, Levels, level, parse_date, quote};
 use crate::{Error, Result};
 
 /// This many cells of text, or this many distinct words, are "a few".
 const FEW: usize = 3;
 /// Text in up to one row in this many is also stray.
 const ROWS_PER_STRAY: usize = 100;
-/// More distinct numbers than this are measurements rather than codes.
+/// More distinct values than this are measurements rather than codes.
 const MOST_CODES: usize = 20;
+
+#[derive(Clone, Copy)]
+enum Sort {
+    Number,
+    Date,
+    Word,
+}
 
 /// The cells of one sort.
 #[derive(Default)]
-struct Sort {
+struct Seen {
     rows: usize,
     /// Holds just enough to tell few from many.
     distinct: HashSet<String>,
+    /// The position and text of the first.
+    first: Option<(usize, String)>,
 }
 
-/// The numbers and the words seen in a text column.
+/// The numbers, dates and words seen in a text column, indexed by [`Sort`].
 #[derive(Default)]
-pub(super) struct Strays {
-    numbers: Sort,
-    words: Sort,
-    first_word: Option<Error>,
-}
+pub(super) struct Strays([Seen; 3]);
 
 impl Strays {
     pub fn add(&mut self, cells: Cells) {
         let mut levels = Levels::new(cells.column);
         for row in 0..cells.column.len() {
-            match levels.get(row, |level| (level != GAP).then(|| self.note(level))) {
-                None => {}
-                Some(true) => self.numbers.rows += 1,
-                Some(false) => {
-                    self.words.rows += 1;
-                    self.first_word.get_or_insert_with(|| {
-                        let word = quote(&level(cells.column, row));
-                        let problem = format!(
-                            "{word} is not a number, unlike most of the column; correct it, leave \
-                             it empty, or name the column as `categorical`"
-                        );
-                        cells.error(row, problem)
-                    });
-                }
+            if let Some(sort) = levels.get(row, |level| (level != GAP).then(|| self.note(level))) {
+                let seen = &mut self.0[sort as usize];
+                seen.rows += 1;
+                let first = || (cells.first_row + row, quote(&level(cells.column, row)));
+                seen.first.get_or_insert_with(first);
             }
         }
     }
 
-    /// Returns whether the level is a number.
-    fn note(&mut self, level: &str) -> bool {
-        let is_number = level.parse::<f64>().is_ok();
-        let sort = if is_number { &mut self.numbers } else { &mut self.words };
-        if sort.distinct.len() <= MOST_CODES {
-            sort.distinct.insert(level.into());
+    fn note(&mut self, level: &str) -> Sort {
+        let sort = match level.parse::<f64>() {
+            Ok(_) => Sort::Number,
+            Err(_) if parse_date(level).is_some() => Sort::Date,
+            Err(_) => Sort::Word,
+        };
+        let distinct = &mut self.0[sort as usize].distinct;
+        if distinct.len() <= MOST_CODES {
+            distinct.insert(level.into());
         }
-        is_number
+        sort
     }
 
-    pub fn check(self) -> Result<()> {
-        let Self { numbers, words, first_word } = self;
-        let few_cells = words.rows <= FEW.max(numbers.rows / ROWS_PER_STRAY);
-        let placeholders = words.distinct.len() <= FEW && numbers.distinct.len() > MOST_CODES;
-        let stray = placeholders || (few_cells && numbers.rows >= 2 * words.rows);
-        first_word.filter(|_| stray).map_or(Ok(()), Err)
+    /// Names the first stray cell of the column `name`, if it has any.
+    pub fn check(self, name: &str) -> Result<()> {
+        let [numbers, dates, words] = &self.0;
+        let (main, others, wanted) = if dates.rows > numbers.rows {
+            (dates, [numbers, words], "a date")
+        } else {
+            (numbers, [dates, words], "a number")
+        };
+        let rows: usize = others.iter().map(|seen| seen.rows).sum();
+        let distinct: usize = others.iter().map(|seen| seen.distinct.len()).sum();
+        let few_cells = rows <= FEW.max(main.rows / ROWS_PER_STRAY) && main.rows >= 2 * rows;
+        let placeholders = distinct <= FEW && main.distinct.len() > MOST_CODES;
+        match others.iter().filter_map(|seen| seen.first.as_ref()).min() {
+            Some((position, text)) if few_cells || placeholders => {
+                let problem = format!(
+                    "{text} is not {wanted}, unlike other cells of the column; correct it, leave \
+                     it empty, or name the column as `categorical`"
+                );
+                Err(Error::cell(*position, name, problem))
+            }
+            _ => Ok(()),
+        }
     }
 }

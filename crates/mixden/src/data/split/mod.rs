@@ -1,5 +1,8 @@
 //! Splits rows for validation, keeping groups whole and looking only forward in time.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashSet;
 use std::ops::Range;
 

@@ -1,0 +1,140 @@
+//! How each kind of input is learnt and encoded.
+
+use super::*;
+use crate::{ColumnKind, InputLayout, Inputs};
+
+const DAY: f64 = 86_400.0;
+
+fn encode(schema: &Schema, x: impl Into<Column>) -> Inputs {
+    schema.encode(&Frame::new([("x", x)]).unwrap()).unwrap()
+}
+
+#[test]
+fn z_scores_keep_their_resolution_at_a_large_offset() {
+    let x = [2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0].map(|x| 1e9 + x / 1024.0).to_vec();
+    let schema = Schema::learn(&table([("x", x.clone().into())]), &roles(), Scaling::ZScore);
+    let expected = [-1.5, -0.5, -0.5, -0.5, 0.0, 0.0, 1.0, 2.0];
+    assert_eq!(encode(&schema.unwrap(), x).numeric, expected);
+}
+
+#[test]
+fn one_wild_input_leaves_the_others_as_they_were() {
+    for scaling in [Scaling::Robust, Scaling::ZScore] {
+        let [plain, wild] = [5.0, 1e9].map(|first| {
+            let x = numbers(501, |row| if row == 0 { first } else { row as f64 / 50.0 });
+            let schema = Schema::learn(&table([("x", x)]), &roles(), scaling).unwrap();
+            encode(&schema, vec![0.0, 10.0, 1e9]).numeric
+        });
+        assert!((plain[0] - wild[0]).abs() < 0.05 && (plain[1] - wild[1]).abs() < 0.05);
+        assert!(wild[1] - wild[0] > 2.5 && wild[2] <= 20.0, "{wild:?}");
+    }
+}
+
+#[test]
+fn gaps_are_flagged_and_infinities_take_the_training_extremes() {
+    let queries = vec![f64::NAN, 2.0, f64::INFINITY, 3.0, f64::NEG_INFINITY, 1.0];
+    let whole = encode(&learn(vec![1.0, 2.0, 3.0].into()).unwrap(), queries.clone()).numeric;
+    assert!(whole.chunks(2).all(|pair| pair[0] == pair[1]) && whole[2] > 0.5, "{whole:?}");
+    let gappy = learn(vec![1.0, 2.0, f64::NAN, 3.0, f64::INFINITY].into()).unwrap();
+    assert_eq!(encode(&gappy, queries).numeric[..6], [0.0, 1.0, 0.0, 0.0, whole[2], 0.0]);
+    assert_eq!(gappy.inputs()[0].describe(), "numbers from 1 to 3, with gaps");
+}
+
+#[test]
+fn rare_and_new_levels_share_the_fallback() {
+    let schema = learn(text(["b", "a", "", "b", "rare", "a", ""])).unwrap();
+    assert_eq!(schema.layout(), InputLayout { continuous: 0, numeric: 0, levels: vec![4] });
+    assert_eq!(encode(&schema, text(["", " a ", "b", "rare", "new"])).codes, [1, 2, 3, 0, 0]);
+    assert_eq!(schema.inputs()[0].describe(), "2 levels and 1 row of a rarer one, with gaps");
+}
+
+#[test]
+fn two_levels_share_a_slot_and_a_third_gets_their_mean() {
+    let schema = learn(text(["True", "TRUE", "true", "False"])).unwrap();
+    assert_eq!(encode(&schema, text(["false", "true", "maybe"])).numeric, [-1.0, 1.0, 0.5]);
+    assert_eq!(encode(&schema, vec![0.0, 1.0]).numeric, [-1.0, 1.0]);
+}
+
+#[test]
+fn a_code_is_one_level_however_it_is_written() {
+    let roles = Roles { categorical: vec!["x".into()], ..roles() };
+    let columns = [numbers(6, |row| (row / 2) as f64), text(["0", "-0.0", "1", "1.0", "2", "02"])];
+    let [numeric, written] =
+        columns.map(|x| Schema::learn(&table([("x", x)]), &roles, Scaling::Robust).unwrap());
+    assert_eq!(numeric, written);
+    assert_eq!(encode(&numeric, text(["1.0", "2", "3"])).codes, [2, 3, 0]);
+}
+
+#[test]
+fn the_commonest_levels_survive_a_flood_of_unique_ones() {
+    let cell = |row: usize| if row.is_multiple_of(1_000) { row % 3 } else { row + 3 };
+    let schema = learn(text((0..250_000).map(|row| format!("k{}", cell(row))))).unwrap();
+    assert_eq!(schema.inputs()[0].levels(), ["k0", "k1", "k2"]);
+    assert_eq!(schema.inputs()[0].level_counts(), [84, 83, 83]);
+}
+
+#[test]
+fn useless_columns_are_left_out_but_a_named_counter_is_kept() {
+    let counter = || numbers(9, |row| row as f64);
+    let frame = table([
+        ("", counter()),
+        ("Unnamed: 0", counter()),
+        ("id", text((0..9).map(|row| format!("p{row}")))),
+        ("one", numbers(9, |_| 7.0)),
+        ("none", text([""; 9])),
+        ("step", counter()),
+    ]);
+    let schema = Schema::learn(&frame, &roles(), Scaling::Robust).unwrap();
+    let words = ["index", "index", "identifies rows", "constant", "empty"];
+    assert_eq!(schema.left_out().len(), words.len());
+    assert!(schema.left_out().iter().zip(words).all(|((_, why), word)| why.contains(word)));
+    assert_eq!(schema.inputs()[0].name, "step");
+}
+
+#[test]
+fn a_stray_word_is_an_error_that_names_its_row() {
+    let with = |cell: fn(usize) -> String| {
+        learn(text((0..28).map(|row| if row == 4 { "oops".into() } else { cell(row) })))
+    };
+    let message = with(|row| (row % 3).to_string()).unwrap_err().to_string();
+    assert!(message.starts_with("row 5, column `x`: `oops` is not a number"), "{message}");
+    let message = with(|row| format!("2024-02-{:02}", row + 1)).unwrap_err().to_string();
+    assert!(message.starts_with("row 5, column `x`: `oops` is not a date"), "{message}");
+    let doors = learn(text(["2", "4", "5more"].repeat(9))).unwrap();
+    assert_eq!(doors.inputs()[0].kind(), ColumnKind::Categorical);
+}
+
+#[test]
+fn dates_get_the_cycles_that_they_can_show() {
+    let cases = [
+        (DAY / 24.0, 24 * 800, "(trend, day, week, year)"),
+        (DAY, 800, "(trend, week, year)"),
+        (DAY, 100, "(trend, week)"),
+        (7.0 * DAY, 200, "(trend, year)"),
+        (30.0 * DAY, 100, "(trend, year)"),
+    ];
+    for (step, rows, cycles) in cases {
+        let schema = learn(Column::Date((0..rows).map(|row| f64::from(row) * step).collect()));
+        let described = schema.unwrap().inputs()[0].describe();
+        assert!(described.ends_with(cycles), "{described}");
+    }
+}
+
+#[test]
+fn past_the_last_date_the_trend_is_level_and_the_cycles_go_on() {
+    let schema = learn(text((1..=28).map(|day| format!("2024-02-{day:02}")))).unwrap();
+    let rows = encode(&schema, text(["2024-02-28", "2024-03-06", "2024-03-07"])).numeric;
+    let [last, week_later, next] = rows.as_chunks::<3>().0 else { panic!("{rows:?}") };
+    assert!(last.iter().zip(week_later).all(|(a, b)| (a - b).abs() < 1e-5));
+    assert!(next[0] == last[0] && (next[1] - last[1]).abs() > 0.5);
+    assert_eq!(encode(&schema, Column::Date(vec![1_709_078_400.0])).numeric, last);
+}
+
+#[test]
+fn rows_outside_the_training_range_are_flagged() {
+    let frame = |x: Vec<f64>, kind| table([("x", x.into()), ("kind", kind)]);
+    let train = frame(vec![1.0, 2.0, 3.0, 4.0], text(["a", "b", "a", "b"]));
+    let schema = Schema::learn(&train, &roles(), Scaling::Robust).unwrap();
+    let new = frame(vec![4.0, 4.1, f64::NAN, 1.0], text(["a", "c", "a", "c"]));
+    assert_eq!(schema.outside(&new).unwrap(), [None, Some(0), Some(0), Some(1)]);
+}

@@ -1,0 +1,32 @@
+//! Tables for the schema's tests.
+
+mod inputs;
+mod tables;
+
+use super::{Scaling, Schema};
+use crate::{Column, Frame, MISSING_CODE, Result, Roles};
+
+fn numbers(rows: usize, value: impl Fn(usize) -> f64) -> Column {
+    Column::Numeric((0..rows).map(value).collect())
+}
+
+/// A text column with a level for each row; an empty cell is a gap.
+fn text<S: ToString>(cells: impl IntoIterator<Item = S>) -> Column {
+    let levels: Vec<String> = cells.into_iter().map(|cell| cell.to_string()).collect();
+    let code = |(code, level): (u32, &String)| if level.is_empty() { MISSING_CODE } else { code };
+    Column::Categorical { codes: (0..).zip(&levels).map(code).collect(), levels }
+}
+
+fn roles() -> Roles {
+    Roles { targets: vec!["y".into()], ..Roles::default() }
+}
+
+/// The given columns and a target, `y`.
+fn table<const N: usize>(columns: [(&str, Column); N]) -> Frame {
+    let target = numbers(columns[0].1.len(), |row| row as f64);
+    Frame::new(columns.into_iter().chain([("y", target)])).unwrap()
+}
+
+fn learn(x: Column) -> Result<Schema> {
+    Schema::learn(&table([("x", x)]), &roles(), Scaling::Robust)
+}

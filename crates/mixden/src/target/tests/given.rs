@@ -1,0 +1,74 @@
+//! Options that are given, and the rows and combinations that they refuse.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::Error;
+
+#[test]
+fn bounds_on_a_grid_move_to_the_edges_of_the_end_cells() {
+    let ratings = dataset(1, &[1.0, 2.5, 5.0]);
+    let choice = settle(&ratings, Support::Between(Some(0.9), Some(5.0)), Auto, Given(0.5));
+    assert_eq!(bounds(&choice.unwrap().space), (Some(0.75), Some(5.25)));
+}
+
+#[test]
+fn with_masses_off_auto_infers_no_bound_that_a_row_lies_on() {
+    let claims = dataset(1, &changed(&draw(0, 500, Exp1), |y| (y - 0.3).max(0.0)));
+    let choice = settle(&claims, Support::Auto, Given(vec![]), Auto).unwrap();
+    assert_eq!(bounds(&choice.space), (None, None));
+    let choice = settle(&claims, Support::Auto, Given(vec![0.0, -0.0]), Auto).unwrap();
+    assert_eq!((bounds(&choice.space), choice.space.point_masses), ((Some(0.0), None), vec![0.0]));
+}
+
+#[test]
+fn refusals_name_the_row_and_the_option() {
+    use Support::{Between, Positive, Real};
+    let (one, two) = (dataset(1, &[2.0, 0.0, 1.5, 3.0]), dataset(2, &[2.0, 1.0, 1.5, 0.0]));
+    let mut lost = one.clone();
+    lost.observed.censoring = Some(vec![Censoring::Right; 4]);
+    let cases = [
+        (settle(&one, Positive, Given(vec![]), Auto), ["row 2, column `y`", "`point_masses`"]),
+        (settle(&one, Between(None, Some(2.5)), Auto, Auto), ["row 4", "3 is above the support"]),
+        (settle(&one, Real, Auto, Given(1.0)), ["row 3", "`resolution`"]),
+        (settle(&one, Real, Auto, Given(1e-20)), ["`resolution`", "too fine"]),
+        (settle(&one, Positive, Given(vec![-1.0]), Auto), ["`point_masses`", "`support`"]),
+        (settle(&one, Real, Given(vec![0.1]), Given(0.5)), ["`point_masses`", "`resolution`"]),
+        (settle(&two, Positive, Auto, Auto), ["row 2, column `z`", "several targets"]),
+        (settle(&two, Real, Given(vec![0.0]), Auto), ["`point_masses`", "several targets"]),
+        (settle(&two, Real, Auto, Given(0.5)), ["`resolution`", "several targets"]),
+        (settle(&lost, Real, Auto, Auto), ["`y`", "every row is censored"]),
+    ];
+    for (result, words) in cases {
+        let message = result.unwrap_err().to_string();
+        assert!(words.iter().all(|word| message.contains(word)), "{message}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), cases: 2_000, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_target_gets_a_usable_map_or_a_named_error(
+        pool in prop::collection::vec(
+            select(vec![0.0, 1.0, 2.0, 0.1, 0.3, 100.0, -1.0, 1e9, 1e9 + 1.0, 1e-100, 1e100, -1e100]),
+            1..5,
+        ),
+        picks in prop::collection::vec(0..4usize, 1..40),
+        support in select(vec![Support::Auto, Support::Real, Support::Positive]),
+        masses in select(vec![Auto, Given(vec![]), Given(vec![0.0, 1.0])]),
+        resolution in select(vec![Auto, Given(0.0), Given(0.1)]),
+    ) {
+        let values: Vec<f64> = picks.iter().map(|pick| pool[pick % pool.len()]).collect();
+        let all_auto = support == Support::Auto && resolution != Given(0.1);
+        match settle(&dataset(1, &values), support, masses, resolution) {
+            Ok(TargetChoice { space, .. }) => {
+                let mut continuous = values.iter().filter(|y| !space.point_masses.contains(y));
+                prop_assert!(continuous.all(|&y| space.maps[0].to_latent(y).abs() < 2e12));
+            }
+            Err(error) => prop_assert!(!all_auto && !matches!(error, Error::Distribution(_)), "{error}"),
+        }
+    }
+}

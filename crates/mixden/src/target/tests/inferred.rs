@@ -1,0 +1,117 @@
+//! What `auto` makes of each kind of target.
+
+use super::*;
+
+#[test]
+fn bounds_are_inferred_only_where_the_values_press() {
+    for (seed, rows) in (0..20).zip([200, 3_000].into_iter().cycle()) {
+        let shares = draw(seed, rows, Uniform::new(0.0, 1.0).unwrap());
+        let temperatures = draw(seed, rows, Normal::new(16.0, 4.0).unwrap());
+        let cases = [
+            (changed(&temperatures, f64::abs), (None, None)),
+            (changed(&shares, |y| 50.0 + 7.0 * y), (None, None)),
+            (changed(&shares, |y| y - 0.1), (None, None)),
+            (draw(seed, rows, LogNormal::new(8.0, 0.7).unwrap()), (Some(0.0), None)),
+            (changed(&draw(seed, rows, Exp1), |y| y / 1e3), (Some(0.0), None)),
+            (changed(&shares, |y| 40.0 * y), (Some(0.0), None)),
+            (changed(&shares, |y| 100.0 * y.sqrt()), (Some(0.0), Some(100.0))),
+            (shares, (Some(0.0), Some(1.0))),
+        ];
+        for (case, (values, expected)) in cases.into_iter().enumerate() {
+            let space = auto(&values);
+            assert_eq!(bounds(&space), expected, "case {case}, seed {seed}");
+            assert!(space.grid.is_none() && space.point_masses.is_empty());
+        }
+    }
+}
+
+#[test]
+fn masses_are_found_at_zero_and_the_extremes_only() {
+    let normal = draw(0, 2_000, Normal::new(0.0, 1_000.0).unwrap());
+    let masses = |change: fn(f64) -> f64| auto(&changed(&normal, change)).point_masses;
+    assert_eq!(masses(|y| y.clamp(0.0, 1_500.0).round()), [0.0, 1_500.0]);
+    assert_eq!(masses(|y| if y.abs() < 50.0 { 0.0 } else { y }), [0.0]);
+    assert!(masses(|y| if y.abs() < 50.0 { 7.0 } else { y }).is_empty());
+    assert!(masses(|y| (y / 20.0).round()).is_empty());
+    let lone_zero = [draw(0, 500, Exp1), vec![0.0]].concat();
+    assert_eq!(auto(&lone_zero).point_masses, [0.0]);
+}
+
+#[test]
+fn a_grid_is_inferred_only_where_it_is_coarse() {
+    let normal = draw(1, 2_000, Normal::new(0.0, 3.0).unwrap());
+    let grid = |change: fn(f64) -> f64| {
+        auto(&changed(&normal, change)).grid.map(|Grid { origin, step }| (origin, step))
+    };
+    assert_eq!(grid(f64::round), Some((0.0, 1.0)));
+    assert_eq!(grid(|y| 1e9 + 5.0 * y.round()), Some((0.0, 5.0)));
+    assert_eq!(grid(|y| f64::from((y.round() * 0.1) as f32)), Some((0.0, 0.1)));
+    assert_eq!(grid(|y| y.abs().floor() + 0.5), Some((0.5, 1.0)));
+    assert_eq!(grid(|y| [0.0, 2.0, 5.0][y.abs() as usize % 3]), Some((0.0, 1.0)));
+    assert!((grid(|y| y.round() / 3.0).unwrap().1 - 1.0 / 3.0).abs() < 1e-12);
+    assert_eq!(grid(|y| (500.0 + 30.0 * y).round()), None);
+    assert_eq!(auto(&(0..30).map(f64::from).collect::<Vec<_>>()).grid, None);
+    assert_eq!(auto(&[vec![0.0; 50], vec![523.17]].concat()).grid, None);
+}
+
+#[test]
+fn counts_are_whole_and_start_at_zero() {
+    let long_tailed = changed(&draw(2, 2_000, LogNormal::new(3.0, 2.0).unwrap()), f64::floor);
+    let poisson = [0.2, 3.0, 30.0].map(|mean| draw(2, 2_000, Poisson::new(mean).unwrap()));
+    for counts in poisson.iter().chain([&long_tailed]) {
+        let space = auto(counts);
+        assert_eq!(space.grid, Some(Grid { origin: 0.0, step: 1.0 }));
+        assert_eq!(bounds(&space), (Some(-0.5), None));
+    }
+    assert_eq!(bounds(&auto(&[0.0, 1.0].repeat(20))), (Some(-0.5), Some(1.5)));
+}
+
+#[test]
+fn a_constant_target_is_one_point_mass() {
+    let space = auto(&[5.0; 10]);
+    assert_eq!(space.point_masses, [5.0]);
+    assert!((space.maps[0].from_latent(10.0) - 5.0).abs() < 1e-4);
+}
+
+#[test]
+fn the_map_standardises_in_any_unit_and_is_linear_far_out() {
+    let prices = draw(3, 5_000, LogNormal::new(7.0, 1.0).unwrap());
+    let (map, scaled) = (auto(&prices).maps[0], auto(&changed(&prices, |y| 1e3 * y)).maps[0]);
+    assert!(prices.iter().all(|&y| (map.to_latent(y) - scaled.to_latent(1e3 * y)).abs() < 1e-9));
+    let moment = |power| prices.iter().map(|&y| map.to_latent(y).powi(power)).sum::<f64>() / 5e3;
+    assert!(moment(1).abs() < 1e-9 && (moment(2) - 1.0).abs() < 1e-9);
+    assert!(moment(3) < 1.0, "the prices themselves have a skewness of 6");
+    assert!(map.from_latent(200.0) / map.from_latent(100.0) < 2.1);
+}
+
+#[test]
+fn one_wild_target_leaves_the_scale_of_the_others() {
+    let values = [draw(4, 2_000, Normal::new(0.0, 2.0).unwrap()), vec![1e9]].concat();
+    assert!((auto(&values).maps[0].scale - 2.0).abs() < 0.1);
+}
+
+#[test]
+fn censored_rows_set_the_horizon_but_make_no_mass() {
+    let mut data = dataset(1, &changed(&draw(5, 1_000, Exp1), |y| y.min(1.0)));
+    let flag = |side| move |&y: &f64| if y == 1.0 { side } else { Censoring::None };
+    let flags = data.observed.targets.iter().map(flag(Censoring::Right));
+    data.observed.censoring = Some(flags.collect());
+    let space = settle(&data, Support::Auto, Auto, Auto).unwrap().space;
+    assert_eq!((bounds(&space), space.horizon), ((Some(0.0), None), Some(1.0)));
+    assert!(space.point_masses.is_empty());
+
+    // Censored from the left at 0, the true values go below it.
+    data.observed.censoring =
+        Some(data.observed.targets.iter().map(flag(Censoring::Left)).collect());
+    data.observed.targets = changed(&data.observed.targets, |y| 1.0 - y);
+    let space = settle(&data, Support::Auto, Auto, Auto).unwrap().space;
+    assert_eq!((bounds(&space), space.horizon), ((None, None), None));
+}
+
+#[test]
+fn each_of_several_targets_has_its_own_bounds() {
+    let pairs: Vec<f64> = draw(6, 500, Exp1).iter().flat_map(|&y| [y, y.round()]).collect();
+    let choice = settle(&dataset(2, &pairs), Support::Auto, Auto, Auto).unwrap();
+    assert!(choice.space.maps.iter().map(|map| map.lower).eq([Some(0.0), None]));
+    assert!(choice.reasons[2].starts_with("`z` is coarsely rounded"), "{:?}", choice.reasons);
+}
