@@ -16,6 +16,8 @@ def remainder(v: mp.mpf) -> mp.mpf:
 if __name__ == "__main__":
     mp.mp.dps = 60
     # The upper end is t = 45, beyond which the tail underflows.
-    coefficients, error = mp.chebyfit(remainder, [-1 + 1e-25 * mp.mpf(1), 0.8], TERMS, error=True, asc=True)
+    coefficients, error = mp.chebyfit(
+        remainder, [-1 + 1e-25 * mp.mpf(1), 0.8], TERMS, error=True, asc=True
+    )
     print(f"// Largest error of the fit: {float(error):.0e}.")
     print(f"const NORMAL_TAIL: [f64; {TERMS}] = {[float(c) for c in coefficients]};")

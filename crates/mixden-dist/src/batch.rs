@@ -142,7 +142,7 @@ impl Distribution {
         Ok(Argument { values, width, rows, len: if rows == 1 { groups } else { rows } })
     }
 
-    /// Fills `len` results of `width` items each. Every job has a `scratch` of its own.
+    /// Fills `len` results of `width` items each. Each run of jobs has a `scratch` of its own.
     pub(crate) fn fill<T: Clone + Default + Send, S>(
         &self,
         (len, width): (usize, usize),
@@ -155,16 +155,15 @@ impl Distribution {
             return out;
         }
         let per_job = JOB_SIZE.div_ceil(cost.saturating_mul(self.components.count).max(1));
-        let run = |(job, out): (usize, &mut [T])| {
-            let mut scratch = scratch();
+        let run = |scratch: &mut S, (job, out): (usize, &mut [T])| {
             for (offset, out) in out.chunks_mut(width).enumerate() {
-                result(&mut scratch, job * per_job + offset, out);
+                result(scratch, job * per_job + offset, out);
             }
         };
         if len <= per_job {
-            run((0, &mut out));
+            run(&mut scratch(), (0, &mut out));
         } else {
-            out.par_chunks_mut(per_job * width).enumerate().for_each(run);
+            out.par_chunks_mut(per_job * width).enumerate().for_each_init(&scratch, run);
         }
         out
     }

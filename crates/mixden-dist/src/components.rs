@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::component::Component;
+use crate::mixture::Part;
 use crate::{Error, Family};
 
 /// One parameter of every component, for a batch of rows.
@@ -88,82 +90,48 @@ pub struct Components {
     pub dof: Option<Values>,
 }
 
-/// One component of one row.
-#[derive(Clone, Copy)]
-pub(crate) struct Component<'a> {
-    pub weight: f64,
-    pub loc: &'a [f64],
-    /// Infinite unless the family is Student-t.
-    pub dof: f64,
-    /// The diagonal, or the whole Cholesky factor.
-    scales: &'a [f64],
-}
-
-impl Component<'_> {
-    pub fn is_diagonal(&self) -> bool {
-        self.scales.len() == self.loc.len()
-    }
-
-    /// Entry (i, j) of the Cholesky factor, for j ≤ i.
-    pub fn factor(&self, i: usize, j: usize) -> f64 {
-        match self.is_diagonal() {
-            true if i == j => self.scales[i],
-            true => 0.0,
-            false => self.scales[i * self.loc.len() + j],
-        }
-    }
-
-    /// The scale of the marginal along an axis.
-    pub fn scale(&self, axis: usize) -> f64 {
-        if self.is_diagonal() {
-            return self.scales[axis];
-        }
-        (0..=axis).fold(0.0, |norm: f64, j| norm.hypot(self.factor(axis, j)))
-    }
-
-    /// Entry (i, j) of the scale matrix.
-    pub fn scale_product(&self, i: usize, j: usize) -> f64 {
-        (0..=i.min(j)).map(|k| self.factor(i, k) * self.factor(j, k)).sum()
-    }
-
-    /// Solves L·x = `offsets` in place.
-    pub fn whiten(&self, offsets: &mut [f64]) {
-        for i in 0..offsets.len() {
-            let known = if self.is_diagonal() { 0 } else { i };
-            let explained: f64 = (0..known).map(|j| self.factor(i, j) * offsets[j]).sum();
-            offsets[i] = (offsets[i] - explained) / self.factor(i, i);
-        }
-    }
-
-    /// ln(weight × density) at `z`. Leaves the whitened offsets in `whitened`.
-    pub fn ln_weighted_pdf(&self, family: Family, z: &[f64], whitened: &mut [f64]) -> f64 {
-        for ((offset, z), loc) in whitened.iter_mut().zip(z).zip(self.loc) {
-            *offset = z - loc;
-        }
-        self.whiten(whitened);
-        if !whitened.iter().all(|offset| offset.is_finite()) {
-            return f64::NEG_INFINITY;
-        }
-        let ln_determinant: f64 = (0..z.len()).map(|i| self.factor(i, i).ln()).sum();
-        self.weight.ln() - ln_determinant + family.ln_joint_pdf(whitened, self.dof)
-    }
-}
-
 impl Components {
+    pub(crate) fn row_weights(&self, row: usize) -> &[f64] {
+        &self.weights[row * self.count..][..self.count]
+    }
+
     /// The components of a row that have any weight.
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = Component<'_>> + Clone {
-        let (count, dims) = (self.count, self.dims);
-        let (scales, width) = self.scale_values();
-        let locs = self.locs.row(row, count * dims);
-        let scales = scales.row(row, count * width);
-        let dofs = self.dof.as_ref().map(|dof| dof.row(row, count));
-        let weights = self.weights[row * count..][..count].iter().enumerate();
-        weights.filter(|&(_, &weight)| weight > 0.0).map(move |(k, &weight)| Component {
-            weight,
-            loc: &locs[k * dims..][..dims],
-            dof: dofs.map_or(f64::INFINITY, |dofs| dofs[k]),
-            scales: &scales[k * width..][..width],
+        let weights = self.row_weights(row).iter().enumerate();
+        weights
+            .filter(|&(_, &weight)| weight > 0.0)
+            .map(move |(index, &weight)| self.get(row, index, weight))
+    }
+
+    /// The components of a row of one target.
+    pub(crate) fn parts(&self, row: usize) -> impl Iterator<Item = Part> {
+        let weights = self.row_weights(row);
+        let [locs, scales] =
+            [&self.locs, self.scale_values().0].map(|values| values.row(row, self.count));
+        let dofs = self.dof.as_ref().map_or(&[][..], |dof| dof.row(row, self.count));
+        (0..self.count).map(move |index| Part {
+            weight: weights[index],
+            loc: locs[index],
+            scale: scales[index],
+            dof: dofs.get(index).copied().unwrap_or(f64::INFINITY),
         })
+    }
+
+    /// Whether rows differ in their weights alone.
+    pub(crate) fn are_shared(&self) -> bool {
+        let mut all = [&self.locs, self.scale_values().0].into_iter().chain(&self.dof);
+        all.all(|values| matches!(values, Values::Shared(_)))
+    }
+
+    /// One component of a row, under another weight.
+    pub(crate) fn get(&self, row: usize, index: usize, weight: f64) -> Component<'_> {
+        let (count, dims, (scales, width)) = (self.count, self.dims, self.scale_values());
+        Component {
+            weight,
+            loc: &self.locs.row(row, count * dims)[index * dims..][..dims],
+            dof: self.dof.as_ref().map_or(f64::INFINITY, |dof| dof.row(row, count)[index]),
+            scales: &scales.row(row, count * width)[index * width..][..width],
+        }
     }
 
     /// Whether the axes are independent within each component.

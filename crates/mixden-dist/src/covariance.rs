@@ -1,7 +1,7 @@
 //! The covariance between targets.
 
 use crate::batch::{check_size, cost};
-use crate::components::Component;
+use crate::component::Component;
 use crate::march::March;
 use crate::mixture::{Mixture, Part};
 use crate::quadrature::{Integrals, NODES, ORDERS};

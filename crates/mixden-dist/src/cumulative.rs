@@ -10,6 +10,11 @@ impl Distribution {
         self.probabilities(Tail::Lower, y)
     }
 
+    /// P(Y < y): the cdf just before any jump at `y`, as a randomised PIT needs it.
+    pub fn cdf_left(&self, y: &[f64]) -> Result<Vec<f64>, Error> {
+        self.each_pair(("cdf_left", "y"), y, cost::EVALUATION, |row, y| row.probability_below(y))
+    }
+
     /// P(Y > y). With several targets, the probability that each exceeds its value.
     pub fn sf(&self, y: &[f64]) -> Result<Vec<f64>, Error> {
         self.probabilities(Tail::Upper, y)

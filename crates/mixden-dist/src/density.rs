@@ -1,8 +1,8 @@
 //! Densities and likelihoods.
 
 use crate::batch::cost;
+use crate::joint::Joint;
 use crate::row::RowReader;
-use crate::special::ln_sum_exp;
 use crate::{Censoring, Distribution, Error};
 
 impl Distribution {
@@ -23,7 +23,7 @@ impl Distribution {
             ys,
             cost::EVALUATION,
             |row, y| row.ln_likelihood(y, Censoring::None).exp(),
-            |row, y| self.ln_joint_density(row, y).exp(),
+            |row, y| Joint::new(self, row).ln_density(y).exp(),
         )
     }
 
@@ -53,7 +53,7 @@ impl Distribution {
                     (row, &[y]) => {
                         rows.get(row).ln_likelihood(y, censoring[index % censoring.len()])
                     }
-                    (row, y) => self.ln_joint_density(row, y),
+                    (row, y) => Joint::new(self, row).ln_density(y),
                 };
             },
         ))
@@ -66,20 +66,5 @@ impl Distribution {
             Some(_) => self.pdf_grid(&self.space.point_masses),
             None => Ok(self.mass_weights().to_vec()),
         }
-    }
-
-    fn ln_joint_density(&self, row: usize, y: &[f64]) -> f64 {
-        let mapped = self.space.maps.iter().zip(y);
-        if !mapped.clone().all(|(map, &y)| map.contains(y)) {
-            return f64::NEG_INFINITY;
-        }
-        let z: Vec<f64> = mapped.clone().map(|(map, &y)| map.to_latent(y)).collect();
-        self.ln_latent_density(row, &z) + mapped.map(|(map, &y)| map.ln_jacobian(y)).sum::<f64>()
-    }
-
-    pub(crate) fn ln_latent_density(&self, row: usize, z: &[f64]) -> f64 {
-        let (family, mut whitened) = (self.components.family, vec![0.0; z.len()]);
-        let parts = self.components.row(row);
-        ln_sum_exp(parts.map(|part| part.ln_weighted_pdf(family, z, &mut whitened)))
     }
 }

@@ -54,4 +54,18 @@ pub enum Error {
          rows in chunks"
     )]
     TooManyValues { what: &'static str, values: u128, limit: usize },
+    #[error("an estimate needs at least 2 draws, not {count}")]
+    TooFewDraws { count: usize },
+    #[error("the given targets must be distinct, and be some but not all of the {dims}")]
+    GivenTargets { dims: usize },
+    #[error(
+        "the given values of row {row} cannot occur: each must be finite and within its bounds"
+    )]
+    ImpossibleCondition { row: usize },
+    #[error("the two distributions cannot be compared: {cause}")]
+    Incomparable { cause: &'static str },
+    #[error(
+        "the region of row {row} holds over {limit} values of the grid; use a coarser resolution"
+    )]
+    WideRegion { row: usize, limit: usize },
 }

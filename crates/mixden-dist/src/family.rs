@@ -1,6 +1,6 @@
 //! The component families, standardised to location 0 and scale 1.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2};
+use std::f64::consts::LN_2;
 
 use serde::{Deserialize, Serialize};
 
@@ -102,15 +102,6 @@ impl Family {
         }
     }
 
-    /// The density at the centre.
-    pub(crate) fn peak(self, dof: f64) -> f64 {
-        match self {
-            Self::Normal => 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2,
-            Self::StudentT => student::ln_peak(dof, 1.0).exp(),
-            Self::Laplace => 0.5,
-        }
-    }
-
     /// −d ln density / dz.
     pub(crate) fn decay(self, z: f64, dof: f64) -> f64 {
         match self {
@@ -158,13 +149,26 @@ impl Family {
         (if self == Self::StudentT { ((dof + squares) / next_dof).sqrt() } else { 1.0 }, next_dof)
     }
 
-    /// The joint log-density of a standardised vector.
-    pub(crate) fn ln_joint_pdf(self, z: &[f64], dof: f64) -> f64 {
-        if self != Self::StudentT {
-            return z.iter().map(|&z| self.ln_pdf(z, dof)).sum();
+    /// The joint log-density at the centre.
+    pub(crate) fn ln_joint_peak(self, dims: usize, dof: f64) -> f64 {
+        match self {
+            Self::StudentT => student::ln_peak(dof, dims as f64),
+            _ => dims as f64 * self.ln_pdf(0.0, dof),
         }
-        let dims = z.len() as f64;
-        let radius = z.iter().fold(0.0, |radius: f64, &z| radius.hypot(z));
-        student::ln_peak(dof, dims) - 0.5 * (dof + dims) * student::ln_kernel(radius, dof)
+    }
+
+    /// How far below that it is at a standardised vector; infinite if the vector is not finite.
+    pub(crate) fn ln_joint_fall(self, z: &[f64], dof: f64) -> f64 {
+        let squares: f64 = z.iter().map(|z| z * z).sum();
+        match self {
+            _ if squares.is_nan() => f64::INFINITY,
+            Self::Normal => 0.5 * squares,
+            Self::Laplace => z.iter().map(|z| z.abs()).sum(),
+            Self::StudentT => {
+                let without_overflow = || z.iter().fold(0.0, |radius: f64, &z| radius.hypot(z));
+                let radius = if squares.is_finite() { squares.sqrt() } else { without_overflow() };
+                0.5 * (dof + z.len() as f64) * student::ln_kernel(radius, dof)
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The peak of the joint density of several targets, by climbing from the components' centres.
 
-use crate::components::Component;
+use crate::component::{Component, solve};
+use crate::joint::Joint;
 use crate::special::ln_sum_exp;
 use crate::{Distribution, Family};
 
@@ -11,18 +12,19 @@ const MAX_STEPS: usize = 5000;
 impl Distribution {
     pub(crate) fn joint_mode(&self, row: usize, out: &mut [f64]) {
         let parts: Vec<Component> = self.components.row(row).collect();
+        let joint = &mut Joint::new(self, row);
         let mut starts: Vec<_> =
-            parts.iter().map(|part| (self.ln_height(row, part.loc), part.loc)).collect();
+            parts.iter().map(|part| (self.ln_height(joint, part.loc), part.loc)).collect();
         starts.sort_by(|a, b| b.0.total_cmp(&a.0));
         let precisions: Vec<_> = parts.iter().map(precision).collect();
         let peaks = starts.iter().take(STARTS).map(|&(_, start)| {
             let mut z = start.to_vec();
             match self.components.family {
-                Family::Laplace => self.climb_corners(row, &parts, &mut z),
-                _ => self.climb(&parts, &precisions, &mut z),
+                Family::Laplace => self.climb_corners(joint, &parts, &mut z),
+                _ => self.climb(joint, &parts, &precisions, &mut z),
             }
             // A climb that ran off to a bound has no finite height, and counts last.
-            let height = self.ln_height(row, &z);
+            let height = self.ln_height(joint, &z);
             (if height.is_finite() { height } else { f64::MIN }, z)
         });
         if let Some((_, z)) = peaks.reduce(|best, peak| if peak.0 > best.0 { peak } else { best }) {
@@ -33,21 +35,23 @@ impl Distribution {
     }
 
     /// The log-density in the targets' units, at a latent point.
-    fn ln_height(&self, row: usize, z: &[f64]) -> f64 {
+    fn ln_height(&self, joint: &mut Joint, z: &[f64]) -> f64 {
         let ln_slopes = self.space.maps.iter().zip(z).map(|(map, &z)| map.slope(z).ln());
-        self.ln_latent_density(row, z) - ln_slopes.sum::<f64>()
+        ln_sum_exp(joint.shares_at(z).map(|(ln_share, _)| ln_share)) - ln_slopes.sum::<f64>()
     }
 
     /// Each step maximises a quadratic that lies under the log-density, so it never descends.
-    fn climb(&self, parts: &[Component], precisions: &[Vec<f64>], z: &mut [f64]) {
+    fn climb(
+        &self,
+        joint: &mut Joint,
+        parts: &[Component],
+        precisions: &[Vec<f64>],
+        z: &mut [f64],
+    ) {
         let (family, dims, maps) = (self.components.family, z.len(), &self.space.maps);
-        let mut whitened = vec![0.0; dims];
         for _ in 0..MAX_STEPS {
-            let terms = parts.iter().map(|part| {
-                let ln_share = part.ln_weighted_pdf(family, z, &mut whitened);
-                let (widening, _) =
-                    family.conditional(part.dof, dims, whitened.iter().map(|x| x * x).sum());
-                (ln_share, widening.powi(-2))
+            let terms = joint.shares_at(z).zip(parts).map(|((ln_share, squares), part)| {
+                (ln_share, family.conditional(part.dof, dims, squares).0.powi(-2))
             });
             let terms: Vec<(f64, f64)> = terms.collect();
             let ln_density = ln_sum_exp(terms.iter().map(|term| term.0));
@@ -63,7 +67,7 @@ impl Distribution {
                     gradient[at / dims] += share * entry * (part.loc[at % dims] - z[at % dims]);
                 }
             }
-            let step = solve(curvature, gradient.clone());
+            let step = solve(&mut curvature, gradient.clone());
             if !step.iter().all(|step| step.is_finite()) {
                 return;
             }
@@ -79,14 +83,14 @@ impl Distribution {
 
     /// Along any axis a Laplace mixture is convex between the components' centres, so each
     /// coordinate of a peak is that of some centre.
-    fn climb_corners(&self, row: usize, parts: &[Component], z: &mut [f64]) {
-        let mut height = self.ln_height(row, z);
+    fn climb_corners(&self, joint: &mut Joint, parts: &[Component], z: &mut [f64]) {
+        let mut height = self.ln_height(joint, z);
         loop {
             let before = height;
             for axis in 0..z.len() {
                 for part in parts {
                     let old = std::mem::replace(&mut z[axis], part.loc[axis]);
-                    match self.ln_height(row, z) {
+                    match self.ln_height(joint, z) {
                         new if new > height => height = new,
                         _ => z[axis] = old,
                     }
@@ -111,19 +115,4 @@ fn precision(part: &Component) -> Vec<f64> {
         columns.chunks(dims).map(|b| a.iter().zip(b).map(|(a, b)| a * b).sum()).collect()
     };
     columns.chunks(dims).flat_map(products).collect()
-}
-
-/// Solves a positive definite system, which needs no pivoting, by Gauss–Jordan elimination.
-fn solve(mut matrix: Vec<f64>, mut right: Vec<f64>) -> Vec<f64> {
-    let dims = right.len();
-    for pivot in 0..dims {
-        for row in (0..dims).filter(|&row| row != pivot) {
-            let factor = matrix[row * dims + pivot] / matrix[pivot * dims + pivot];
-            for column in pivot..dims {
-                matrix[row * dims + column] -= factor * matrix[pivot * dims + column];
-            }
-            right[row] -= factor * right[pivot];
-        }
-    }
-    right.iter().zip(matrix.iter().step_by(dims + 1)).map(|(right, pivot)| right / pivot).collect()
 }

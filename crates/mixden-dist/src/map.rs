@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::Tail;
 use crate::special::{ln_one_minus_exp, logistic, softplus, softplus_inverse};
 
+/// Past this distance in g, what is left of a map's bend is lost in rounding.
+pub(crate) const SATURATION: f64 = 40.0;
+
 /// z = (g(y) − shift) / scale, where g opens the target's support on to the real line.
 ///
 /// | Bounds | g(y) |
@@ -116,6 +119,18 @@ impl TargetMap {
             }
     }
 
+    /// ln dy/dz at `z`, finite where the slope underflows.
+    pub(crate) fn ln_slope(&self, z: f64) -> f64 {
+        let g = self.link(z);
+        self.scale.ln()
+            + match (self.lower, self.upper) {
+                (None, None) => 0.0,
+                (Some(_), None) => self.knee.ln() - softplus(-g),
+                (None, Some(_)) => self.knee.ln() - softplus(g),
+                (Some(lower), Some(upper)) => (upper - lower).ln() - softplus(g) - softplus(-g),
+            }
+    }
+
     /// The derivative in z of [`Self::ln_jacobian`]: how the bounds pull a density's peak.
     pub(crate) fn pull(&self, z: f64) -> f64 {
         let g = self.link(z);
@@ -156,7 +171,7 @@ impl TargetMap {
     }
 
     /// g at `z`.
-    fn link(&self, z: f64) -> f64 {
+    pub(crate) fn link(&self, z: f64) -> f64 {
         self.shift + self.scale * z
     }
 

@@ -67,6 +67,11 @@ impl<'a> March<'a> {
         end.max(at.next_up())
     }
 
+    /// Whether `at` is well out in a tail that falls as a power.
+    pub fn is_power_law(&self, at: f64) -> bool {
+        self.mixture.family == Family::StudentT && at - self.first.midpoint(self.last) > self.extent
+    }
+
     /// How far ahead a tail might keep its present height; `None` while anything is still to come.
     pub fn fade_length(&self, at: f64) -> Option<f64> {
         (at > self.last).then_some(at - self.last + self.extent)
@@ -82,12 +87,30 @@ impl<'a> March<'a> {
     ) -> bool {
         let mut at = start;
         while at < end {
-            let next = self.panel_end(at).min(end);
-            integrals.add_panel(Panel::continuous(next - at), &mut |offsets| {
-                integrand(self.sign * at, &offsets.map(|offset| self.sign * offset))
-            });
+            let (anchor, radius) = (self.sign * at, at - self.first.midpoint(self.last));
+            // Powers are smooth in the log of the distance, so a few such panels cross a heavy tail.
+            let (next, stretch) = if self.is_power_law(at) {
+                let (longest, left) =
+                    (3.0 + 3.0 * (radius / self.extent).ln(), ((end - at) / radius).ln_1p());
+                let span = longest.min(left);
+                integrals.add_panel(Panel::continuous(span), &mut |logs| {
+                    let offsets = logs.map(|log| radius * log.exp_m1());
+                    let values = integrand(anchor, &offsets.map(|offset| self.sign * offset));
+                    values.map(|values| std::array::from_fn(|i| values[i] * (radius + offsets[i])))
+                });
+                (
+                    if left <= longest { end } else { at + radius * span.exp_m1() },
+                    radius * span.exp(),
+                )
+            } else {
+                let next = self.panel_end(at).min(end);
+                integrals.add_panel(Panel::continuous(next - at), &mut |offsets| {
+                    integrand(anchor, &offsets.map(|offset| self.sign * offset))
+                });
+                (next, 1.0)
+            };
             at = next;
-            if self.fade_length(at).is_some_and(|length| integrals.have_faded(length)) {
+            if self.fade_length(at).is_some_and(|length| integrals.have_faded(length / stretch)) {
                 return false;
             }
         }

@@ -2,10 +2,12 @@
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use crate::components::Component;
-use crate::lanes::{LANES, NORMAL_REACH, terms};
+use crate::component::Component;
+use crate::lanes::{LANES, NORMAL_WHOLE, normal, terms};
 use crate::quadrature::{NODES, Nodes};
+use crate::shape::{ENTRIES, student_shape};
 use crate::special::ln_sum_exp;
+use crate::table::Curve;
 use crate::{Family, Tail};
 
 /// Below this, a sum may have lost terms to underflow, and is redone in logs.
@@ -42,15 +44,34 @@ struct Block {
     weight: [f64; LANES],
     loc: [f64; LANES],
     inverse_scale: [f64; LANES],
+}
+
+/// The Student-t shapes of a block. They outlive a row, since the next mostly has the same ν.
+struct Shapes {
     dof: [f64; LANES],
-    peak: [f64; LANES],
+    entries: [[f64; LANES]; ENTRIES],
+}
+
+impl Shapes {
+    /// Every lane starts with harmless entries, for the sake of those that stay unused.
+    fn new() -> Self {
+        Self { dof: [0.0; LANES], entries: [[1.0; LANES]; ENTRIES] }
+    }
+
+    fn set(&mut self, level: Level, lane: usize, dof: f64) {
+        if std::mem::replace(&mut self.dof[lane], dof) != dof {
+            for (lanes, entry) in self.entries.iter_mut().zip(student_shape(level, dof)) {
+                lanes[lane] = entry;
+            }
+        }
+    }
 }
 
 /// A mixture at one point.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Evaluation {
     /// The weight of the parts centred below the point, and of the rest.
-    centred: [f64; 2],
+    pub centred: [f64; 2],
     /// The probability that parts centred above spill below the point, less the reverse.
     pub spill: f64,
     pub density: f64,
@@ -75,7 +96,10 @@ pub(crate) struct Mixture {
     pub family: Family,
     pub parts: Vec<Part>,
     pub total: f64,
+    /// A quicker form of the same cdf, which whoever sets the parts may supply.
+    pub curve: Curve,
     blocks: Vec<Block>,
+    shapes: Vec<Shapes>,
     level: Level,
 }
 
@@ -92,27 +116,43 @@ macro_rules! specialised {
 
 impl Mixture {
     pub fn new(family: Family) -> Self {
-        Self { family, parts: Vec::new(), total: 0.0, blocks: Vec::new(), level: Level::new() }
+        Self {
+            family,
+            parts: Vec::new(),
+            total: 0.0,
+            curve: Curve::default(),
+            blocks: Vec::new(),
+            shapes: Vec::new(),
+            level: Level::new(),
+        }
     }
 
     /// Replaces the parts, keeping the memory.
     pub fn set(&mut self, parts: impl IntoIterator<Item = Part>) {
         self.parts.clear();
-        self.parts.extend(parts.into_iter().filter(|part| part.weight > 0.0));
+        self.parts.extend(parts);
+        self.parts.retain(|part| part.weight > 0.0);
         self.total = self.parts.iter().map(|part| part.weight).sum();
+        let blocks = self.parts.len().div_ceil(LANES);
+        if self.family == Family::StudentT && self.shapes.len() < blocks {
+            self.shapes.resize_with(blocks, Shapes::new);
+        }
         self.blocks.clear();
-        for parts in self.parts.chunks(LANES) {
-            let (zero, one) = ([0.0; LANES], [1.0; LANES]);
-            let mut block =
-                Block { weight: zero, loc: zero, inverse_scale: one, dof: one, peak: one };
+        self.blocks.resize(
+            blocks,
+            Block { weight: [0.0; LANES], loc: [0.0; LANES], inverse_scale: [1.0; LANES] },
+        );
+        for (index, (block, parts)) in
+            self.blocks.iter_mut().zip(self.parts.chunks(LANES)).enumerate()
+        {
             for (lane, part) in parts.iter().enumerate() {
                 block.weight[lane] = part.weight;
                 block.loc[lane] = part.loc;
                 block.inverse_scale[lane] = part.scale.recip();
-                block.dof[lane] = part.dof;
-                block.peak[lane] = self.family.peak(part.dof);
+                if let Some(shapes) = self.shapes.get_mut(index) {
+                    shapes.set(self.level, lane, part.dof);
+                }
             }
-            self.blocks.push(block);
         }
     }
 
@@ -131,17 +171,28 @@ impl Mixture {
         specialised!(self, simd, family => self.evaluate_with(simd, family, z))
     }
 
+    /// [`Self::evaluate`] from the curve, wherever that is steep enough to place a root exactly.
+    pub fn evaluate_for_root(&self, z: f64) -> Evaluation {
+        let quick = (!self.curve.is_empty()).then(|| self.curve.evaluate(z, 0.0));
+        quick
+            .filter(|&(_, held)| held > 1e-3 * self.total)
+            .map_or_else(|| self.evaluate(z), |(at, _)| at)
+    }
+
     #[inline(always)]
     fn evaluate_with<S: Simd>(&self, simd: S, family: Family, z: f64) -> Evaluation {
         let zero = f64x8::splat(simd, 0.0);
         let [mut below, mut above, mut spill, mut density, mut slope] = [zero; 5];
-        for block in &self.blocks {
+        for (index, block) in self.blocks.iter().enumerate() {
             let weight = f64x8::load_array(simd, block.weight);
             let inverse_scale = f64x8::load_array(simd, block.inverse_scale);
             let t = (f64x8::load_array(simd, block.loc) - z) * inverse_scale;
-            let (dof, peak) =
-                (f64x8::load_array(simd, block.dof), f64x8::load_array(simd, block.peak));
-            let at = terms(family, t.abs(), dof, peak);
+            let at = terms(
+                family,
+                t.abs(),
+                #[inline(always)]
+                |i| f64x8::load_array(simd, self.shapes[index].entries[i]),
+            );
             let is_below = t.simd_lt(0.0);
             let signed = is_below.select(-weight, weight);
             below += is_below.select(weight, zero);
@@ -160,9 +211,13 @@ impl Mixture {
     }
 
     /// The probability in one tail at each `anchor + offset`, for offsets in order. Keeping the
-    /// two apart resolves parts that are narrow for their distance from zero.
-    pub fn tails(&self, tail: Tail, anchor: f64, offsets: &Nodes) -> Nodes {
-        specialised!(self, simd, family => self.tails_with(simd, family, tail.sign(), anchor, offsets))
+    /// two apart resolves parts that are narrow for their distance from zero. Normal parts that are
+    /// more than `reach` scales behind are left out.
+    pub fn tails(&self, tail: Tail, reach: f64, anchor: f64, offsets: &Nodes) -> Nodes {
+        if !self.curve.is_empty() {
+            return offsets.map(|offset| self.curve.evaluate(anchor, offset).0.tail(tail));
+        }
+        specialised!(self, simd, family => self.tails_with(simd, family, tail.sign(), reach, anchor, offsets))
     }
 
     #[inline(always)]
@@ -171,11 +226,10 @@ impl Mixture {
         simd: S,
         family: Family,
         sign: f64,
+        reach: f64,
         anchor: f64,
         offsets: &Nodes,
     ) -> Nodes {
-        /// Beyond this distance the normal cdf rounds to 1.
-        const NORMAL_WHOLE: f64 = 8.5;
         let mut sums = [f64x8::splat(simd, 0.0); NODES / LANES];
         let mut whole = 0.0;
         for (index, part) in self.parts.iter().enumerate() {
@@ -183,17 +237,22 @@ impl Mixture {
             let (start, rate) = (anchor - part.loc, sign * block.inverse_scale[lane]);
             if family == Family::Normal {
                 let ends = [(start + offsets[0]) * rate, (start + offsets[NODES - 1]) * rate];
-                if ends[0] > NORMAL_REACH && ends[1] > NORMAL_REACH {
+                if ends[0] > reach && ends[1] > reach {
                     continue;
                 } else if ends[0] < -NORMAL_WHOLE && ends[1] < -NORMAL_WHOLE {
                     whole += part.weight;
                     continue;
                 }
             }
-            let (dof, peak) = (f64x8::splat(simd, part.dof), f64x8::splat(simd, block.peak[lane]));
             for (sum, offsets) in sums.iter_mut().zip(offsets.chunks_exact(LANES)) {
                 let t = (f64x8::from_slice(simd, offsets) + start) * rate;
-                let small = terms(family, t.abs(), dof, peak).tail;
+                let small = terms(
+                    family,
+                    t.abs(),
+                    #[inline(always)]
+                    |i| f64x8::splat(simd, self.shapes[index / LANES].entries[i][lane]),
+                )
+                .tail;
                 *sum = t.simd_lt(0.0).select(-small + 1.0, small).mul_add(part.weight, *sum);
             }
         }
@@ -204,25 +263,28 @@ impl Mixture {
         out
     }
 
-    /// E|Z − z| for a normal mixture whose every variance is widened by `variance`.
-    pub fn normal_distance(&self, z: f64, variance: f64) -> f64 {
+    /// The share of E|Z − z| from the first `count` parts, normal and widened by `variance`.
+    pub fn normal_distance(&self, z: f64, variance: f64, count: usize) -> f64 {
         dispatch!(self.level, simd => {
-            let mut sum = f64x8::splat(simd, 0.0);
-            let peak = sum + Family::Normal.peak(f64::INFINITY);
-            for block in &self.blocks {
+            let (zero, lanes) = (f64x8::splat(simd, 0.0), f64x8::from_fn(simd, |lane| lane as f64));
+            let mut sum = zero;
+            for (block, start) in self.blocks.iter().zip((0..count).step_by(LANES)) {
+                let is_counted = lanes.simd_lt((count - start) as f64);
+                let weight = is_counted.select(f64x8::load_array(simd, block.weight), zero);
                 let own = f64x8::load_array(simd, block.inverse_scale).recip();
                 let scale = own.mul_add(own, variance).sqrt();
                 let gap = (f64x8::load_array(simd, block.loc) - z).abs();
-                let at = terms(Family::Normal, gap / scale, peak, peak);
+                let at = normal(gap / scale);
                 let excess = scale.mul_sub(at.density, gap * at.tail);
-                sum = excess.mul_add(2.0, gap).mul_add(f64x8::load_array(simd, block.weight), sum);
+                sum = excess.mul_add(2.0, gap).mul_add(weight, sum);
             }
             sum.reduce_sum()
         })
     }
 
     pub fn ln_density(&self, z: f64) -> f64 {
-        let density = self.evaluate(z).density;
+        let density =
+            specialised!(self, simd, family => self.evaluate_with(simd, family, z).density);
         if density > UNDERFLOW_RISK && density.is_finite() {
             return density.ln();
         }

@@ -60,7 +60,7 @@ impl Row<'_> {
         dominant.or_else(|| highest(self.modes())).map_or_else(|| self.median(), |mode| mode.value)
     }
 
-    fn modes(&self) -> Vec<Mode> {
+    pub fn modes(&self) -> Vec<Mode> {
         let peaks =
             if self.mixture.parts.is_empty() { Vec::new() } else { self.continuous_peaks() };
         self.space.grid.map(|grid| self.grid_peaks(grid, &peaks)).unwrap_or(peaks)
@@ -107,30 +107,38 @@ impl Row<'_> {
         // A bound pulls a component's peak towards itself by at most this.
         let pull =
             |bound: Option<f64>, scale: f64| bound.map_or(0.0, |_| 2.0 * scale * scale * map.scale);
-        let (mut at, mut end) = (
+        let (start, end) = (
             mixture.range(|part| part.loc - pull(map.lower, part.scale)).0,
             mixture.range(|part| part.loc + pull(map.upper, part.scale)).1.next_up(),
         );
-        (at, end) = (at.max(-1e300), end.min(1e300));
         let mut peaks = Vec::from_iter(self.bound_peak(Tail::Lower));
-        let mut was_rising = self.rises(at);
-        while at < end {
-            let next = self.scan_point_after(at).min(end);
-            let is_rising = self.rises(next);
-            if was_rising && !is_rising {
-                let halve = |(low, high): (f64, f64), _| {
-                    let middle = low.midpoint(high);
-                    if self.rises(middle) { (middle, high) } else { (low, middle) }
-                };
-                let z = (0..50).fold((at, next), halve).0;
-                peaks.push(Mode { value: map.from_latent(z), density: self.density_at(z) });
-            }
-            (at, was_rising) = (next, is_rising);
+        for (z, _) in
+            self.turning_points(start.max(-1e300), end.min(1e300)).into_iter().filter(|turn| turn.1)
+        {
+            peaks.push(Mode { value: map.from_latent(z), density: self.ln_height(z).exp() });
         }
         peaks.extend(self.bound_peak(Tail::Upper));
-        // Peaks so close to a bound that the map has underflowed have no height to compare.
+        // A peak so close to a bound that its height overflows cannot be compared.
         peaks.retain(|peak| peak.density.is_finite());
         peaks
+    }
+
+    /// The latent places where the density turns, and whether each is a peak or a valley.
+    pub fn turning_points(&self, start: f64, end: f64) -> Vec<(f64, bool)> {
+        let (mut at, mut was_rising, mut turns) = (start, self.rises(start), Vec::new());
+        while at < end {
+            let next = self.scan_point_after(at).min(end);
+            if self.rises(next) != was_rising {
+                let halve = |(low, high): (f64, f64), _| {
+                    let middle = low.midpoint(high);
+                    if self.rises(middle) == was_rising { (middle, high) } else { (low, middle) }
+                };
+                turns.push(((0..50).fold((at, next), halve).0, was_rising));
+                was_rising = !was_rising;
+            }
+            at = next;
+        }
+        turns
     }
 
     fn scan_point_after(&self, at: f64) -> f64 {
@@ -153,11 +161,12 @@ impl Row<'_> {
         let value = self.map().bound(tail).filter(|_| self.mixture.family != Family::Normal)?;
         let z = Solver::new(&self.mixture).solve(tail, BOUND_SHARE * self.mixture.total);
         (self.rises(z) == (tail == Tail::Upper))
-            .then(|| Mode { value, density: self.density_at(z).min(f64::MAX) })
+            .then(|| Mode { value, density: self.ln_height(z).exp().min(f64::MAX) })
     }
 
-    fn density_at(&self, z: f64) -> f64 {
-        (self.mixture.ln_density(z) - self.map().slope(z).ln()).exp()
+    /// The log-density in the target's units, at a latent value.
+    pub fn ln_height(&self, z: f64) -> f64 {
+        self.mixture.ln_density(z) - self.map().ln_slope(z)
     }
 
     /// Whether the density, in the target's units, is not falling at `z`.

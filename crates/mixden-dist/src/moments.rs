@@ -1,21 +1,23 @@
 //! The mean, variance, skewness and kurtosis of each target.
 
 use crate::batch::cost;
-use crate::quadrature::ORDERS;
+use crate::mixture::Part;
+use crate::raw_moments::Moments;
 use crate::row::Row;
 use crate::sweep::Integrand;
+use crate::trapezoid::Trapezoids;
 use crate::{Distribution, Error, Tail};
 
 impl Distribution {
     /// The mean of each target: rows × targets. It is ±∞ where one tail is too heavy to have
     /// one, and NaN where both are.
     pub fn mean(&self) -> Result<Vec<f64>, Error> {
-        self.each_target(self.moment_cost(), |row| row.mean())
+        self.each_moments(1, Moments::mean)
     }
 
     /// The variance of each target: ∞ where it diverges, and NaN where there is no finite mean.
     pub fn var(&self) -> Result<Vec<f64>, Error> {
-        self.each_target(self.moment_cost(), |row| row.moments(2).variance())
+        self.each_moments(2, Moments::variance)
     }
 
     /// The square root of [`Self::var`].
@@ -25,12 +27,12 @@ impl Distribution {
 
     /// The skewness of each target; not finite unless the third moment is.
     pub fn skewness(&self) -> Result<Vec<f64>, Error> {
-        self.each_target(self.moment_cost(), |row| row.moments(3).skewness())
+        self.each_moments(3, Moments::skewness)
     }
 
     /// The excess kurtosis of each target; not finite unless the fourth moment is.
     pub fn kurtosis(&self) -> Result<Vec<f64>, Error> {
-        self.each_target(self.moment_cost(), |row| row.moments(4).kurtosis())
+        self.each_moments(4, Moments::kurtosis)
     }
 
     /// `E[min(Y, horizon)]`, which does not depend on what lies beyond the horizon.
@@ -47,19 +49,41 @@ impl Distribution {
         })
     }
 
-    fn moment_cost(&self) -> usize {
-        let is_plain =
-            self.space.grid.is_none() && self.space.maps.iter().all(|map| map.is_affine());
-        if is_plain { cost::EVALUATION } else { cost::INTEGRAL }
+    fn each_moments(&self, orders: usize, result: fn(&Moments) -> f64) -> Result<Vec<f64>, Error> {
+        self.each_target(|single| {
+            if single.space.is_plain() {
+                return single.each_row(1, cost::EVALUATION, |row, out| {
+                    out[0] = result(&row.moments(orders))
+                });
+            } else if !single.components.are_shared() {
+                let rules = Trapezoids::new(&single.components, orders);
+                return single.each_row(1, cost::INTEGRAL, |row, out| {
+                    out[0] = result(&row.moments_by_parts(&rules, orders))
+                });
+            }
+            // Shared components have the same moments in every row.
+            let (count, weights) = (single.components.count, &single.components.weights);
+            let alone = || Row::new(&single.space, single.components.family);
+            let own = single.fill((count, 1), 1, alone, |row, index, out: &mut [Moments]| {
+                row.mixture.set([Part::along(0, &single.components.get(0, index, 1.0))]);
+                out[0] = row.moments(orders);
+            });
+            single.fill(
+                (single.len(), 1),
+                cost::EVALUATION,
+                || (),
+                |(), row, out| {
+                    let parts = weights[row * count..].iter().copied().zip(own.iter().copied());
+                    let masses = single.space.point_masses.iter().map(|&mass| Moments::point(mass));
+                    let masses = single.row_mass_weights(row).iter().copied().zip(masses);
+                    out[0] = result(&Moments::mixed(parts.chain(masses)));
+                },
+            )
+        })
     }
 
-    /// One result for the marginal of each row and target: rows × targets.
-    pub(crate) fn each_target(
-        &self,
-        cost: usize,
-        result: impl Fn(&Row) -> f64 + Sync,
-    ) -> Result<Vec<f64>, Error> {
-        let of = |single: &Self| single.each_row(1, cost, |row, out| out[0] = result(row));
+    /// Gathers a result for each row of each marginal: rows × targets.
+    pub(crate) fn each_target(&self, of: impl Fn(&Self) -> Vec<f64>) -> Result<Vec<f64>, Error> {
         if self.dims() == 1 {
             return Ok(of(self));
         }
@@ -69,39 +93,14 @@ impl Distribution {
     }
 }
 
-/// Moments about a point near the mean, so that centring them loses nothing.
-struct Moments {
-    centre: f64,
-    raw: [f64; ORDERS],
-}
-
-impl Moments {
-    fn variance(&self) -> f64 {
-        let [first, second, ..] = self.raw;
-        if first.is_finite() { (second - first * first).max(0.0) } else { f64::NAN }
-    }
-
-    fn skewness(&self) -> f64 {
-        let [first, second, third, _] = self.raw;
-        (third - first * (3.0 * second - 2.0 * first * first)) / self.variance().powf(1.5)
-    }
-
-    fn kurtosis(&self) -> f64 {
-        let [first, second, third, fourth] = self.raw;
-        let shift = first * (4.0 * third - first * (6.0 * second - 3.0 * first * first));
-        (if fourth.is_finite() { fourth - shift } else { fourth }) / self.variance().powi(2) - 3.0
-    }
-}
-
 impl Row<'_> {
     pub fn mean(&self) -> f64 {
-        let Moments { centre, raw } = self.moments(1);
-        centre + raw[0]
+        self.moments(1).mean()
     }
 
     /// The first `orders` moments.
     fn moments(&self, orders: usize) -> Moments {
-        if self.is_plain() {
+        if self.space.is_plain() {
             return self.closed_form_moments();
         }
         // A median is never more than a standard deviation from the mean.
@@ -113,26 +112,62 @@ impl Row<'_> {
         Moments { centre, raw }
     }
 
-    fn closed_form_moments(&self) -> Moments {
+    /// [`Self::moments`], with each part of a continuous target on its own where `rules` allow.
+    fn moments_by_parts(&self, rules: &Trapezoids, orders: usize) -> Moments {
         let (map, parts) = (self.map(), &self.mixture.parts);
-        let masses = self.masses().map(|(mass, weight)| (map.to_latent(mass), weight));
-        let locs = parts.iter().map(|part| (part.loc, part.weight)).chain(masses.clone());
-        let latent_centre: f64 = locs.map(|(z, weight)| weight * z).sum();
-        let spread = parts
-            .iter()
-            .map(|part| (part.loc, part.weight, part.scale, self.mixture.family.moments(part.dof)));
-        let mut raw = [0.0; ORDERS];
-        for (z, weight, scale, own) in
-            spread.chain(masses.map(|(z, weight)| (z, weight, 0.0, [0.0; 4])))
-        {
-            let (d, s) = (map.scale * (z - latent_centre), map.scale * scale);
-            let second = own[1] * s * s;
-            let cross = if second.is_finite() { 6.0 * d * d * second } else { second };
-            raw[0] += weight * (d + own[0]);
-            raw[1] += weight * (d * d + second);
-            raw[2] += weight * (d * (d * d + 3.0 * second) + own[2]);
-            raw[3] += weight * (d.powi(4) + cross + own[3] * s.powi(4));
+        let heaviest = parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
+        let Some(heaviest) = heaviest.filter(|_| self.space.grid.is_none()) else {
+            return self.moments(orders);
+        };
+        // Values are measured from the nearest bound, where they are resolved best.
+        let (typical, is_capped) =
+            (map.link(heaviest.loc), map.lower.is_some() && map.upper.is_some());
+        let (lower, upper) = map.support();
+        let (bound, sign) = if map.lower.is_none() || is_capped && typical > 0.0 {
+            (upper, -1.0)
+        } else {
+            (lower, 1.0)
+        };
+        let unit = sign * if is_capped { upper - lower } else { map.knee };
+        let mut members = Vec::with_capacity(parts.len() + self.mass_weights.len());
+        let mut others = Vec::new();
+        for part in parts {
+            let shape = [sign * map.link(part.loc), map.scale * part.scale, part.dof];
+            let Some((centre, raw)) = rules.moments(is_capped, shape, sign * typical) else {
+                others.push(*part);
+                continue;
+            };
+            let raw = std::array::from_fn(|p| raw[p] * unit.powi(p as i32 + 1));
+            members.push((part.weight, Moments { centre: unit * centre, raw }));
         }
-        Moments { centre: map.from_latent(latent_centre), raw }
+        if members.is_empty() {
+            return self.moments(orders);
+        } else if !others.is_empty() {
+            let (mut rest, total) = (
+                Row::new(self.space, self.mixture.family),
+                others.iter().map(|part| part.weight).sum::<f64>(),
+            );
+            rest.mixture
+                .set(others.iter().map(|part| Part { weight: part.weight / total, ..*part }));
+            let own = rest.moments(orders);
+            members.push((total, Moments { centre: own.centre - bound, ..own }));
+        }
+        members.extend(self.masses().map(|(mass, weight)| (weight, Moments::point(mass - bound))));
+        let Moments { centre, raw } = Moments::mixed(members.iter().copied());
+        Moments { centre: bound + centre, raw }
+    }
+
+    fn closed_form_moments(&self) -> Moments {
+        let map = self.map();
+        // Measuring from the map's shift keeps the resolution of targets far from zero.
+        let parts = self.mixture.parts.iter().map(|part| {
+            let [first, second, third, fourth] = self.mixture.family.moments(part.dof);
+            let square = (map.scale * part.scale).powi(2);
+            let raw = [first, second * square, third, fourth * square * square];
+            (part.weight, Moments { centre: map.scale * part.loc, raw })
+        });
+        let masses = self.masses().map(|(mass, weight)| (weight, Moments::point(mass - map.shift)));
+        let Moments { centre, raw } = Moments::mixed(parts.chain(masses));
+        Moments { centre: map.shift + centre, raw }
     }
 }

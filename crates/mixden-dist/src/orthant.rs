@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::components::Component;
+use crate::component::{Component, dot};
 use crate::special::{ln_sum_exp, softplus};
 use crate::{Distribution, Family, Tail};
 
@@ -73,29 +73,9 @@ struct Integrand {
     drawn: Vec<f64>,
 }
 
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
 impl Integrand {
     fn new(family: Family, part: &Component, limits: &[(usize, f64)]) -> Self {
-        // Gram–Schmidt on the factor's reordered rows avoids squaring its condition number.
-        let mut basis: Vec<Vec<f64>> = Vec::new();
-        let mut factor = Vec::new();
-        for &(axis, _) in limits {
-            let mut rest = vec![0.0; part.loc.len()];
-            (0..=axis).for_each(|j| rest[j] = part.factor(axis, j) / part.scale(axis));
-            let mut row = Vec::new();
-            for unit in &basis {
-                let share = dot(&rest, unit);
-                rest.iter_mut().zip(unit).for_each(|(rest, unit)| *rest -= share * unit);
-                row.push(share);
-            }
-            let norm = dot(&rest, &rest).sqrt().max(f64::EPSILON);
-            basis.push(rest.iter().map(|rest| rest / norm).collect());
-            row.push(norm);
-            factor.push(row);
-        }
+        let factor = part.correlation_factor(limits.iter().map(|&(axis, _)| axis));
         let limits = limits.iter().map(|&(_, limit)| limit).collect();
         Self { family, dof: part.dof, limits, factor, drawn: Vec::new() }
     }

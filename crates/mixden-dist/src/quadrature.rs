@@ -14,7 +14,7 @@ pub(crate) type Nodes = [f64; NODES];
 /// After this many doublings of [`NODES`] cells, a sum's rule is Gauss–Legendre to rounding error.
 const DOUBLINGS: usize = 28;
 const MAX_DEPTH: usize = 12;
-const TOLERANCE: f64 = 1e-13;
+const TOLERANCE: f64 = 1e-12;
 
 struct Rule {
     /// In (0, 1), increasing.

@@ -2,8 +2,12 @@
 
 use crate::batch::{check_probabilities, check_size, cost};
 use crate::root::Solver;
-use crate::row::Row;
+use crate::row::{Row, RowReader};
+use crate::table::Table;
 use crate::{Distribution, Error, Grid, Tail};
+
+/// From this many levels on, a table of shared kernels repays its cost in each row.
+const TABLE_LEVELS: usize = 3;
 
 impl Distribution {
     /// The smallest y with P(Y ≤ y) ≥ `q`. Levels 0 and 1 give the ends of the support.
@@ -20,7 +24,7 @@ impl Distribution {
 
     /// The quantile at ½ of each target: rows × targets.
     pub fn median(&self) -> Result<Vec<f64>, Error> {
-        self.each_target(cost::ROOT, |row| row.median())
+        self.each_target(|single| single.each_row(1, cost::ROOT, |row, out| out[0] = row.median()))
     }
 
     /// The ends of the central interval that holds `coverage`: results × 2.
@@ -41,17 +45,25 @@ impl Distribution {
         check_size("quantiles", &[self.len(), levels.len()])?;
         let mut order: Vec<usize> = (0..levels.len()).collect();
         order.sort_by(|&a, &b| levels[a].total_cmp(&levels[b]));
-        Ok(self.each_row(levels.len(), cost::ROOT * levels.len(), |row, out| {
-            let mut solver = Solver::new(&row.mixture);
-            let (mut level, mut quantile) = (f64::NAN, f64::NEG_INFINITY);
-            for &at in &order {
-                if levels[at] != level {
-                    level = levels[at];
-                    quantile = quantile.max(row.quantile_by(&mut solver, Tail::Lower, level));
+        let table = (levels.len() >= TABLE_LEVELS).then(|| Table::new(&self.components)).flatten();
+        let reader = || RowReader::new(self).with(table.as_ref());
+        Ok(self.fill(
+            (self.len(), levels.len()),
+            cost::ROOT * levels.len(),
+            reader,
+            |rows, row, out| {
+                let row = rows.get(row);
+                let mut solver = Solver::new(&row.mixture);
+                let (mut level, mut quantile) = (f64::NAN, f64::NEG_INFINITY);
+                for &at in &order {
+                    if levels[at] != level {
+                        level = levels[at];
+                        quantile = quantile.max(row.quantile_by(&mut solver, Tail::Lower, level));
+                    }
+                    out[at] = quantile;
                 }
-                out[at] = quantile;
-            }
-        }))
+            },
+        ))
     }
 }
 
@@ -94,9 +106,18 @@ impl Row<'_> {
             solver.solve(Tail::Upper, above)
         };
         let y = self.map().from_latent(z);
-        let y =
-            self.space.grid.map_or(y, |grid| self.first_value(grid, y, |y| overshoot(y) >= 0.0));
-        y.clamp(floor, ceiling)
+        let Some(grid) = self.space.grid else { return y.clamp(floor, ceiling) };
+        // The cdf need be asked only when rounding could have put the root in the wrong cell.
+        let cell = grid.nearest_cell(y);
+        let margin = (z - self.space.latent_edge(grid, cell - 1.0))
+            .min(self.space.latent_edge(grid, cell) - z);
+        let is_clear = margin * solver.density() > 1e-6 && margin.is_finite();
+        let value = if is_clear {
+            grid.value(cell)
+        } else {
+            self.first_value(grid, y, |y| overshoot(y) >= 0.0)
+        };
+        value.clamp(floor, ceiling)
     }
 
     /// The first grid value to have `reached` the level, given the root `y` before rounding.
@@ -112,12 +133,17 @@ impl Row<'_> {
         }
     }
 
-    fn support_end(&self, tail: Tail) -> f64 {
-        let (low, high) = self.space.grid.map_or(self.map().support(), |grid| {
+    /// The least and greatest values that the components can give, if they have any weight.
+    pub fn continuous_support(&self) -> Option<[f64; 2]> {
+        let ends = self.space.grid.map_or(self.map().support(), |grid| {
             let (first, last) = self.space.cell_range(grid);
             (grid.value(first), grid.value(last))
         });
-        let continuous = (!self.mixture.parts.is_empty()).then_some(tail.pick(low, high));
+        (!self.mixture.parts.is_empty()).then_some(ends.into())
+    }
+
+    fn support_end(&self, tail: Tail) -> f64 {
+        let continuous = self.continuous_support().map(|[low, high]| tail.pick(low, high));
         let values = self.masses().map(|(mass, _)| mass).chain(continuous);
         values.fold(f64::NAN, tail.pick(f64::min as fn(_, _) -> _, f64::max))
     }

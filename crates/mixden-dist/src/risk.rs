@@ -1,9 +1,15 @@
 //! Value at risk, expected shortfall and the continuous ranked probability score.
 
+use std::f64::consts::FRAC_2_SQRT_PI;
+
 use crate::batch::cost;
-use crate::row::Row;
+use crate::row::{Row, RowReader};
 use crate::sweep::Integrand;
+use crate::table::Table;
 use crate::{Distribution, Error, Family, Tail};
+
+/// With more components than this, the integral for the CRPS is cheaper than a sum over pairs.
+const MAX_PAIRED: usize = 100;
 
 impl Distribution {
     /// The quantile that leaves probability `level`, at most ½, in `tail`. No sign is changed.
@@ -30,7 +36,13 @@ impl Distribution {
 
     /// The continuous ranked probability score, ∫ (F(t) − 1{y ≤ t})² dt. Lower is better.
     pub fn crps(&self, y: &[f64]) -> Result<Vec<f64>, Error> {
-        self.each_pair(("crps", "y"), y, cost::INTEGRAL, |row, y| row.crps(y))
+        self.require_one_target("crps")?;
+        let (y, table) = (self.argument("y", y, 1)?, Table::new(&self.components));
+        let reader = || RowReader::new(self).with(table.as_ref());
+        Ok(self.fill((y.len, 1), cost::INTEGRAL, reader, |rows, index, out| {
+            let (row, y) = y.get(index);
+            out[0] = rows.get(row).crps(y[0]);
+        }))
     }
 }
 
@@ -42,7 +54,7 @@ fn check_risk_levels(levels: &[f64]) -> Result<(), Error> {
 impl Row<'_> {
     /// The mean distance by which Y passes `threshold` towards `tail`, counting 0 when it doesn't.
     fn mean_excess(&self, threshold: f64, tail: Tail) -> f64 {
-        if !self.is_plain() {
+        if !self.space.is_plain() {
             return self.sweep(threshold, tail, Integrand::Moments(1))[0];
         }
         let (map, sign) = (self.map(), tail.sign());
@@ -61,22 +73,25 @@ impl Row<'_> {
         let mixture = &self.mixture;
         if y.is_infinite() {
             f64::INFINITY
-        } else if self.is_plain()
+        } else if self.space.is_plain()
             && mixture.family == Family::Normal
+            && mixture.parts.len() <= MAX_PAIRED
             && self.masses().next().is_none()
         {
             // E|Y − y| − ½ E|Y − Y′|, where differences of normals are normal.
-            let pairs = mixture
-                .parts
-                .iter()
-                .map(|part| part.weight * mixture.normal_distance(part.loc, part.scale.powi(2)));
-            let miss = mixture.normal_distance(self.map().to_latent(y), 0.0);
-            self.map().scale * (miss - 0.5 * pairs.sum::<f64>())
+            let pairs = mixture.parts.iter().enumerate().map(|(index, part)| {
+                let with_earlier = mixture.normal_distance(part.loc, part.scale.powi(2), index);
+                part.weight * (with_earlier + 0.5 * FRAC_2_SQRT_PI * part.weight * part.scale)
+            });
+            let miss = mixture.normal_distance(self.map().to_latent(y), 0.0, mixture.parts.len());
+            self.map().scale * (miss - pairs.sum::<f64>())
         } else {
-            [Tail::Lower, Tail::Upper]
-                .iter()
-                .map(|&tail| self.sweep(y, tail, Integrand::Square)[0])
-                .sum()
+            // The side with more probability goes first, and sets the accuracy that the other needs.
+            let first =
+                if self.probability(Tail::Lower, y) > 0.5 { Tail::Lower } else { Tail::Upper };
+            let add =
+                |beside: f64, tail| beside + self.sweep(y, tail, Integrand::Square { beside })[0];
+            [first, first.opposite()].into_iter().fold(0.0, add)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Inverting a latent mixture's cdf: Halley's method inside a bracket.
+//! Root finding: Halley's method for a mixture's cdf, and the Illinois method for anything else.
 
 use crate::mixture::{Evaluation, Mixture};
 use crate::special::rough_normal_quantile;
@@ -31,9 +31,15 @@ impl<'a> Solver<'a> {
         Self { mixture, centre, spread, final_step, last: None }
     }
 
+    /// The latent density near the last root found by search, or else zero.
+    pub fn density(&self) -> f64 {
+        self.last.map_or(0.0, |(_, at)| at.density)
+    }
+
     /// The z beyond which `tail` holds `level`. Most accurate when that is the smaller side.
     pub fn solve(&mut self, tail: Tail, level: f64) -> f64 {
         let (mixture, sign) = (self.mixture, tail.sign());
+        let last = self.last.take();
         if level <= 0.0 || level >= mixture.total {
             return sign * if level <= 0.0 { f64::INFINITY } else { f64::NEG_INFINITY };
         }
@@ -43,9 +49,9 @@ impl<'a> Solver<'a> {
                 - sign * part.scale * mixture.family.quantile_from_ln(ln_share(), part.dof);
         }
         let is_near = |(_, at): &(f64, Evaluation)| at.surplus(tail, level).abs() < 0.55 * level;
-        let (mut z, mut at) = self.last.filter(is_near).unwrap_or_else(|| {
+        let (mut z, mut at) = last.filter(is_near).unwrap_or_else(|| {
             let z = self.centre - sign * self.spread * rough_normal_quantile(ln_share());
-            (z, mixture.evaluate(z))
+            (z, mixture.evaluate_for_root(z))
         });
         let mut bracket = Bracket::new(self.spread);
         for _ in 0..MAX_STEPS {
@@ -58,7 +64,7 @@ impl<'a> Solver<'a> {
                 return if step.abs() <= self.final_step { z + step } else { z };
             }
             let Some(next) = bracket.next(z, step) else { break };
-            (z, at) = (next, mixture.evaluate(next));
+            (z, at) = (next, mixture.evaluate_for_root(next));
         }
         if bracket.low.is_infinite() { bracket.low } else { bracket.high }
     }
@@ -116,4 +122,25 @@ impl Bracket {
         self.steps = [self.steps[1], (next - z).abs()];
         is_inside(next).then_some(next)
     }
+}
+
+/// Where `f` is within `tolerance` of zero, between two (point, value) pairs of opposite sign.
+pub(crate) fn crossing(
+    f: impl Fn(f64) -> f64,
+    [mut old, mut new]: [(f64, f64); 2],
+    tolerance: f64,
+) -> f64 {
+    for step in 1..MAX_STEPS {
+        let (low, high) = (old.0.min(new.0), old.0.max(new.0));
+        let secant = new.0 - new.1 * ((new.0 - old.0) / (new.1 - old.1));
+        // Now and then halve the bracket, in a measure that crosses orders of magnitude quickly.
+        let tries = [secant, low.asinh().midpoint(high.asinh()).sinh(), low.midpoint(high)];
+        let next =
+            tries.into_iter().skip(usize::from(step % 5 == 0)).find(|&x| low < x && x < high);
+        let Some(x) = next.filter(|_| new.1.abs() > tolerance) else { break };
+        let value = f(x);
+        old = if (value < 0.0) == (new.1 < 0.0) { (old.0, 0.5 * old.1) } else { new };
+        new = (x, value);
+    }
+    new.0
 }

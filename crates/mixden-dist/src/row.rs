@@ -1,12 +1,14 @@
 //! One row of a single target, and its probabilities.
 
-use crate::mixture::{Mixture, Part, UNDERFLOW_RISK};
+use crate::mixture::{Mixture, UNDERFLOW_RISK};
 use crate::special::ln_sum_exp;
-use crate::{Censoring, Distribution, Family, Observation, Tail, TargetMap, TargetSpace};
+use crate::table::Table;
+use crate::{Censoring, Distribution, Family, Grid, Observation, Tail, TargetMap, TargetSpace};
 
 /// One distribution of one target.
 pub(crate) struct Row<'a> {
     pub space: &'a TargetSpace,
+    /// One for each point mass, or none at all.
     pub mass_weights: &'a [f64],
     pub mixture: Mixture,
 }
@@ -14,19 +16,33 @@ pub(crate) struct Row<'a> {
 /// Reads rows of a batch into one reused [`Row`].
 pub(crate) struct RowReader<'a> {
     batch: &'a Distribution,
+    table: Option<&'a Table>,
     loaded: Option<usize>,
     row: Row<'a>,
 }
 
 impl<'a> RowReader<'a> {
     pub fn new(batch: &'a Distribution) -> Self {
-        Self { batch, loaded: None, row: Row::new(&batch.space, batch.components.family) }
+        Self {
+            batch,
+            table: None,
+            loaded: None,
+            row: Row::new(&batch.space, batch.components.family),
+        }
+    }
+
+    /// Gives each row a curve from `table`.
+    pub fn with(self, table: Option<&'a Table>) -> Self {
+        Self { table, ..self }
     }
 
     pub fn get(&mut self, row: usize) -> &Row<'a> {
         if self.loaded.replace(row) != Some(row) {
             self.row.mass_weights = self.batch.row_mass_weights(row);
-            self.row.mixture.set(self.batch.components.row(row).map(|part| Part::along(0, &part)));
+            self.row.mixture.set(self.batch.components.parts(row));
+            if let Some(table) = self.table {
+                self.row.mixture.curve.set(table, self.batch.components.row_weights(row));
+            }
         }
         &self.row
     }
@@ -40,11 +56,6 @@ impl<'a> Row<'a> {
 
     pub fn map(&self) -> &TargetMap {
         &self.space.maps[0]
-    }
-
-    /// Whether the parts keep their family in the target's units, which gives closed forms.
-    pub fn is_plain(&self) -> bool {
-        self.map().is_affine() && self.space.grid.is_none()
     }
 
     /// The value and weight of each point mass that has any weight, in increasing order.
@@ -63,9 +74,29 @@ impl<'a> Row<'a> {
 
     /// P(Y ≤ y) for the lower tail, P(Y > y) for the upper.
     pub fn probability(&self, tail: Tail, y: f64) -> f64 {
-        let (z, count) = self.space.split(y);
+        self.probability_at(tail, self.space.split(y))
+    }
+
+    /// P(Y < y).
+    pub fn probability_below(&self, y: f64) -> f64 {
+        match self.space.grid {
+            Some(grid) => {
+                self.probability(Tail::Lower, grid.cell(y).map_or(y, |cell| grid.value(cell - 1.0)))
+            }
+            None => self.probability_at(
+                Tail::Lower,
+                (
+                    self.map().to_latent(y),
+                    self.space.point_masses.partition_point(|&mass| mass < y),
+                ),
+            ),
+        }
+    }
+
+    /// The probability on one side of the latent value `z` and the first `count` point masses.
+    fn probability_at(&self, tail: Tail, (z, count): (f64, usize)) -> f64 {
         let at = self.mixture.evaluate(z);
-        let (below, above) = self.mass_weights.split_at(count);
+        let (below, above) = self.mass_weights.split_at(count.min(self.mass_weights.len()));
         let side =
             |tail: Tail| tail.pick(below, above).iter().fold(at.tail(tail), |sum, w| sum + w);
         // The smaller side is the more accurate, and makes the cdf end at exactly 1.
@@ -81,7 +112,19 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn ln_event(&self, lower: f64, upper: f64, masses: u32) -> f64 {
+    /// The weight of the point mass at `y`, or zero.
+    pub fn mass_at(&self, y: f64) -> f64 {
+        self.masses().find(|&(mass, _)| mass == y).map_or(0.0, |(_, weight)| weight)
+    }
+
+    /// The log-probability of a cell. Between whole numbers it is smooth, so long sums can sample it.
+    pub fn ln_cell(&self, grid: Grid, cell: f64) -> f64 {
+        let (lower, upper, masses) = self.space.cell_event(grid, cell);
+        self.ln_event(lower, upper, masses)
+    }
+
+    /// The log-probability of a latent interval together with the point masses whose bits are set.
+    pub fn ln_event(&self, lower: f64, upper: f64, masses: u32) -> f64 {
         let weight_of = |masses: u32| -> f64 {
             let weights = self.mass_weights.iter().enumerate();
             weights.filter(|(bit, _)| masses >> bit & 1 == 1).map(|(_, weight)| weight).sum()

@@ -5,8 +5,44 @@ use rand_distr::{ChiSquared, Exp1, StandardNormal};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
 use crate::batch::check_size;
-use crate::components::Component;
+use crate::component::Component;
 use crate::{Distribution, Error, Family};
+
+/// The draws behind a quantity of several targets that has to be estimated.
+///
+/// Each row has its own stream, as in [`Distribution::sample`], so errors average out over rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Draws {
+    /// How many for each row; at least 2.
+    pub count: usize,
+    /// Fixes the draws.
+    pub seed: u64,
+    /// The number of the batch's first row, when it is a chunk of a larger table.
+    pub first_row: u64,
+}
+
+impl Default for Draws {
+    fn default() -> Self {
+        Self { count: 1000, seed: 0, first_row: 0 }
+    }
+}
+
+impl Draws {
+    pub(crate) fn check(self, dims: usize) -> Result<(), Error> {
+        if self.count < 2 {
+            return Err(Error::TooFewDraws { count: self.count });
+        }
+        check_size("the draws of a row", &[self.count, dims])
+    }
+
+    fn stream(self, index: usize) -> Xoshiro256PlusPlus {
+        // Hashing the seed keeps (seed, row + 1) apart from (seed + 1, row).
+        let base: u64 = SplitMix64::seed_from_u64(self.seed).random();
+        Xoshiro256PlusPlus::seed_from_u64(
+            base.wrapping_add(self.first_row).wrapping_add(index as u64),
+        )
+    }
+}
 
 impl Distribution {
     /// Independent draws: draws × rows × targets, at most [`MAX_VALUES`](crate::MAX_VALUES) in all.
@@ -22,8 +58,7 @@ impl Distribution {
         if out.is_empty() {
             return Ok(out);
         }
-        // Hashing the seed keeps (seed, row + 1) apart from (seed + 1, row).
-        let base: u64 = SplitMix64::seed_from_u64(seed).random();
+        let streams = Draws { count: draws, seed, first_row };
         let (width, cost) = (draws * dims, 1 + draws / self.components.count);
         let band = BUFFER.div_ceil(width);
         for start in (0..rows).step_by(band) {
@@ -32,12 +67,7 @@ impl Distribution {
                 cost,
                 || (),
                 |(), offset, out| {
-                    let stream = base.wrapping_add(first_row).wrapping_add((start + offset) as u64);
-                    self.sample_row(
-                        start + offset,
-                        &mut Xoshiro256PlusPlus::seed_from_u64(stream),
-                        out,
-                    );
+                    self.sample_row(start + offset, &mut streams.stream(start + offset), out);
                 },
             );
             for (draw, out) in out.chunks_mut(rows * dims).enumerate() {
@@ -47,6 +77,13 @@ impl Distribution {
             }
         }
         Ok(out)
+    }
+
+    /// Draws × targets from one row, on the stream of result `index`.
+    pub(crate) fn draw(&self, row: usize, draws: Draws, index: usize) -> Vec<f64> {
+        let mut out = vec![0.0; draws.count * self.dims()];
+        self.sample_row(row, &mut draws.stream(index), &mut out);
+        out
     }
 
     fn sample_row(&self, row: usize, rng: &mut Xoshiro256PlusPlus, out: &mut [f64]) {

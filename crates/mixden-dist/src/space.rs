@@ -136,8 +136,7 @@ impl TargetSpace {
             },
             (Censoring::None, Some(grid)) => {
                 let Some(cell) = grid.cell(y) else { return Observation::Impossible };
-                let masses = self.masses_where(|mass| grid.nearest_cell(mass) == cell);
-                (self.latent_edge(grid, cell - 1.0), self.latent_edge(grid, cell), masses)
+                self.cell_event(grid, cell)
             }
             (Censoring::Left, _) => {
                 let (z, below) = self.split(y);
@@ -155,6 +154,11 @@ impl TargetSpace {
         }
     }
 
+    /// Whether components keep their family in the targets' units, which gives closed forms.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.grid.is_none() && self.maps.iter().all(TargetMap::is_affine)
+    }
+
     /// The event Y ≤ y: the latent value at which it ends, and how many point masses it holds.
     pub(crate) fn split(&self, y: f64) -> (f64, usize) {
         let masses = &self.point_masses;
@@ -164,6 +168,12 @@ impl TargetSpace {
         let cell = grid.floor_cell(y);
         let below = masses.partition_point(|&mass| grid.nearest_cell(mass) <= cell);
         (self.latent_edge(grid, cell), below)
+    }
+
+    /// The latent ends of a cell, and the bit of any point mass in it.
+    pub(crate) fn cell_event(&self, grid: Grid, cell: f64) -> (f64, f64, u32) {
+        let masses = self.masses_where(|mass| grid.nearest_cell(mass) == cell);
+        (self.latent_edge(grid, cell - 1.0), self.latent_edge(grid, cell), masses)
     }
 
     /// The first and last cells within the bounds.

@@ -12,6 +12,11 @@ pub fn ln_gamma(x: f64) -> f64 {
 
 /// ln Γ(a + b) − ln Γ(a) for a > 0 and b ≥ 0, without cancellation when `a` is large.
 pub fn ln_gamma_ratio(a: f64, b: f64) -> f64 {
+    ln_gamma_excess(a, b) + b * a.ln()
+}
+
+/// [`ln_gamma_ratio`] less b·ln a, which vanishes as `a` grows.
+pub(crate) fn ln_gamma_excess(a: f64, b: f64) -> f64 {
     const STIRLING_FROM: f64 = 12.0;
     fn stirling_remainder(x: f64) -> f64 {
         const TERMS: [f64; 6] =
@@ -20,10 +25,9 @@ pub fn ln_gamma_ratio(a: f64, b: f64) -> f64 {
         TERMS.iter().rev().fold(0.0, |sum, term| sum * inverse_square + term) / x
     }
     if a < STIRLING_FROM {
-        return ln_gamma(a + b) - ln_gamma(a);
+        return ln_gamma(a + b) - ln_gamma(a) - b * a.ln();
     }
-    (a - 0.5) * (b / a).ln_1p() - b + b * (a + b).ln() + stirling_remainder(a + b)
-        - stirling_remainder(a)
+    (a + b - 0.5) * (b / a).ln_1p() - b + stirling_remainder(a + b) - stirling_remainder(a)
 }
 
 /// ln(1 + eˣ).

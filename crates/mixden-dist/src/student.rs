@@ -1,12 +1,12 @@
 //! The standard Student-t distribution.
 
-use std::f64::consts::{LN_2, PI};
+use std::f64::consts::LN_2;
 
-use crate::special::{hypergeometric, ln_gamma_ratio, normal_lower_quantile};
+use crate::special::{LN_SQRT_2PI, hypergeometric, ln_gamma_excess, normal_lower_quantile};
 
 /// The log-density at the centre, in `dims` dimensions.
 pub(crate) fn ln_peak(dof: f64, dims: f64) -> f64 {
-    ln_gamma_ratio(0.5 * dof, 0.5 * dims) - 0.5 * dims * (dof * PI).ln()
+    ln_gamma_excess(0.5 * dof, 0.5 * dims) - dims * LN_SQRT_2PI
 }
 
 /// ln(1 + z²/ν), also where z² overflows.

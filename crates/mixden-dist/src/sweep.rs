@@ -3,21 +3,31 @@
 //! With T(y) the probability beyond y, E[max(Y − c, 0)ᵖ] is the integral of T d(y − c)ᵖ from c
 //! upwards, and likewise downwards. Point masses are steps in T, and a grid makes it a sum.
 
+use crate::lanes::{NORMAL_REACH, NORMAL_WHOLE};
+use crate::map::SATURATION;
 use crate::march::March;
-use crate::quadrature::{Integrals, NODES, Nodes, ORDERS, Panel};
+use crate::quadrature::{Integrals, NODES, Nodes, ORDERS};
 use crate::row::Row;
-use crate::{Family, Grid, Tail, TargetMap};
-
-/// Past this distance in g, what is left between a value and its bound is lost in rounding.
-const SATURATION: f64 = 40.0;
+use crate::{Family, Tail, TargetMap};
 
 /// What to integrate.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Integrand {
     /// T d(distanceᵖ), for each p from 1 up to this.
     Moments(usize),
-    /// T² d(distance).
-    Square,
+    /// T² d(distance), to be added to `beside`.
+    Square { beside: f64 },
+}
+
+impl Integrand {
+    fn is_square(self) -> bool {
+        matches!(self, Self::Square { .. })
+    }
+
+    /// How many scales out a normal tail still matters.
+    pub fn reach(self) -> f64 {
+        if self.is_square() { NORMAL_WHOLE } else { NORMAL_REACH }
+    }
 }
 
 impl Row<'_> {
@@ -36,12 +46,14 @@ impl Row<'_> {
     ) -> [f64; ORDERS] {
         let is_open = until.is_infinite() && self.map().bound(tail).is_none();
         let least_dof = if is_open { self.mixture.range(|part| part.dof).0 } else { f64::INFINITY };
-        let orders = match integrand {
-            Integrand::Moments(orders) => (1..=orders).filter(|&p| least_dof > p as f64).count(),
-            Integrand::Square => usize::from(least_dof > 0.5),
+        let (orders, size) = match integrand {
+            Integrand::Moments(orders) => {
+                ((1..=orders).filter(|&p| least_dof > p as f64).count(), 0.0)
+            }
+            Integrand::Square { beside } => (usize::from(least_dof > 0.5), beside),
         };
         let march = March::new(&self.mixture, self.map(), tail);
-        let (sign, integrals) = (tail.sign(), Integrals::new(orders));
+        let (sign, integrals) = (tail.sign(), Integrals::new(orders).relative_to(size));
         let mut sweep =
             Sweep { row: self, march, from, tail, integrand, integrals, masses_ahead: 0.0 };
         let ahead =
@@ -62,20 +74,20 @@ impl Row<'_> {
     }
 }
 
-struct Sweep<'a> {
-    row: &'a Row<'a>,
-    march: March<'a>,
-    from: f64,
-    tail: Tail,
-    integrand: Integrand,
-    integrals: Integrals,
+pub(crate) struct Sweep<'a> {
+    pub row: &'a Row<'a>,
+    pub march: March<'a>,
+    pub from: f64,
+    pub tail: Tail,
+    pub integrand: Integrand,
+    pub integrals: Integrals,
     /// The weight of the point masses beyond the present stretch.
-    masses_ahead: f64,
+    pub masses_ahead: f64,
 }
 
 /// The integrands at a panel's nodes. `stretch` gives a node's length in y for a unit of the
 /// panel and its distance from the origin; `cell` is the width over which T is constant there.
-fn integrands(
+pub(crate) fn integrands(
     integrand: Integrand,
     tails: Nodes,
     cell: f64,
@@ -84,7 +96,7 @@ fn integrands(
     let mut out = [[0.0; NODES]; ORDERS];
     for (node, tail) in tails.into_iter().enumerate().filter(|&(_, tail)| tail > 0.0) {
         let (length, d) = stretch(node);
-        let height = length * if integrand == Integrand::Square { tail * tail } else { tail };
+        let height = length * if integrand.is_square() { tail * tail } else { tail };
         // The mean slope of dᵖ across a cell centred on d.
         let slopes =
             [1.0, 2.0 * d, 3.0 * d * d + 0.25 * cell * cell, d * (4.0 * d * d + cell * cell)];
@@ -97,10 +109,10 @@ fn integrands(
 
 impl Sweep<'_> {
     /// Adds a stretch, if it runs forwards, beyond which the components hold a constant `held`.
-    fn add_level(&mut self, held: f64, start: f64, end: f64) {
+    pub fn add_level(&mut self, held: f64, start: f64, end: f64) {
         let level = held + self.masses_ahead;
         if level > 0.0 && self.tail.sign() * (end - start) > 0.0 {
-            let height = if self.integrand == Integrand::Square { level * level } else { level };
+            let height = if self.integrand.is_square() { level * level } else { level };
             let (near, far) = ((start - self.from).abs(), (end - self.from).abs());
             self.integrals
                 .add(|order| height * (far.powi(order as i32 + 1) - near.powi(order as i32 + 1)));
@@ -108,7 +120,7 @@ impl Sweep<'_> {
     }
 
     /// Adds what lies outside `support`, and returns the rest of the stretch.
-    fn clip(&mut self, (low, high): (f64, f64), start: f64, end: f64) -> (f64, f64) {
+    pub fn clip(&mut self, (low, high): (f64, f64), start: f64, end: f64) -> (f64, f64) {
         let (near, far) = self.tail.pick((high, low), (low, high));
         let within = |y: f64| y.clamp(start.min(end), start.max(end));
         self.add_level(self.row.mixture.total, start, within(near));
@@ -116,7 +128,7 @@ impl Sweep<'_> {
         (within(near), within(far))
     }
 
-    fn add_curve(&mut self, start: f64, end: f64) {
+    pub fn add_curve(&mut self, start: f64, end: f64) {
         let (map, tail, sign) = (self.row.map(), self.tail, self.tail.sign());
         let (start, end) = self.clip(map.support(), start, end);
         if start == end {
@@ -144,7 +156,8 @@ impl Sweep<'_> {
         let (mixture, integrand, masses) = (&self.row.mixture, self.integrand, self.masses_ahead);
         let needs_distance = self.integrals.orders > 1;
         let lasted = self.march.integrate((near, far), &mut self.integrals, |anchor, offsets| {
-            let tails = mixture.tails(tail, anchor, offsets).map(|held| held + masses);
+            let tails =
+                mixture.tails(tail, integrand.reach(), anchor, offsets).map(|held| held + masses);
             integrands(integrand, tails, 0.0, |node| {
                 let distance = if needs_distance { distance(anchor, offsets[node]) } else { 0.0 };
                 (map.slope(anchor + offsets[node]), distance)
@@ -152,66 +165,6 @@ impl Sweep<'_> {
         });
         if lasted && end.is_infinite() {
             self.add_power_law(far, distance(sign * far, 0.0));
-        }
-    }
-
-    fn add_cells(&mut self, grid: Grid, start: f64, end: f64) {
-        let (space, map, mixture) = (self.row.space, self.row.map(), &self.row.mixture);
-        let (tail, sign) = (self.tail, self.tail.sign());
-        let (first, last) = space.cell_range(grid);
-        let (start, end) = self.clip((grid.value(first), grid.value(last)), start, end);
-        if start == end {
-            return;
-        }
-        // Steps count from the origin towards the tail; T is constant between whole ones.
-        let steps = |y: f64| (sign * grid.position(y)).clamp(-1e300, 1e300);
-        let value = |steps: f64| grid.origin + sign * steps * grid.step;
-        let position = |steps: f64| sign * map.to_latent(value(steps));
-        let held = |steps: f64| mixture.evaluate(sign * position(steps.floor() + 0.5)).tail(tail);
-        let (near, far) = (steps(start), steps(end));
-        if near.ceil() > far {
-            return self.add_level(held(near), start, end);
-        }
-        if near < near.ceil() {
-            self.add_level(held(near), start, value(near.ceil()));
-        }
-        if far.floor() < far {
-            self.add_level(held(far), value(far.floor()), end);
-        }
-
-        let reach = |position: f64| steps(map.from_latent(sign * position));
-        let mut at = near.ceil();
-        let stop = match end.is_infinite() {
-            true => reach(self.march.horizon(position(at))).max(at + 1e14).floor(),
-            false => far.floor(),
-        };
-        let (behind, ahead) = tail.pick((-last, -first), (first, last));
-        let (integrand, masses, origin) = (self.integrand, self.masses_ahead, steps(self.from));
-        while at < stop {
-            // The map is singular at the bounds, so panels keep their distance from them too.
-            let allowed = (reach(self.march.panel_end(position(at))) - at)
-                .min(4.0 * (at - behind))
-                .min(0.8 * (ahead - at))
-                .min(stop - at);
-            let panel = Panel::cells(allowed.max(4.0 * f64::EPSILON * at.abs()));
-            self.integrals.add_panel(panel, &mut |offsets| {
-                let edges = offsets.map(|offset| sign * position(at + offset));
-                let mut tails = mixture.tails(tail, 0.0, &edges).map(|held| held + masses);
-                tails[offsets.partition_point(|&offset| offset <= stop - at)..].fill(0.0);
-                integrands(integrand, tails, grid.step, |node| {
-                    (grid.step, (at - origin + offsets[node]) * grid.step)
-                })
-            });
-            at += panel.width();
-            let fade_end = self.march.fade_length(position(at)).map(|length| position(at) + length);
-            if fade_end
-                .is_some_and(|fade_end| self.integrals.have_faded(reach(fade_end) - at + 1.0))
-            {
-                return;
-            }
-        }
-        if end.is_infinite() {
-            self.add_power_law(position(at), (at - origin) * grid.step);
         }
     }
 
@@ -226,7 +179,7 @@ impl Sweep<'_> {
             (part.weight * Family::StudentT.cdf(beyond, part.dof), part.dof)
         });
         let mut tails: Vec<(f64, f64)> = tails.collect();
-        if self.integrand == Integrand::Square {
+        if self.integrand.is_square() {
             let products = |&(a, a_dof): &(f64, f64)| {
                 tails.iter().map(move |&(b, b_dof)| (a * b, a_dof + b_dof))
             };

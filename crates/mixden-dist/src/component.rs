@@ -1,0 +1,98 @@
+//! One component of one row, and the algebra of its scale matrix.
+
+use crate::Family;
+
+/// One component of one row.
+#[derive(Clone, Copy)]
+pub(crate) struct Component<'a> {
+    pub weight: f64,
+    pub loc: &'a [f64],
+    /// Infinite unless the family is Student-t.
+    pub dof: f64,
+    /// The diagonal, or the whole Cholesky factor.
+    pub scales: &'a [f64],
+}
+
+impl Component<'_> {
+    pub fn is_diagonal(&self) -> bool {
+        self.scales.len() == self.loc.len()
+    }
+
+    /// Entry (i, j) of the Cholesky factor, for j ≤ i.
+    pub fn factor(&self, i: usize, j: usize) -> f64 {
+        match self.is_diagonal() {
+            true if i == j => self.scales[i],
+            true => 0.0,
+            false => self.scales[i * self.loc.len() + j],
+        }
+    }
+
+    /// The scale of the marginal along an axis.
+    pub fn scale(&self, axis: usize) -> f64 {
+        if self.is_diagonal() {
+            return self.scales[axis];
+        }
+        (0..=axis).fold(0.0, |norm: f64, j| norm.hypot(self.factor(axis, j)))
+    }
+
+    /// Entry (i, j) of the scale matrix.
+    pub fn scale_product(&self, i: usize, j: usize) -> f64 {
+        (0..=i.min(j)).map(|k| self.factor(i, k) * self.factor(j, k)).sum()
+    }
+
+    /// The rows of the Cholesky factor of the correlations between `axes`, in that order.
+    pub fn correlation_factor(&self, axes: impl IntoIterator<Item = usize>) -> Vec<Vec<f64>> {
+        // Gram–Schmidt on the factor's reordered rows avoids squaring its condition number.
+        let mut basis: Vec<Vec<f64>> = Vec::new();
+        let rows = axes.into_iter().map(|axis| {
+            let (mut rest, scale) = (vec![0.0; self.loc.len()], self.scale(axis));
+            (0..=axis).for_each(|j| rest[j] = self.factor(axis, j) / scale);
+            let mut row = Vec::new();
+            for unit in &basis {
+                let share = dot(&rest, unit);
+                rest.iter_mut().zip(unit).for_each(|(rest, unit)| *rest -= share * unit);
+                row.push(share);
+            }
+            let norm = dot(&rest, &rest).sqrt().max(f64::EPSILON);
+            basis.push(rest.iter().map(|rest| rest / norm).collect());
+            row.push(norm);
+            row
+        });
+        rows.collect()
+    }
+
+    /// Solves L·x = `offsets` in place.
+    pub fn whiten(&self, offsets: &mut [f64]) {
+        for i in 0..offsets.len() {
+            let known = if self.is_diagonal() { 0 } else { i };
+            let explained: f64 = (0..known).map(|j| self.factor(i, j) * offsets[j]).sum();
+            offsets[i] = (offsets[i] - explained) / self.factor(i, i);
+        }
+    }
+
+    /// ln(weight × density) at the centre.
+    pub fn ln_weighted_peak(&self, family: Family) -> f64 {
+        let ln_determinant: f64 = (0..self.loc.len()).map(|i| self.factor(i, i).ln()).sum();
+        self.weight.ln() - ln_determinant + family.ln_joint_peak(self.loc.len(), self.dof)
+    }
+}
+
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// Solves a positive definite system, which needs no pivoting, by Gauss–Jordan elimination.
+/// The pivots are left on the diagonal of `matrix`.
+pub(crate) fn solve(matrix: &mut [f64], mut right: Vec<f64>) -> Vec<f64> {
+    let dims = right.len();
+    for pivot in 0..dims {
+        for row in (0..dims).filter(|&row| row != pivot) {
+            let factor = matrix[row * dims + pivot] / matrix[pivot * dims + pivot];
+            for column in pivot..dims {
+                matrix[row * dims + column] -= factor * matrix[pivot * dims + column];
+            }
+            right[row] -= factor * right[pivot];
+        }
+    }
+    right.iter().zip(matrix.iter().step_by(dims + 1)).map(|(right, pivot)| right / pivot).collect()
+}

@@ -1,0 +1,167 @@
+//! Integrals and sums over the values of one target, of a function of one or two rows' densities.
+
+use crate::march::March;
+use crate::quadrature::{Integrals, NODES, Nodes, ORDERS, Panel};
+use crate::row::Row;
+use crate::{Grid, Tail, TargetMap};
+
+/// The integrands at one place.
+pub(crate) type Terms = [f64; ORDERS];
+
+/// A route towards one tail, in the target's own units. Positions on it are values times the
+/// tail's sign, so they always increase.
+pub(crate) struct Walk<'a> {
+    routes: Vec<(&'a TargetMap, March<'a>)>,
+    tail: Tail,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(rows: &[&'a Row], tail: Tail) -> Self {
+        let routes = rows.iter().map(|row| (row.map(), March::new(&row.mixture, row.map(), tail)));
+        Self { routes: routes.collect(), tail }
+    }
+
+    /// The end of the longest panel from `at` that resolves every row's components.
+    fn panel_end(&self, at: f64) -> f64 {
+        let sign = self.tail.sign();
+        let ends =
+            self.routes.iter().filter(|(map, _)| map.contains(sign * at)).map(|(map, march)| {
+                sign * map.from_latent(sign * march.panel_end(sign * map.to_latent(sign * at)))
+            });
+        ends.fold(f64::INFINITY, f64::min)
+    }
+
+    /// Whether every bound and component lies behind `at`.
+    fn is_past(&self, at: f64) -> bool {
+        let sign = self.tail.sign();
+        self.routes.iter().all(|(map, march)| match map.bound(self.tail) {
+            Some(bound) => at >= sign * bound,
+            None => sign * map.to_latent(sign * at) > march.last,
+        })
+    }
+
+    /// Each bound's position, and the distance from it within which values are not told apart.
+    fn bounds(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.routes.iter().flat_map(move |(map, _)| {
+            let unit = map.lower.zip(map.upper).map_or(map.knee, |(lower, upper)| upper - lower);
+            let blur = move |bound: f64| (1e-10 * bound.abs()).max(1e-18 * unit).min(1e-3 * unit);
+            map.lower
+                .into_iter()
+                .chain(map.upper)
+                .map(move |bound| (self.tail.sign() * bound, blur(bound)))
+        })
+    }
+
+    /// The far end of the sliver around a bound, if `at` lies in one.
+    fn sliver_end(&self, at: f64) -> Option<f64> {
+        let sliver = self.bounds().find(|&(bound, blur)| bound - blur <= at && at < bound + blur);
+        sliver.map(|(bound, blur)| bound + blur)
+    }
+
+    /// A value near `y` from which walks in both directions leave every sliver whole.
+    pub fn start_near(rows: &[&Row], y: f64) -> f64 {
+        let y = y.clamp(-1e299, 1e299);
+        Walk::new(rows, Tail::Upper).sliver_end(y).unwrap_or(y)
+    }
+
+    /// Integrates from the value `start` to the end of the tail. `terms` gives the integrands at
+    /// a value times a length, and `lumped` what stands for the sliver between two values.
+    pub fn integrate(
+        &self,
+        start: f64,
+        integrals: &mut Integrals,
+        terms: impl Fn(f64, f64) -> Terms,
+        lumped: impl Fn(f64, f64) -> Terms,
+    ) {
+        /// This many first panels out, whatever has not faded falls as a pure power.
+        const POWER_LAW_FROM: f64 = 1e40;
+        let sign = self.tail.sign();
+        let (mut at, mut horizon) = (sign * start, 1e300_f64);
+        while at < horizon {
+            if let Some(end) = self.sliver_end(at) {
+                let (from, to) = (sign * at, sign * end);
+                let sliver = lumped(from.min(to), from.max(to));
+                integrals.add(|order| sliver[order]);
+                at = end;
+                continue;
+            }
+            // A density may be singular at a bound, so panels shrink towards it.
+            let limits = self.bounds().map(|(bound, blur)| match bound - at {
+                gap if gap > 0.0 => bound - blur.max(0.2 * gap),
+                gap => at - 4.0 * gap,
+            });
+            let next = limits.fold(self.panel_end(at), f64::min).min(1e300).max(at.next_up());
+            let width = next - at;
+            integrals.add_panel(Panel::continuous(1.0), &mut |shares| {
+                by_order(shares.map(|share| terms(sign * (at + share * width), width)))
+            });
+            at = next;
+            if self.is_past(at) {
+                if integrals.have_faded((at - sign * start) / width) {
+                    return;
+                }
+                horizon = horizon.min(at + POWER_LAW_FROM * (at - sign * start));
+            }
+        }
+        add_power_law(integrals, at - sign * start, |distance| {
+            terms(start + sign * distance, distance)
+        });
+    }
+
+    /// Sums `terms` over the cells beyond the upper edge of cell `start`. Long runs are sampled
+    /// between cells too, except near the `marked` values, where the terms need not be smooth.
+    pub fn sum(
+        &self,
+        grid: Grid,
+        start: f64,
+        marked: &[f64],
+        integrals: &mut Integrals,
+        terms: impl Fn(f64) -> Terms,
+    ) {
+        /// Further out, a cell's width is lost in rounding.
+        const POWER_LAW_FROM: f64 = 1e12;
+        let sign = self.tail.sign();
+        let (origin, edge) = (start + 0.5, sign * grid.upper_edge(start));
+        let steps = |position: f64| (position - edge) / grid.step;
+        let marks =
+            self.bounds().map(|(bound, _)| bound).chain(marked.iter().map(|mark| sign * mark));
+        let marks: Vec<f64> = marks.map(steps).collect();
+        let mut at = 0.0;
+        loop {
+            let limits = marks.iter().map(|mark| (0.8 * (mark - at)).max(4.0 * (at - mark)));
+            let allowed = limits.fold(steps(self.panel_end(edge + at * grid.step)) - at, f64::min);
+            let panel = Panel::cells(allowed.max(4.0 * f64::EPSILON * at));
+            integrals.add_panel(panel, &mut |offsets| {
+                by_order(offsets.map(|offset| {
+                    let cell = origin + sign * (at + offset);
+                    terms(if (cell - cell.round()).abs() < 1e-9 { cell.round() } else { cell })
+                }))
+            });
+            at += panel.width();
+            let is_past =
+                self.is_past(edge + at * grid.step) && marks.iter().all(|&mark| mark <= at);
+            if is_past && integrals.have_faded(at) {
+                return;
+            } else if is_past && at > POWER_LAW_FROM || at > 1e300 {
+                return add_power_law(integrals, at, |distance| {
+                    terms(origin + sign * distance).map(|term| term * distance)
+                });
+            }
+        }
+    }
+}
+
+fn by_order(terms: [Terms; NODES]) -> [Nodes; ORDERS] {
+    std::array::from_fn(|order| terms.map(|terms| terms[order]))
+}
+
+/// Adds all that lies beyond `distance`, given the integrands times any distance.
+fn add_power_law(integrals: &mut Integrals, distance: f64, scaled: impl Fn(f64) -> Terms) {
+    const RATIO: f64 = 1e3;
+    let (near, far) = (scaled(distance / RATIO), scaled(distance));
+    integrals.add(|order| match (near[order] / far[order]).ln() / RATIO.ln() {
+        _ if far[order] == 0.0 => 0.0,
+        decay if decay > 1e-3 => far[order] / decay,
+        _ => f64::INFINITY,
+    });
+}

@@ -1,0 +1,93 @@
+//! Seeded, badly scaled mixtures of every kind: the answers must stay coherent.
+
+use std::sync::Arc;
+
+use mixden_dist::{Distribution, Draws, Error, Tail, TargetSpace};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use crate::support::{cases, components, mean, midpoints};
+
+fn wild_batches(rounds: usize) -> Vec<Distribution> {
+    let (mut rng, cases) = (Xoshiro256PlusPlus::seed_from_u64(1), cases());
+    let templates = cases.iter().cycle().take(rounds * cases.len());
+    let batches = templates.map(|case| {
+        let count = rng.random_range(1..12);
+        let mut magnitude = |low: f64, high: f64| 10.0_f64.powf(rng.random_range(low..high));
+        let part = |_| {
+            [
+                magnitude(-6.0, 0.0),
+                magnitude(-1.0, 2.0) - magnitude(-1.0, 2.0),
+                magnitude(-4.0, 1.5),
+            ]
+        };
+        let parts: Vec<_> = (0..count).map(part).collect();
+        let space = Arc::new(TargetSpace::clone(case.batch.space()));
+        let masses = space.point_masses.iter().map(|_| magnitude(-3.0, 0.0)).collect();
+        let components =
+            components(case.batch.components().family, 2.0 + magnitude(-1.0, 3.0), &parts);
+        Distribution::with_space(components, space, masses).unwrap()
+    });
+    batches.collect()
+}
+
+#[test]
+fn quantiles_never_cross() {
+    let centres = [1e-12, 1e-3, 0.25, 0.5, 0.9, 1.0 - 1e-12];
+    let levels: Vec<f64> =
+        centres.iter().flat_map(|&p: &f64| [p.next_down(), p, p.next_up()]).collect();
+    for batch in wild_batches(10) {
+        let ys = batch.quantiles(&levels).unwrap();
+        assert!(ys.is_sorted() && ys.iter().all(|y| y.is_finite()), "{batch:?}: {ys:?}");
+        for (y, level) in ys.into_iter().zip(&levels) {
+            let nudge = 1e-11 * (y.abs() + batch.space().maps[0].shift.abs());
+            let around = batch.cdf(&[y - nudge - 1e-300, y + nudge + 1e-300]).unwrap();
+            let is_below = around[0] <= level * (1.0 + 1e-9) || batch.space().grid.is_some();
+            assert!(
+                is_below && around[1] >= level * (1.0 - 1e-9),
+                "{batch:?} at {level}: {around:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn integrals_agree_with_the_quantile_function() {
+    const LEVELS: usize = 4000;
+    let levels = midpoints(0.0, 1.0, LEVELS);
+    for batch in wild_batches(4) {
+        let ys = batch.quantiles(&levels).unwrap();
+        let (y, std) = (ys[LEVELS / 3], batch.std().unwrap()[0]);
+        let pinball = ys.iter().zip(&levels).map(|(q, p)| 2.0 * (f64::from(y < *q) - p) * (q - y));
+        let (found, expected) = (batch.crps(&[y]).unwrap()[0], mean(pinball));
+        let slack = 1e-3 * (ys[LEVELS - 1] - ys[0]) + 1e-4 * std + 1e-14 * y.abs() + 1e-300;
+        assert!((found - expected).abs() <= slack, "{batch:?}: {found} for {expected}");
+        let halves = [Tail::Lower, Tail::Upper]
+            .map(|tail| batch.expected_shortfall(&[0.5], tail).unwrap()[0]);
+        let (found, expected) = (batch.mean().unwrap()[0], halves[0].midpoint(halves[1]));
+        assert!(
+            (found - expected).abs() <= 1e-10 * (std + expected.abs()) + 1e-300,
+            "{batch:?}: {found} for {expected}"
+        );
+    }
+}
+
+#[test]
+fn peaks_regions_and_comparisons_stay_valid() -> Result<(), Error> {
+    let batches = wild_batches(2);
+    for (batch, other) in batches.iter().zip(batches.iter().cycle().skip(11)) {
+        assert!(batch.mode()?[0].is_finite(), "{batch:?}");
+        assert!(batch.squared_pdf_integral(Draws::default())?[0] > 0.0, "{batch:?}");
+        let held = batch.highest_density_region(&[0.9])?[0].probability;
+        let jumps = batch.space().grid.is_some() || batch.mass_weights().iter().sum::<f64>() > 0.9;
+        assert!(held > 0.9 - 1e-7 && (jumps || held < 0.9 + 1e-7), "{batch:?}: {held}");
+        let [there, back] = [(batch, other), (other, batch)]
+            .map(|(p, q)| p.divergences(q, Draws::default()).unwrap()[0]);
+        assert!(there.kl >= there.hellinger.powi(2), "{batch:?} {other:?}: {there:?}");
+        assert!(
+            (there.hellinger - back.hellinger).abs() < 1e-7,
+            "{batch:?} {other:?}: {there:?} {back:?}"
+        );
+    }
+    Ok(())
+}
