@@ -9,6 +9,7 @@ mod math;
 mod matrix;
 mod noise;
 mod optimizer;
+mod orthogonal;
 mod periodic;
 mod product;
 mod reduce;

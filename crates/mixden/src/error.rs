@@ -32,6 +32,9 @@ pub enum Error {
     #[error("{0}")]
     BadTable(String),
 
+    #[error("in the validation table: {0}")]
+    InValidationTable(Box<Error>),
+
     #[error("{what} is {found}, above the limit of {limit}; {advice}")]
     Limit { what: String, found: usize, limit: usize, advice: &'static str },
 
@@ -64,6 +67,17 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn in_validation_table(self) -> Self {
+        match self {
+            Self::Cancelled | Self::Source(_) => self,
+            _ => Self::InValidationTable(Box::new(self)),
+        }
+    }
+
+    pub(crate) fn no_usable_rows() -> Self {
+        Self::BadTable("no row has both a target and some weight".into())
+    }
+
     pub(crate) fn option(name: &str, problem: impl Into<String>) -> Self {
         Self::BadOption { name: name.into(), problem: problem.into() }
     }

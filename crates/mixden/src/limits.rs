@@ -71,3 +71,9 @@ pub const CANDIDATES: Limit = Limit::new("the number of candidates", 10_000, "us
 /// Bytes in the header of a model file.
 pub const HEADER_BYTES: Limit =
     Limit::new("the size of the model's header", 64 << 20, "leave out columns with many levels");
+/// Parameters in the distributions of one call to `predict`: 16 GB of them.
+pub const PREDICTED_VALUES: Limit = Limit::new(
+    "the number of parameters in the predicted distributions",
+    2_000_000_000,
+    "predict fewer rows at a time",
+);

@@ -39,6 +39,25 @@ macro_rules! options {
             )+)+
         }
 
+        /// The options of a fit, every one filled in.
+        #[derive(Clone, Debug, PartialEq)]
+        pub(crate) struct Settings {
+            $($(pub $name: $type,)+)+
+        }
+
+        impl Settings {
+            /// These settings, overridden by the options that `config` sets.
+            pub fn with(self, config: &Config) -> Self {
+                Self { $($($name: config.$name.clone().unwrap_or(self.$name),)+)+ }
+            }
+
+            /// The settings that apply to the model, as options.
+            fn to_config(&self) -> Config {
+                let applies = |only: Option<ModelKind>| only.is_none_or(|only| only == self.model);
+                Config { $($($name: applies($only).then(|| self.$name.clone()),)+)+ }
+            }
+        }
+
         impl Config {
             /// Every option, in the order in which they are documented.
             pub const OPTIONS: &[OptionInfo] = &[$($(OptionInfo {
@@ -145,6 +164,14 @@ options! {
         point_masses: AutoOr<Vec<f64>> = "auto|X,...",
         /// The step to which the target is rounded: auto, or a number; 0 is continuous.
         resolution: AutoOr<f64> = "auto|X",
+    }
+}
+
+impl Settings {
+    /// The options that give this model again.
+    pub fn to_saved_config(&self) -> Config {
+        let takes_all = self.model == ModelKind::Kmn && self.center_sampling_method == CenterSampling::All;
+        Config { n_jobs: None, n_centers: (!takes_all).then_some(self.n_centers), ..self.to_config() }
     }
 }
 

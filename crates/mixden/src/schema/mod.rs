@@ -39,6 +39,22 @@ impl Schema {
         &self.roles
     }
 
+    /// This schema, for a table in which other columns give the weights, times, groups or censoring.
+    pub(crate) fn with_roles(&self, roles: &Roles) -> Result<Self> {
+        let Roles { targets, ignore, categorical, .. } = self.roles.clone();
+        if roles.targets != targets {
+            let problem = format!("the model predicts `{}`, and can't go on with other targets", targets.join("`, `"));
+            return Err(Error::BadTable(problem));
+        }
+        let roles = Roles { ignore, categorical, ..roles.clone() };
+        roles.check()?;
+        let is_input = |name: &str| self.inputs.iter().any(|input| input.name == name);
+        if let Some((name, role)) = roles.reserved().find(|(name, _)| is_input(name)) {
+            return Err(Error::column(name, format!("is an input of the model, and can't be {role}")));
+        }
+        Ok(Self { roles, ..self.clone() })
+    }
+
     /// The columns that the model reads, in the training table's order.
     pub fn inputs(&self) -> &[Input] {
         &self.inputs

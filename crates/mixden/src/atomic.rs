@@ -1,0 +1,67 @@
+//! Files that appear whole or not at all.
+
+use std::fs;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// A file written beside its destination, and moved there by [`commit`](Self::commit).
+/// Until then, and if it is dropped, any earlier file stays as it was.
+#[derive(Debug)]
+pub struct AtomicFile {
+    path: PathBuf,
+    draft: BufWriter<NamedTempFile>,
+}
+
+impl AtomicFile {
+    /// Fails at once if the destination can't be written.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::open(path).map_err(|source| Error::Io { path: path.into(), source })
+    }
+
+    fn open(path: &Path) -> io::Result<Self> {
+        // Writing through a link must replace the file, not the link.
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let earlier = fs::metadata(&path).ok();
+        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) || path.file_name().is_none() {
+            return Err(io::Error::new(ErrorKind::InvalidInput, "is not an ordinary file"));
+        }
+        if earlier.is_some() {
+            fs::OpenOptions::new().write(true).open(&path)?;
+        }
+        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+        // A plain `create_new` gives the usual permissions, where a temporary file's are private.
+        let draft = tempfile::Builder::new()
+            .prefix(".mixden-")
+            .make_in(folder.unwrap_or(Path::new(".")), |draft| fs::File::create_new(draft))?;
+        if let Some(earlier) = earlier {
+            draft.as_file().set_permissions(earlier.permissions())?;
+        }
+        Ok(Self { path, draft: BufWriter::new(draft) })
+    }
+
+    /// Writes the file to disk, and puts it in place.
+    pub fn commit(self) -> Result<()> {
+        let Self { path, draft } = self;
+        let finish = || {
+            let draft = draft.into_inner().map_err(io::IntoInnerError::into_error)?;
+            draft.as_file().sync_all()?;
+            draft.persist(&path).map(drop).map_err(|error| error.error)
+        };
+        finish().map_err(|source| Error::Io { path, source })
+    }
+}
+
+impl Write for AtomicFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.draft.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.draft.flush()
+    }
+}

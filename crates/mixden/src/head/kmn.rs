@@ -1,0 +1,71 @@
+//! The KMN's kernels, their log-likelihoods, and the gradient of their scales.
+
+use mixden_dist::Family;
+use mixden_kernel::{Lanes, Simd};
+use serde::{Deserialize, Serialize};
+
+use super::interval::Likelihood;
+use super::loss::{FARTHEST, Group};
+use super::{Head, LN_NORMAL_CONSTANT};
+
+/// Gaussian kernels at fixed centres: all the centres with the first scale, then with the next.
+/// The free parameters are the log-scales.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Kmn {
+    /// Centres × targets, latent.
+    pub centers: Vec<f32>,
+    pub scales: usize,
+    pub train_scales: bool,
+}
+
+impl Kmn {
+    /// Appends each kernel's location and scale, for each target.
+    pub fn decode(&self, head: &Head, ln_scales: &[f32], locations: &mut Vec<f64>, scales: &mut Vec<f64>) {
+        for &ln_scale in ln_scales {
+            locations.extend(self.centers.iter().map(|&center| f64::from(center)));
+            scales.resize(locations.len(), head.scales.scale(ln_scale));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn log_likelihoods<S: Simd>(&self, head: &Head, group: &mut Group<S>) {
+        let (simd, dims, zero) = (group.simd, head.dims as f32, group.splat(0.0));
+        let count = self.centers.len() / head.dims;
+        for axis in 0..head.dims {
+            let target = group.target(axis);
+            for (slot, center) in group.spare.first(count).zip(self.centers.chunks_exact(head.dims)) {
+                let offset = target - center[axis];
+                offset.mul_add(offset, if axis == 0 { zero } else { Lanes::load(simd, slot) }).store(slot);
+            }
+        }
+        for (index, &[raw, ..]) in group.constants.iter().enumerate() {
+            let ln_scale = head.scales.hold(group.splat(raw));
+            let precision = (-ln_scale).exp_bounded();
+            let (squared_precision, constant) = (precision * precision, (ln_scale + LN_NORMAL_CONSTANT) * -dims);
+            for center in 0..count {
+                let size = (group.spare.get(center) * squared_precision).min(FARTHEST * FARTHEST);
+                let mut found = Likelihood { value: size.mul_add(-0.5, constant), by_location: zero, by_ln_scale: size - dims, by_dof: zero };
+                if group.targets.has_intervals {
+                    found = found.or_interval(group, Family::Normal, 0.0, group.splat(self.centers[center]), precision);
+                }
+                group.components.set(index * count + center, found.value);
+                group.derivatives.set(index * count + center, found.by_ln_scale);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn gradients<S: Simd>(&self, head: &Head, group: &mut Group<S>, free: &mut [f32]) {
+        if !self.train_scales {
+            return;
+        }
+        let count = self.centers.len() / head.dims;
+        for (index, &[raw, ..]) in group.constants.iter().enumerate() {
+            let mut by_scale = group.splat(0.0);
+            for kernel in index * count..(index + 1) * count {
+                by_scale += group.components.get(kernel) * group.derivatives.get(kernel);
+            }
+            free[index] += head.scales.inward(group.splat(raw), by_scale).sum();
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The targets as a head reads them: latent, and in f32.
+
+use mixden_dist::{Censoring, Observation, TargetSpace};
+use mixden_kernel::{Buffer, Isa, MAX_LANES, Noise};
+
+use crate::Observed;
+
+/// Stands for infinity; its square is still finite.
+const FAR: f64 = 1e15;
+
+/// What a row says of one target, when some rows say less than its exact value.
+#[derive(Clone, Copy)]
+struct Event {
+    lower: f32,
+    upper: f32,
+    /// Negative for an exact value, and 0 for point masses alone.
+    width: f32,
+    masses: u32,
+}
+
+const EXACT: Event = Event { lower: 0.0, upper: 1.0, width: -1.0, masses: 0 };
+
+/// The targets of all rows.
+pub(crate) struct Targets {
+    pub dims: usize,
+    /// Rows × targets. For an interval, a value within it.
+    values: Vec<f32>,
+    events: Option<Vec<Event>>,
+    pub has_intervals: bool,
+    /// With a mean of 1.
+    weights: Option<Vec<f32>>,
+    ln_jacobians: Vec<f32>,
+}
+
+impl Targets {
+    /// Every row must be possible under `space`.
+    pub fn new(observed: &Observed, space: &TargetSpace) -> Self {
+        let narrow = |value: f64| value.clamp(-FAR, FAR) as f32;
+        let rows = observed.targets.len() / observed.dims;
+        let mut values = Vec::with_capacity(observed.targets.len());
+        let mut ln_jacobians = Vec::with_capacity(rows);
+        let mut events = None;
+        for (row, y) in observed.targets.chunks_exact(observed.dims).enumerate() {
+            let censoring = observed.censoring.as_ref().map_or(Censoring::None, |all| all[row]);
+            if let Observation::Event { lower, upper, masses } = space.observe(y[0], censoring) {
+                let width = narrow(upper - lower);
+                events.get_or_insert_with(|| vec![EXACT; rows])[row] =
+                    Event { lower: narrow(lower), upper: narrow(upper), width, masses };
+                values.push(narrow(match (lower.is_finite(), upper.is_finite()) {
+                    (true, true) => 0.5 * (lower + upper),
+                    (true, false) => lower,
+                    (false, true) => upper,
+                    (false, false) => 0.0,
+                }));
+                ln_jacobians.push(0.0);
+            } else {
+                let axes = || space.maps.iter().zip(y);
+                values.extend(axes().map(|(map, &y)| narrow(map.to_latent(y))));
+                ln_jacobians.push(axes().map(|(map, &y)| map.ln_jacobian(y)).sum::<f64>() as f32);
+            }
+        }
+        let weights = observed.weights.as_ref().map(|weights| {
+            let mean: f64 = weights.iter().map(|weight| weight / rows as f64).sum();
+            weights.iter().map(|weight| (weight / mean).max(1e-20) as f32).collect()
+        });
+        let has_intervals = events.iter().flatten().any(|event: &Event| event.width > 0.0);
+        Self { dims: observed.dims, values, events, has_intervals, weights, ln_jacobians }
+    }
+
+    pub fn weight(&self, row: u32) -> f32 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row as usize])
+    }
+
+    /// The weighted mean of `value(position, row)` over `rows`.
+    pub fn mean(&self, rows: &[u32], value: impl Fn(usize, u32) -> f64) -> f64 {
+        let terms = rows.iter().enumerate().map(|(position, &row)| f64::from(self.weight(row)) * value(position, row));
+        terms.sum::<f64>() / self.total_weight(rows)
+    }
+
+    pub fn total_weight(&self, rows: &[u32]) -> f64 {
+        rows.iter().map(|&row| f64::from(self.weight(row))).sum()
+    }
+
+    /// What turns the mean latent loss of `rows` into their loss in the targets' own units.
+    pub fn loss_offset(&self, rows: &[u32]) -> f64 {
+        -self.mean(rows, |_, row| self.ln_jacobians[row as usize].into())
+    }
+
+    /// The latent values of those rows that aren't on a point mass; the origin if all are.
+    pub fn points(&self, rows: impl Iterator<Item = u32>) -> Vec<f64> {
+        let points: Vec<f64> = rows
+            .filter(|&row| self.event(row).width != 0.0)
+            .flat_map(|row| &self.values[row as usize * self.dims..][..self.dims])
+            .map(|&value| value.into())
+            .collect();
+        if points.is_empty() { vec![0.0; self.dims] } else { points }
+    }
+
+    /// The share of `rows` that lie on a point mass.
+    pub fn mass_share(&self, rows: &[u32], mass: usize) -> f64 {
+        self.mean(rows, |_, row| f64::from(self.event(row).masses == 1 << mass))
+    }
+
+    fn event(&self, row: u32) -> Event {
+        self.events.as_ref().map_or(EXACT, |events| events[row as usize])
+    }
+}
+
+/// The targets of one tile of rows, laid out so that a vector spans rows.
+pub(crate) struct TileTargets {
+    /// The distance between one target's values and the next's.
+    pub(super) capacity: usize,
+    pub(super) values: Buffer,
+    pub(super) weights: Buffer,
+    pub(super) has_events: bool,
+    pub(super) has_intervals: bool,
+    pub(super) lower: Buffer,
+    pub(super) upper: Buffer,
+    pub(super) width: Buffer,
+    pub(super) masses: Vec<u32>,
+    noise: Buffer,
+}
+
+impl TileTargets {
+    pub fn new(rows: usize, targets: &Targets) -> Self {
+        let capacity = rows.next_multiple_of(MAX_LANES);
+        Self {
+            capacity,
+            values: Buffer::zeros(capacity * targets.dims),
+            weights: Buffer::zeros(capacity),
+            has_events: targets.events.is_some(),
+            has_intervals: targets.has_intervals,
+            lower: Buffer::zeros(capacity),
+            upper: Buffer::zeros(capacity),
+            width: Buffer::zeros(capacity),
+            masses: vec![0; capacity],
+            noise: Buffer::zeros(capacity),
+        }
+    }
+
+    /// Takes `rows`, with their weights multiplied by `scale`. The lanes left over get weight 0.
+    pub fn gather(&mut self, targets: &Targets, rows: &[u32], scale: f32) {
+        for (axis, values) in self.values.chunks_exact_mut(self.capacity).enumerate() {
+            for (value, &row) in values.iter_mut().zip(rows) {
+                *value = targets.values[row as usize * targets.dims + axis];
+            }
+        }
+        let (used, spare) = self.weights.split_at_mut(rows.len());
+        spare.fill(0.0);
+        for (weight, &row) in used.iter_mut().zip(rows) {
+            *weight = scale * targets.weight(row);
+        }
+        if let Some(events) = &targets.events {
+            let (lower, upper, width) = (&mut *self.lower, &mut *self.upper, &mut *self.width);
+            for (lane, &row) in rows.iter().enumerate() {
+                let event = events[row as usize];
+                (lower[lane], upper[lane]) = (event.lower, event.upper);
+                (width[lane], self.masses[lane]) = (event.width, event.masses);
+            }
+        }
+    }
+
+    /// Moves every value, and its interval with it, by Gaussian noise.
+    pub fn jitter(&mut self, isa: Isa, noise: &mut Noise, std: f32) {
+        for values in self.values.chunks_exact_mut(self.capacity) {
+            isa.fill_normal(noise, &mut self.noise, std);
+            isa.blend(values, 1.0, &self.noise, 1.0);
+        }
+        if self.has_intervals {
+            isa.blend(&mut self.lower, 1.0, &self.noise, 1.0);
+            isa.blend(&mut self.upper, 1.0, &self.noise, 1.0);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A fitted model, which turns rows into distributions.
+
+mod file;
+mod score;
+mod summary;
+
+use std::sync::Arc;
+
+use mixden_dist::{Distribution, TargetSpace};
+
+use crate::ensemble::Ensemble;
+use crate::{Config, Curve, Error, Frame, Inputs, Result, Schema};
+pub use file::FORMAT_VERSION;
+pub use score::Score;
+pub use summary::{Summary, Validation};
+
+/// A fitted model. It never changes, so any number of threads can share it.
+#[derive(Clone, Debug)]
+pub struct Model {
+    config: Config,
+    schema: Schema,
+    space: Arc<TargetSpace>,
+    ensemble: Ensemble,
+    baseline: Ensemble,
+    summary: Summary,
+    curves: Vec<Curve>,
+}
+
+impl Model {
+    pub(crate) fn new(config: Config, schema: Schema, space: Arc<TargetSpace>, [ensemble, baseline]: [Ensemble; 2], summary: Summary, curves: Vec<Curve>) -> Self {
+        Self { config, schema, space, ensemble, baseline, summary, curves }
+    }
+
+    /// The distribution of the targets for each row. Columns are matched by name.
+    pub fn predict(&self, frame: &Frame) -> Result<Distribution> {
+        self.predict_encoded(&self.schema.encode(frame)?)
+    }
+
+    /// [`Self::predict`], for rows that [`Schema::encode`] has encoded.
+    pub fn predict_encoded(&self, inputs: &Inputs) -> Result<Distribution> {
+        self.predict_with(&self.ensemble, inputs)
+    }
+
+    /// What each member of the ensemble predicts alone.
+    pub fn predict_members(&self, inputs: &Inputs) -> Result<Vec<Distribution>> {
+        (0..self.ensemble.members.len()).map(|index| self.predict_with(&self.ensemble.member(index), inputs)).collect()
+    }
+
+    fn predict_with(&self, ensemble: &Ensemble, inputs: &Inputs) -> Result<Distribution> {
+        if !ensemble.network.architecture.accepts(inputs) {
+            return Err(Error::BadTable("the rows were encoded for another model".into()));
+        }
+        ensemble.predict(&self.space, inputs, &Vec::from_iter(0..inputs.rows as u32))
+    }
+
+    /// One distribution, fitted to the training targets without their inputs.
+    pub fn baseline(&self) -> Result<Distribution> {
+        self.baseline.predict(&self.space, &Inputs::default(), &[0])
+    }
+
+    /// How many rows to predict at a time, for memory to stay at a few tens of megabytes.
+    pub fn chunk_rows(&self) -> usize {
+        self.ensemble.chunk_rows()
+    }
+
+    /// The options, as the recipe filled them in.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// What was learnt about the columns.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The targets' bounds, point masses and grid.
+    pub fn space(&self) -> &Arc<TargetSpace> {
+        &self.space
+    }
+
+    /// What the fit found and chose. The model's `Display` puts it into words.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Each member's learning curve.
+    pub fn curves(&self) -> &[Curve] {
+        &self.curves
+    }
+
+    pub(crate) fn ensemble(&self) -> &Ensemble {
+        &self.ensemble
+    }
+}

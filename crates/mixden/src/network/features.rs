@@ -1,0 +1,112 @@
+//! The first layer's inputs: periodic features, embeddings and the numeric inputs themselves.
+
+use mixden_kernel::{Buffer, Finish, Isa, Left, MAX_LANES, Matrix, View};
+use rand::RngExt;
+
+use super::{Network, Perturbation};
+use crate::Inputs;
+
+/// The features of one tile of rows.
+pub(super) struct Features {
+    pub values: Matrix,
+    /// The learnt features' slopes, which the backward pass turns into their gradients.
+    slopes: Matrix,
+    /// Each continuous input, repeated for each of its periodic features.
+    repeated: Matrix,
+    codes: Vec<u32>,
+    noise: Buffer,
+    hide: f32,
+}
+
+impl Features {
+    pub fn new(network: &Network, rows: usize) -> Self {
+        let architecture = &network.architecture;
+        Self {
+            values: Matrix::zeros(rows, network.layers[0].weights.shape.rows),
+            slopes: Matrix::zeros(rows, architecture.learnt_features()),
+            repeated: Matrix::zeros(rows, architecture.periodic_features()),
+            hide: crate::knob("hide", 0.02) as f32,
+            codes: vec![0; rows * architecture.embeddings.len()],
+            noise: Buffer::zeros((rows * architecture.continuous).next_multiple_of(MAX_LANES)),
+        }
+    }
+
+    pub fn gather(&mut self, isa: Isa, network: &Network, parameters: &[f32], inputs: &Inputs, rows: &[u32], mut perturbation: Option<&mut Perturbation>) {
+        let architecture = &network.architecture;
+        let (numeric, continuous) = (architecture.numeric, architecture.continuous);
+        let input = |row: u32| &inputs.numeric[row as usize * numeric..][..numeric];
+        let mut is_noisy = false;
+        if let Some(perturbation) = perturbation.as_mut().filter(|given| given.x_std > 0.0) {
+            let used = (rows.len() * continuous).next_multiple_of(MAX_LANES);
+            isa.fill_normal(&mut perturbation.noise, &mut self.noise[..used], perturbation.x_std);
+            is_noisy = true;
+        }
+        let noise = &*self.noise;
+
+        if architecture.periodic_features() > 0 {
+            for (index, (repeated, &row)) in self.repeated.rows_mut().zip(rows).enumerate() {
+                let given = input(row).iter().zip(&noise[index * continuous..][..continuous]);
+                for (copies, (value, noise)) in repeated.chunks_exact_mut(architecture.frequencies).zip(given) {
+                    copies.fill(if is_noisy { value + noise } else { *value });
+                }
+            }
+            let count = rows.len();
+            isa.periodic(self.repeated.top(count), network.waves.view(parameters), self.values.top_mut(count), self.slopes.top_mut(count));
+        }
+
+        let start = architecture.learnt_features();
+        for (index, (features, &row)) in self.values.rows_mut().zip(rows).enumerate() {
+            match input(row) {
+                // A call to copy one value would show in the smallest networks.
+                &[value] => features[start] = value,
+                values => features[start..][..numeric].copy_from_slice(values),
+            }
+            if is_noisy {
+                let noise = &noise[index * continuous..][..continuous];
+                features[start..].iter_mut().zip(noise).for_each(|(value, noise)| *value += noise);
+            }
+        }
+
+        let columns = architecture.embeddings.len();
+        let mut start = architecture.periodic_features();
+        for (column, (table, embedding)) in network.tables.iter().zip(&architecture.embeddings).enumerate() {
+            let (table, width) = (&parameters[table.row(0)], embedding.width);
+            let tile = self.values.rows_mut().zip(self.slopes.rows_mut());
+            for (index, ((features, slopes), &row)) in tile.zip(rows).enumerate() {
+                let is_hidden = perturbation.as_mut().is_some_and(|given| given.rng.random::<f32>() < self.hide);
+                let code = if is_hidden { 0 } else { inputs.codes[row as usize * columns + column] };
+                self.codes[index * columns + column] = code;
+                features[start..][..width].copy_from_slice(&table[code as usize * width..][..width]);
+                slopes[start..][..width].fill(1.0);
+            }
+            start += width;
+        }
+    }
+
+    /// Adds the gradients of the waves and the embeddings, given the first layer's `deltas`.
+    pub fn backward(&mut self, isa: Isa, network: &Network, deltas: View, transposed: View, rows: usize, gradient: &mut [f32]) {
+        let architecture = &network.architecture;
+        if architecture.learnt_features() == 0 {
+            return;
+        }
+        isa.product(Left::Plain(deltas), transposed, self.slopes.top_mut(rows), Finish::Multiply);
+
+        let mut start = architecture.periodic_features();
+        let by_phase = self.slopes.view().corner(rows, start);
+        let (frequencies, phases) = gradient[network.waves.range()].split_at_mut(network.waves.shape.stride());
+        isa.add_row_products(by_phase, self.repeated.top(rows), frequencies);
+        isa.add_rows(by_phase, phases);
+        // The last vector ran on into the embeddings' columns.
+        phases[start..].fill(0.0);
+
+        let columns = architecture.embeddings.len();
+        for (column, (table, embedding)) in network.tables.iter().zip(&architecture.embeddings).enumerate() {
+            let (table, width) = (&mut gradient[table.row(0)], embedding.width);
+            for (index, by_feature) in self.slopes.rows_mut().take(rows).enumerate() {
+                let sums = &mut table[self.codes[index * columns + column] as usize * width..][..width];
+                sums.iter_mut().zip(&by_feature[start..]).for_each(|(sum, term)| *sum += term);
+            }
+            start += width;
+        }
+    }
+}

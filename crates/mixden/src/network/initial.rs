@@ -1,0 +1,57 @@
+//! The parameters that a network starts from.
+
+use mixden_kernel::Buffer;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::Network;
+use crate::head::{Mixture, Targets};
+use crate::seed::Generator;
+
+/// Rows looked at to place the first mixture.
+const SAMPLE_ROWS: usize = 2048;
+
+impl Network {
+    /// Random hidden layers, under an output layer that starts near the targets' own distribution.
+    pub fn initial_parameters(&self, targets: &Targets, rows: &[u32], kernel_scales: &[f64], rng: &mut Generator) -> Buffer {
+        let mut parameters = self.zeros();
+        let mut normal = |std: f64| (std * rng.sample::<f64, _>(StandardNormal)) as f32;
+        for (index, layer) in self.layers.iter().enumerate() {
+            let is_output = index + 1 == self.layers.len();
+            let gain = if is_output { crate::knob("outgain", 0.02) } else { crate::knob("gain", 1.0) };
+            let std = gain / (layer.weights.shape.rows as f64).sqrt();
+            layer.weights.places().for_each(|place| parameters[place] = normal(std));
+            if !is_output {
+                let std = crate::knob("bias0", 0.1);
+                layer.bias.places().for_each(|place| parameters[place] = normal(std));
+            }
+        }
+        let damp = crate::knob("pdamp", 1.0) as f32;
+        for row in 0..self.architecture.periodic_features() {
+            parameters[self.layers[0].weights.row(row)].iter_mut().for_each(|w| *w *= damp);
+        }
+        for (table, embedding) in self.tables.iter().zip(&self.architecture.embeddings) {
+            // Among many levels each is seen rarely, and a random start would linger as noise.
+            let std = (crate::knob("emb0", 2.0) / embedding.levels as f64).min(0.5);
+            table.places().for_each(|place| parameters[place] = normal(std));
+        }
+        let std = crate::knob("freq", 0.3);
+        self.waves.row(0).for_each(|place| parameters[place] = normal(std));
+        self.waves.row(1).for_each(|place| parameters[place] = normal(1.0));
+
+        let sample: Vec<u32> = rows.iter().copied().step_by(rows.len().div_ceil(SAMPLE_ROWS)).collect();
+        let ranges = [self.output_layer().bias.row(0), self.free.row(0)];
+        let [bias, free] = parameters.get_disjoint_mut(ranges).expect("blocks don't overlap");
+        match &self.head.mixture {
+            Mixture::Mdn(mdn) => mdn.initialise(&self.head, &targets.points(sample.iter().copied()), bias, free),
+            Mixture::Kmn(_) => free.iter_mut().zip(kernel_scales).for_each(|(raw, scale)| *raw = scale.ln() as f32),
+        }
+        let shares: Vec<f64> = (0..self.head.masses).map(|mass| targets.mass_share(&sample, mass)).collect();
+        let components = self.head.components();
+        let share_each = (1.0 - shares.iter().sum::<f64>()).max(1e-12) / components as f64;
+        for (logit, share) in bias[components..].iter_mut().zip(shares) {
+            *logit = (share.max(0.5 / sample.len() as f64) / share_each).ln() as f32;
+        }
+        parameters
+    }
+}

@@ -1,0 +1,110 @@
+//! A table made ready for training: its schema, its target space and its encoded rows.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use mixden_dist::{Censoring, TargetSpace};
+
+use crate::config::Settings;
+use crate::head::Targets;
+use crate::progress::Watched;
+use crate::recipe::Facts;
+use crate::{Config, Data, Dataset, Error, Model, Observer, Result, Schema, Source, Summary, target};
+
+/// Everything that all the networks of a fit or a search share.
+pub(crate) struct Problem {
+    pub schema: Schema,
+    pub space: Arc<TargetSpace>,
+    /// The training rows, and after them any that were given for validation.
+    pub data: Dataset,
+    pub targets: Targets,
+    pub training_rows: usize,
+    /// Why the target space is as it is.
+    reasons: Vec<String>,
+}
+
+impl Problem {
+    /// Learns the schema and the target space, or takes them from an `earlier` model.
+    pub fn read(config: &Config, data: &Data, earlier: Option<&Model>, observer: &mut dyn Observer) -> Result<Self> {
+        let (settings, observer) = (Settings::for_reading(config), &RefCell::new(observer));
+        let source = Watched { source: data.source, observer };
+        let schema = match earlier {
+            Some(model) => model.schema().with_roles(&data.roles)?,
+            None => Schema::learn(&source, &data.roles, settings.scaling())?,
+        };
+        let (names, mut dataset) = (&schema.roles().targets, schema.dataset(&source)?);
+        let training_rows = dataset.inputs.rows;
+        if training_rows == 0 {
+            return Err(Error::no_usable_rows());
+        }
+        let (space, reasons) = match earlier {
+            Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
+            None => {
+                let Settings { support, point_masses, resolution, data_normalization, .. } = settings;
+                let choice = target::choose(&dataset, names, support, &point_masses, resolution, data_normalization)?;
+                (Arc::new(choice.space), choice.reasons)
+            }
+        };
+        target::check(&space, &dataset, names)?;
+        if let Some(source) = data.validation {
+            let validation = read_validation(&schema, &space, &Watched { source, observer });
+            dataset.append(validation.map_err(Error::in_validation_table)?);
+        }
+        let targets = Targets::new(&dataset.observed, &space);
+        Ok(Self { schema, space, data: dataset, targets, training_rows, reasons })
+    }
+
+    pub fn all_training_rows(&self) -> Vec<u32> {
+        (0..self.training_rows as u32).collect()
+    }
+
+    pub fn given_validation_rows(&self) -> Vec<u32> {
+        (self.training_rows as u32..self.data.inputs.rows as u32).collect()
+    }
+
+    /// What a recipe may know, for a fit on this many of the rows.
+    pub fn facts(&self, rows: usize) -> Facts {
+        Facts { rows, dims: self.targets.dims, inputs: self.schema.layout(), has_intervals: self.targets.has_intervals }
+    }
+
+    /// What can be said of the table before any training.
+    pub fn summary(&self) -> Summary {
+        let censoring = self.data.observed.censoring.iter().flat_map(|all| &all[..self.training_rows]);
+        Summary {
+            rows: self.training_rows,
+            without_target: self.data.without_target,
+            without_weight: self.data.without_weight,
+            censored: censoring.filter(|&&censoring| censoring != Censoring::None).count(),
+            target: self.reasons.clone(),
+            ..Summary::default()
+        }
+    }
+}
+
+fn read_validation(schema: &Schema, space: &TargetSpace, source: &dyn Source) -> Result<Dataset> {
+    let dataset = schema.dataset(source)?;
+    if dataset.inputs.rows == 0 {
+        return Err(Error::no_usable_rows());
+    }
+    target::check(space, &dataset, &schema.roles().targets)?;
+    Ok(dataset)
+}
+
+impl Dataset {
+    /// Adds rows that are only ever scored, and so need no times or groups.
+    fn append(&mut self, other: Self) {
+        fn join<T: Copy>(all: &mut Option<Vec<T>>, added: Option<Vec<T>>, rows: [usize; 2], usual: T) {
+            if all.is_some() || added.is_some() {
+                let all = all.get_or_insert_with(|| vec![usual; rows[0]]);
+                all.extend(added.unwrap_or_else(|| vec![usual; rows[1]]));
+            }
+        }
+        let rows = [self.inputs.rows, other.inputs.rows];
+        join(&mut self.observed.weights, other.observed.weights, rows, 1.0);
+        join(&mut self.observed.censoring, other.observed.censoring, rows, Censoring::None);
+        self.observed.targets.extend(other.observed.targets);
+        self.inputs.numeric.extend(other.inputs.numeric);
+        self.inputs.codes.extend(other.inputs.codes);
+        self.inputs.rows += other.inputs.rows;
+    }
+}

@@ -1,0 +1,132 @@
+//! The training of one network on one split.
+
+mod muon;
+mod objective;
+mod optimizer;
+mod schedule;
+mod soap;
+#[cfg(test)]
+mod tests;
+mod weight_norm;
+
+use mixden_kernel::{Buffer, Isa};
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Settings;
+use crate::head::Targets;
+use crate::network::Network;
+use crate::progress::Task;
+use crate::seed::{Seed, Stream};
+use crate::{Error, Inputs, Result, Split};
+pub(crate) use objective::Evaluator;
+use objective::Objective;
+use optimizer::Stepper;
+use schedule::Schedule;
+
+/// After a divergence, training starts again with the rate divided by this.
+const RETREAT: f64 = 10.0;
+const RETREATS: usize = 3;
+
+/// How one member's loss fell. Losses are negative log-likelihoods in the targets' own units.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Curve {
+    /// The passes over the training rows at each point; fractional for large tables.
+    pub epochs: Vec<f64>,
+    /// The mean loss of the batches since the point before, with their noise and dropout.
+    pub training: Vec<f64>,
+    /// The loss of the validation rows; empty if there were none.
+    pub validation: Vec<f64>,
+    /// The point whose weights were kept.
+    pub best_epoch: f64,
+}
+
+/// What one network is trained on, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub isa: Isa,
+    pub network: &'a Network,
+    pub inputs: &'a Inputs,
+    pub targets: &'a Targets,
+    pub settings: &'a Settings,
+    pub split: &'a Split,
+    pub seed: Seed,
+}
+
+/// The outcome of a [`Job`].
+pub(crate) struct Trained {
+    pub parameters: Buffer,
+    pub curve: Curve,
+    /// The loss of the split's test rows under the kept weights.
+    pub validation: Option<f64>,
+    /// The rate that worked, which is below the one asked for if that diverged.
+    pub learning_rate: f64,
+}
+
+impl Job<'_> {
+    pub fn train(self, start: &Buffer, task: Task) -> Result<Trained> {
+        let (mut rate, mut done) = (self.settings.learning_rate, 0.0);
+        let mut report = |fraction: f64| {
+            task.advance((fraction - done).max(0.0));
+            done = fraction.max(done);
+        };
+        for _ in 0..=RETREATS {
+            match self.attempt(start, rate, task, &mut report) {
+                Err(Error::Diverged) => rate /= RETREAT,
+                outcome => return outcome.inspect(|_| report(1.0)),
+            }
+        }
+        Err(Error::Diverged)
+    }
+
+    fn attempt(self, start: &Buffer, rate: f64, task: Task, report: &mut dyn FnMut(f64)) -> Result<Trained> {
+        let Split { train, test } = self.split;
+        let schedule = Schedule::new(self.settings, train.len());
+        let mut objective = Objective::new(self, schedule.largest_batch());
+        let mut stepper = Stepper::new(self, start, schedule.averaging());
+        let mut evaluator = Evaluator::new(self.isa, self.network, self.inputs, self.targets);
+        let (training_offset, validation_offset) = (self.targets.loss_offset(train), self.targets.loss_offset(test));
+        let mut validate = |parameters: &[f32]| (!test.is_empty()).then(|| evaluator.mean_loss(parameters, test) + validation_offset);
+
+        let mut best = Trained { parameters: start.clone(), curve: Curve::default(), validation: validate(start), learning_rate: rate };
+        let (mut order, mut rng) = (train.clone(), self.seed.stream(Stream::Shuffling));
+        let (mut loss_sum, mut batches, mut best_step) = (0.0, 0.0, 0);
+        let (mut first_loss, mut last_loss) = (None, 0.0);
+        for step in 0..schedule.steps {
+            let batch = schedule.batch(step);
+            if batch.start == 0 {
+                order.shuffle(&mut rng);
+            }
+            let loss = f64::from(objective.evaluate(stepper.parameters(), &order[batch], task)?);
+            first_loss.get_or_insert(loss);
+            stepper.step(objective.gradient(), (rate * schedule.rate_factor(step)) as f32)?;
+            (loss_sum, batches) = (loss_sum + loss, batches + 1.0);
+            if !schedule.is_checkpoint(step) {
+                continue;
+            }
+
+            last_loss = loss_sum / batches;
+            (loss_sum, batches) = (0.0, 0.0);
+            let validation = validate(stepper.averaged());
+            if !(last_loss + validation.unwrap_or(0.0)).is_finite() {
+                return Err(Error::Diverged);
+            }
+            best.curve.epochs.push(schedule.epochs_after(step));
+            best.curve.training.push(last_loss + training_offset);
+            best.curve.validation.extend(validation);
+            report((step + 1) as f64 / schedule.steps as f64);
+            if !self.settings.early_stopping || validation.is_none() || validation < best.validation {
+                best.parameters.copy_from_slice(stepper.averaged());
+                (best.validation, best.curve.best_epoch, best_step) = (validation, schedule.epochs_after(step), step);
+            } else if schedule.has_lost_patience(best_step, step) {
+                break;
+            }
+        }
+        // Steps that are too long can wreck a network while every number stays finite.
+        let is_wrecked = first_loss.is_some_and(|first| last_loss > first + 5.0 * self.targets.dims as f64);
+        if is_wrecked || !self.isa.squared_norm(&best.parameters).is_finite() {
+            return Err(Error::Diverged);
+        }
+        Ok(best)
+    }
+}

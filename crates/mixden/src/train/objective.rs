@@ -1,0 +1,160 @@
+//! The loss of a batch with its gradient, and the plain loss of any rows.
+
+use mixden_kernel::{Buffer, Isa, MAX_LANES, Noise};
+use rand::Rng;
+use rayon::prelude::*;
+
+use super::Job;
+use crate::head::{HeadScratch, LossRequest, Targets, TileTargets};
+use crate::network::{Network, Perturbation, TILE_ROWS, Transposes, Workspace};
+use crate::progress::Task;
+use crate::seed::Stream;
+use crate::{Inputs, Result};
+
+/// The multiply-adds of a forward pass that repay handing part of a batch to another thread.
+const SHARD_WORK: usize = 6_000_000;
+const MOST_SHARDS: usize = 16;
+/// The floats that all the shards' gradients may take.
+const SHARD_MEMORY: usize = 1 << 26;
+
+/// Takes tiles of rows through a network and its head.
+pub(crate) struct Evaluator<'a> {
+    isa: Isa,
+    network: &'a Network,
+    inputs: &'a Inputs,
+    targets: &'a Targets,
+    workspace: Workspace,
+    tile: TileTargets,
+    scratch: HeadScratch,
+    losses: Buffer,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(isa: Isa, network: &'a Network, inputs: &'a Inputs, targets: &'a Targets) -> Self {
+        Self {
+            isa,
+            network,
+            inputs,
+            targets,
+            workspace: Workspace::new(network, TILE_ROWS),
+            tile: TileTargets::new(TILE_ROWS, targets),
+            scratch: HeadScratch::new(&network.head),
+            losses: Buffer::zeros(TILE_ROWS),
+        }
+    }
+
+    /// The weighted mean of the rows' latent losses, with no noise and no penalty.
+    pub fn mean_loss(&mut self, parameters: &[f32], rows: &[u32]) -> f64 {
+        let (mut sum, mut total) = (0.0, 0.0);
+        for rows in rows.chunks(TILE_ROWS) {
+            self.workspace.forward(self.isa, self.network, parameters, self.inputs, rows, None);
+            self.tile.gather(self.targets, rows, 1.0);
+            sum += f64::from(self.head_loss(parameters, rows.len(), 0.0, None));
+            total += self.targets.total_weight(rows);
+        }
+        sum / total
+    }
+
+    fn head_loss(&mut self, parameters: &[f32], rows: usize, entropy: f32, gradient: Option<&mut [f32]>) -> f32 {
+        let free_parameters = self.network.free_parameters(parameters);
+        let request = LossRequest { rows, targets: &self.tile, free_parameters, entropy, losses: &mut self.losses, gradient };
+        self.network.head.loss(self.isa, &mut self.workspace.outputs, &mut self.scratch, request)
+    }
+}
+
+/// A fixed part of every batch, with a gradient and noise of its own, so that the thread that
+/// takes it can't change the result.
+struct Shard<'a> {
+    evaluator: Evaluator<'a>,
+    perturbation: Perturbation,
+    gradient: Buffer,
+    loss: f32,
+}
+
+impl Shard<'_> {
+    fn evaluate(&mut self, job: Job, parameters: &[f32], transposes: &Transposes, rows: &[u32], scale: f32, task: Task) -> Result<()> {
+        let Self { evaluator, perturbation, gradient, loss } = self;
+        let Job { isa, network, settings, .. } = job;
+        *loss = 0.0;
+        gradient[if rows.is_empty() { 0 } else { network.weights_end() }..].fill(0.0);
+        for (index, rows) in rows.chunks(TILE_ROWS).enumerate() {
+            task.check_cancelled()?;
+            evaluator.workspace.forward(isa, network, parameters, job.inputs, rows, Some(perturbation));
+            evaluator.tile.gather(job.targets, rows, scale);
+            if settings.y_noise_std > 0.0 {
+                evaluator.tile.jitter(isa, &mut perturbation.noise, settings.y_noise_std as f32);
+            }
+            let by_free = &mut gradient[network.free.row(0)];
+            *loss += evaluator.head_loss(parameters, rows.len(), settings.entropy_reg_coef as f32, Some(by_free));
+            evaluator.workspace.backward(isa, network, transposes, rows.len(), index == 0, gradient);
+        }
+        Ok(())
+    }
+}
+
+/// The mean loss of a batch, with every regulariser.
+pub(super) struct Objective<'a> {
+    job: Job<'a>,
+    transposes: Transposes,
+    shards: Vec<Shard<'a>>,
+}
+
+impl<'a> Objective<'a> {
+    pub fn new(job: Job<'a>, batch_rows: usize) -> Self {
+        let Job { isa, network, inputs, targets, settings, .. } = job;
+        let worthwhile = (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows / TILE_ROWS);
+        let count = worthwhile.min(SHARD_MEMORY / network.size).clamp(1, MOST_SHARDS);
+        let shard = |index| {
+            let mut rng = job.seed.part(index).stream(Stream::Noise);
+            let (x_std, dropout) = (settings.x_noise_std as f32, settings.dropout as f32);
+            let perturbation = Perturbation { noise: Noise::new(rng.next_u64()), rng, x_std, dropout };
+            Shard { evaluator: Evaluator::new(isa, network, inputs, targets), perturbation, gradient: network.zeros(), loss: 0.0 }
+        };
+        // A power of two divides evenly among the usual numbers of cores.
+        Self { job, transposes: Transposes::new(network), shards: (0..1 << count.ilog2()).map(shard).collect() }
+    }
+
+    /// Returns the loss, and leaves its gradient for [`Self::gradient`].
+    pub fn evaluate(&mut self, parameters: &[f32], rows: &[u32], task: Task) -> Result<f32> {
+        let Self { job, transposes, shards } = self;
+        transposes.refresh(job.isa, job.network, parameters);
+        let (count, scale) = (shards.len(), 1.0 / rows.len() as f32);
+        let each = rows.len().div_ceil(count).next_multiple_of(MAX_LANES);
+        let evaluate = |(index, shard): (usize, &mut Shard)| {
+            let part = &rows[rows.len().min(index * each)..rows.len().min((index + 1) * each)];
+            shard.evaluate(*job, parameters, transposes, part, scale, task)
+        };
+        match &mut shards[..] {
+            [only] => evaluate((0, only))?,
+            several => several.par_iter_mut().enumerate().try_for_each(evaluate)?,
+        }
+        let (total, others) = shards.split_first_mut().expect("there is a shard");
+        for other in others {
+            job.isa.blend(&mut total.gradient, 1.0, &other.gradient, 1.0);
+            total.loss += other.loss;
+        }
+        Ok(total.loss + add_penalties(*job, parameters, &mut total.gradient))
+    }
+
+    pub fn gradient(&mut self) -> &mut [f32] {
+        &mut self.shards[0].gradient
+    }
+}
+
+/// Returns λ₁Σ|w| + λ₂Σw² over the layers' weights, and adds its gradient.
+fn add_penalties(job: Job, parameters: &[f32], gradient: &mut [f32]) -> f32 {
+    let (l1, l2) = (job.settings.l1_reg as f32, job.settings.l2_reg as f32);
+    let weights = &parameters[..job.network.weights_end()];
+    let mut penalty = 0.0;
+    if l1 > 0.0 {
+        for (slope, &weight) in gradient.iter_mut().zip(weights) {
+            *slope += if weight == 0.0 { 0.0 } else { l1.copysign(weight) };
+        }
+        penalty += l1 * weights.iter().map(|weight| weight.abs()).sum::<f32>();
+    }
+    if l2 > 0.0 {
+        job.isa.blend(&mut gradient[..weights.len()], 1.0, weights, 2.0 * l2);
+        penalty += l2 * job.isa.squared_norm(weights);
+    }
+    penalty
+}
