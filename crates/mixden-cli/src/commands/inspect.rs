@@ -1,0 +1,24 @@
+//! `mixden inspect`: what a saved model is.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::options::as_flags;
+use crate::{input, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A model saved by `fit` or `tune`
+    model: PathBuf,
+    /// Print only the options, as the recipe filled them in
+    #[arg(long)]
+    options: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let model = input::load(&self.model)?;
+        output::print(&if self.options { as_flags(model.config()) } else { model.to_string() })
+    }
+}

@@ -1,0 +1,75 @@
+//! `mixden sample`: random draws of the targets, a row for each draw.
+
+use anyhow::Result;
+use mixden::Model;
+use mixden_table::{Cells, Chunk};
+
+use crate::input::{self, ModelAndTable};
+use crate::output::{Emit, RowFlags, Rows};
+
+/// The most draws for one row.
+const MOST_DRAWS: i64 = 10_000_000;
+/// About this many draws are held at once, unless one row alone has more.
+const BLOCK_DRAWS: usize = 1 << 17;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Draws for each row
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=MOST_DRAWS))]
+    draws: u32,
+    /// The seed of the draws
+    #[arg(long, visible_alias = "seed", value_name = "N", default_value_t = 0)]
+    random_state: u64,
+    #[command(flatten)]
+    output: RowFlags,
+    #[command(flatten)]
+    files: ModelAndTable,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        self.output.check(&self.files.paths())?;
+        self.files.with(|model, table| {
+            let targets = &model.schema().roles().targets;
+            let unique = |name: &str| {
+                format!(
+                    "{name}{}",
+                    if targets.iter().any(|target| target == name) { "_number" } else { "" }
+                )
+            };
+            let names =
+                [unique("row"), unique("draw")].into_iter().chain(targets.clone()).collect();
+            let selection =
+                input::inputs(model, table)?.in_chunks_of(BLOCK_DRAWS / self.draws as usize);
+            let rows = Rows { stage: "sampling", names, schema: model.schema(), table, selection };
+            self.output.write(rows, |chunk, emit| self.draw(model, chunk, emit))
+        })
+    }
+
+    fn draw(&self, model: &Model, chunk: Chunk, emit: Emit) -> mixden::Result<()> {
+        let (rows, first_row, draws) =
+            (chunk.frame.rows(), chunk.frame.first_row(), self.draws as usize);
+        let predicted = model.predict(&chunk.frame)?;
+        let values = predicted.sample(draws, self.random_state, first_row as u64)?;
+        let dims = predicted.dims();
+        // Even a table with no rows has one block, which carries the header.
+        for start in (0..(rows * draws).max(1)).step_by(BLOCK_DRAWS) {
+            let lines = start..(rows * draws).min(start + BLOCK_DRAWS);
+            let (row, draw): (Vec<_>, Vec<_>) =
+                lines.map(|line| (line / draws, line % draws)).unzip();
+            let counted = |from: usize, offsets: &[usize]| {
+                Cells::Integers(offsets.iter().map(|offset| Some((from + offset) as i64)).collect())
+            };
+            let mut columns: Vec<_> = chunk.kept.iter().map(|kept| kept.select(&row)).collect();
+            columns.extend([counted(first_row + 1, &row), counted(1, &draw)]);
+            columns.extend((0..dims).map(|target| {
+                let value = |(row, draw): (&usize, &usize)| {
+                    Some(values[(draw * rows + row) * dims + target])
+                };
+                Cells::Numbers(row.iter().zip(&draw).map(value).collect())
+            }));
+            emit(&columns)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! `mixden tune`: a search over options by cross-validation.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use mixden::{Folds, Search, Trial, Tuned};
+
+use crate::options::{as_flags, read_toml};
+use crate::show;
+use crate::training::Training;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Values to try, in a TOML file, such as `n_centers = [3, 10]` [default: a grid for the model]
+    #[arg(long, value_name = "FILE.toml")]
+    grid: Option<PathBuf>,
+    /// Folds of the cross-validation
+    #[arg(long, value_name = "N")]
+    folds: Option<usize>,
+    /// Stop searching after this long, and fit the best candidate so far
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_budget: Option<Duration>,
+    #[command(flatten)]
+    training: Training,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("expected a number of seconds, 0 or more")
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let grid = self.grid.as_deref();
+        let defaults = Search::default();
+        let search = Search {
+            candidates: grid
+                .map(|path| read_toml(path, |grid| mixden::expand_grid(&grid)))
+                .transpose()?,
+            folds: self.folds.map_or(defaults.folds, Folds::Count),
+            time_budget: self.time_budget,
+            ..defaults
+        };
+        self.training.run(grid, |config, data, observer| {
+            let Tuned { trials, model, .. } = mixden::tune(config, &search, data, observer)?;
+            Ok((model, results(trials)))
+        })
+    }
+}
+
+fn results(mut trials: Vec<Trial>) -> String {
+    trials.sort_by_key(|trial| trial.rank);
+    let mut rows =
+        vec![["rank", "NLL", "std", "folds", "seconds", "options"].map(String::from).to_vec()];
+    rows.extend(trials.iter().map(|trial| {
+        let score = |value: f64| {
+            if trial.fold_scores.is_empty() { "-".into() } else { format!("{value:.4}") }
+        };
+        let flags = as_flags(&trial.options);
+        vec![
+            trial.rank.to_string(),
+            score(-trial.mean),
+            score(trial.std),
+            trial.fold_scores.len().to_string(),
+            format!("{:.1}", trial.seconds),
+            if flags.is_empty() { "(the defaults)".into() } else { flags },
+        ]
+    }));
+    format!(
+        "Negative log-likelihood of the held-out folds; lower is better:\n{}\n",
+        show::table(&rows, 5)
+    )
+}

@@ -1,0 +1,130 @@
+//! Opens tables, and picks the columns that a saved model needs from them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use mixden::{ColumnKind, Model, Roles};
+use mixden_table::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
+
+/// The help of every argument that names a table.
+pub const TABLE_HELP: &str =
+    "A CSV, TSV (either may be gzipped), Parquet or Excel file; - reads standard input";
+
+/// Flags that settle what a file leaves open.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading tables (found from the file unless given)")]
+pub struct ReadFlags {
+    /// The character between cells, or `tab`
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The decimal mark
+    #[arg(long, value_name = "point|comma")]
+    decimal: Option<DecimalMark>,
+    /// Whether 01/02/2024 has the day or the month first
+    #[arg(long, value_name = "dmy|mdy")]
+    date_order: Option<DateOrder>,
+    /// The text encoding, such as windows-1252
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// The sheet of a workbook [default: the first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("expected one ASCII character, or `tab`"),
+    }
+}
+
+impl ReadFlags {
+    /// `expected` are names that tell the header from a title above it.
+    pub fn open(&self, path: &Path, expected: &[String]) -> mixden::Result<Table> {
+        let options = ReadOptions {
+            delimiter: self.delimiter,
+            encoding: self.encoding.clone(),
+            decimal: self.decimal,
+            date_order: self.date_order,
+            sheet: self.sheet.clone(),
+        };
+        Table::open(path, &options, expected)
+    }
+}
+
+/// The arguments of a command that applies a saved model to a table.
+#[derive(clap::Args)]
+pub struct ModelAndTable {
+    /// A model saved by `fit` or `tune`
+    model: PathBuf,
+    #[arg(help = TABLE_HELP)]
+    table: PathBuf,
+    /// Threads; all cores if unset or -1, all but one if -2
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    n_jobs: Option<i64>,
+    #[command(flatten)]
+    reading: ReadFlags,
+}
+
+impl ModelAndTable {
+    /// The files that are read.
+    pub fn paths(&self) -> [&Path; 2] {
+        [&self.model, &self.table]
+    }
+
+    /// Opens both, and runs `work` on the threads that were asked for.
+    pub fn with(&self, work: impl FnOnce(&Model, &Table) -> Result<()> + Send) -> Result<()> {
+        mixden::thread_pool(self.n_jobs)?.install(|| {
+            let model = load(&self.model)?;
+            let inputs = model.schema().inputs().iter().map(|input| &input.name);
+            let expected: Vec<_> = inputs.chain(&model.schema().roles().targets).cloned().collect();
+            work(&model, &self.reading.open(&self.table, &expected)?)
+        })
+    }
+}
+
+/// Loads a model. Errors name the file.
+pub fn load(path: &Path) -> Result<Model> {
+    Model::load(path).map_err(|error| match error {
+        mixden::Error::Io { .. } => error.into(),
+        _ => anyhow::anyhow!("{}: {error}", path.display()),
+    })
+}
+
+/// The model's inputs, each read as the kind that it was in training.
+pub fn inputs<'a>(model: &Model, table: &'a Table) -> mixden::Result<Selection<'a>> {
+    select(model, table, Vec::new())
+}
+
+/// The model's inputs and targets, with its weights and censoring flags if the table has them.
+pub fn inputs_and_targets<'a>(model: &Model, table: &'a Table) -> mixden::Result<Selection<'a>> {
+    let Roles { targets, weight, right_censored, left_censored, .. } = model.schema().roles();
+    let targets = targets.iter().map(|name| Ok((table.position(name)?, Want::Number)));
+    let mut columns = targets.collect::<mixden::Result<Vec<_>>>()?;
+    for (name, want) in
+        [(weight, Want::Number), (right_censored, Want::Text), (left_censored, Want::Text)]
+    {
+        columns.extend(name.iter().filter_map(|name| Some((table.position(name).ok()?, want))));
+    }
+    select(model, table, columns)
+}
+
+fn select<'a>(
+    model: &Model,
+    table: &'a Table,
+    mut columns: Vec<(usize, Want)>,
+) -> mixden::Result<Selection<'a>> {
+    for input in model.schema().inputs() {
+        let want = match input.kind() {
+            ColumnKind::Numeric => Want::Number,
+            ColumnKind::Categorical => Want::Text,
+            ColumnKind::Date => Want::Date,
+        };
+        columns.push((table.position(&input.name)?, want));
+    }
+    // If `r` and `R` both lead to one column, the schema says which of them is missing.
+    columns.sort_by_key(|&(position, _)| position);
+    columns.dedup_by_key(|&mut (position, _)| position);
+    Ok(table.select(&columns)?.in_chunks_of(model.chunk_rows()))
+}

@@ -1,0 +1,82 @@
+//! The `mixden` command as a library, so that the Python package can offer it too.
+
+mod commands;
+mod examples;
+mod input;
+mod interrupt;
+mod options;
+mod output;
+mod outside;
+mod progress;
+mod queries;
+mod show;
+mod training;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::Parser;
+
+use commands::{fit, inspect, predict, sample, score, tune};
+
+/// Predicts the whole distribution of a target from a table.
+#[derive(Parser)]
+#[command(name = "mixden", bin_name = "mixden", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  \
+    mixden fit geyser.csv --target duration --out geyser.mixden\n  \
+    mixden predict geyser.mixden geyser.csv --quantiles 0.05,0.5,0.95")]
+enum Command {
+    /// Fit a model to a table and save it
+    Fit(fit::Args),
+    /// Write quantiles, moments and risk measures for each row of a table
+    Predict(predict::Args),
+    /// Measure how well a model predicts a table's targets
+    Score(score::Args),
+    /// Write random draws of the targets for each row of a table
+    Sample(sample::Args),
+    /// Choose options by cross-validation, then fit and save the best model
+    Tune(tune::Args),
+    /// Describe a saved model
+    Inspect(inspect::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        interrupt::listen()?;
+        match self {
+            Self::Fit(args) => args.run(),
+            Self::Predict(args) => args.run(),
+            Self::Score(args) => args.run(),
+            Self::Sample(args) => args.run(),
+            Self::Tune(args) => args.run(),
+            Self::Inspect(args) => args.run(),
+        }
+    }
+}
+
+/// Runs the command and returns its exit code. `args` begins with the program's name.
+///
+/// It takes over Ctrl-C, which ends the process.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Command::try_parse_from(args) {
+        Ok(command) => command,
+        Err(usage) => {
+            usage.print().ok();
+            return usage.exit_code() as u8;
+        }
+    };
+    match command.run() {
+        Ok(()) => 0,
+        // The reader has all that it wants, as with `| head`.
+        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) => {
+            writeln!(io::stderr(), "error: {}", show::printable(&error.to_string())).ok();
+            1
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

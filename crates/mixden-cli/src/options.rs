@@ -1,0 +1,85 @@
+//! A flag for each of the library's options, and options from TOML files.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgMatches, Command, FromArgMatches};
+use mixden::{Config, ModelKind, OptionInfo};
+use serde_json::{Map, Value};
+
+/// The options given as flags.
+pub struct OptionFlags(pub Config);
+
+fn flag(option: &OptionInfo) -> Arg {
+    let only = match option.only_for {
+        Some(ModelKind::Mdn) => " [MDN only]",
+        Some(ModelKind::Kmn) => " [KMN only]",
+        None => "",
+    };
+    let flag = Arg::new(option.name)
+        .long(option.name.replace('_', "-"))
+        .help(format!("{}{only}", option.help.trim_end_matches('.')))
+        .help_heading(option.group)
+        .value_name(option.value);
+    match option.value {
+        "BOOL" => flag.num_args(0..=1).default_missing_value("true"),
+        "NAME" => flag,
+        _ => flag.allow_hyphen_values(true),
+    }
+}
+
+impl clap::Args for OptionFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(Config::OPTIONS.iter().map(flag))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for OptionFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut flags = Self(Config::default());
+        flags.update_from_arg_matches(matches).map(|()| flags)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        for OptionInfo { name, .. } in Config::OPTIONS {
+            if let Some(text) = matches.get_one::<String>(name) {
+                let set = self.0.set_text(name, text);
+                set.map_err(|error| clap::Error::raw(ErrorKind::InvalidValue, error))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads a TOML file of options and passes them to `interpret`. Errors name the file.
+pub fn read_toml<T>(
+    path: &Path,
+    interpret: impl FnOnce(Map<String, Value>) -> mixden::Result<T>,
+) -> Result<T> {
+    let read = || -> Result<T> { Ok(interpret(toml::from_str(&std::fs::read_to_string(path)?)?)?) };
+    read().map_err(|error| anyhow!("{}: {error}", path.display()))
+}
+
+/// Options as they would be typed.
+pub fn as_flags(config: &Config) -> String {
+    fn typed(value: &Value) -> String {
+        match value {
+            Value::Array(items) if items.is_empty() => "none".into(),
+            Value::Array(items) => items.iter().map(typed).collect::<Vec<_>>().join(","),
+            Value::String(text) => text.clone(),
+            // Only an open side of `support` is null.
+            Value::Null => "inf".into(),
+            other => other.to_string(),
+        }
+    }
+    let flags = config
+        .to_map()
+        .into_iter()
+        .map(|(name, value)| format!("--{} {}", name.replace('_', "-"), typed(&value)));
+    flags.collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,55 @@
+//! Targets that aren't one smooth curve on the real line.
+
+use super::*;
+
+#[test]
+fn a_point_mass_gets_a_column_and_impossible_rows_are_named() {
+    // P(y = 0) is Φ(2 − x).
+    let claim = |x: f64, noise: f64| format!("{x},{}", (x - 2.0 + noise).max(0.0));
+    let folder = Folder::with("t.csv", &table("x,y", 600, claim));
+    folder.fit("t.csv --target y");
+    folder.write("new.csv", "x,y\n1,0\n3,-1\n");
+    assert_near(&column(&folder.run("predict model.mixden new.csv"), "p0"), &[0.841, 0.159], 0.08);
+    let score = folder.score("new.csv");
+    assert_eq!((&score["nll"], &score["impossible_rows"]), (&"inf".into(), &vec![2].into()));
+    assert_has(&folder.run("score model.mixden new.csv"), &["zero probability: 2"]);
+}
+
+#[test]
+fn results_past_the_follow_up_are_flagged() {
+    let lifetime = |x: f64, noise: f64| {
+        let time = 10.0 + 2.0 * x + 0.5 * noise;
+        format!("{x},{},{}", time.min(15.0), time > 15.0)
+    };
+    let folder = Folder::with("t.csv", &table("x,y,alive", 600, lifetime));
+    folder.fit("t.csv --target y --right-censored alive");
+    folder.write("new.csv", "x\n1\n3.5\n");
+    let plain = folder.run("predict model.mixden new.csv");
+    assert_near(&column(&plain, "restricted_mean"), &[12.0, 15.0], 0.2);
+    for (asked, flags) in [
+        ("--quantiles 0.5", ["false", "true"]),
+        ("--sf 14 --restricted-mean", ["false", "false"]),
+        ("--sf 16", ["true", "true"]),
+        ("--stats mean", ["true", "true"]),
+    ] {
+        let csv = folder.run(&format!("predict model.mixden new.csv {asked}"));
+        assert_eq!(cells(&csv, "beyond_horizon"), flags, "{asked}");
+    }
+    folder.write("two.csv", "x,y,alive\n1,10,yes\n");
+    assert_near(&[folder.score("two.csv")["nll"].as_f64().unwrap()], &[0.0], 0.05);
+}
+
+#[test]
+fn several_targets_get_columns_of_their_own() {
+    let pair =
+        |x: f64, noise: f64| format!("{x},{},{}", x + 0.2 * noise, 100.0 - x + 0.1 * noise * noise);
+    let folder = Folder::with("t.csv", &table("x,a,b", 400, pair));
+    folder.fit("t.csv --target a --target b");
+    folder.write("new.csv", "x\n1\n3\n");
+    let means = folder.run("predict model.mixden new.csv --stats mean");
+    assert_eq!(header(&means), "a_mean,b_mean");
+    assert_near(&column(&means, "b_mean"), &[99.1, 97.1], 0.2);
+    let draws = folder.run("sample model.mixden new.csv --draws 2");
+    assert_near(&column(&draws, "a"), &[1.0, 1.0, 3.0, 3.0], 0.9);
+    assert_near(&column(&draws, "b"), &[99.1, 99.1, 97.1, 97.1], 0.9);
+}
