@@ -96,3 +96,28 @@ pub(crate) fn solve(matrix: &mut [f64], mut right: Vec<f64>) -> Vec<f64> {
     }
     right.iter().zip(matrix.iter().step_by(dims + 1)).map(|(right, pivot)| right / pivot).collect()
 }
+
+/// One component along one axis.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub weight: f64,
+    pub loc: f64,
+    pub scale: f64,
+    pub dof: f64,
+}
+
+impl Part {
+    pub fn along(axis: usize, component: &Component) -> Self {
+        let Component { weight, loc, dof, .. } = *component;
+        Self { weight, loc: loc[axis], scale: component.scale(axis), dof }
+    }
+
+    pub fn standardise(&self, z: f64) -> f64 {
+        (z - self.loc) / self.scale
+    }
+
+    /// ln(weight × density) at `z`.
+    pub fn ln_density(&self, family: Family, z: f64) -> f64 {
+        self.weight.ln() - self.scale.ln() + family.ln_pdf(self.standardise(z), self.dof)
+    }
+}

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::component::Component;
-use crate::mixture::Part;
+use crate::component::{Component, Part};
 use crate::{Error, Family};
 
 /// One parameter of every component, for a batch of rows.

@@ -1,9 +1,9 @@
 //! The covariance between targets.
 
 use crate::batch::{check_size, cost};
-use crate::component::Component;
+use crate::component::{Component, Part};
 use crate::march::March;
-use crate::mixture::{Mixture, Part};
+use crate::mixture::Mixture;
 use crate::quadrature::{Integrals, NODES, ORDERS};
 use crate::row::Row;
 use crate::{Distribution, Error, Family, Tail, TargetSpace};

@@ -49,6 +49,7 @@ mod region;
 mod risk;
 mod root;
 mod row;
+mod row_region;
 mod sample;
 mod scores;
 mod shape;

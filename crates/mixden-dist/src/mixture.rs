@@ -2,10 +2,10 @@
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use crate::component::Component;
+use crate::component::Part;
 use crate::lanes::{LANES, NORMAL_WHOLE, normal, terms};
 use crate::quadrature::{NODES, Nodes};
-use crate::shape::{ENTRIES, student_shape};
+use crate::shape::Shapes;
 use crate::special::ln_sum_exp;
 use crate::table::Curve;
 use crate::{Family, Tail};
@@ -13,58 +13,12 @@ use crate::{Family, Tail};
 /// Below this, a sum may have lost terms to underflow, and is redone in logs.
 pub(crate) const UNDERFLOW_RISK: f64 = 1e-200;
 
-/// One component along one axis.
-#[derive(Clone, Copy)]
-pub(crate) struct Part {
-    pub weight: f64,
-    pub loc: f64,
-    pub scale: f64,
-    pub dof: f64,
-}
-
-impl Part {
-    pub fn along(axis: usize, component: &Component) -> Self {
-        let Component { weight, loc, dof, .. } = *component;
-        Self { weight, loc: loc[axis], scale: component.scale(axis), dof }
-    }
-
-    pub fn standardise(&self, z: f64) -> f64 {
-        (z - self.loc) / self.scale
-    }
-
-    /// ln(weight × density) at `z`.
-    pub fn ln_density(&self, family: Family, z: f64) -> f64 {
-        self.weight.ln() - self.scale.ln() + family.ln_pdf(self.standardise(z), self.dof)
-    }
-}
-
 /// Eight parts side by side. Unused lanes have no weight.
 #[derive(Clone, Copy)]
 struct Block {
     weight: [f64; LANES],
     loc: [f64; LANES],
     inverse_scale: [f64; LANES],
-}
-
-/// The Student-t shapes of a block. They outlive a row, since the next mostly has the same ν.
-struct Shapes {
-    dof: [f64; LANES],
-    entries: [[f64; LANES]; ENTRIES],
-}
-
-impl Shapes {
-    /// Every lane starts with harmless entries, for the sake of those that stay unused.
-    fn new() -> Self {
-        Self { dof: [0.0; LANES], entries: [[1.0; LANES]; ENTRIES] }
-    }
-
-    fn set(&mut self, level: Level, lane: usize, dof: f64) {
-        if std::mem::replace(&mut self.dof[lane], dof) != dof {
-            for (lanes, entry) in self.entries.iter_mut().zip(student_shape(level, dof)) {
-                lanes[lane] = entry;
-            }
-        }
-    }
 }
 
 /// A mixture at one point.

@@ -1,7 +1,7 @@
 //! The mean, variance, skewness and kurtosis of each target.
 
 use crate::batch::cost;
-use crate::mixture::Part;
+use crate::component::Part;
 use crate::raw_moments::Moments;
 use crate::row::Row;
 use crate::sweep::Integrand;

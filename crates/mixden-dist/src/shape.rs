@@ -24,6 +24,27 @@ pub(crate) const PIVOT: usize = TERMS + 3;
 pub(crate) const GAIN: usize = TERMS + 4;
 pub(crate) const ENTRIES: usize = TERMS + 5;
 
+/// The Student-t shapes of a block. They outlive a row, since the next mostly has the same ν.
+pub(crate) struct Shapes {
+    dof: [f64; LANES],
+    pub entries: [[f64; LANES]; ENTRIES],
+}
+
+impl Shapes {
+    /// Every lane starts with harmless entries, for the sake of those that stay unused.
+    pub fn new() -> Self {
+        Self { dof: [0.0; LANES], entries: [[1.0; LANES]; ENTRIES] }
+    }
+
+    pub fn set(&mut self, level: Level, lane: usize, dof: f64) {
+        if std::mem::replace(&mut self.dof[lane], dof) != dof {
+            for (lanes, entry) in self.entries.iter_mut().zip(student_shape(level, dof)) {
+                lanes[lane] = entry;
+            }
+        }
+    }
+}
+
 pub(crate) fn student_shape(level: Level, dof: f64) -> Shape {
     // Past this the distribution is normal to rounding error, as far as f64 reaches.
     let dof = dof.min(1e22);

@@ -6,8 +6,9 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 use crate::chebyshev::{Coefficients, INTERPOLATION, TERMS, combine};
+use crate::component::Part;
 use crate::lanes::{LANES, NORMAL_WHOLE, normal};
-use crate::mixture::{Evaluation, Part};
+use crate::mixture::Evaluation;
 use crate::{Components, Family};
 
 /// The width of a piece, in scales of the narrowest kernel that reaches it.

@@ -9,4 +9,5 @@ mod reference;
 mod refusals;
 mod regions;
 mod shortcuts;
+mod special;
 mod support;
