@@ -43,7 +43,7 @@ impl Format {
 
 enum Sink<W: Write + Send> {
     Delimited(W, u8),
-    Gzipped(GzEncoder<W>, u8),
+    Gzipped(Box<GzEncoder<W>>, u8),
     Parquet(Box<ParquetWriter<W>>),
 }
 
@@ -60,7 +60,7 @@ impl<W: Write + Send> Writer<W> {
         let sink = match format {
             Format::Delimited(delimiter) => Sink::Delimited(out, delimiter),
             Format::Gzipped(delimiter) => {
-                Sink::Gzipped(GzEncoder::new(out, Compression::fast()), delimiter)
+                Sink::Gzipped(Box::new(GzEncoder::new(out, Compression::fast())), delimiter)
             }
             Format::Parquet => Sink::Parquet(Box::new(ParquetWriter::new(out))),
         };
