@@ -38,7 +38,7 @@ impl Table {
         let file = SharedFile::open(path)
             .map_err(|source| Error::Io { path: label.clone().into(), source })?;
         let content =
-            Content::open(file, options, expected).map_err(|error| locate(&label, error))?;
+            Content::open(file, options, expected).map_err(|error| in_file(&label, &error))?;
         Ok(Self { label, content, options: options.clone() })
     }
 
@@ -57,7 +57,13 @@ impl Table {
 
     /// Adds the file's name to an error about its rows or columns. Others pass unchanged.
     pub fn locate(&self, error: Error) -> Error {
-        locate(&self.label, error)
+        match error {
+            Error::BadCell { .. }
+            | Error::BadColumn { .. }
+            | Error::BadTable(_)
+            | Error::MissingColumn { .. } => in_file(&self.label, &error),
+            other => other,
+        }
     }
 
     /// Whether the file states the type of each column.
@@ -102,12 +108,6 @@ impl Content {
     }
 }
 
-fn locate(label: &str, error: Error) -> Error {
-    match error {
-        Error::BadCell { .. }
-        | Error::BadColumn { .. }
-        | Error::BadTable(_)
-        | Error::MissingColumn { .. } => Error::Source(format!("{label}: {error}").into()),
-        other => other,
-    }
+fn in_file(label: &str, error: &Error) -> Error {
+    Error::Source(format!("{label}: {error}").into())
 }

@@ -113,3 +113,10 @@ fn a_row_past_the_limit_is_refused() {
     let text = format!("x,note\n1,a\n2,\"{}\"\n", "z".repeat(ROW_BYTES + (1 << 20)));
     assert_refused(read(text, &["x"]), &["row 2", "limit"]);
 }
+
+#[test]
+fn columns_past_the_limit_are_refused() {
+    let header = vec!["x"; mixden::limits::COLUMNS.most + 1].join(",");
+    let options = ReadOptions { delimiter: Some(b','), ..ReadOptions::default() };
+    assert_refused(read_with(header, &options, &[]), &["t.csv: the number of columns is 20001"]);
+}
