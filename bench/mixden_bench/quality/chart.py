@@ -16,17 +16,25 @@ def draw(seconds: pd.Series, relative_score: pd.Series, path: Path) -> None:
     """One labelled point a method; both series are indexed by method."""
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
-    for name in seconds.index:
+    for rank, name in enumerate(relative_score.sort_values().index):
         method = METHODS[name]
         point = (seconds[name], relative_score[name])
         color = PEER_COLOR if method.is_peer else OUR_COLOR
         axes.plot(*point, "o", color=color)
+        # Neighbours in height take opposite sides, which keeps their labels apart.
+        offset, align = (-7, "right") if rank % 2 else (7, "left")
         axes.annotate(
-            method.label, point, (7, 0), textcoords="offset points", va="center", color=color
+            method.label,
+            point,
+            (offset, 0),
+            textcoords="offset points",
+            ha=align,
+            va="center",
+            color=color,
         )
     axes.set(
         xscale="log",
-        xlim=(seconds.min() / 1.5, seconds.max() * 3),
+        xlim=(seconds.min() / 3, seconds.max() * 3),
         xlabel="Fit time on two cores, summed over the sets (seconds)",
         ylabel="Quantile score over the best (geometric mean)",
         title="Lower and further left is better",
