@@ -40,7 +40,7 @@ impl Schema {
     }
 
     /// This schema, for a table in which other columns give the weights, times, groups or censoring.
-    pub(crate) fn with_roles(&self, roles: &Roles) -> Result<Self> {
+    pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
         let Roles { targets, ignore, categorical, .. } = self.roles.clone();
         if roles.targets != targets {
             let problem = format!("the model predicts `{}`, and can't go on with other targets", targets.join("`, `"));

@@ -1,0 +1,45 @@
+//! `mixden._mixden`: the private extension module under the Python package.
+//!
+//! It only converts. Arrays cross flat, and options and descriptions as JSON. Its types are
+//! declared in `python/mixden/_mixden.pyi`.
+
+mod distribution;
+mod error;
+mod fit;
+mod model;
+mod queries;
+mod score;
+mod table;
+mod threads;
+
+use std::ffi::OsString;
+use std::io::Write;
+
+use pyo3::prelude::*;
+
+/// Runs the `mixden` command, and returns its exit code.
+#[pyfunction]
+fn run_command(py: Python, args: Vec<OsString>) -> u8 {
+    let code = py.detach(|| mixden_cli::run(args));
+    // Python's exit doesn't flush Rust's buffer.
+    std::io::stdout().flush().ok();
+    code
+}
+
+#[pymodule]
+fn _mixden(module: &Bound<PyModule>) -> PyResult<()> {
+    threads::remember_process();
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("OPTIONS", serde_json::json!(mixden::Config::OPTIONS).to_string())?;
+    module.add_class::<distribution::Distribution>()?;
+    module.add_class::<model::Model>()?;
+    module.add_class::<table::Table>()?;
+    module.add_function(wrap_pyfunction!(fit::fit, module)?)?;
+    module.add_function(wrap_pyfunction!(fit::tune, module)?)?;
+    module.add_function(wrap_pyfunction!(queries::ask, module)?)?;
+    module.add_function(wrap_pyfunction!(queries::divergences, module)?)?;
+    module.add_function(wrap_pyfunction!(queries::modes, module)?)?;
+    module.add_function(wrap_pyfunction!(queries::regions, module)?)?;
+    module.add_function(wrap_pyfunction!(score::score, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)
+}

@@ -1,0 +1,81 @@
+//! A fitted model: its file, its description and its predictions.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
+use serde_json::json;
+
+use crate::distribution::Distribution;
+use crate::error::Result;
+use crate::table::Table;
+use crate::threads::{detached, parallel};
+
+/// A fitted model. It never changes, so any number of threads can share it.
+#[pyclass(frozen, module = "mixden._mixden")]
+pub struct Model(pub mixden::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn from_bytes(py: Python, bytes: &[u8]) -> Result<Self> {
+        detached(py, || Ok(Self(mixden::Model::from_bytes(bytes)?)))
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> Result<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+        Ok((py.get_type::<Self>(), (PyBytes::new(py, &self.0.to_bytes()?),)))
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> Result<Self> {
+        detached(py, || Ok(Self(mixden::Model::load(path)?)))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> Result<()> {
+        detached(py, || Ok(self.0.save(path)?))
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
+    /// What the fit found and chose, as JSON.
+    fn describe(&self) -> String {
+        let (model, schema) = (&self.0, self.0.schema());
+        let inputs = schema
+            .inputs()
+            .iter()
+            .map(|input| json!({"name": input.name, "kind": input.kind(), "range": input.range()}));
+        let description = json!({
+            "options": model.config(),
+            "roles": schema.roles(),
+            "inputs": Vec::from_iter(inputs),
+            "left_out": schema.left_out(),
+            "summary": model.summary(),
+            "curves": model.curves(),
+        });
+        description.to_string()
+    }
+
+    #[getter]
+    fn chunk_rows(&self) -> usize {
+        self.0.chunk_rows()
+    }
+
+    /// The distributions of the rows from `start` up to `stop`.
+    fn predict(
+        &self,
+        py: Python,
+        table: &Table,
+        start: usize,
+        stop: usize,
+        n_jobs: Option<i64>,
+    ) -> Result<Distribution> {
+        let frame = table.frame(py, start..stop.min(table.rows))?;
+        let batch = parallel(py, (n_jobs, frame.rows()), || Ok(self.0.predict(&frame)?))?;
+        Ok(Distribution { batch, n_jobs })
+    }
+}

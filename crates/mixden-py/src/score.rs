@@ -1,0 +1,56 @@
+//! The mean log-likelihood of a table. Unlike the command's score, it spends nothing on the CRPS.
+
+use mixden::{Frame, Schema};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::error::Result;
+use crate::model::Model;
+use crate::table::Table;
+use crate::threads::parallel;
+
+#[derive(Default)]
+struct Sums {
+    log_likelihood: f64,
+    weight: f64,
+    impossible: Vec<usize>,
+}
+
+/// The weighted mean, and the positions of the rows that have zero probability.
+#[pyfunction]
+pub fn score(
+    py: Python,
+    model: &Model,
+    table: &Table,
+    roles: &str,
+    n_jobs: Option<i64>,
+) -> Result<(f64, Vec<usize>)> {
+    let schema = model.0.schema().with_roles(&serde_json::from_str(roles)?)?;
+    let mut sums = Sums::default();
+    for rows in table.chunks(model.0.chunk_rows()) {
+        py.check_signals()?;
+        let frame = table.frame(py, rows)?;
+        parallel(py, (n_jobs, frame.rows()), || sums.add(&model.0, &schema, &frame))?;
+    }
+    if sums.weight == 0.0 {
+        return Err(PyValueError::new_err("no row has a target and a weight above zero").into());
+    }
+    Ok((sums.log_likelihood / sums.weight, sums.impossible))
+}
+
+impl Sums {
+    fn add(&mut self, model: &mixden::Model, schema: &Schema, frame: &Frame) -> Result<()> {
+        let observed = schema.observed(frame)?;
+        let counts = |&row: &usize| observed.has_target(row) && observed.weight(row) > 0.0;
+        let rows = Vec::from_iter((0..frame.rows()).filter(counts));
+        let y = Vec::from_iter(rows.iter().flat_map(|&row| observed.target(row)).copied());
+        let censoring = Vec::from_iter(rows.iter().map(|&row| observed.censoring_of(row)));
+        let values = model.predict(frame)?.select(&rows)?.log_likelihood(&y, Some(&censoring))?;
+        for (row, value) in rows.into_iter().zip(values) {
+            self.log_likelihood += observed.weight(row) * value;
+            self.weight += observed.weight(row);
+            self.impossible.extend((value == f64::NEG_INFINITY).then(|| frame.first_row() + row));
+        }
+        Ok(())
+    }
+}

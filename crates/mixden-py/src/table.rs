@@ -1,0 +1,113 @@
+//! NumPy columns as a source of frames. Only one chunk is copied at a time.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use mixden::{Column, Frame, MISSING_CODE, Source};
+use numpy::ndarray::Axis;
+use numpy::{Element, PyArray1, PyArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::error::Result;
+
+const CHUNK_ROWS: usize = 16_384;
+
+/// The values of a column, where Python keeps them. A level of `None` is a gap.
+enum Cells {
+    Numbers(Py<PyArray1<f64>>),
+    Singles(Py<PyArray1<f32>>),
+    Dates(Py<PyArray1<f64>>),
+    Levels(Py<PyArray1<u32>>, Vec<Option<String>>),
+}
+
+/// A column from Python: its name, its kind, its values or codes, and any levels.
+type Given<'py> = (String, String, Bound<'py, PyAny>, Vec<Option<String>>);
+
+/// Named columns of equal length.
+#[pyclass(frozen, module = "mixden._mixden")]
+pub struct Table {
+    columns: Vec<(String, Cells)>,
+    #[pyo3(get)]
+    pub rows: usize,
+}
+
+#[pymethods]
+impl Table {
+    #[new]
+    fn new(columns: Vec<Given>, rows: usize) -> PyResult<Self> {
+        let columns = columns.into_iter().map(|(name, kind, values, levels)| {
+            let cells = match &*kind {
+                "levels" => Cells::Levels(values.cast_into()?.unbind(), levels),
+                "dates" => Cells::Dates(values.cast_into()?.unbind()),
+                "singles" => Cells::Singles(values.cast_into()?.unbind()),
+                _ => Cells::Numbers(values.cast_into()?.unbind()),
+            };
+            Ok((name, cells))
+        });
+        Ok(Self { columns: columns.collect::<PyResult<_>>()?, rows })
+    }
+}
+
+impl Table {
+    /// A copy of some rows. A frame with no columns has no rows, so it gets a blank one.
+    pub fn frame(&self, py: Python, rows: Range<usize>) -> Result<Frame> {
+        let columns =
+            self.columns.iter().map(|(name, cells)| Ok((&**name, cells.copy(py, &rows)?)));
+        let mut columns = columns.collect::<PyResult<Vec<_>>>()?;
+        if columns.is_empty() {
+            columns.push(("", Column::Numeric(vec![f64::NAN; rows.len()])));
+        }
+        Ok(Frame::new(columns)?.starting_at(rows.start))
+    }
+
+    /// The rows, `size` at a time.
+    pub fn chunks(&self, size: usize) -> impl Iterator<Item = Range<usize>> {
+        (0..self.rows).step_by(size).map(move |start| start..self.rows.min(start + size))
+    }
+}
+
+impl Source for Table {
+    fn scan(&self, visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>) -> mixden::Result<()> {
+        self.chunks(CHUNK_ROWS).try_for_each(|rows| {
+            visit(&Python::attach(|py| self.frame(py, rows)).map_err(|error| error.into_engine())?)
+        })
+    }
+}
+
+impl Cells {
+    fn copy(&self, py: Python, rows: &Range<usize>) -> PyResult<Column> {
+        Ok(match self {
+            Self::Numbers(values) => Column::Numeric(copy(values.bind(py), rows, |value| value)?),
+            Self::Singles(values) => Column::Numeric(copy(values.bind(py), rows, f64::from)?),
+            Self::Dates(values) => Column::Date(copy(values.bind(py), rows, |value| value)?),
+            Self::Levels(codes, all) => {
+                // A chunk takes only the levels that it uses, or unique text would cost rows².
+                let (mut levels, mut renumbered) = (Vec::new(), HashMap::new());
+                let codes = copy(codes.bind(py), rows, |code| {
+                    *renumbered.entry(code).or_insert_with(|| match all.get(code as usize) {
+                        Some(Some(level)) => {
+                            levels.push(level.clone());
+                            levels.len() as u32 - 1
+                        }
+                        _ => MISSING_CODE,
+                    })
+                })?;
+                Column::Categorical { levels, codes }
+            }
+        })
+    }
+}
+
+fn copy<T: Element + Copy, U>(
+    array: &Bound<PyArray1<T>>,
+    rows: &Range<usize>,
+    convert: impl FnMut(T) -> U,
+) -> PyResult<Vec<U>> {
+    let array = array.try_readonly()?;
+    let values = array.as_array();
+    if rows.start > rows.end || rows.end > values.len() {
+        return Err(PyValueError::new_err("a column is shorter than its table"));
+    }
+    Ok(values.slice_axis(Axis(0), rows.clone().into()).iter().copied().map(convert).collect())
+}

@@ -1,0 +1,58 @@
+"""Conditional density estimation with mixture density networks and kernel mixture networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ._mixden import VERSION as __version__
+
+if TYPE_CHECKING:
+    from . import cde, datasets, plot
+    from ._distribution import Distribution
+    from ._networks import KernelMixtureNetwork, MixtureDensityNetwork, load
+    from ._pipeline import predict_distribution
+    from ._results import Divergences, Modes, Region
+    from ._warnings import HorizonWarning, ZeroProbabilityWarning
+
+__all__ = [
+    "Distribution",
+    "Divergences",
+    "HorizonWarning",
+    "KernelMixtureNetwork",
+    "MixtureDensityNetwork",
+    "Modes",
+    "Region",
+    "ZeroProbabilityWarning",
+    "__version__",
+    "cde",
+    "datasets",
+    "load",
+    "plot",
+    "predict_distribution",
+]
+
+# Names are imported on first use, so that the command doesn't wait for scikit-learn.
+_HOMES = {
+    "Distribution": "_distribution",
+    "Divergences": "_results",
+    "HorizonWarning": "_warnings",
+    "KernelMixtureNetwork": "_networks",
+    "MixtureDensityNetwork": "_networks",
+    "Modes": "_results",
+    "Region": "_results",
+    "ZeroProbabilityWarning": "_warnings",
+    "load": "_networks",
+    "predict_distribution": "_pipeline",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _HOMES:
+            return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+        if name in __all__:
+            return import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,34 @@
+"""Builds mixtures from arrays of their parameters."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _mixden
+from ._arguments import Floats, floats
+
+
+def mixture(
+    family: str, weights: ArrayLike, locs: ArrayLike, scales: ArrayLike, **dofs: ArrayLike
+) -> _mixden.Distribution:
+    given = {"weights": weights, "locs": locs, "scales": scales, **dofs}
+    arrays = {name: np.atleast_2d(floats(name, values)) for name, values in given.items()}
+    dims = arrays["locs"].shape[2] if arrays["locs"].ndim == 3 else 1
+    are_factors = arrays["scales"].ndim == 4
+    axes = {"locs": (dims,), "scales": (dims, dims) if are_factors else (dims,)}
+    if are_factors and np.triu(arrays["scales"], 1).any():
+        raise ValueError("scales must be lower Cholesky factors, not covariance matrices")
+
+    def flat(name: str, rows: int, count: int) -> tuple[Floats, bool]:
+        array, last = arrays[name], axes.get(name, ())
+        is_shared = name != "weights" and len(array) == 1
+        array = array[..., None] if last and array.ndim == 2 else array
+        return np.broadcast_to(array, (1 if is_shared else rows, count, *last)).ravel(), is_shared
+
+    try:
+        rows, count = np.broadcast_shapes(*(array.shape[:2] for array in arrays.values()))
+        parts = {name: flat(name, rows, count) for name in arrays}
+    except ValueError:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise ValueError(f"these don't broadcast to (rows, components): {shapes}") from None
+    parameters = (parts["locs"], parts["scales"], are_factors, parts.get("dofs"))
+    return _mixden.Distribution(family, (rows, count, dims), parts["weights"][0], parameters, None)

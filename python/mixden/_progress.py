@@ -1,0 +1,29 @@
+"""Shows how far a fit has come."""
+
+import sys
+import time
+
+_BAR_WIDTH = 30
+
+
+class Progress:
+    """One line that is redrawn in a terminal or a notebook; a line for each tenth in a log."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._redraws = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._shown: object = None
+
+    def __call__(self, stage: str, fraction: float) -> None:
+        filled = int(fraction * _BAR_WIDTH)
+        seconds = time.monotonic() - self._started
+        line = f"{stage:<9} [{'#' * filled:<{_BAR_WIDTH}}] {fraction:4.0%} {seconds:4.0f} s"
+        state = line if self._redraws else (stage, int(fraction * 10))
+        if state != self._shown:
+            self._shown = state
+            print(
+                f"\r{line}" if self._redraws else f"{line}\n", end="", file=sys.stderr, flush=True
+            )
+
+    def finish(self, summary: str) -> None:
+        print(f"\n{summary}" if self._redraws else summary, end="", file=sys.stderr, flush=True)

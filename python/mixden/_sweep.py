@@ -1,0 +1,48 @@
+"""A model's distributions along one input, with the others held at typical values."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._columns import Column
+from ._distribution import Distribution
+from ._fitted import Predictor
+from ._tables import Rows, column_name
+
+
+class Sweep(NamedTuple):
+    name: str
+    observed: NDArray[Any]
+    """The input's values in X."""
+    grid: NDArray[Any]
+    distribution: Distribution
+
+
+def sweep(model: Predictor, X: Any, along: str | int, points: int) -> Sweep:
+    if not isinstance(model, Predictor):
+        raise TypeError(f"model must be a mixden estimator, not {type(model).__name__}")
+    fitted, layout = model._fitted(), model._layout
+    columns, name = layout.inputs(X).columns, column_name("along", along, layout.names)
+    usable = [it for it in columns if columns[it].kind != "levels"]
+    if name not in usable:
+        raise ValueError(f"along must be an input that holds numbers or dates: one of {usable}")
+    kind, values, _ = columns[name]
+    finite = values[np.isfinite(values)]
+    grid = np.linspace(finite.min(), finite.max(), points, dtype=values.dtype)
+    held = {it: _typical(column, points) for it, column in columns.items()}
+    table = Rows(held | {name: Column(kind, grid)}, points, ()).table()
+    distribution = Distribution(fitted.predict(table, 0, points, model.n_jobs), model.target_names_)
+    if kind == "dates":
+        values, grid = ((it * 1e3).astype("datetime64[ms]") for it in (values, grid))
+    return Sweep(name, values, grid, distribution)
+
+
+def _typical(column: Column, rows: int) -> Column:
+    values = column.values
+    if column.kind == "levels":
+        typical = np.bincount(values).argmax()
+    else:
+        present = np.sort(values[~np.isnan(values)])
+        typical = present[len(present) // 2] if len(present) else np.nan
+    return column._replace(values=np.full(rows, typical, values.dtype))

@@ -1,0 +1,20 @@
+"""The package's warnings."""
+
+import sys
+import warnings
+
+
+class HorizonWarning(UserWarning):
+    """A result rests on values past the longest follow-up of right-censored training data."""
+
+
+class ZeroProbabilityWarning(UserWarning):
+    """The model gives zero probability to some scored rows."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warns at the first caller outside this package."""
+    level, frame = 2, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,208 @@
+"""Plots of distributions and fits. Each takes an optional `Axes`, and returns the one it drew on.
+
+Those along one input take a model and rows X. They move that input over its range in X, and hold
+the others at their medians, or commonest levels.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arguments import Floats, floats
+from ._distribution import Distribution
+from ._sweep import Sweep, sweep
+
+try:
+    import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
+    from matplotlib.colors import PowerNorm
+except ImportError as error:
+    raise ImportError("plots need matplotlib: pip install 'mixden[plot]'") from error
+
+__all__ = ["contours", "densities", "fan_chart", "heat_map", "learning_curves", "surface"]
+
+Limits = tuple[float, float] | None
+
+_MOST_DENSITIES = 20
+_TAIL_LEFT_OUT = 0.002
+
+
+def densities(
+    distribution: Distribution,
+    labels: Sequence[str] | None = None,
+    *,
+    limits: Limits = None,
+    points: int = 600,
+    ax: Axes | None = None,
+) -> Axes:
+    """The density of each row. Point masses and counts are stems, as high as their probability."""
+    if len(distribution) > _MOST_DENSITIES:
+        raise ValueError(f"choose at most {_MOST_DENSITIES} rows, as in distribution[:5]")
+    ax, ys = _axes(ax), _targets(distribution, limits, points)
+    curves, masses = _density(distribution, ys), distribution.point_masses
+    names = [f"row {row}" for row in range(len(distribution))] if labels is None else labels
+    for row, (name, curve) in enumerate(zip(names, curves, strict=True)):
+        if distribution.resolution:
+            (line,) = ax.plot(ys, curve, "o", markersize=4, label=_text(name))
+            ax.vlines(ys, 0, curve, color=line.get_color(), alpha=0.4)
+        else:
+            (line,) = ax.plot(ys, curve, label=_text(name))
+            probabilities = distribution[row].mass_probabilities()[0]
+            ax.vlines(masses, 0, probabilities, color=line.get_color(), alpha=0.4)
+            ax.plot(masses, probabilities, "o", color=line.get_color())
+    height = _height(distribution)
+    if len(masses) and not distribution.resolution:
+        height += "; probability at a stem"
+    ax.set(xlabel=_target(distribution), ylabel=height, ylim=(0, None))
+    if labels is not None or len(distribution) > 1:
+        ax.legend()
+    return ax
+
+
+def fan_chart(
+    model: Any,
+    X: Any,
+    along: str | int = 0,
+    *,
+    y: ArrayLike | None = None,
+    coverages: Sequence[float] = (0.5, 0.8, 0.95),
+    points: int = 200,
+    ax: Axes | None = None,
+) -> Axes:
+    """The median and central intervals along one input, over the points (X, y) if y is given."""
+    ax, swept = _axes(ax), sweep(model, X, along, points)
+    for rank, coverage in enumerate(sorted(coverages, reverse=True), 1):
+        lower, upper = swept.distribution.interval(coverage).T
+        shade = plt.get_cmap("Blues")(0.1 + 0.5 * rank / len(coverages))
+        ax.fill_between(swept.grid, lower, upper, color=shade, label=f"{100 * coverage:g}%")
+    ax.plot(swept.grid, swept.distribution.median(), color="navy", label="median")
+    if y is not None:
+        ax.plot(swept.observed, floats("y", y).ravel(), ".", color="black", ms=2, alpha=0.4)
+    ax.legend()
+    return _label(ax, swept)
+
+
+def heat_map(
+    model: Any,
+    X: Any,
+    along: str | int = 0,
+    *,
+    limits: Limits = None,
+    points: int = 200,
+    ax: Axes | None = None,
+) -> Axes:
+    """The density along one input, as colour on a square-root scale."""
+    ax, swept = _axes(ax), sweep(model, X, along, points)
+    ys = _targets(swept.distribution, limits, points)
+    heights = _density(swept.distribution, ys).T
+    mesh = ax.pcolormesh(swept.grid, ys, heights, norm=PowerNorm(0.5, vmin=0), rasterized=True)
+    ax.figure.colorbar(mesh, ax=ax, label=_height(swept.distribution))
+    return _label(ax, swept)
+
+
+def surface(
+    model: Any,
+    X: Any,
+    along: str | int = 0,
+    *,
+    limits: Limits = None,
+    points: int = 100,
+    ax: Axes | None = None,
+) -> Axes:
+    """The density along one input, as a surface. `ax` needs `projection="3d"`."""
+    solid: Any = plt.figure().add_subplot(projection="3d") if ax is None else ax
+    if solid.name != "3d":
+        raise ValueError("a surface needs an Axes made with projection='3d'")
+    swept = sweep(model, X, along, points)
+    ys = _targets(swept.distribution, limits, points)
+    places = np.meshgrid(solid.convert_xunits(_declared(solid, swept.grid)), ys)
+    heights = _density(swept.distribution, ys).T
+    solid.plot_surface(*places, heights, cmap="viridis", rcount=points, ccount=points)
+    solid.set_zlabel(_height(swept.distribution))
+    return _label(solid, swept)
+
+
+def contours(
+    distribution: Distribution,
+    coverages: Sequence[float] = (0.5, 0.8, 0.95),
+    *,
+    points: int = 200,
+    ax: Axes | None = None,
+) -> Axes:
+    """The outlines of the highest-density regions of one row with two targets."""
+    if (len(distribution), distribution.n_targets) != (1, 2):
+        raise ValueError(f"contours need one row with two targets, not {distribution}")
+    ax, marginals = _axes(ax), [distribution.marginal(0), distribution.marginal(1)]
+    mesh = np.meshgrid(*(_targets(marginal, None, points) for marginal in marginals))
+    heights = distribution.pdf(np.stack(mesh, axis=-1))
+    names = {
+        distribution.density_threshold(coverage, draws=20_000)[0]: f"{100 * coverage:g}%"
+        for coverage in coverages
+    }
+    levels = sorted(names)
+    shades = plt.get_cmap("Blues")(np.linspace(0.5, 1, len(levels)))
+    ax.clabel(ax.contour(*mesh, heights, levels=levels, colors=shades), fmt=names)
+    ax.set(xlabel=_target(marginals[0], "y0"), ylabel=_target(marginals[1], "y1"))
+    return ax
+
+
+def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Each member's loss in training and on validation, with a dot at the weights it kept."""
+    ax = _axes(ax)
+    for member, curve in enumerate(model.learning_curves_):
+        for name, colour in (("training", "C0"), ("validation", "C1")):
+            if len(curve[name]):
+                label = None if member else name
+                ax.plot(curve["epochs"], curve[name], color=colour, alpha=0.7, lw=1, label=label)
+        if len(curve["validation"]):
+            loss = np.interp(curve["best_epoch"], curve["epochs"], curve["validation"])
+            ax.plot(curve["best_epoch"], loss, "ko", ms=4, label=None if member else "kept")
+    ax.set(xlabel="epoch", ylabel="negative log-likelihood")
+    ax.legend()
+    return ax
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _declared(ax: Axes, xs: Any) -> Any:
+    """Tells the x axis what it shows, which 3-D plots don't do for dates."""
+    ax.xaxis.update_units(xs)  # type: ignore[no-untyped-call]
+    return xs
+
+
+def _text(name: object) -> str:
+    """Dollar signs in a user's names must not start mathematics."""
+    return str(name).replace("$", r"\$")
+
+
+def _target(distribution: Distribution, unnamed: str = "y") -> str:
+    return _text(distribution.target_names[0]) if distribution.target_names else unnamed
+
+
+def _height(distribution: Distribution) -> str:
+    return "probability" if distribution.resolution else "density"
+
+
+def _label(ax: Axes, swept: Sweep) -> Axes:
+    ax.set(xlabel=_text(swept.name), ylabel=_target(swept.distribution))
+    return ax
+
+
+def _targets(distribution: Distribution, limits: Limits, points: int) -> Floats:
+    """The values at which to draw: evenly spread, or those of the target's own grid."""
+    ends = distribution.interval(1 - 2 * _TAIL_LEFT_OUT)
+    low, high = (ends.min(), ends.max()) if limits is None else limits
+    if not (step := distribution.resolution):
+        return np.linspace(low, high, points)
+    first, last = np.ceil((low - ends.min()) / step), round((high - ends.min()) / step)
+    return ends.min() + step * np.arange(first, last + 1, np.ceil((last + 1 - first) / points))
+
+
+def _density(distribution: Distribution, ys: Floats) -> Floats:
+    """The pdf, with a gap at each point mass, where it would be a probability."""
+    is_mass = np.isin(ys, distribution.point_masses) & (not distribution.resolution)
+    return np.where(is_mass, np.nan, distribution.pdf_grid(ys))
