@@ -1,0 +1,82 @@
+"""Scripts written for cde run, and get right numbers in cde's shapes."""
+
+import pickle
+
+import numpy as np
+import pytest
+from mixden.cde import KernelMixtureNetwork, MixtureDensityNetwork
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn.base import clone
+
+QUICK = {"hidden_sizes": (8,), "n_training_epochs": 3, "random_seed": 1}
+KINDS = [MixtureDensityNetwork, KernelMixtureNetwork]
+
+
+def test_tail_risk_is_right(rng):
+    X = rng.uniform(-1, 1, 1500)
+    model = MixtureDensityNetwork("risk", 1, 1, 1, (8,), n_training_epochs=25, learning_rate=0.02)
+    model.fit(X, rng.normal(X, 0.1))
+    assert_allclose(model.tail_risk_measures(np.zeros((1, 1))), [[-0.2326], [-0.2665]], atol=0.05)
+    below = -0.1 * stats.norm.pdf(stats.norm.ppf(0.8)) / 0.8
+    assert_allclose(model.conditional_value_at_risk([[0]], 0.8) - model.mean_([[0]]), below, 0.2)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("ndim_y", [1, 2])
+def test_results_have_cdes_shapes(kind, ndim_y, rng):
+    X, Y = rng.normal(size=(100, 3)), rng.poisson(2, (100, ndim_y))
+    model = kind("name", 3, ndim_y, **QUICK).fit(X, Y, eval_set=(X, Y), verbose=False)
+    X, Y = X[:5], Y[:5]
+    flat = [model.pdf(X, Y + 0.5), model.log_pdf(X, Y), model.cdf(X, Y)]
+    if ndim_y == 1:
+        flat += [model.skewness(X), model.kurtosis(X), model.value_at_risk(x_cond=X, alpha=0.05)]
+    assert {it.shape for it in flat} == {(5,)}
+    assert (flat[0] > 0).all()
+    wide = [model.mean_(X), model.std_(X, n_samples=10), *model.mean_std(X), model.sample(X)[1]]
+    assert {it.shape for it in wide} == {(5, ndim_y)}
+    assert model.covariance(X).shape == (5, ndim_y, ndim_y)
+    assert (model.x_mean.shape, model.y_std.shape) == ((3,), (ndim_y,))
+    assert model.score(X, Y) == pytest.approx(model.log_pdf(X, Y).mean())
+    assert (model.sample(X)[1] != model.sample(X)[1]).all()
+
+
+def test_cdes_spellings_of_options(line):
+    class ReLU:
+        pass
+
+    options = {"hidden_nonlinearity": ReLU, "init_scales": "default", **QUICK}
+    model = KernelMixtureNetwork(adaptive_noise_fn=lambda rows, dims: dims / rows, **options)
+    found = clone(model).fit(*line).model_.options_
+    assert (found["hidden_nonlinearity"], found["random_state"]) == ("relu", 1)
+    assert found["x_noise_std"] == found["y_noise_std"] == 2 / 400
+    assert model.get_configuration()["estimator"] == "KernelMixtureNetwork"
+
+
+def test_searches(line):
+    model = MixtureDensityNetwork(**QUICK)
+    grid = {"learning_rate": [1e-9, 0.05], "random_seed": [2]}
+    best = model.fit_by_cv(*line, n_folds=2, param_grid=grid, verbose=False)
+    assert best == {"learning_rate": 0.05, "random_seed": 2}
+    assert model.get_params()["learning_rate"] == 0.05
+    assert model.eval_by_cv(*line, n_splits=2, verbose=False) == pytest.approx(-1.5, abs=0.8)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_state_is_saved_and_reset(kind, line, tmp_path):
+    model, other = kind(**QUICK).fit(*line), kind()
+    model.save_state(tmp_path / "state")
+    other.load_state(tmp_path / "state")
+    for copy in (other, pickle.loads(pickle.dumps(model))):
+        assert_array_equal(copy.pdf(*line), model.pdf(*line))
+    model.reset_fit()
+    assert not model.fitted
+
+
+def test_plots(line):
+    model = MixtureDensityNetwork(**QUICK).fit(line[0][:, 0], line[1], False)
+    for mode in ("pdf", "cdf"):
+        figure = model.plot2d([0, 1], mode=mode, show=False)
+        ys, heights = figure.axes[0].lines[0].get_data()
+        assert_allclose(heights, getattr(model, mode)(0 * ys, ys))
+    assert model.plot3d(resolution=8, numpyfig=True).shape[2] == 3

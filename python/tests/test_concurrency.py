@@ -1,0 +1,57 @@
+"""Threads, forks, Ctrl-C and chunks."""
+
+import _thread
+import multiprocessing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from conftest import kmn, mdn
+from numpy.testing import assert_array_equal
+
+
+def test_one_model_serves_many_threads(line):
+    model = mdn().fit(*line)
+    batches = np.split(line[0], 40)
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda X: model.predict_quantiles(X, [0.1, 0.9]), batches))
+    assert_array_equal(np.concatenate(found), model.predict_quantiles(line[0], [0.1, 0.9]))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_fits_and_queries_work_after_a_fork(n_jobs, line):
+    def work():
+        model = mdn(n_members=2, n_jobs=n_jobs).fit(*line)
+        # Enough rows for both the network and the query to use threads.
+        return model.predict_distribution(np.tile(line[0], (10, 1))).median()
+
+    expected = work()
+    context = multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: assert_array_equal(work(), expected), daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+def test_ctrl_c_ends_a_fit_and_keeps_the_earlier_model(line):
+    model = mdn().fit(*line)
+    before = model.predict(line[0])
+    model.set_params(n_training_epochs=100_000, early_stopping=False)
+    # The timer can only fire if the fit releases the GIL.
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, _thread.interrupt_main).start()
+        model.fit(*line)
+    assert_array_equal(model.predict(line[0]), before)
+
+
+def test_chunks_give_what_one_batch_gives(line, rng):
+    model = kmn(n_centers=400, n_training_epochs=1).fit(*line)
+    X, y = rng.normal(size=(4000, 2)), rng.normal(size=4000)
+    whole = model.predict_distribution(X)
+    assert len(list(model.iter_distributions(X))) > 1
+    assert_array_equal(model.predict(X), whole.mean())
+    assert model.score(X, y) == pytest.approx(whole.logpdf(y).mean(), rel=1e-12)
+    assert model.predict(X[-1:]) == whole[-1].mean()
+    assert whole.locs.strides[0] == 0

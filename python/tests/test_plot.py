@@ -1,0 +1,61 @@
+"""Plots draw the model's own numbers."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from conftest import mdn
+from mixden import Distribution, plot
+from numpy.testing import assert_allclose
+from scipy import stats
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def test_densities_are_drawn_on_the_given_axes():
+    ax = plt.subplots()[1]
+    assert plot.densities(Distribution.normal(1, [[0], [3]], 1), ["$", "$_$"], ax=ax) is ax
+    ys, heights = ax.get_legend_handles_labels()[0][1].get_data()
+    assert_allclose(heights, stats.norm.pdf(ys, 3))
+    ax.figure.canvas.draw()
+
+
+def test_counts_are_drawn_at_whole_numbers(rng):
+    X = rng.normal(size=(200, 1))
+    d = mdn().fit(X, rng.poisson(2, 200)).predict_distribution(X[:1])
+    ys, heights = plot.densities(d).lines[0].get_data()
+    assert ys[:3].tolist() == [0, 1, 2]
+    assert heights.sum() == pytest.approx(1, abs=0.005)
+
+
+def test_a_fan_chart_holds_the_other_inputs_at_their_medians(line):
+    X, y = line[0][:399], line[1][:399]
+    model = mdn().fit(X, y)
+    xs, medians = plot.fan_chart(model, X, y=y).lines[0].get_data()
+    rows = np.column_stack([xs, np.full_like(xs, np.median(X[:, 1]))])
+    assert_allclose(medians, model.predict_distribution(rows).median())
+
+
+@pytest.mark.parametrize("draw", [plot.fan_chart, plot.heat_map, plot.surface])
+def test_plots_along_a_date(draw, mixed):
+    model = mdn().fit(*mixed)
+    ax = draw(model, mixed[0], "sold", points=10)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("sold", "price")
+    assert "202" in ax.xaxis.get_major_formatter().format_ticks(ax.get_xticks())[0]
+    with pytest.raises(ValueError, match="numbers or dates"):
+        draw(model, mixed[0], "town")
+
+
+def test_contours_outline_their_coverage():
+    ax = plot.contours(Distribution.normal(1, [[[0, 0]]], 1), [0.9], points=60)
+    radii = np.hypot(*ax.collections[0].get_paths()[0].vertices.T)
+    assert np.median(radii) == pytest.approx(np.sqrt(stats.chi2.ppf(0.9, 2)), rel=0.02)
+
+
+def test_learning_curves_show_every_member(line):
+    model = mdn(n_members=2).fit(*line)
+    lines = plot.learning_curves(model).lines
+    assert_allclose(lines[4].get_ydata(), model.learning_curves_[1]["validation"])

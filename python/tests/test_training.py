@@ -1,0 +1,130 @@
+"""Validation sets, warm starts, progress, searches and saving."""
+
+import sys
+
+import mixden
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import mdn
+from numpy.testing import assert_array_equal
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+
+GRID = {"learning_rate": [1e-9, 0.02], "hidden_sizes": [(8,), (8, 8)]}
+
+
+def test_a_validation_set_of_ones_own(mixed, rng):
+    (X, y), weights = mixed, rng.uniform(size=300)
+    eval_set = (X[200:], y[200:].to_numpy(), {"sample_weight": weights[200:]})
+    model = mdn().fit(X[:200], y[:200], weights[:200], eval_set=eval_set)
+    validation = model.summary_["validation"]
+    assert validation["rows"] == 100
+    assert -validation["nll"] == pytest.approx(model.score(X[200:], y[200:], weights[200:]), 1e-4)
+    (curve,) = model.learning_curves_
+    assert curve["validation"].min() == pytest.approx(validation["nll"], 1e-4)
+
+
+def test_a_warm_start_goes_on_and_a_second_fit_starts_afresh(line):
+    X, y = line
+    model = mdn(n_training_epochs=40).fit(X, y)
+    before = model.score(X, y)
+    model.set_params(warm_start=True, n_training_epochs=1, learning_rate=1e-6).fit(X, y)
+    assert model.score(X, y) == pytest.approx(before, abs=0.01)
+    with pytest.raises(ValueError, match="hidden_sizes"):
+        model.set_params(hidden_sizes=[3]).fit(X, y)
+    assert model.set_params(warm_start=False).fit(X, y).score(X, y) < before - 0.5
+
+
+def test_nothing_is_left_of_an_earlier_fit(mixed, line):
+    model = mdn().fit_by_cv(*mixed, {}, cv=2).fit(*line)
+    assert vars(model).keys() == vars(mdn().fit(*line)).keys()
+    assert_array_equal(model.predict(line[0]), mdn().fit(*line).predict(line[0]))
+
+
+@pytest.mark.parametrize("in_notebook", [False, True])
+def test_progress_is_shown_only_when_asked(in_notebook, line, capsys, monkeypatch):
+    if in_notebook:
+        monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    mdn().fit(*line)
+    assert capsys.readouterr() == ("", "")
+    model = mdn(verbose=True).fit(*line)
+    shown = capsys.readouterr().err
+    assert "100%" in shown and shown.endswith(model.summary())
+    assert ("\r" in shown) == in_notebook
+
+
+@pytest.mark.parametrize(
+    "cv", [2, TimeSeriesSplit(2), GroupKFold(2), [([*range(300)], [300, 399])]]
+)
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_a_search_refits_the_best_candidate(cv, line):
+    X, y = line
+    groups = np.arange(400) // 10
+    model = mdn().fit_by_cv(X, y, GRID, cv=cv, groups=groups)
+    results = pd.DataFrame(model.cv_results_)
+    assert model.best_params_["learning_rate"] == 0.02
+    assert results["param_hidden_sizes"].tolist() == [(8,), (8, 8)] * 2
+    assert results["rank_test_score"][model.best_index_] == 1
+    assert model.best_score_ == results["mean_test_score"].max()
+    refitted = mdn(**model.best_params_).fit(X, y, groups=groups)
+    assert_array_equal(model.predict(X), refitted.predict(X))
+
+
+def test_a_time_column_makes_validation_look_forward(rng):
+    times = rng.permutation(400)
+    X = pd.DataFrame({"x": rng.normal(size=400), "day": times})
+    y = rng.normal(size=400) + 50 * (times >= 380)
+    forward = mdn(time_column="day").fit(X, y)
+    assert forward.predict(X[["x"]]).mean() == pytest.approx(0, abs=1)
+
+
+def test_a_loaded_model_is_the_same_estimator(either, mixed, tmp_path):
+    model = either().fit(*mixed)
+    model.save(tmp_path / "model")
+    loaded = mixden.load(tmp_path / "model")
+    assert (type(loaded), loaded.summary()) == (type(model), model.summary())
+    assert loaded.score(*mixed) == model.score(*mixed)
+    assert loaded.fit(*mixed).score(*mixed) == model.score(*mixed)
+
+
+def test_file_errors_are_pythons_own(line, tmp_path):
+    with pytest.raises(FileNotFoundError, match="absent"):
+        mixden.load(tmp_path / "absent")
+    with pytest.raises(OSError, match="absent"):
+        mdn().fit(*line).save(tmp_path / "absent" / "model")
+    with pytest.raises(ValueError, match="not a usable model file"):
+        mixden.load(__file__)
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"n_centers": 0}, ValueError),
+        ({"n_centers": 2.5}, ValueError),
+        ({"hidden_sizes": 8}, ValueError),
+        ({"learning_rate": np.nan}, ValueError),
+        ({"family": "cauchy"}, ValueError),
+        ({"family": np.mean}, TypeError),
+        ({"support": (np.inf, 0)}, ValueError),
+        ({"time_column": 9}, ValueError),
+        ({"categorical": [0.5]}, TypeError),
+    ],
+)
+def test_a_bad_option_is_refused_by_name(options, error, line):
+    with pytest.raises(error, match=next(iter(options))):
+        mdn(**options).fit(*line)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"param_grid": {"n_centres": [1]}}, "unknown option `n_centres`"),
+        ({"param_grid": {"n_centers": 3}}, "list of values"),
+        ({"cv": 1}, "folds"),
+        ({"cv": [([0], [400])]}, "cv must give positions"),
+        ({"time_budget": -1}, "time_budget"),
+    ],
+)
+def test_a_bad_search_is_refused(arguments, message, line):
+    with pytest.raises(ValueError, match=message):
+        mdn().fit_by_cv(*line, **arguments)
