@@ -6,6 +6,8 @@ use anyhow::Result;
 use mixden::{ColumnKind, Model, Roles};
 use mixden_table::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
 
+use crate::output;
+
 /// The help of every argument that names a table.
 pub const TABLE_HELP: &str =
     "A CSV, TSV (either may be gzipped), Parquet or Excel file; - reads standard input";
@@ -92,39 +94,76 @@ pub fn load(path: &Path) -> Result<Model> {
     })
 }
 
-/// The model's inputs, each read as the kind that it was in training.
-pub fn inputs<'a>(model: &Model, table: &'a Table) -> mixden::Result<Selection<'a>> {
-    select(model, table, Vec::new())
-}
+/// A column that is needed, and how to read it.
+pub type Wanted<'a> = (&'a str, Want);
 
-/// The model's inputs and targets, with its weights and censoring flags if the table has them.
-pub fn inputs_and_targets<'a>(model: &Model, table: &'a Table) -> mixden::Result<Selection<'a>> {
-    let Roles { targets, weight, right_censored, left_censored, .. } = model.schema().roles();
-    let targets = targets.iter().map(|name| Ok((table.position(name)?, Want::Number)));
-    let mut columns = targets.collect::<mixden::Result<Vec<_>>>()?;
-    for (name, want) in
-        [(weight, Want::Number), (right_censored, Want::Text), (left_censored, Want::Text)]
-    {
-        columns.extend(name.iter().filter_map(|name| Some((table.position(name).ok()?, want))));
-    }
-    select(model, table, columns)
-}
-
-fn select<'a>(
-    model: &Model,
-    table: &'a Table,
-    mut columns: Vec<(usize, Want)>,
-) -> mixden::Result<Selection<'a>> {
-    for input in model.schema().inputs() {
+/// The model's inputs, each as the kind that it was in training.
+pub fn wanted(model: &Model) -> Vec<Wanted<'_>> {
+    let inputs = model.schema().inputs().iter().map(|input| {
         let want = match input.kind() {
             ColumnKind::Numeric => Want::Number,
             ColumnKind::Categorical => Want::Text,
             ColumnKind::Date => Want::Date,
         };
-        columns.push((table.position(&input.name)?, want));
+        (&*input.name, want)
+    });
+    inputs.collect()
+}
+
+/// The model's time column, if the table has it.
+pub fn time<'a>(model: &'a Model, table: &Table) -> Option<Wanted<'a>> {
+    let name = model.schema().roles().time.as_deref()?;
+    table.position(name).is_ok().then_some((name, Want::Any))
+}
+
+/// The model's inputs.
+pub fn inputs<'a>(model: &Model, table: &'a Table) -> mixden::Result<Selection<'a>> {
+    inputs_and(model, table, &[])
+}
+
+/// The model's inputs and targets, its weights and censoring flags if the table has them, and
+/// some `others`.
+pub fn inputs_and_targets<'a>(
+    model: &Model,
+    table: &'a Table,
+    others: &[Wanted],
+) -> mixden::Result<Selection<'a>> {
+    let Roles { targets, weight, right_censored, left_censored, .. } = model.schema().roles();
+    let mut columns = Vec::from_iter(targets.iter().map(|name| (&**name, Want::Number)));
+    for (name, want) in
+        [(weight, Want::Number), (right_censored, Want::Text), (left_censored, Want::Text)]
+    {
+        let present = name.as_deref().filter(|name| table.position(name).is_ok());
+        columns.extend(present.map(|name| (name, want)));
     }
+    inputs_and(model, table, &[&columns, others].concat())
+}
+
+/// The model's inputs, and some `others`. A column that is named twice is read the first way.
+pub fn inputs_and<'a>(
+    model: &Model,
+    table: &'a Table,
+    others: &[Wanted],
+) -> mixden::Result<Selection<'a>> {
+    let named = wanted(model).into_iter().chain(others.iter().copied());
+    let columns = named.map(|(name, want)| Ok((table.position(name)?, want)));
+    let mut columns = columns.collect::<mixden::Result<Vec<_>>>()?;
     // If `r` and `R` both lead to one column, the schema says which of them is missing.
     columns.sort_by_key(|&(position, _)| position);
     columns.dedup_by_key(|&mut (position, _)| position);
     Ok(table.select(&columns)?.in_chunks_of(model.chunk_rows()))
+}
+
+/// Tells of the weight and censoring columns of the fit that the table lacks.
+pub fn note_absent_columns(model: &Model, table: &Table) {
+    let roles = model.schema().roles();
+    for (name, effect) in [
+        (&roles.weight, "every row counts the same"),
+        (&roles.right_censored, "no row counts as censored on the right"),
+        (&roles.left_censored, "no row counts as censored on the left"),
+    ] {
+        if let Some(name) = name.as_ref().filter(|name| table.position(name).is_err()) {
+            output::note(&format!("the table has no column `{name}`, so {effect}"));
+        }
+    }
 }

@@ -4,11 +4,13 @@ mod commands;
 mod examples;
 mod input;
 mod interrupt;
+mod measures;
 mod options;
 mod output;
 mod outside;
 mod progress;
 mod queries;
+mod sets;
 mod show;
 mod training;
 
@@ -17,7 +19,7 @@ use std::io::{self, Write};
 
 use clap::Parser;
 
-use commands::{fit, inspect, predict, sample, score, tune};
+use commands::{conformalize, fit, inspect, predict, report, sample, score, tune, walk_forward};
 
 /// Predicts the whole distribution of a target from a table.
 #[derive(Parser)]
@@ -32,6 +34,12 @@ enum Command {
     Predict(predict::Args),
     /// Measure how well a model predicts a table's targets
     Score(score::Args),
+    /// Write an HTML page on how far a model can be believed
+    Report(report::Args),
+    /// Calibrate a model's intervals and regions on rows that it hasn't seen
+    Conformalize(conformalize::Args),
+    /// Refit as time advances, and score each period's forecasts
+    WalkForward(walk_forward::Args),
     /// Write random draws of the targets for each row of a table
     Sample(sample::Args),
     /// Choose options by cross-validation, then fit and save the best model
@@ -47,6 +55,9 @@ impl Command {
             Self::Fit(args) => args.run(),
             Self::Predict(args) => args.run(),
             Self::Score(args) => args.run(),
+            Self::Report(args) => args.run(),
+            Self::Conformalize(args) => args.run(),
+            Self::WalkForward(args) => args.run(),
             Self::Sample(args) => args.run(),
             Self::Tune(args) => args.run(),
             Self::Inspect(args) => args.run(),

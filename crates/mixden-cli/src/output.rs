@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use mixden::{AtomicFile, Schema};
+use mixden::{AtomicFile, Model, Schema};
 use mixden_table::{Cells, Chunk, Format, Selection, Table, Writer};
 use same_file::Handle;
 
@@ -32,6 +32,33 @@ pub fn check_writable(out: &Path, inputs: &[&Path]) -> Result<()> {
     let _delay = Delay::begin();
     drop(AtomicFile::create(out)?);
     Ok(())
+}
+
+/// Refuses a place where a model can't be saved.
+pub fn check_model_path(out: &Path, inputs: &[&Path]) -> Result<()> {
+    if out == Path::new("-") {
+        bail!("a model can't be written to standard output; give `--out` a file");
+    }
+    check_writable(out, inputs)
+}
+
+/// Saves a model, holding off Ctrl-C meanwhile.
+pub fn save(model: &Model, out: &Path) -> mixden::Result<()> {
+    let _delay = Delay::begin();
+    model.save(out)
+}
+
+/// Writes a file that appears only once it is whole.
+pub fn write_file(out: &Path, text: &str) -> mixden::Result<()> {
+    let _delay = Delay::begin();
+    let mut file = AtomicFile::create(out)?;
+    file.write_all(text.as_bytes()).map_err(|error| failure(Some(out), error))?;
+    file.commit()
+}
+
+/// Whether both paths lead to one regular file.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    regular_file(first).is_some_and(|first| Some(first) == regular_file(second))
 }
 
 /// Opening a named pipe would wait for its other end, so only regular files are compared.

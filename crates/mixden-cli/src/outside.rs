@@ -64,6 +64,8 @@ struct Counted<'a> {
 
 impl Source for Counted<'_> {
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> Result<()>) -> Result<()> {
+        // Only the last reading of the table counts.
+        self.outside.found.take();
         self.rows.scan(&mut |frame| self.outside.count(frame).and_then(|()| visit(frame)))
     }
 }

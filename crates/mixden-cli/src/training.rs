@@ -1,4 +1,4 @@
-//! What `fit` and `tune` share: their flags, and the way from a table to a saved model.
+//! What the commands that fit share: their flags, and the way from a table to a saved model.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use mixden::{Config, Data, Model, Observer, Roles, Source};
 use mixden_table::{Selection, Table, Want};
 
+use crate::commands::conformalize::conformalize;
 use crate::examples::examples;
 use crate::input::{ReadFlags, TABLE_HELP};
-use crate::interrupt::Delay;
 use crate::options::{OptionFlags, read_toml};
 use crate::output;
 use crate::progress::{Bar, READING};
@@ -19,17 +19,27 @@ const UNNAMED_INDEX: &str = "Unnamed: 0";
 
 #[derive(clap::Args)]
 pub struct Training {
-    #[arg(help = TABLE_HELP)]
-    table: PathBuf,
     /// Where to save the model
     #[arg(long, short, value_name = "MODEL", default_value = "model.mixden")]
     out: PathBuf,
-    /// Options in a TOML file, such as `n_centers = 8`; flags overrule it
-    #[arg(long, value_name = "FILE.toml")]
-    config: Option<PathBuf>,
     /// Validate on this table rather than on rows held out from the training table
     #[arg(long, value_name = "TABLE")]
     validation: Option<PathBuf>,
+    /// Calibrate intervals and regions on this table, of rows that the fit doesn't see
+    #[arg(long, value_name = "TABLE")]
+    calibrate: Option<PathBuf>,
+    #[command(flatten)]
+    learning: Learning,
+}
+
+/// A table, and how to learn from it.
+#[derive(clap::Args)]
+pub struct Learning {
+    #[arg(help = TABLE_HELP)]
+    table: PathBuf,
+    /// Options in a TOML file, such as `n_centers = 8`; flags overrule it
+    #[arg(long, value_name = "FILE.toml")]
+    config: Option<PathBuf>,
     #[command(flatten)]
     roles: RoleFlags,
     #[command(flatten)]
@@ -38,7 +48,7 @@ pub struct Training {
     reading: ReadFlags,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Columns (all others are inputs)")]
 struct RoleFlags {
     /// The column to predict; repeat it for a joint distribution
@@ -130,34 +140,60 @@ impl Training {
         train: impl FnOnce(&Config, &Data, &mut dyn Observer) -> mixden::Result<(Model, String)> + Send,
     ) -> Result<()> {
         let started = Instant::now();
-        let config = self.config()?;
-        let inputs =
-            [Some(&*self.table), self.validation.as_deref(), self.config.as_deref(), also_read];
-        if self.out == Path::new("-") {
-            bail!("a model can't be written to standard output; give `--out` a file");
+        let learning = &self.learning;
+        let config = learning.config()?;
+        let seen = Vec::from_iter([&learning.table].into_iter().chain(&self.validation));
+        let inputs = seen.iter().copied().chain(&learning.config).chain(&self.calibrate);
+        let inputs = Vec::from_iter(inputs.map(PathBuf::as_path).chain(also_read));
+        output::check_model_path(&self.out, &inputs)?;
+        if let Some(path) = &self.calibrate
+            && seen.iter().any(|other| output::is_same_file(path, other))
+        {
+            bail!("`--calibrate` needs rows that the fit doesn't see, so give it another table");
         }
-        output::check_writable(&self.out, &inputs.into_iter().flatten().collect::<Vec<_>>())?;
         mixden::thread_pool(config.n_jobs)?.install(|| {
-            let open = |path: &Path| self.reading.open(path, &self.roles.target);
-            let (table, validation) =
-                (open(&self.table)?, self.validation.as_deref().map(open).transpose()?);
+            let open = |path: &Option<PathBuf>| path.as_ref().map(|p| learning.open(p)).transpose();
+            let table = learning.open(&learning.table)?;
+            let (validation, calibration) = (open(&self.validation)?, open(&self.calibrate)?);
             let bar = Bar::new(READING);
-            let rows = self.roles.select(&table)?;
+            let rows = learning.roles.select(&table)?;
             let validation =
                 validation.as_ref().map(|table| select_like(&rows, table)).transpose()?;
             let validation = validation.as_ref().map(|rows| rows as &dyn Source);
             let data =
-                Data { source: &bar.following(&rows), roles: self.roles.roles(), validation };
-            let (model, preface) =
+                Data { source: &bar.following(&rows), roles: learning.roles.roles(), validation };
+            let (mut model, preface) =
                 train(&config, &data, &mut &bar).map_err(|error| table.locate(error))?;
             drop(bar);
-            self.save(&model)?;
+            if let Some(table) = &calibration {
+                model = conformalize(&model, table)?;
+            }
+            output::save(&model, &self.out)?;
             let (summary, examples) = (model.to_string(), examples(&model, &rows)?);
             let (seconds, out) = (started.elapsed().as_secs_f64(), self.out.display());
             output::print(&format!(
                 "{preface}{}\n{examples}\nFitted in {seconds:.1} s and saved to {out}",
                 summary.trim_end()
             ))
+        })
+    }
+}
+
+impl Learning {
+    /// Reads the table, and hands it to `work`. The columns in `also` are read even if ignored.
+    pub fn run<T: Send>(
+        &self,
+        also: &[String],
+        work: impl FnOnce(&Config, &Data, &mut dyn Observer) -> mixden::Result<T> + Send,
+    ) -> Result<T> {
+        let config = self.config()?;
+        mixden::thread_pool(config.n_jobs)?.install(|| {
+            let (table, bar) = (self.open(&self.table)?, Bar::new(READING));
+            let mut read = self.roles.clone();
+            read.ignore.retain(|name| mixden::find_name(also, name).is_err());
+            let (rows, roles) = (read.select(&table)?, self.roles.roles());
+            let data = Data { source: &bar.following(&rows), roles, validation: None };
+            Ok(work(&config, &data, &mut &bar).map_err(|error| table.locate(error))?)
         })
     }
 
@@ -167,9 +203,11 @@ impl Training {
         Ok(self.options.0.or(&from_file.unwrap_or_default()))
     }
 
-    fn save(&self, model: &Model) -> mixden::Result<()> {
-        let _delay = Delay::begin();
-        model.save(&self.out)
+    /// Opens a table, which must have the targets.
+    fn open(&self, path: &Path) -> mixden::Result<Table> {
+        let table = self.reading.open(path, &self.roles.target)?;
+        self.roles.target.iter().try_for_each(|name| table.position(name).map(drop))?;
+        Ok(table)
     }
 }
 

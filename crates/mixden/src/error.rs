@@ -74,11 +74,13 @@ impl Error {
         }
     }
 
-    pub(crate) fn no_usable_rows() -> Self {
+    /// The error for a table with nothing to fit or score.
+    pub fn no_usable_rows() -> Self {
         Self::BadTable("no row has both a target and some weight".into())
     }
 
-    pub(crate) fn option(name: &str, problem: impl Into<String>) -> Self {
+    /// The error for an option with a bad value.
+    pub fn option(name: &str, problem: impl Into<String>) -> Self {
         Self::BadOption { name: name.into(), problem: problem.into() }
     }
 

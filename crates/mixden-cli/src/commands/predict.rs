@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mixden::{Frame, Model, Tail};
+use mixden::{Distribution, Model, Tail};
 use mixden_table::Cells;
 
 use crate::input::{self, ModelAndTable};
 use crate::output::{self, RowFlags, Rows};
 use crate::queries::{Query, Stat};
+use crate::sets::SetFlags;
 use crate::show;
 
 const DEFAULT_LEVELS: [f64; 3] = [0.05, 0.5, 0.95];
@@ -22,6 +23,8 @@ pub struct Args {
     files: ModelAndTable,
     #[command(flatten)]
     results: ResultFlags,
+    #[command(flatten)]
+    sets: SetFlags,
 }
 
 #[derive(clap::Args)]
@@ -63,18 +66,19 @@ fn value(text: &str) -> Result<f64, &'static str> {
     text.trim().parse().ok().filter(|value: &f64| !value.is_nan()).ok_or("expected a number")
 }
 
-fn probability(text: &str) -> Result<f64, &'static str> {
+pub fn probability(text: &str) -> Result<f64, &'static str> {
     let level = value(text).ok().filter(|level| (0.0..=1.0).contains(level));
     level.ok_or("expected a probability from 0 to 1, such as 0.05 for 5%")
 }
 
-fn tail() -> impl TypedValueParser<Value = Tail> {
+pub fn tail() -> impl TypedValueParser<Value = Tail> {
     PossibleValuesParser::new(["lower", "upper"])
         .map(|name| if name == "upper" { Tail::Upper } else { Tail::Lower })
 }
 
 impl ResultFlags {
-    fn queries(&self, model: &Model) -> Result<Vec<Query>> {
+    /// `has_sets` says that other columns were asked for, so that no default is needed.
+    fn queries(&self, model: &Model, has_sets: bool) -> Result<Vec<Query>> {
         let space = model.space();
         let masses =
             (!space.point_masses.is_empty()).then(|| Query::Masses(space.point_masses.clone()));
@@ -99,7 +103,7 @@ impl ResultFlags {
                 "`--masses`: the model has no point masses; `--pdf` gives the probability of a count"
             );
         }
-        let is_default = queries.is_empty() && !self.masses;
+        let is_default = queries.is_empty() && !self.masses && !has_sets;
         if is_default {
             // The data say nothing past the horizon, so they don't determine a mean.
             queries = match space.horizon {
@@ -117,41 +121,45 @@ impl Args {
     pub fn run(self) -> Result<()> {
         self.output.check(&self.files.paths())?;
         self.files.with(|model, table| {
-            let queries = self.results.queries(model)?;
+            let queries = self.results.queries(model, self.sets.replaces_defaults())?;
+            let sets = self.sets.for_model(model)?;
             note_extrapolation(model, &queries);
-            let names = names(model, &queries);
-            let selection = input::inputs(model, table)?.in_chunks_of(CHUNK_RESULTS / names.len());
+            let names = [names(model, &sets.targets, &queries), sets.names()].concat();
+            let selection = input::inputs_and(model, table, &sets.wanted())?;
+            let selection = selection.in_chunks_of(CHUNK_RESULTS / names.len());
             let rows =
                 Rows { stage: "predicting", names, schema: model.schema(), table, selection };
             self.output.write(rows, |mut chunk, emit| {
-                chunk.kept.extend(results(model, &queries, &chunk.frame)?);
+                let predicted = sets.predict(&chunk.frame)?;
+                chunk.kept.extend(results(&predicted, &queries)?);
+                chunk.kept.extend(sets.columns(&predicted, &chunk.frame)?);
                 emit(&chunk.kept)
             })
         })
     }
 }
 
-fn names(model: &Model, queries: &[Query]) -> Vec<String> {
+fn names(model: &Model, targets: &[&str], queries: &[Query]) -> Vec<String> {
     let plain = || queries.iter().flat_map(Query::names);
-    let mut names: Vec<_> = match &model.schema().roles().targets[..] {
+    let mut names: Vec<_> = match targets {
         [_] => plain().collect(),
         targets => targets
             .iter()
             .flat_map(|target| plain().map(move |name| format!("{target}_{name}")))
             .collect(),
     };
-    names.extend(model.space().horizon.map(|_| "beyond_horizon".into()));
+    let horizon = model.space().horizon.filter(|_| !queries.is_empty());
+    names.extend(horizon.map(|_| "beyond_horizon".into()));
     names
 }
 
-fn results(model: &Model, queries: &[Query], frame: &Frame) -> mixden::Result<Vec<Cells>> {
-    let predicted = model.predict(frame)?;
+fn results(predicted: &Distribution, queries: &[Query]) -> mixden::Result<Vec<Cells>> {
     let mut columns = Vec::new();
-    let horizon = model.space().horizon;
-    let mut beyond = vec![false; frame.rows()];
+    let horizon = predicted.space().horizon.filter(|_| !queries.is_empty());
+    let mut beyond = vec![false; predicted.len()];
     for target in 0..predicted.dims() {
         let marginal = (predicted.dims() > 1).then(|| predicted.marginal(target)).transpose()?;
-        let marginal = marginal.as_ref().unwrap_or(&predicted);
+        let marginal = marginal.as_ref().unwrap_or(predicted);
         for query in queries {
             for column in query.answer(marginal)? {
                 if let Some(horizon) = horizon {

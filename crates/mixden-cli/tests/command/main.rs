@@ -4,6 +4,7 @@ mod fitting;
 mod predicting;
 mod safety;
 mod targets;
+mod trusting;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};

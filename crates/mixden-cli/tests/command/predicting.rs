@@ -46,7 +46,7 @@ fn scores_agree_with_the_true_distribution() {
     // The entropy of a normal is ln(σ√(2πe)), and its expected CRPS is σ/√π.
     assert_near(&[score["nll"].as_f64().unwrap()], &[0.726], 0.06);
     assert_near(&[score["crps"].as_f64().unwrap()], &[0.282], 0.02);
-    let nll = format!("{:.4}", score["nll"].as_f64().unwrap());
+    let nll = format!("{:.3}", score["nll"].as_f64().unwrap());
     assert_has(&folder.run("score model.mixden test.csv"), &["2000", &nll]);
 }
 

@@ -11,7 +11,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::{Model, Summary};
+use super::{Calibration, Model, Summary};
 use crate::ensemble::Ensemble;
 use crate::head::{Head, Mixture};
 use crate::network::{Architecture, Network};
@@ -23,6 +23,7 @@ pub const FORMAT_VERSION: u64 = 1;
 const DESCRIPTION_KEY: &str = "mixden";
 /// The only tensor of bytes. The container stores narrower types last, so this ends the file.
 const CHECKSUM: &str = "crc32";
+const CALIBRATION: &str = "calibration";
 const CHECKSUM_BYTES: usize = 4;
 const LENGTH_BYTES: usize = 8;
 
@@ -42,6 +43,8 @@ struct Description {
     baseline: Outline,
     summary: Summary,
     curves: Vec<Curve>,
+    /// The rows of the conformal calibration, if there is one.
+    calibration_rows: Option<usize>,
 }
 
 /// An ensemble, without its parameters.
@@ -89,9 +92,11 @@ impl Model {
             baseline: self.baseline.outline(),
             summary: self.summary.clone(),
             curves: self.curves.clone(),
+            calibration_rows: Some(self.calibration.rows()).filter(|&rows| rows > 0),
         };
         let metadata = HashMap::from([(DESCRIPTION_KEY.into(), serde_json::to_string(&description).map_err(bad)?)]);
         let mut tensors = [self.ensemble.tensors("ensemble"), self.baseline.tensors("baseline")].concat();
+        tensors.extend(self.calibration.tensor());
         tensors.push((CHECKSUM.into(), Dtype::U8, vec![CHECKSUM_BYTES], vec![0; CHECKSUM_BYTES]));
         let views = tensors.iter().map(|(name, dtype, shape, data)| Ok((name, TensorView::new(*dtype, shape.clone(), data).map_err(bad)?)));
         let mut bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(metadata)).map_err(bad)?;
@@ -117,7 +122,7 @@ impl Model {
             }
             _ => {}
         }
-        let Description { format, config, schema, space, ensemble, baseline, summary, curves } = serde_json::from_str(text).map_err(bad)?;
+        let Description { format, config, schema, space, ensemble, baseline, summary, curves, calibration_rows } = serde_json::from_str(text).map_err(bad)?;
         if format != FORMAT_VERSION {
             return Err(bad(format!("there is no format {format}")));
         }
@@ -126,7 +131,9 @@ impl Model {
         space.validate().map_err(bad)?;
         let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
         let ensembles = [ensemble.fill("ensemble", &tensors)?, baseline.fill("baseline", &tensors)?];
-        let model = Self::new(config, schema, space, ensembles, summary, curves);
+        let calibration = calibration_rows.map(|rows| Calibration::read(&tensors, space.dims(), rows));
+        let calibration = calibration.transpose()?.unwrap_or_default();
+        let model = Self { calibration, ..Self::new(config, schema, space, ensembles, summary, curves) };
         if model.is_consistent() { Ok(model) } else { Err(bad("its parts don't belong together")) }
     }
 
@@ -154,6 +161,26 @@ fn header_length(bytes: &[u8]) -> Result<()> {
         Some((length, [b'{', ..])) if length[5..] == [0; 3] => limits::HEADER_BYTES.check(u64::from_le_bytes(*length) as usize),
         Some((_, [_, ..])) => Err(bad("it wasn't written by mixden")),
         _ => Err(bad("it is empty or cut short")),
+    }
+}
+
+impl Calibration {
+    /// A tensor of (targets + 1) × rows, if there are any rows.
+    fn tensor(&self) -> Option<(String, Dtype, Vec<usize>, Vec<u8>)> {
+        let bytes = self.scores.iter().flatten().flat_map(|score| score.to_le_bytes());
+        let shape = vec![self.scores.len(), self.rows()];
+        (self.rows() > 0).then(|| (CALIBRATION.into(), Dtype::F64, shape, bytes.collect()))
+    }
+
+    fn read(tensors: &SafeTensors, dims: usize, rows: usize) -> Result<Self> {
+        let tensor = tensors.tensor(CALIBRATION).ok().filter(|tensor| {
+            rows > 0 && tensor.dtype() == Dtype::F64 && tensor.shape() == [dims + 1, rows]
+        });
+        let tensor = tensor.ok_or_else(|| bad("the calibration is missing or misshapen"))?;
+        let lists = tensor.data().as_chunks().0.chunks(rows);
+        let scores = lists.map(|list| list.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect());
+        let calibration = Self { scores: scores.collect() };
+        if calibration.is_valid() { Ok(calibration) } else { Err(bad("the calibration's scores aren't sorted probabilities")) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! A fitted model, which turns rows into distributions.
 
+mod batch;
+mod calibration;
 mod file;
 mod score;
 mod summary;
@@ -9,7 +11,9 @@ use std::sync::Arc;
 use mixden_dist::{Distribution, TargetSpace};
 
 use crate::ensemble::Ensemble;
-use crate::{Config, Curve, Error, Frame, Inputs, Result, Schema};
+use crate::{Config, Curve, Error, Frame, Inputs, Result, Roles, Schema};
+pub use batch::Batch;
+pub use calibration::Calibration;
 pub use file::FORMAT_VERSION;
 pub use score::Score;
 pub use summary::{Summary, Validation};
@@ -24,11 +28,12 @@ pub struct Model {
     baseline: Ensemble,
     summary: Summary,
     curves: Vec<Curve>,
+    calibration: Calibration,
 }
 
 impl Model {
     pub(crate) fn new(config: Config, schema: Schema, space: Arc<TargetSpace>, [ensemble, baseline]: [Ensemble; 2], summary: Summary, curves: Vec<Curve>) -> Self {
-        Self { config, schema, space, ensemble, baseline, summary, curves }
+        Self { config, schema, space, ensemble, baseline, summary, curves, calibration: Calibration::default() }
     }
 
     /// The distribution of the targets for each row. Columns are matched by name.
@@ -71,6 +76,11 @@ impl Model {
     /// What was learnt about the columns.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// This model, for tables in which other columns give the weights, times, groups or censoring.
+    pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
+        Ok(Self { schema: self.schema.with_roles(roles)?, ..self.clone() })
     }
 
     /// The targets' bounds, point masses and grid.

@@ -2,11 +2,8 @@
 
 use serde::Serialize;
 
-use super::Model;
-use crate::{Error, Frame, Result, Source};
-
-/// Impossible rows past this many are only counted.
-const MOST_NAMED: usize = 20;
+use super::{Batch, Model};
+use crate::{Distribution, Result, Source};
 
 /// Weighted means over a table's rows, in the targets' own units. Lower is better.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -33,42 +30,42 @@ impl Model {
     pub fn score(&self, source: &dyn Source) -> Result<Score> {
         let mut sums = Score { crps: (self.space.dims() == 1).then_some(0.0), ..Score::default() };
         let mut total_weight = 0.0;
-        source.scan(&mut |frame| {
-            let observed = self.schema.observed(frame)?;
-            let rows = (0..frame.rows()).filter(|&row| observed.has_target(row));
-            sums.without_target += frame.rows() - rows.clone().count();
-            for rows in Vec::from_iter(rows.filter(|&row| observed.weight(row) > 0.0)).chunks(self.chunk_rows()) {
-                total_weight += self.add_scores(frame, &observed, rows, &mut sums)?;
-            }
-            Ok(())
+        let baseline = self.baseline()?;
+        let without_target = self.scan_batches(source, &mut |batch| {
+            total_weight += (0..batch.rows.len()).map(|row| batch.observed.weight(row)).sum::<f64>();
+            sums.add(&batch, &baseline)
         })?;
-        if sums.rows == 0 {
-            return Err(Error::no_usable_rows());
-        }
         let mean = |sum: f64| sum / total_weight;
-        Ok(Score { nll: mean(sums.nll), baseline_nll: mean(sums.baseline_nll), crps: sums.crps.map(mean), ..sums })
+        let (nll, baseline_nll) = (mean(sums.nll), mean(sums.baseline_nll));
+        Ok(Score { nll, baseline_nll, crps: sums.crps.map(mean), without_target, ..sums })
     }
+}
 
-    /// Returns the rows' total weight.
-    fn add_scores(&self, frame: &Frame, observed: &crate::Observed, rows: &[usize], sums: &mut Score) -> Result<f64> {
-        let predicted = self.predict(&frame.select(rows))?;
-        let y: Vec<f64> = rows.iter().flat_map(|&row| observed.target(row)).copied().collect();
-        let censoring: Vec<_> = rows.iter().map(|&row| observed.censoring_of(row)).collect();
-        let sum = |values: &[f64]| values.iter().zip(rows).map(|(value, &row)| value * observed.weight(row)).sum::<f64>();
-        let likelihoods = predicted.log_likelihood(&y, Some(&censoring))?;
-        sums.nll -= sum(&likelihoods);
-        sums.baseline_nll -= sum(&self.baseline()?.log_likelihood(&y, Some(&censoring))?);
-        sums.crps = match sums.crps {
-            Some(so_far) if censoring.iter().all(|&kind| kind == mixden_dist::Censoring::None) => Some(so_far + sum(&predicted.crps(&y)?)),
+impl Score {
+    /// Impossible rows past this many are only counted.
+    pub const MOST_NAMED: usize = 20;
+
+    /// Adds a batch to the weighted sums.
+    fn add(&mut self, batch: &Batch, baseline: &Distribution) -> Result<()> {
+        let Batch { predicted, observed, .. } = batch;
+        let (y, censoring) = (&observed.targets, observed.censoring.as_deref());
+        let sum = |values: &[f64]| -> f64 {
+            values.iter().enumerate().map(|(row, value)| value * observed.weight(row)).sum()
+        };
+        let likelihoods = predicted.log_likelihood(y, censoring)?;
+        self.nll -= sum(&likelihoods);
+        self.baseline_nll -= sum(&baseline.log_likelihood(y, censoring)?);
+        self.crps = match (self.crps, observed.censored_rows().next()) {
+            (Some(so_far), None) => Some(so_far + sum(&predicted.crps(y)?)),
             _ => None,
         };
-        for (_, row) in likelihoods.iter().zip(rows).filter(|(value, _)| **value == f64::NEG_INFINITY) {
-            sums.impossible += 1;
-            if sums.impossible <= MOST_NAMED {
-                sums.impossible_rows.push(frame.first_row() + row + 1);
+        for row in (0..likelihoods.len()).filter(|&row| likelihoods[row] == f64::NEG_INFINITY) {
+            self.impossible += 1;
+            if self.impossible <= Self::MOST_NAMED {
+                self.impossible_rows.push(batch.row_number(row));
             }
         }
-        sums.rows += rows.len();
-        Ok(rows.iter().map(|&row| observed.weight(row)).sum())
+        self.rows += likelihoods.len();
+        Ok(())
     }
 }

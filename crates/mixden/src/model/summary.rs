@@ -57,6 +57,7 @@ impl fmt::Display for Model {
             ("Model", vec![self.describe_mixture(), self.describe_network()]),
             ("Training", self.describe_training()),
             ("Validation", summary.validation.iter().flat_map(Validation::describe).collect()),
+            ("Conformal", self.describe_calibration()),
             ("Note", summary.notes.clone()),
         ];
         for (heading, lines) in sections {
@@ -106,6 +107,12 @@ impl Model {
     fn describe_roles(&self) -> Vec<String> {
         let roles = self.schema.roles();
         shortened(Vec::from_iter(roles.reserved().skip(roles.targets.len()).map(|(name, role)| format!("{name} is {role}"))).into_iter())
+    }
+
+    fn describe_calibration(&self) -> Vec<String> {
+        let rows = self.calibration.rows();
+        let line = || format!("intervals and regions are calibrated on {}", counted(rows, "row"));
+        Vec::from_iter((rows > 0).then(line))
     }
 
     fn describe_mixture(&self) -> String {

@@ -78,6 +78,13 @@ impl<'a> Cells<'a> {
     }
 }
 
+impl Frame {
+    /// A column of numbers or dates, even in text, as the numbers that order its rows.
+    pub fn times(&self, name: &str) -> Result<Vec<f64>> {
+        Ok(Cells::new(self, self.position(name)?).times()?.into_owned())
+    }
+}
+
 /// Works something out for each row's level, once for each distinct cell.
 pub(super) struct Levels<'a, T> {
     column: &'a Column,
@@ -150,7 +157,8 @@ pub(super) fn parse_date(text: &str) -> Option<f64> {
     Some(elapsed.as_secs_f64())
 }
 
-pub(super) fn show_date(seconds: f64) -> String {
+/// Seconds since 1970 as an ISO 8601 date, with the time in UTC unless it is midnight.
+pub fn show_date(seconds: f64) -> String {
     match Timestamp::from_microsecond((seconds * 1e6).round() as i64) {
         Ok(instant) => match Offset::UTC.to_datetime(instant) {
             time if time.time() == civil::Time::midnight() => time.date().to_string(),

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Dataset, InputLayout, Inputs, Observed, Roles};
 use crate::{Error, Frame, Result, Source, limits};
 use cells::Cells;
+pub use cells::show_date;
 pub use input::{ColumnKind, Input, Slots};
 pub use numeric::Scaling;
 use observed::{Groups, ObservedColumns};

@@ -1,0 +1,39 @@
+//! `mixden report`: an HTML page on how far a model can be believed.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::input::{self, ModelAndTable};
+use crate::output;
+use crate::progress::Bar;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write the page; - is standard output
+    #[arg(long, short, value_name = "FILE.html", default_value = "report.html")]
+    out: PathBuf,
+    #[command(flatten)]
+    files: ModelAndTable,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let is_file = self.out != Path::new("-");
+        if is_file {
+            output::check_writable(&self.out, &self.files.paths())?;
+        }
+        self.files.with(|model, table| {
+            let rows =
+                input::inputs_and_targets(model, table, input::time(model, table).as_slice())?;
+            let page = mixden_trust::report(model, &Bar::new("reporting").following(&rows));
+            let page = page.map_err(|error| table.locate(error))?;
+            input::note_absent_columns(model, table);
+            if !is_file {
+                return output::print(&page);
+            }
+            output::write_file(&self.out, &page)?;
+            output::print(&format!("Saved the report to {}", self.out.display()))
+        })
+    }
+}

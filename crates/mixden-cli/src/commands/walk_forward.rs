@@ -1,0 +1,33 @@
+//! `mixden walk-forward`: refits as time advances, and scores each period's forecasts.
+
+use anyhow::Result;
+use mixden_trust::{Walk, walk_forward};
+
+use crate::measures::MeasureFlags;
+use crate::training::Learning;
+
+#[derive(clap::Args)]
+#[command(mut_arg("time", |time| time.required(true)))]
+pub struct Args {
+    /// The periods, each forecast by a model fitted to all earlier rows
+    #[arg(long, value_name = "N", default_value_t = Walk::default().folds)]
+    folds: usize,
+    /// The share of the rows, from the earliest, that are only trained on
+    #[arg(long, value_name = "SHARE", default_value_t = Walk::default().initial)]
+    initial: f64,
+    #[command(flatten)]
+    learning: Learning,
+    #[command(flatten)]
+    measures: MeasureFlags,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let (walk, options) =
+            (Walk { folds: self.folds, initial: self.initial }, self.measures.options());
+        let evaluation = self.learning.run(&options.by, |config, data, observer| {
+            walk_forward(config, data, (walk, &options), observer)
+        })?;
+        self.measures.print(&evaluation, None)
+    }
+}

@@ -1,0 +1,118 @@
+//! Backtests of value at risk and expected shortfall.
+
+use mixden::dist::special::normal_cdf;
+use mixden::{Distribution, Result, Tail};
+use serde::Serialize;
+
+use crate::coverage::{chi_square_tail, deviance};
+use crate::mean::{Estimate, Mean};
+
+/// The record of one tail. Each row is one period and counts once. A small p-value rejects the model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Backtest {
+    /// The probability of the tail.
+    pub level: f64,
+    /// Which tail.
+    pub tail: Tail,
+    /// The periods.
+    pub rows: usize,
+    /// The periods whose outcome lay strictly beyond the value at risk.
+    pub breaches: usize,
+    /// How many the model expects: level × rows, or fewer for counts and point masses.
+    pub expected: f64,
+    /// Kupiec's (1995) test of the number of breaches.
+    pub kupiec_p: f64,
+    /// Christoffersen's (1998) test that a breach doesn't make the next period's likelier.
+    pub independence_p: f64,
+    /// Christoffersen's test of both at once.
+    pub conditional_coverage_p: f64,
+    /// The mean outcome of the breaches.
+    pub observed_shortfall: Estimate,
+    /// The mean of what the model expected of a breach in those periods.
+    pub expected_shortfall: Estimate,
+    /// Du and Escanciano's (2017) unconditional test of expected shortfall.
+    pub shortfall_p: f64,
+}
+
+pub(crate) fn is_breach(y: f64, value_at_risk: f64, tail: Tail) -> bool {
+    match tail {
+        Tail::Lower => y < value_at_risk,
+        Tail::Upper => y > value_at_risk,
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Backtester {
+    level: f64,
+    tail: Tail,
+    rows: usize,
+    breaches: usize,
+    expected: f64,
+    last: Option<bool>,
+    /// Periods, by whether the one before was a breach and then whether they are.
+    transitions: [[f64; 2]; 2],
+    /// The sum of how far into the tail each PIT value lies, from 0 to 1.
+    depth: f64,
+    outcomes: Mean,
+    shortfalls: Mean,
+}
+
+impl Backtester {
+    pub fn new(level: f64, tail: Tail) -> Self {
+        Self { level, tail, ..Self::default() }
+    }
+
+    pub fn add(&mut self, predicted: &Distribution, y: &[f64], pit: &[f64]) -> Result<()> {
+        let (level, tail) = (self.level, self.tail);
+        let limits = predicted.value_at_risk(&[level], tail)?;
+        let chances = match tail {
+            Tail::Lower => predicted.cdf_left(&limits)?,
+            Tail::Upper => predicted.sf(&limits)?,
+        };
+        for (row, (&y, &pit)) in y.iter().zip(pit).enumerate() {
+            let at = row % limits.len();
+            let is_breach = is_breach(y, limits[at], tail);
+            if let Some(last) = self.last.replace(is_breach) {
+                self.transitions[usize::from(last)][usize::from(is_breach)] += 1.0;
+            }
+            if is_breach {
+                // The tail beyond a jump at the value at risk is smaller than `level`.
+                let beyond = [chances[at].clamp(f64::MIN_POSITIVE, level)];
+                let shortfall = predicted.select(&[at])?.expected_shortfall(&beyond, tail)?;
+                self.shortfalls.add(shortfall[0], 1.0);
+                self.outcomes.add(y, 1.0);
+                self.breaches += 1;
+            }
+            let from_end = if tail == Tail::Lower { pit } else { 1.0 - pit };
+            self.depth += (1.0 - from_end / level).max(0.0);
+            self.expected += chances[at];
+        }
+        self.rows += y.len();
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Backtest {
+        let (level, rows) = (self.level, self.rows as f64);
+        let count = deviance(rows, self.breaches as f64 / rows, self.expected / rows);
+        let pooled = (self.transitions[0][1] + self.transitions[1][1]) / (rows - 1.0);
+        let after = self.transitions.iter().filter(|[calm, breach]| calm + breach > 0.0);
+        let clustering: f64 = after
+            .map(|[calm, breach]| deviance(calm + breach, breach / (calm + breach), pooled))
+            .sum();
+        let depth_variance = level * (1.0 / 3.0 - level / 4.0);
+        let z = (self.depth - rows * level / 2.0) / (rows * depth_variance).sqrt();
+        Backtest {
+            level,
+            tail: self.tail,
+            rows: self.rows,
+            breaches: self.breaches,
+            expected: self.expected,
+            kupiec_p: chi_square_tail(count, 1.0),
+            independence_p: chi_square_tail(clustering, 1.0),
+            conditional_coverage_p: chi_square_tail(count + clustering, 2.0),
+            observed_shortfall: self.outcomes.estimate(),
+            expected_shortfall: self.shortfalls.estimate(),
+            shortfall_p: 2.0 * normal_cdf(-z.abs()),
+        }
+    }
+}

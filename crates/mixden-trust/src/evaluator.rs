@@ -1,0 +1,245 @@
+//! Measures predictions batch by batch, in constant memory.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use mixden::dist::{Draws, TargetSpace};
+use mixden::{Calibration, Distribution, Error, Observed, Result, Score};
+
+use crate::backtest::Backtester;
+use crate::coverage::{Hits, hits};
+use crate::pit::{PitTally, transform};
+use crate::random::Stream;
+use crate::tally::{Measures, Tally};
+use crate::{Evaluation, Options, Refusal, Rule, Slice};
+
+/// A row's draws for several targets. Their noise averages out, and is in the standard errors.
+const DRAWS: usize = 200;
+const COVERAGE: &str = "coverage";
+const BACKTEST: &str = "backtest";
+const CENSORED: &str = "some rows are censored, and only the NLL and the PIT allow for that";
+const UNLIKE: &str = "the models differ in point masses or resolution, so one's densities can't \
+                      be set against the other's probabilities; compare crps";
+
+/// A batch of rows, all with a target and some weight.
+pub(crate) struct Forecast<'a> {
+    pub predicted: &'a Distribution,
+    pub baseline: Option<&'a Distribution>,
+    pub calibration: &'a Calibration,
+    pub observed: &'a Observed,
+    /// Each row's place in the table, counted from 1.
+    pub numbers: Vec<usize>,
+    /// For each grouping, each row's group.
+    pub groups: Vec<Vec<usize>>,
+}
+
+/// A column, and the labels of its groups.
+pub(crate) type Grouping = (String, Vec<String>);
+
+pub(crate) struct Evaluator {
+    options: Options,
+    rules: Vec<Rule>,
+    targets: Vec<String>,
+    overall: Tally,
+    groups: Vec<(Grouping, Vec<Tally>)>,
+    pits: Vec<PitTally>,
+    backtesters: Vec<Backtester>,
+    first_space: Option<Arc<TargetSpace>>,
+    has_baseline: bool,
+    calibration_rows: usize,
+    /// The last time seen, and the way that times have run so far.
+    clock: Option<(f64, Ordering)>,
+    /// The counts and refusals so far.
+    pub found: Evaluation,
+}
+
+impl Evaluator {
+    pub fn new(
+        options: &Options,
+        targets: &[String],
+        groupings: Vec<Grouping>,
+        is_timed: bool,
+    ) -> Result<Self> {
+        let dims = targets.len();
+        options.check(dims)?;
+        let rules = options.scores.clone().unwrap_or_else(|| Rule::defaults(dims));
+        let empty = Tally::new(rules.len(), options.lags(is_timed));
+        let tallies = |grouping: Grouping| {
+            let tallies = vec![empty.clone(); grouping.1.len()];
+            (grouping, tallies)
+        };
+        let views = if options.pit { dims + usize::from(dims > 1) } else { 0 };
+        Ok(Self {
+            groups: groupings.into_iter().map(tallies).collect(),
+            overall: empty,
+            pits: vec![PitTally::new(); views],
+            backtesters: options.var.iter().map(|&p| Backtester::new(p, options.tail)).collect(),
+            options: options.clone(),
+            rules,
+            targets: targets.into(),
+            first_space: None,
+            has_baseline: false,
+            calibration_rows: 0,
+            clock: None,
+            found: Evaluation::default(),
+        })
+    }
+
+    pub fn add(&mut self, forecast: &Forecast) -> Result<()> {
+        let observed = forecast.observed;
+        self.has_baseline = forecast.baseline.is_some();
+        self.calibration_rows = forecast.calibration.rows();
+        self.found.censored += observed.censored_rows().count();
+        self.note_refusals(forecast);
+        let measures = Measures { scores: self.scores(forecast)?, hits: self.check(forecast)? };
+        for row in 0..observed.rows() {
+            self.overall.add(&measures, row, observed.weight(row));
+            for ((_, tallies), groups) in self.groups.iter_mut().zip(&forecast.groups) {
+                tallies[groups[row]].add(&measures, row, observed.weight(row));
+            }
+        }
+        Ok(())
+    }
+
+    fn note_refusals(&mut self, forecast: &Forecast) {
+        let space = forecast.predicted.space();
+        let first = Arc::clone(self.first_space.get_or_insert_with(|| Arc::clone(space)));
+        let others = [Some(&first), forecast.baseline.map(Distribution::space)];
+        let is_censored = self.found.censored > 0;
+        let scores = self.rules.iter().filter_map(|&rule| {
+            let compares = others.iter().flatten().all(|other| rule.compares(space, other));
+            let reason = (is_censored && rule != Rule::Nll).then_some(CENSORED);
+            Some((rule.to_string(), reason.or((!compares).then_some(UNLIKE))?))
+        });
+        let checks = [(COVERAGE, &self.options.coverage), (BACKTEST, &self.options.var)];
+        let checks = checks.into_iter().filter(|(_, levels)| is_censored && !levels.is_empty());
+        for (name, reason) in Vec::from_iter(scores.chain(checks.map(|c| (c.0.into(), CENSORED)))) {
+            if self.allows(&name) {
+                self.found.refused.push(Refusal { name, reason: reason.into() });
+            }
+        }
+    }
+
+    fn allows(&self, name: &str) -> bool {
+        self.found.refused.iter().all(|refusal| refusal.name != name)
+    }
+
+    fn draws(&self) -> Draws {
+        Draws { count: DRAWS, seed: self.options.random_state, first_row: self.overall.rows as u64 }
+    }
+
+    fn scores(&mut self, forecast: &Forecast) -> Result<Vec<[Vec<f64>; 2]>> {
+        let draws = Draws { seed: Stream::Scores.seed(self.options.random_state), ..self.draws() };
+        let mut scores = Vec::new();
+        for &rule in &self.rules {
+            let rows = |of: Option<&Distribution>| match of {
+                Some(of) if self.allows(&rule.to_string()) => {
+                    rule.rows(of, forecast.observed, draws)
+                }
+                _ => Ok(Vec::new()),
+            };
+            scores.push([rows(Some(forecast.predicted))?, rows(forecast.baseline)?]);
+        }
+        if let Some(nll) = self.rules.iter().position(|&rule| rule == Rule::Nll) {
+            let rows = scores[nll][0].iter().zip(&forecast.numbers);
+            for (_, &number) in rows.filter(|(loss, _)| **loss == f64::INFINITY) {
+                self.found.impossible += 1;
+                self.found.impossible_rows.push(number);
+            }
+            self.found.impossible_rows.truncate(Score::MOST_NAMED);
+        }
+        Ok(scores)
+    }
+
+    /// Adds the PIT values and backtests, and finds which sets held their outcomes.
+    fn check(&mut self, forecast: &Forecast) -> Result<Vec<Hits>> {
+        let Forecast { predicted, observed, calibration, .. } = *forecast;
+        let (dims, is_exact) = (observed.dims, self.found.censored == 0);
+        let parts = (0..dims).filter(|_| dims > 1).map(|target| predicted.marginal(target));
+        let parts = parts.collect::<Result<Vec<_>, _>>()?;
+        let marginals = if dims > 1 { Vec::from_iter(&parts) } else { vec![predicted] };
+        let has_backtests = is_exact && !self.backtesters.is_empty();
+
+        let mut pits = Vec::new();
+        for (target, marginal) in marginals.iter().enumerate() {
+            if self.options.pit || has_backtests {
+                let targets = observed.targets.iter().skip(target).step_by(dims).copied().collect();
+                let alone = Observed { dims: 1, targets, ..observed.clone() };
+                pits.push(transform(marginal, &alone, self.draws())?);
+            }
+        }
+        let has_ranks = dims > 1 && (self.options.pit || !self.options.coverage.is_empty());
+        if has_ranks {
+            // Conformal levels were found among as many draws as this.
+            let count = if calibration.rows() > 0 { Draws::default().count } else { DRAWS };
+            pits.push(transform(predicted, observed, Draws { count, ..self.draws() })?);
+        }
+        for (tally, values) in self.pits.iter_mut().zip(&pits) {
+            values.iter().enumerate().for_each(|(row, &pit)| tally.add(pit, observed.weight(row)));
+        }
+        if has_backtests {
+            self.check_order(forecast)?;
+            for backtester in &mut self.backtesters {
+                backtester.add(predicted, &observed.targets, &pits[0])?;
+            }
+        }
+
+        let (own, mut found) = (Calibration::default(), Vec::new());
+        let ranks = pits.last().filter(|_| has_ranks).map(Vec::as_slice);
+        for sets in [Some(&own), (calibration.rows() > 0).then_some(calibration)].iter().flatten() {
+            for &level in self.options.coverage.iter().filter(|_| is_exact) {
+                found.extend(hits((predicted, &marginals), (observed, ranks), (sets, level))?);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Breaches can only be seen to cluster in rows that run forwards, or backwards, in time.
+    fn check_order(&mut self, forecast: &Forecast) -> Result<()> {
+        for (&time, number) in forecast.observed.times.iter().flatten().zip(&forecast.numbers) {
+            let (last, so_far) = self.clock.unwrap_or((time, Ordering::Equal));
+            match time.partial_cmp(&last) {
+                Some(step) if step.is_eq() || step != so_far.reverse() => {
+                    self.clock = Some((time, so_far.then(step)));
+                }
+                _ => {
+                    return Err(Error::BadTable(format!(
+                        "row {number} is out of order or has no time; sort the table by time to \
+                         backtest it"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Evaluation {
+        let results = |tally: &Tally| {
+            let mut scores = tally.scores(&self.rules, self.has_baseline);
+            scores.retain(|scored| self.allows(&scored.name.to_string()));
+            let mut coverage = tally.coverage(&self.targets, self.calibration_rows);
+            coverage.retain(|_| self.allows(COVERAGE));
+            (scores, coverage)
+        };
+        let mut slices = Vec::new();
+        for ((column, labels), tallies) in &self.groups {
+            for (label, tally) in labels.iter().zip(tallies).filter(|(_, tally)| tally.rows > 0) {
+                let (column, label, (scores, coverage)) =
+                    (column.clone(), label.clone(), results(tally));
+                slices.push(Slice { column, label, rows: tally.rows, scores, coverage });
+            }
+        }
+        let (scores, coverage) = results(&self.overall);
+        let pits = self.pits.iter().enumerate();
+        let backtesters = self.backtesters.iter().filter(|_| self.allows(BACKTEST));
+        Evaluation {
+            rows: self.overall.rows,
+            scores,
+            coverage,
+            slices,
+            pit: pits.map(|(view, tally)| tally.finish(self.targets.get(view).cloned())).collect(),
+            backtests: backtesters.map(Backtester::finish).collect(),
+            ..self.found
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What an evaluation measures.
+
+use mixden::{Error, Result, Tail};
+use serde::Deserialize;
+
+use crate::Rule;
+use crate::rule::is_level;
+
+const MOST_LAGS: usize = 10_000;
+const MOST_SLICES: usize = 1000;
+
+/// What an evaluation measures.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The scores; [`Rule::defaults`] if unset.
+    pub scores: Option<Vec<Rule>>,
+    /// Whether to test the PIT values for uniformity.
+    pub pit: bool,
+    /// The levels at which coverage and width are measured.
+    pub coverage: Vec<f64>,
+    /// Columns to break the results down by: by level, or by slice of a numeric column.
+    pub by: Vec<String>,
+    /// How many slices of equal size a numeric column is cut into.
+    pub slices: usize,
+    /// Tail probabilities at which value at risk and expected shortfall are backtested.
+    pub var: Vec<f64>,
+    /// The tail of those backtests.
+    pub tail: Tail,
+    /// How many neighbouring rows the scores' standard errors allow a row to be correlated with;
+    /// if unset, 10 for a model with a time column and otherwise 0.
+    pub lags: Option<usize>,
+    /// Fixes the PIT at jumps, and the draws behind the checks of several targets.
+    pub random_state: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            scores: None,
+            pit: true,
+            coverage: vec![0.5, 0.9, 0.99],
+            by: Vec::new(),
+            slices: 5,
+            var: Vec::new(),
+            tail: Tail::Lower,
+            lags: None,
+            random_state: 0,
+        }
+    }
+}
+
+impl Options {
+    /// Options that measure nothing, to which a few things can be added.
+    pub fn none() -> Self {
+        Self { scores: Some(Vec::new()), pit: false, coverage: Vec::new(), ..Self::default() }
+    }
+
+    pub(crate) fn lags(&self, is_timed: bool) -> usize {
+        self.lags.unwrap_or(if is_timed { 10 } else { 0 })
+    }
+
+    pub(crate) fn check(&self, dims: usize) -> Result<()> {
+        let refuse = |name, problem: String| Err(Error::option(name, problem));
+        let needs_one =
+            |rule: &&Rule| matches!(rule, Rule::Crps | Rule::Pinball(_) | Rule::Interval(_));
+        if let Some(level) = self.coverage.iter().find(|&&level| !is_level(level)) {
+            return refuse(
+                "coverage",
+                format!("must lie between 0 and 1, as 0.9 does, not {level}"),
+            );
+        }
+        if let Some(&value) = self.var.iter().find(|&&level| !(level > 0.0 && level <= 0.5)) {
+            return Err(mixden::dist::Error::RiskLevel { value }.into());
+        }
+        if !(1..=MOST_SLICES).contains(&self.slices) {
+            return refuse("slices", format!("must be from 1 to {MOST_SLICES}"));
+        }
+        if self.lags.is_some_and(|lags| lags > MOST_LAGS) {
+            return refuse("lags", format!("must be at most {MOST_LAGS}"));
+        }
+        match self.scores.iter().flatten().find(needs_one) {
+            Some(rule) if dims > 1 => {
+                refuse("scores", format!("{rule} needs one target; for {dims}, use energy"))
+            }
+            _ if dims > 1 && !self.var.is_empty() => {
+                refuse("var", format!("a backtest needs one target, and there are {dims}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Seeded random numbers that don't depend on how a table is cut into chunks.
+
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::SplitMix64;
+
+/// What the numbers are for. Each use has its own, apart from those behind samples.
+#[derive(Clone, Copy)]
+pub(crate) enum Stream {
+    Pit = 1,
+    Rows,
+    Shuffles,
+    Ranks,
+    Scores,
+}
+
+impl Stream {
+    pub fn seed(self, seed: u64) -> u64 {
+        let mix = |value| SplitMix64::seed_from_u64(value).random::<u64>();
+        mix(mix(seed).wrapping_sub(self as u64).rotate_left(32))
+    }
+
+    pub fn generator(self, seed: u64, index: usize) -> SplitMix64 {
+        SplitMix64::seed_from_u64(self.seed(self.seed(seed).wrapping_add(index as u64)))
+    }
+
+    /// A number from 0 up to 1 for one row.
+    pub fn uniform(self, seed: u64, row: usize) -> f64 {
+        self.generator(seed, row).random()
+    }
+}
