@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ._mixden import VERSION as __version__
 
 if TYPE_CHECKING:
-    from . import cde, datasets, plot
+    from . import cde as cde
+    from . import datasets as datasets
+    from . import plot as plot
     from ._distribution import Distribution
     from ._networks import KernelMixtureNetwork, MixtureDensityNetwork, load
     from ._pipeline import predict_distribution
@@ -23,10 +25,7 @@ __all__ = [
     "Region",
     "ZeroProbabilityWarning",
     "__version__",
-    "cde",
-    "datasets",
     "load",
-    "plot",
     "predict_distribution",
 ]
 
@@ -43,13 +42,14 @@ _HOMES = {
     "load": "_networks",
     "predict_distribution": "_pipeline",
 }
+_MODULES = ("cde", "datasets", "plot")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name in _HOMES:
             return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-        if name in __all__:
+        if name in _MODULES:
             return import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

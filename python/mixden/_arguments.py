@@ -17,7 +17,7 @@ def floats(name: str, values: ArrayLike) -> Floats:
         found = "None" if values is None else array.dtype
         raise TypeError(f"{name} must be real numbers, not {found}")
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(np.float64).filled(np.nan)
+        return np.ma.filled(values.astype(np.float64), np.nan)
     try:
         return array.astype(np.float64, copy=not array.flags.aligned)
     except (TypeError, ValueError) as error:

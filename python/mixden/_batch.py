@@ -133,7 +133,11 @@ class Batch:
     @property
     def support(self) -> Floats:
         """The lower and upper bound: (2,), or (targets, 2)."""
-        bounds = np.array([[it["lower"], it["upper"]] for it in self._space()["maps"]], float)
+        space = self._space()
+        bounds = np.array([[it["lower"], it["upper"]] for it in space["maps"]], float)
+        if space["grid"]:
+            # The map's bounds are the outer edges of the first and last cells.
+            bounds += np.array([0.5, -0.5]) * space["grid"]["step"]
         return np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).reshape(*self._target_axis, 2)
 
     @property

@@ -40,6 +40,7 @@ def sweep(model: Predictor, X: Any, along: str | int, points: int) -> Sweep:
 
 def _typical(column: Column, rows: int) -> Column:
     values = column.values
+    typical: Any
     if column.kind == "levels":
         typical = np.bincount(values).argmax()
     else:

@@ -105,7 +105,7 @@ def training_rows(
     listed = [] if categorical is None else categorical
     categorical = [column_name("categorical", key, names) for key in listed]
     groups = given.get("groups")
-    as_text = {*categorical, groups if isinstance(groups, str) else getattr(groups, "name", None)}
+    as_text = {*categorical, groups if isinstance(groups, str) else getattr(groups, "name", "")}
     columns = {name: inputs.column(at, name, as_text) for at, name in enumerate(names)}
     rows = Rows(columns, inputs.shape[0], set(names))
 

@@ -2,8 +2,8 @@
 
 >>> truth = InverseSine()
 >>> X, y = truth.sample(1000, rng=0)
->>> truth.distribution(X).divergences(truth.distribution(X)).kl.shape
-(1000,)
+>>> truth.distribution(X[:3]).quantiles([0.05, 0.95]).shape
+(3, 2)
 """
 
 from abc import ABC, abstractmethod

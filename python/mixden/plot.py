@@ -26,7 +26,6 @@ __all__ = ["contours", "densities", "fan_chart", "heat_map", "learning_curves", 
 Limits = tuple[float, float] | None
 
 _MOST_DENSITIES = 20
-_TAIL_LEFT_OUT = 0.002
 
 
 def densities(
@@ -43,19 +42,21 @@ def densities(
     ax, ys = _axes(ax), _targets(distribution, limits, points)
     curves, masses = _density(distribution, ys), distribution.point_masses
     names = [f"row {row}" for row in range(len(distribution))] if labels is None else labels
-    for row, (name, curve) in enumerate(zip(names, curves, strict=True)):
+    colours = []
+    for name, curve in zip(names, curves, strict=True):
         if distribution.resolution:
             (line,) = ax.plot(ys, curve, "o", markersize=4, label=_text(name))
             ax.vlines(ys, 0, curve, color=line.get_color(), alpha=0.4)
         else:
             (line,) = ax.plot(ys, curve, label=_text(name))
-            probabilities = distribution[row].mass_probabilities()[0]
-            ax.vlines(masses, 0, probabilities, color=line.get_color(), alpha=0.4)
-            ax.plot(masses, probabilities, "o", color=line.get_color())
-    height = _height(distribution)
+        colours.append(line.get_color())
+    ax.set(xlabel=_target(distribution), ylabel=_height(distribution), ylim=(0, None))
     if len(masses) and not distribution.resolution:
-        height += "; probability at a stem"
-    ax.set(xlabel=_target(distribution), ylabel=height, ylim=(0, None))
+        stems = ax.twinx()
+        for colour, probabilities in zip(colours, distribution.mass_probabilities(), strict=True):
+            stems.vlines(masses, 0, probabilities, color=colour, alpha=0.4)
+            stems.plot(masses, probabilities, "o", color=colour)
+        stems.set(ylabel="probability of a point mass", ylim=(0, 1))
     if labels is not None or len(distribution) > 1:
         ax.legend()
     return ax
@@ -194,8 +195,11 @@ def _label(ax: Axes, swept: Sweep) -> Axes:
 
 def _targets(distribution: Distribution, limits: Limits, points: int) -> Floats:
     """The values at which to draw: evenly spread, or those of the target's own grid."""
-    ends = distribution.interval(1 - 2 * _TAIL_LEFT_OUT)
-    low, high = (ends.min(), ends.max()) if limits is None else limits
+    ends, body = distribution.interval(0.9998), distribution.interval(0.98)
+    # A heavy tail may add only so much, or it would squeeze the rest into a corner.
+    margin = 0.3 * np.ptp(body)
+    shown = max(ends.min(), body.min() - margin), min(ends.max(), body.max() + margin)
+    low, high = shown if limits is None else limits
     if not (step := distribution.resolution):
         return np.linspace(low, high, points)
     first, last = np.ceil((low - ends.min()) / step), round((high - ends.min()) / step)

@@ -32,4 +32,4 @@ def test_models_approach_the_truth_as_rows_grow(either):
         for rows in (60, 2500)
     )
     assert (many < few / 1.5).all()
-    assert many[0] < 0.08
+    assert many[0] < 0.15

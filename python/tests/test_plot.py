@@ -31,6 +31,13 @@ def test_counts_are_drawn_at_whole_numbers(rng):
     assert heights.sum() == pytest.approx(1, abs=0.005)
 
 
+def test_point_masses_have_an_axis_of_their_own(line):
+    X, y = line
+    d = mdn().fit(X, y.clip(min=0)).predict_distribution([[0, 0]])
+    stems = plot.densities(d).figure.axes[1]
+    assert_allclose(stems.lines[0].get_data(), [[0], d.cdf(0)])
+
+
 def test_a_fan_chart_holds_the_other_inputs_at_their_medians(line):
     X, y = line[0][:399], line[1][:399]
     model = mdn().fit(X, y)

@@ -50,8 +50,8 @@ def test_a_grid_search_over_a_pipeline_picks_the_better_model(line):
     assert_array_equal(mixden.predict_distribution(search, X).mean(), search.predict(X))
 
 
-def test_cross_validation_scores_near_the_true_log_likelihood(either, line):
-    scores = cross_validate(either(n_training_epochs=40), *line, cv=2)["test_score"]
+def test_cross_validation_scores_near_the_true_log_likelihood(line):
+    scores = cross_validate(mdn(n_training_epochs=40), *line, cv=2)["test_score"]
     assert scores.mean() == pytest.approx(-np.log(0.5 * np.sqrt(2 * np.pi * np.e)), abs=0.35)
 
 

@@ -27,7 +27,7 @@ def test_zero_claims_get_their_own_probability(rng):
 def test_counts_have_whole_quantiles(either, rng):
     X = rng.normal(size=(400, 1))
     d = either().fit(X, rng.poisson(np.exp(X[:, 0] / 2))).predict_distribution(X[:5])
-    assert d.resolution == 1
+    assert (d.resolution, d.support.tolist()) == (1, [0, np.inf])
     assert (d.quantiles([0.1, 0.5, 0.9]) % 1 == 0).all()
     assert_allclose(d.pdf_grid(np.arange(200)).sum(axis=1), 1)
 

@@ -12,7 +12,7 @@ from .._networks import load
 from .._options import OPTIONS
 from ._queries import Queries, matrix
 
-_CONTINUOUS = {"support": "real", "point_masses": [], "resolution": 0}
+_CONTINUOUS: dict[str, Any] = {"support": "real", "point_masses": [], "resolution": 0}
 _ALWAYS_LISTED = ("n_centers", "center_sampling_method", "x_noise_std", "y_noise_std")
 
 
@@ -84,7 +84,7 @@ class Estimator(Queries):
     def reset_fit(self) -> None:
         """Forgets the fit."""
         for name in ("model_", "x_mean", "x_std", "y_mean", "y_std"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def save_state(self, path: str | PathLike[str]) -> None:
         """Writes a mixden model file."""
