@@ -8,10 +8,12 @@ from ._mixden import VERSION as __version__
 if TYPE_CHECKING:
     from . import cde as cde
     from . import datasets as datasets
+    from . import metrics as metrics
     from . import plot as plot
     from ._distribution import Distribution
     from ._networks import KernelMixtureNetwork, MixtureDensityNetwork, load
     from ._pipeline import predict_distribution
+    from ._report import Report
     from ._results import Divergences, Modes, Region
     from ._warnings import HorizonWarning, ZeroProbabilityWarning
 
@@ -23,6 +25,7 @@ __all__ = [
     "MixtureDensityNetwork",
     "Modes",
     "Region",
+    "Report",
     "ZeroProbabilityWarning",
     "__version__",
     "load",
@@ -38,11 +41,12 @@ _HOMES = {
     "MixtureDensityNetwork": "_networks",
     "Modes": "_results",
     "Region": "_results",
+    "Report": "_report",
     "ZeroProbabilityWarning": "_warnings",
     "load": "_networks",
     "predict_distribution": "_pipeline",
 }
-_MODULES = ("cde", "datasets", "plot")
+_MODULES = ("cde", "datasets", "metrics", "plot")
 
 if not TYPE_CHECKING:
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from . import _mixden, _options, _search
-from ._fitted import Predictor
 from ._progress import Progress
 from ._tables import ROLES, Layout, Rows, column_name, training_rows
+from ._trusted import Trusted
 
 
 @dataclass
@@ -20,7 +20,7 @@ class _Job:
     progress: Callable[[str, float], None] | None
 
 
-class Estimator(Predictor):
+class Estimator(Trusted):
     def fit(
         self,
         X: Any,

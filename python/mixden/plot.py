@@ -11,17 +11,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arguments import Floats, floats
+from ._canvas import Axes, PowerNorm, axes, plt, text
+from ._diagnostic_plots import breaches, coverage_by, coverage_curve, importance, pit_histogram
 from ._distribution import Distribution
 from ._sweep import Sweep, sweep
 
-try:
-    import matplotlib.pyplot as plt
-    from matplotlib.axes import Axes
-    from matplotlib.colors import PowerNorm
-except ImportError as error:
-    raise ImportError("plots need matplotlib: pip install 'mixden[plot]'") from error
-
-__all__ = ["contours", "densities", "fan_chart", "heat_map", "learning_curves", "surface"]
+__all__ = [
+    "breaches",
+    "contours",
+    "coverage_by",
+    "coverage_curve",
+    "densities",
+    "fan_chart",
+    "heat_map",
+    "importance",
+    "learning_curves",
+    "pit_histogram",
+    "surface",
+]
 
 Limits = tuple[float, float] | None
 
@@ -39,16 +46,16 @@ def densities(
     """The density of each row. Point masses and counts are stems, as high as their probability."""
     if len(distribution) > _MOST_DENSITIES:
         raise ValueError(f"choose at most {_MOST_DENSITIES} rows, as in distribution[:5]")
-    ax, ys = _axes(ax), _targets(distribution, limits, points)
+    ax, ys = axes(ax), _targets(distribution, limits, points)
     curves, masses = _density(distribution, ys), distribution.point_masses
     names = [f"row {row}" for row in range(len(distribution))] if labels is None else labels
     colours = []
     for name, curve in zip(names, curves, strict=True):
         if distribution.resolution:
-            (line,) = ax.plot(ys, curve, "o", markersize=4, label=_text(name))
+            (line,) = ax.plot(ys, curve, "o", markersize=4, label=text(name))
             ax.vlines(ys, 0, curve, color=line.get_color(), alpha=0.4)
         else:
-            (line,) = ax.plot(ys, curve, label=_text(name))
+            (line,) = ax.plot(ys, curve, label=text(name))
         colours.append(line.get_color())
     ax.set(xlabel=_target(distribution), ylabel=_height(distribution), ylim=(0, None))
     if len(masses) and not distribution.resolution:
@@ -73,7 +80,7 @@ def fan_chart(
     ax: Axes | None = None,
 ) -> Axes:
     """The median and central intervals along one input, over the points (X, y) if y is given."""
-    ax, swept = _axes(ax), sweep(model, X, along, points)
+    ax, swept = axes(ax), sweep(model, X, along, points)
     for rank, coverage in enumerate(sorted(coverages, reverse=True), 1):
         lower, upper = swept.distribution.interval(coverage).T
         shade = plt.get_cmap("Blues")(0.1 + 0.5 * rank / len(coverages))
@@ -95,7 +102,7 @@ def heat_map(
     ax: Axes | None = None,
 ) -> Axes:
     """The density along one input, as colour on a square-root scale."""
-    ax, swept = _axes(ax), sweep(model, X, along, points)
+    ax, swept = axes(ax), sweep(model, X, along, points)
     ys = _targets(swept.distribution, limits, points)
     heights = _density(swept.distribution, ys).T
     mesh = ax.pcolormesh(swept.grid, ys, heights, norm=PowerNorm(0.5, vmin=0), rasterized=True)
@@ -135,7 +142,7 @@ def contours(
     """The outlines of the highest-density regions of one row with two targets."""
     if (len(distribution), distribution.n_targets) != (1, 2):
         raise ValueError(f"contours need one row with two targets, not {distribution}")
-    ax, marginals = _axes(ax), [distribution.marginal(0), distribution.marginal(1)]
+    ax, marginals = axes(ax), [distribution.marginal(0), distribution.marginal(1)]
     mesh = np.meshgrid(*(_targets(marginal, None, points) for marginal in marginals))
     heights = distribution.pdf(np.stack(mesh, axis=-1))
     names = {
@@ -151,7 +158,7 @@ def contours(
 
 def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
     """Each member's loss in training and on validation, with a dot at the weights it kept."""
-    ax = _axes(ax)
+    ax = axes(ax)
     for member, curve in enumerate(model.learning_curves_):
         for name, colour in (("training", "C0"), ("validation", "C1")):
             if len(curve[name]):
@@ -165,23 +172,14 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _axes(ax: Axes | None) -> Axes:
-    return plt.subplots(layout="constrained")[1] if ax is None else ax
-
-
 def _declared(ax: Axes, xs: Any) -> Any:
     """Tells the x axis what it shows, which 3-D plots don't do for dates."""
     ax.xaxis.update_units(xs)  # type: ignore[no-untyped-call]
     return xs
 
 
-def _text(name: object) -> str:
-    """Dollar signs in a user's names must not start mathematics."""
-    return str(name).replace("$", r"\$")
-
-
 def _target(distribution: Distribution, unnamed: str = "y") -> str:
-    return _text(distribution.target_names[0]) if distribution.target_names else unnamed
+    return text(distribution.target_names[0]) if distribution.target_names else unnamed
 
 
 def _height(distribution: Distribution) -> str:
@@ -189,7 +187,7 @@ def _height(distribution: Distribution) -> str:
 
 
 def _label(ax: Axes, swept: Sweep) -> Axes:
-    ax.set(xlabel=_text(swept.name), ylabel=_target(swept.distribution))
+    ax.set(xlabel=text(swept.name), ylabel=_target(swept.distribution))
     return ax
 
 

@@ -40,7 +40,7 @@ impl Observer for Watcher<'_> {
 }
 
 impl Job {
-    fn run<T: Send>(
+    pub fn run<T: Send>(
         &self,
         py: Python,
         work: impl FnOnce(&Config, &Data, &mut dyn Observer) -> mixden::Result<T> + Send,

@@ -9,8 +9,10 @@ mod fit;
 mod model;
 mod queries;
 mod score;
+mod sets;
 mod table;
 mod threads;
+mod trust;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -41,5 +43,18 @@ fn _mixden(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(queries::modes, module)?)?;
     module.add_function(wrap_pyfunction!(queries::regions, module)?)?;
     module.add_function(wrap_pyfunction!(score::score, module)?)?;
+    module.add_function(wrap_pyfunction!(sets::calibrated_regions, module)?)?;
+    module.add_function(wrap_pyfunction!(sets::conformalize, module)?)?;
+    module.add_function(wrap_pyfunction!(sets::inside, module)?)?;
+    module.add_function(wrap_pyfunction!(sets::intervals, module)?)?;
+    module.add_function(wrap_pyfunction!(sets::member_spread, module)?)?;
+    module.add_function(wrap_pyfunction!(sets::outside, module)?)?;
+    module.add_function(wrap_pyfunction!(sets::thresholds, module)?)?;
+    module.add_function(wrap_pyfunction!(trust::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(trust::evaluate_distributions, module)?)?;
+    module.add_function(wrap_pyfunction!(trust::importance, module)?)?;
+    module.add_function(wrap_pyfunction!(trust::pit, module)?)?;
+    module.add_function(wrap_pyfunction!(trust::report, module)?)?;
+    module.add_function(wrap_pyfunction!(trust::walk_forward, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

@@ -81,7 +81,7 @@ fn answer(
 }
 
 /// The side on which the true value lies: 1 for above the recorded one, −1 for below.
-fn censoring(side: &f64) -> Censoring {
+pub fn censoring(side: &f64) -> Censoring {
     match *side {
         1.0 => Censoring::Right,
         -1.0 => Censoring::Left,

@@ -70,7 +70,11 @@ impl Table {
 impl Source for Table {
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>) -> mixden::Result<()> {
         self.chunks(CHUNK_ROWS).try_for_each(|rows| {
-            visit(&Python::attach(|py| self.frame(py, rows)).map_err(|error| error.into_engine())?)
+            let frame = Python::attach(|py| {
+                py.check_signals()?;
+                self.frame(py, rows)
+            });
+            visit(&frame.map_err(|error| error.into_engine())?)
         })
     }
 }

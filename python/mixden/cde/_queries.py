@@ -108,13 +108,13 @@ class Queries(BaseEstimator):
         numpyfig: bool = False,
     ) -> Any:
         """The pdf or cdf at each x, as a figure, or with `numpyfig` as an RGB array."""
-        from .. import plot
+        from .. import _canvas, plot
 
         given, labels = self._given(x_cond), [f"{prefix}x = {x}" for x in x_cond]
         if mode == "pdf":
             ax = plot.densities(given, labels, limits=ylim, points=resolution)
         elif mode == "cdf":
-            ax, ys = plot._axes(None), np.linspace(*ylim, resolution)
+            ax, ys = _canvas.axes(None), np.linspace(*ylim, resolution)
             ax.plot(ys, given.cdf_grid(ys).T)
             ax.set(xlabel="y", ylabel="cumulative probability")
             ax.legend(labels)

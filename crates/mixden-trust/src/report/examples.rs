@@ -38,7 +38,7 @@ pub(super) fn examples(model: &Model, sample: &Gathered) -> Result<Vec<String>> 
     let (names, baseline) = (&schema.roles().targets, model.baseline()?);
     let example = |row: usize| {
         let predicted = model.predict_encoded(&inputs.select(&[row]))?;
-        let note = if Some(row) == worst { ", the most surprising shown" } else { "" };
+        let note = if Some(row) == worst { ", a surprise" } else { "" };
         let title = format!("Row {}{note}", sample.numbers[row]);
         match *observed.target(row) {
             [a, b] => contours(&predicted, [a, b], &title, names),
@@ -93,6 +93,9 @@ fn density(
         Axis::numbers(low, high),
         Axis::numbers(0.0, if peak > 0.0 { 1.08 * peak } else { 1.0 }),
     );
+    if let Some(horizon) = space.horizon.filter(|&horizon| horizon < high) {
+        chart.boxes("chance", [[[horizon, 0.0], [high, f64::INFINITY]]]);
+    }
     if let Some(grid) = space.grid.filter(|grid| (high - low) / grid.step <= MOST_BARS) {
         for (class, is_shaded) in [("bar", true), ("band", false)] {
             let bars = points.iter().filter(|point| (point[1] >= threshold) == is_shaded);

@@ -11,7 +11,7 @@ use crate::fan::{Drawn, FAN_ROWS};
 use crate::gather::{self, Gathered};
 use crate::walk::time_order;
 use crate::{Backtest, Evaluation, Finding, Grade, Importance, Options, Shuffles, Table};
-use crate::{evaluate, permutation_importance};
+use crate::{evaluate, permutation_importance, text};
 use html::{element, folded, grid, section, table};
 
 /// The inputs, from the most important, whose slices are searched for faults.
@@ -43,8 +43,8 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
     }
     let sections = [
         opening(model, &evaluation),
-        calibration(&evaluation),
         scores(&evaluation),
+        calibration(&evaluation),
         section(
             "Tail risk over time",
             "A p-value near 0 rejects the model: Kupiec's test counts the breaches, the test of \
@@ -131,7 +131,12 @@ fn calibration(evaluation: &Evaluation) -> String {
     let guide = "A calibrated model's probabilities come true as often as it says. Grey bands show \
                  what chance alone would do.";
     let tables = table(&evaluation.coverage_table()) + &table(&evaluation.pit_table());
-    section("Calibration", guide, &(grid(charts) + &tables))
+    // One target's two charts leave room for the tables beside them.
+    let body = match evaluation.pit.len() {
+        1 => grid(charts.chain([format!("<div>{tables}</div>")])),
+        _ => grid(charts) + &tables,
+    };
+    section("Calibration", guide, &body)
 }
 
 fn example_rows(model: &Model, sample: &Gathered) -> Result<String> {
@@ -144,7 +149,14 @@ fn example_rows(model: &Model, sample: &Gathered) -> Result<String> {
               the dashed curve ignores the inputs."
         }
     };
-    Ok(section("Example rows", guide, &grid(examples::examples(model, sample)?)))
+    let horizon = model.space().horizon.map(|horizon| {
+        let horizon = text::number(horizon);
+        format!(
+            " Past the longest follow-up, {horizon}, every shape on this page is a guess (grey)."
+        )
+    });
+    let guide = guide.to_owned() + &horizon.unwrap_or_default();
+    Ok(section("Example rows", &guide, &grid(examples::examples(model, sample)?)))
 }
 
 fn inputs(
@@ -180,5 +192,5 @@ fn settings(model: &Model) -> String {
         element("pre", &model.to_string()),
         folded("Every option", &options),
     ];
-    section("The model", "How it was fitted.", &body.concat())
+    section("The model", "What the fit found and chose, as mixden inspect puts it.", &body.concat())
 }

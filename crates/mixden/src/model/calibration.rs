@@ -118,7 +118,8 @@ impl Calibration {
     pub fn region(&self, predicted: &Distribution, coverage: f64) -> Result<Vec<Region>> {
         match self.region_level(predicted, coverage)? {
             None if predicted.dims() == 1 => {
-                let whole = Region { intervals: vec![WHOLE_LINE], threshold: 0.0, probability: 1.0 };
+                let whole =
+                    Region { intervals: vec![WHOLE_LINE], threshold: 0.0, probability: 1.0 };
                 Ok(vec![whole; predicted.len()])
             }
             level => Ok(predicted.highest_density_region(&[level.unwrap_or(1.0)])?),

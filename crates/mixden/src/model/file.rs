@@ -75,7 +75,10 @@ impl Model {
         let failed = |source| Error::Io { path: path.into(), source };
         let (mut file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
         // A large table given in a model's place is refused before it is read.
-        Read::by_ref(&mut file).take(LENGTH_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(failed)?;
+        Read::by_ref(&mut file)
+            .take(LENGTH_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map_err(failed)?;
         header_length(&bytes)?;
         file.read_to_end(&mut bytes).map_err(failed)?;
         Self::from_bytes(&bytes)
@@ -94,12 +97,19 @@ impl Model {
             curves: self.curves.clone(),
             calibration_rows: Some(self.calibration.rows()).filter(|&rows| rows > 0),
         };
-        let metadata = HashMap::from([(DESCRIPTION_KEY.into(), serde_json::to_string(&description).map_err(bad)?)]);
-        let mut tensors = [self.ensemble.tensors("ensemble"), self.baseline.tensors("baseline")].concat();
+        let metadata = HashMap::from([(
+            DESCRIPTION_KEY.into(),
+            serde_json::to_string(&description).map_err(bad)?,
+        )]);
+        let mut tensors =
+            [self.ensemble.tensors("ensemble"), self.baseline.tensors("baseline")].concat();
         tensors.extend(self.calibration.tensor());
         tensors.push((CHECKSUM.into(), Dtype::U8, vec![CHECKSUM_BYTES], vec![0; CHECKSUM_BYTES]));
-        let views = tensors.iter().map(|(name, dtype, shape, data)| Ok((name, TensorView::new(*dtype, shape.clone(), data).map_err(bad)?)));
-        let mut bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(metadata)).map_err(bad)?;
+        let views = tensors.iter().map(|(name, dtype, shape, data)| {
+            Ok((name, TensorView::new(*dtype, shape.clone(), data).map_err(bad)?))
+        });
+        let mut bytes = safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(metadata))
+            .map_err(bad)?;
         header_length(&bytes)?;
         let (body, checksum) = bytes.split_last_chunk_mut().expect("the checksum is there");
         *checksum = crc32fast::hash(body).to_le_bytes();
@@ -117,12 +127,25 @@ impl Model {
             Ok(Version { format }) if format > FORMAT_VERSION => {
                 return Err(Error::NewerModelFile { found: format, supported: FORMAT_VERSION });
             }
-            _ if bytes.split_last_chunk().is_none_or(|(body, sum)| crc32fast::hash(body).to_le_bytes() != *sum) => {
+            _ if bytes
+                .split_last_chunk()
+                .is_none_or(|(body, sum)| crc32fast::hash(body).to_le_bytes() != *sum) =>
+            {
                 return Err(bad("it was altered or damaged, for its checksum doesn't match"));
             }
             _ => {}
         }
-        let Description { format, config, schema, space, ensemble, baseline, summary, curves, calibration_rows } = serde_json::from_str(text).map_err(bad)?;
+        let Description {
+            format,
+            config,
+            schema,
+            space,
+            ensemble,
+            baseline,
+            summary,
+            curves,
+            calibration_rows,
+        } = serde_json::from_str(text).map_err(bad)?;
         if format != FORMAT_VERSION {
             return Err(bad(format!("there is no format {format}")));
         }
@@ -130,15 +153,20 @@ impl Model {
         schema.validate()?;
         space.validate().map_err(bad)?;
         let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
-        let ensembles = [ensemble.fill("ensemble", &tensors)?, baseline.fill("baseline", &tensors)?];
-        let calibration = calibration_rows.map(|rows| Calibration::read(&tensors, space.dims(), rows));
+        let ensembles =
+            [ensemble.fill("ensemble", &tensors)?, baseline.fill("baseline", &tensors)?];
+        let calibration =
+            calibration_rows.map(|rows| Calibration::read(&tensors, space.dims(), rows));
         let calibration = calibration.transpose()?.unwrap_or_default();
-        let model = Self { calibration, ..Self::new(config, schema, space, ensembles, summary, curves) };
+        let model =
+            Self { calibration, ..Self::new(config, schema, space, ensembles, summary, curves) };
         if model.is_consistent() { Ok(model) } else { Err(bad("its parts don't belong together")) }
     }
 
     fn is_consistent(&self) -> bool {
-        let fits_space = |head: &Head| (head.dims, head.masses) == (self.space.dims(), self.space.point_masses.len());
+        let fits_space = |head: &Head| {
+            (head.dims, head.masses) == (self.space.dims(), self.space.point_masses.len())
+        };
         let kind = match self.ensemble.network.head.mixture {
             Mixture::Mdn(_) => ModelKind::Mdn,
             Mixture::Kmn(_) => ModelKind::Kmn,
@@ -148,9 +176,11 @@ impl Model {
             && self.space.dims() == self.schema.roles().targets.len()
             && self.ensemble.network.architecture.reads(&self.schema.layout())
             && self.baseline.network.architecture == Architecture::blind()
-            && (self.config.model, self.config.n_members) == (Some(kind), Some(self.ensemble.members.len()))
+            && (self.config.model, self.config.n_members)
+                == (Some(kind), Some(self.ensemble.members.len()))
             && self.curves.iter().all(|curve| {
-                curve.training.len() == curve.epochs.len() && [0, curve.epochs.len()].contains(&curve.validation.len())
+                curve.training.len() == curve.epochs.len()
+                    && [0, curve.epochs.len()].contains(&curve.validation.len())
             })
     }
 }
@@ -158,7 +188,9 @@ impl Model {
 /// Checks the container's first bytes, which give the length of its JSON header.
 fn header_length(bytes: &[u8]) -> Result<()> {
     match bytes.split_first_chunk::<LENGTH_BYTES>() {
-        Some((length, [b'{', ..])) if length[5..] == [0; 3] => limits::HEADER_BYTES.check(u64::from_le_bytes(*length) as usize),
+        Some((length, [b'{', ..])) if length[5..] == [0; 3] => {
+            limits::HEADER_BYTES.check(u64::from_le_bytes(*length) as usize)
+        }
         Some((_, [_, ..])) => Err(bad("it wasn't written by mixden")),
         _ => Err(bad("it is empty or cut short")),
     }
@@ -178,9 +210,14 @@ impl Calibration {
         });
         let tensor = tensor.ok_or_else(|| bad("the calibration is missing or misshapen"))?;
         let lists = tensor.data().as_chunks().0.chunks(rows);
-        let scores = lists.map(|list| list.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect());
+        let scores =
+            lists.map(|list| list.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect());
         let calibration = Self { scores: scores.collect() };
-        if calibration.is_valid() { Ok(calibration) } else { Err(bad("the calibration's scores aren't sorted probabilities")) }
+        if calibration.is_valid() {
+            Ok(calibration)
+        } else {
+            Err(bad("the calibration's scores aren't sorted probabilities"))
+        }
     }
 }
 
@@ -193,9 +230,15 @@ impl Ensemble {
     /// For each block, a tensor of members × rows × columns.
     fn tensors(&self, prefix: &str) -> Vec<(String, Dtype, Vec<usize>, Vec<u8>)> {
         let tensors = self.network.blocks().into_iter().map(|(name, block)| {
-            let values = self.members.iter().flat_map(|member| block.places().map(|place| member[place]));
+            let values =
+                self.members.iter().flat_map(|member| block.places().map(|place| member[place]));
             let shape = vec![self.members.len(), block.shape.rows, block.shape.cols];
-            (format!("{prefix}.{name}"), Dtype::F32, shape, values.flat_map(f32::to_le_bytes).collect())
+            (
+                format!("{prefix}.{name}"),
+                Dtype::F32,
+                shape,
+                values.flat_map(f32::to_le_bytes).collect(),
+            )
         });
         tensors.collect()
     }
@@ -211,7 +254,13 @@ impl Outline {
             let name = format!("{prefix}.{name}");
             let shape = [self.members.max(1), block.shape.rows, block.shape.cols];
             match tensors.tensor(&name) {
-                Ok(tensor) if self.members > 0 && tensor.dtype() == Dtype::F32 && tensor.shape() == shape => Ok((block, tensor.data())),
+                Ok(tensor)
+                    if self.members > 0
+                        && tensor.dtype() == Dtype::F32
+                        && tensor.shape() == shape =>
+                {
+                    Ok((block, tensor.data()))
+                }
                 _ => Err(bad(format!("the tensor `{name}` is missing or misshapen"))),
             }
         });

@@ -32,8 +32,24 @@ pub struct Model {
 }
 
 impl Model {
-    pub(crate) fn new(config: Config, schema: Schema, space: Arc<TargetSpace>, [ensemble, baseline]: [Ensemble; 2], summary: Summary, curves: Vec<Curve>) -> Self {
-        Self { config, schema, space, ensemble, baseline, summary, curves, calibration: Calibration::default() }
+    pub(crate) fn new(
+        config: Config,
+        schema: Schema,
+        space: Arc<TargetSpace>,
+        [ensemble, baseline]: [Ensemble; 2],
+        summary: Summary,
+        curves: Vec<Curve>,
+    ) -> Self {
+        Self {
+            config,
+            schema,
+            space,
+            ensemble,
+            baseline,
+            summary,
+            curves,
+            calibration: Calibration::default(),
+        }
     }
 
     /// The distribution of the targets for each row. Columns are matched by name.
@@ -48,7 +64,9 @@ impl Model {
 
     /// What each member of the ensemble predicts alone.
     pub fn predict_members(&self, inputs: &Inputs) -> Result<Vec<Distribution>> {
-        (0..self.ensemble.members.len()).map(|index| self.predict_with(&self.ensemble.member(index), inputs)).collect()
+        (0..self.ensemble.members.len())
+            .map(|index| self.predict_with(&self.ensemble.member(index), inputs))
+            .collect()
     }
 
     fn predict_with(&self, ensemble: &Ensemble, inputs: &Inputs) -> Result<Distribution> {

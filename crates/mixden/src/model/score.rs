@@ -32,7 +32,8 @@ impl Model {
         let mut total_weight = 0.0;
         let baseline = self.baseline()?;
         let without_target = self.scan_batches(source, &mut |batch| {
-            total_weight += (0..batch.rows.len()).map(|row| batch.observed.weight(row)).sum::<f64>();
+            total_weight +=
+                (0..batch.rows.len()).map(|row| batch.observed.weight(row)).sum::<f64>();
             sums.add(&batch, &baseline)
         })?;
         let mean = |sum: f64| sum / total_weight;

@@ -1,0 +1,136 @@
+"""The results of an evaluation. A list of any of them makes a pandas or Polars table."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+
+class Estimate(NamedTuple):
+    """A weighted mean over rows."""
+
+    value: float
+    standard_error: float
+
+
+class Score(NamedTuple):
+    """One score, beside a baseline's on the same rows. Lower is better."""
+
+    name: str
+    model: Estimate
+    baseline: Estimate | None
+    gain: Estimate | None
+    """The baseline's score less the model's, row by row. Above 0, the model is better."""
+    p_value: float | None
+    """The paired test that the true gain is 0."""
+
+
+class Pit(NamedTuple):
+    """How uniform the PIT values are. A `target` of None is all of several together."""
+
+    target: str | None
+    distance: float
+    """The Kolmogorov–Smirnov distance from the uniform distribution."""
+    p_value: float
+    mean: Estimate
+    histogram: list[float]
+    """The share of the values in each of 20 equal bins."""
+    curve: list[float]
+    """The share of rows within the central set of probability 0.05, 0.1, … 0.95."""
+    effective_rows: float
+
+
+class Coverage(NamedTuple):
+    """The record of the sets of one level. A `target` of None is the joint region of several."""
+
+    target: str | None
+    level: float
+    conformal: bool
+    observed: Estimate
+    expected: float
+    """The level, or more where an interval ends on a count or a point mass."""
+    p_value: float
+    width: Estimate | None
+
+
+class Backtest(NamedTuple):
+    """The record of one tail. A small p-value rejects the model."""
+
+    level: float
+    tail: Literal["lower", "upper"]
+    rows: int
+    breaches: int
+    expected: float
+    kupiec_p: float
+    independence_p: float
+    conditional_coverage_p: float
+    observed_shortfall: Estimate
+    """The mean outcome of the breaches."""
+    expected_shortfall: Estimate
+    """The mean of what the model expected of a breach in those periods."""
+    shortfall_p: float
+
+
+class Slice(NamedTuple):
+    """The results for one level, or one range, of a column."""
+
+    column: str
+    label: str
+    rows: int
+    scores: dict[str, Score]
+    coverage: list[Coverage]
+
+
+class Finding(NamedTuple):
+    """A question about the model, answered in plain words."""
+
+    question: str
+    grade: Literal["good", "fair", "poor"]
+    answer: str
+    details: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """How predictions fared against what happened. It prints as a verdict and tables."""
+
+    rows: int
+    without_target: int
+    censored: int
+    outside: int
+    """The rows with an input outside what training saw."""
+    impossible: int
+    impossible_rows: list[int]
+    """The first rows that have zero probability, counted from 1."""
+    against_rival: bool
+    scores: dict[str, Score]
+    pit: list[Pit]
+    coverage: list[Coverage]
+    slices: list[Slice]
+    backtests: list[Backtest]
+    refused: dict[str, str]
+    """What couldn't be measured, and why."""
+    verdict: list[Finding]
+    text: str = field(compare=False)
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+_RECORDS = {frozenset(it._fields): it for it in (Score, Pit, Coverage, Backtest, Slice, Finding)}
+
+
+def _record(fields: dict[str, Any]) -> Any:
+    if "standard_error" in fields:
+        return Estimate(float(fields["value"]), float(fields["standard_error"]))
+    if "scores" in fields:
+        fields["scores"] = {score.name: score for score in fields["scores"]}
+    if "refused" in fields:
+        fields["refused"] = {it["name"]: it["reason"] for it in fields["refused"]}
+        return Evaluation(**fields)
+    kind = _RECORDS.get(frozenset(fields))
+    return kind(**fields) if kind else fields
+
+
+def read(text: str) -> Any:
+    """The engine's JSON as these types."""
+    return json.loads(text, object_hook=_record)
