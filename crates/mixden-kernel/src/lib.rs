@@ -9,7 +9,6 @@ mod math;
 mod matrix;
 mod noise;
 mod optimizer;
-mod orthogonal;
 mod periodic;
 mod product;
 mod reduce;

@@ -21,6 +21,11 @@ impl Isa {
         vectorized!(self, simd => squared_norm(simd, values))
     }
 
+    /// Multiplies every value by `factor`. Results too small to matter become 0.
+    pub fn scale(self, values: &mut [f32], factor: f32) {
+        vectorized!(self, simd => scale(simd, values, factor));
+    }
+
     /// Sets `target` to `keep · target + take · source`.
     pub fn blend(self, target: &mut [f32], keep: f32, source: &[f32], take: f32) {
         vectorized!(self, simd => blend(simd, target, keep, source, take));
@@ -72,5 +77,12 @@ fn blend<S: Simd>(simd: S, target: &mut [f32], keep: f32, source: &[f32], take: 
             .mul_add(keep, Lanes::load(simd, source) * take)
             .flushed()
             .store(target);
+    }
+}
+
+#[inline(always)]
+fn scale<S: Simd>(simd: S, values: &mut [f32], factor: f32) {
+    for values in values.chunks_exact_mut(Lanes::<S>::LEN) {
+        (Lanes::load(simd, values) * factor).flushed().store(values);
     }
 }

@@ -45,10 +45,3 @@ pub use train::Curve;
 pub fn instruction_set() -> &'static str {
     mixden_kernel::Isa::active().name()
 }
-
-/// A constant of the recipe that is still being tuned.
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static KNOBS: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("MIXDEN_KNOBS").unwrap_or_default());
-    let given = KNOBS.split(' ').filter_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok());
-    given.last().unwrap_or(default)
-}

@@ -10,12 +10,11 @@ use crate::head::Head;
 use crate::network::{Architecture, Network};
 use crate::problem::Problem;
 use crate::progress::Task;
+use crate::recipe::held_out_share;
 use crate::seed::{Seed, Stream};
 use crate::train::{Evaluator, Job, Trained};
-use crate::{Config, Curve, Error, Result, Split, knob, limits};
+use crate::{Config, Curve, Error, Result, Split, limits};
 
-/// More held-out rows than this add time, but no precision that matters.
-const MOST_HELD_OUT: f64 = 20_000.0;
 const FEWEST_ROWS_TO_SPLIT: usize = 5;
 /// The rows that the mixture which ignores the inputs is fitted to.
 const BASELINE_ROWS: usize = 100_000;
@@ -108,7 +107,7 @@ impl Fitting<'_> {
     fn splits(self, settings: &mut Settings, config: &Config, notes: &mut Vec<String>) -> Result<Vec<Split>> {
         let count = settings.n_members;
         if settings.early_stopping && self.validation.is_empty() {
-            let share = knob("hold", 0.1).min(MOST_HELD_OUT / self.rows.len() as f64);
+            let share = held_out_share(self.rows.len());
             let rng = &mut Seed(settings.random_state).stream(Stream::Splits);
             let splits = match self.rows.len() {
                 ..FEWEST_ROWS_TO_SPLIT => Err(Error::BadTable(format!("early stopping needs {FEWEST_ROWS_TO_SPLIT} rows"))),

@@ -64,7 +64,8 @@ impl Problem {
 
     /// What a recipe may know, for a fit on this many of the rows.
     pub fn facts(&self, rows: usize) -> Facts {
-        Facts { rows, dims: self.targets.dims, inputs: self.schema.layout(), has_intervals: self.targets.has_intervals }
+        Facts { rows, dims: self.targets.dims, inputs: self.schema.layout(), has_intervals: self.targets.has_intervals,
+ has_bounds: !self.space.maps.iter().all(|map| map.is_affine()), reach: self.targets.reach() }
     }
 
     /// What can be said of the table before any training.

@@ -3,8 +3,8 @@
 use mixden_dist::Family;
 use mixden_kernel::Activation;
 
-use crate::config::Settings;
-use crate::{AutoOr, CenterSampling, Config, CovarianceType, InputLayout, ModelKind, Optimizer, Recipe, Scaling, Support, knob};
+use crate::config::{Regulated, Settings};
+use crate::{AutoOr, CenterSampling, Config, CovarianceType, InputLayout, ModelKind, Optimizer, Recipe, Scaling, Support};
 
 /// What a recipe may know of the training data.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +14,26 @@ pub(crate) struct Facts {
     pub inputs: InputLayout,
     /// Whether some targets are known only to lie in an interval.
     pub has_intervals: bool,
+    pub has_bounds: bool,
+    /// How many scales the farthest target lies from the centre, if targets are normalised.
+    pub reach: f64,
+}
+
+/// A target that lies farther out than this shows a heavy tail.
+const HEAVY_REACH: f64 = 12.0;
+
+impl Facts {
+    /// Student-t components are slow on intervals, and would pile density up against a bound.
+    fn suits_student_t(&self) -> bool {
+        !(self.has_intervals || self.has_bounds)
+    }
+}
+
+/// The share of the rows that a member holds out for early stopping.
+pub(crate) fn held_out_share(rows: usize) -> f64 {
+    let rows = rows as f64;
+    let held_out = (0.1 * rows).clamp(25.0, 400.0).max(0.04 * rows).min(20_000.0);
+    (held_out / rows).min(0.25)
 }
 
 impl Settings {
@@ -47,7 +67,7 @@ impl Settings {
             // It is fitted without validation, so each component needs rows enough.
             n_centers: (facts.rows / (60 * facts.dims)).clamp(1, 8),
             min_scale,
-            family: if facts.has_intervals { Family::Normal } else { Family::StudentT },
+            family: if facts.suits_student_t() { Family::StudentT } else { Family::Normal },
             n_training_epochs: 400_usize.div_ceil(facts.rows.div_ceil(batch_size)),
             batch_size,
             learning_rate: 0.1,
@@ -94,33 +114,65 @@ fn classic(config: &Config) -> Settings {
         support: Support::Real,
         point_masses: AutoOr::Given(Vec::new()),
         resolution: AutoOr::Given(0.0),
+        regulated: Regulated::default(),
     }
 }
 
 fn auto(config: &Config, facts: &Facts) -> Settings {
-    let rows = facts.rows.max(1);
-    let batch_size = config.batch_size.unwrap_or(if rows < 3000 { 64 } else { 256 });
-    let steps = knob("steps", (60.0 * (rows as f64).sqrt()).clamp(2000.0, 30_000.0)) as usize;
+    let (rows, is_mdn) = (facts.rows.max(1), config.model_kind() == ModelKind::Mdn);
+    let (batch_size, width, n_members) = match rows {
+        ..2_500 => (64, 48, 6),
+        2_500..6_000 => (128, 48, 4),
+        6_000..1_000_000 => (256, 64, 2),
+        1_000_000.. => (1024, 64, 2),
+    };
+    let steps = (35 * rows.isqrt()).clamp(1000.min(200 + 5 * rows), 20_000);
+    let batches = rows.div_ceil(config.batch_size.unwrap_or(batch_size));
+    let n_centers = config.n_centers.unwrap_or(match (is_mdn, facts.dims) {
+        (true, _) if rows < 100 => 3,
+        (true, 2..=4) if rows >= 5_000 => 24,
+        (true, _) => 8,
+        (false, ..=1) => 64,
+        (false, _) => 200,
+    });
+    let reach = if config.data_normalization == Some(false) { 0.0 } else { facts.reach };
+    // On very few rows, the tails must also allow for all that is still unknown.
+    let is_heavy = (reach > HEAVY_REACH || rows < 100) && facts.suits_student_t();
     let is_full = facts.dims <= 8 && config.family != Some(Family::Laplace);
-    let is_mdn = config.model_kind() == ModelKind::Mdn;
+    // Muon's cost grows with the cube of a layer's width.
+    let is_narrow = config.hidden_sizes.iter().flatten().all(|&size| size <= 256);
     Settings {
-        n_centers: if is_mdn { 5 } else { 50 },
+        n_centers,
         covariance_type: if is_full { CovarianceType::Full } else { CovarianceType::Diagonal },
-        init_scales: vec![0.3, 0.1, 0.03],
-        train_scales: false,
-        hidden_sizes: vec![64; 3],
+        family: if is_heavy { Family::StudentT } else { Family::Normal },
+        init_scales: kernel_scales(n_centers.min(rows), facts.dims, reach),
+        // Members whose scales stay equal share their kernels, which makes queries far quicker.
+        train_scales: config.data_normalization == Some(false),
+        hidden_sizes: vec![width; 3],
         hidden_nonlinearity: Activation::Silu,
-        n_frequencies: if facts.inputs.continuous <= 100 { 4 } else { 0 },
+        n_frequencies: if facts.inputs.continuous <= 50 { 4 } else { 0 },
         recipe: Recipe::Auto,
-        n_members: if rows < 20_000 { 6 } else { 4 },
-        n_training_epochs: steps.div_ceil(rows.div_ceil(batch_size)),
+        n_members,
+        n_training_epochs: steps.div_ceil(batches).max(2),
         batch_size,
-        learning_rate: 5e-3,
+        learning_rate: 0.012,
+        optimizer: if is_narrow { Optimizer::Muon } else { Optimizer::Adam },
         early_stopping: true,
-        weight_decay: 0.01,
+        weight_decay: if rows < 6_000 { 0.01 } else { 0.03 },
         support: Support::Auto,
         point_masses: AutoOr::Auto,
         resolution: AutoOr::Auto,
+        regulated: Regulated { x_noise_std: config.x_noise_std.is_none(), dropout: config.dropout.is_none() },
         ..classic(config)
     }
+}
+
+/// From about half the distance between centres upward; for a heavy tail, up to its reach.
+fn kernel_scales(centers: usize, dims: usize, reach: f64) -> Vec<f64> {
+    let dims = dims.max(1) as f64;
+    let finest = (2.0 / dims / (centers as f64).powf(1.0 / dims)).clamp(0.005, 0.25);
+    let mut scales = vec![finest, 3.3 * finest, (13.0 * finest).clamp(0.4, 1.5)];
+    let wider = std::iter::successors(Some(3.0), |scale| Some(scale * 6.0)).take(5);
+    scales.extend(wider.take_while(|&scale| reach > HEAVY_REACH.max(scale / 3.0)));
+    scales
 }

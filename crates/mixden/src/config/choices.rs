@@ -61,8 +61,6 @@ pub enum Optimizer {
     Adam,
     /// Orthogonalised momentum for the hidden matrices, and Adam for the rest.
     Muon,
-    /// Adam in the eigenbases of each weight matrix's gradients.
-    Soap,
 }
 
 /// The values that a target can take.

@@ -26,6 +26,13 @@ pub struct OptionInfo {
     pub help: &'static str,
 }
 
+/// The regularisers that validation sets as training goes, in place of a fixed amount.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Regulated {
+    pub x_noise_std: bool,
+    pub dropout: bool,
+}
+
 macro_rules! options {
     ($($group:literal $only:expr => { $($(#[doc = $help:literal])+ $name:ident: $type:ty = $value:literal,)+ })+) => {
         /// The options of a fit. The recipe fills in those left unset.
@@ -43,12 +50,13 @@ macro_rules! options {
         #[derive(Clone, Debug, PartialEq)]
         pub(crate) struct Settings {
             $($(pub $name: $type,)+)+
+            pub regulated: Regulated,
         }
 
         impl Settings {
             /// These settings, overridden by the options that `config` sets.
             pub fn with(self, config: &Config) -> Self {
-                Self { $($($name: config.$name.clone().unwrap_or(self.$name),)+)+ }
+                Self { $($($name: config.$name.clone().unwrap_or(self.$name),)+)+ regulated: self.regulated }
             }
 
             /// The settings that apply to the model, as options.
@@ -142,11 +150,13 @@ options! {
         n_jobs: i64 = "N",
     }
     "Regularisers" None => {
-        /// Gaussian noise added to the standardised numeric inputs, afresh for every batch.
+        /// Gaussian noise added to the standardised numeric inputs, afresh for every batch. If
+        /// unset, the auto recipe lets validation set it.
         x_noise_std: f64 = "X",
         /// Gaussian noise added to the standardised targets, afresh for every batch.
         y_noise_std: f64 = "X",
-        /// The chance that a hidden unit is dropped in training.
+        /// The chance that a hidden unit is dropped in training. If unset, the auto recipe lets
+        /// validation set it.
         dropout: f64 = "X",
         /// Decoupled decay: each step shrinks the weights by this times the learning rate.
         weight_decay: f64 = "X",
@@ -171,7 +181,13 @@ impl Settings {
     /// The options that give this model again.
     pub fn to_saved_config(&self) -> Config {
         let takes_all = self.model == ModelKind::Kmn && self.center_sampling_method == CenterSampling::All;
-        Config { n_jobs: None, n_centers: (!takes_all).then_some(self.n_centers), ..self.to_config() }
+        Config {
+            n_jobs: None,
+            n_centers: (!takes_all).then_some(self.n_centers),
+            x_noise_std: (!self.regulated.x_noise_std).then_some(self.x_noise_std),
+            dropout: (!self.regulated.dropout).then_some(self.dropout),
+            ..self.to_config()
+        }
     }
 }
 

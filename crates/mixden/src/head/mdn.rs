@@ -94,7 +94,7 @@ impl Mdn {
         free_parameters.iter().map(|&raw| dof(raw).into())
     }
 
-    /// Spreads the components over the quantiles of `points`, with a range of scales.
+    /// Spreads the components between the quartiles of `points`, with a range of scales.
     pub fn initialise(&self, head: &Head, points: &[f64], bias: &mut [f32], free_parameters: &mut [f32]) {
         let layout = self.layout(head);
         for axis in 0..head.dims {
@@ -102,11 +102,10 @@ impl Mdn {
             sorted.sort_unstable_by(f64::total_cmp);
             let quantile = |level: f64| sorted[(level * sorted.len() as f64) as usize] as f32;
             let ln_spread = (0.5 * (quantile(0.84) - quantile(0.16))).max(0.3).ln();
-            let reach = crate::knob("reach", 0.5);
             for component in 0..self.components {
                 let place = |offset: usize| (((component + offset) % self.components) as f64 + 0.5) / self.components as f64 - 0.5;
-                bias[layout.locations + component * head.dims + axis] = quantile(0.5 + reach * place(axis));
-                bias[layout.scale(component, axis)] = ln_spread + (crate::knob("s0", 0.0) + crate::knob("sspread", 1.0) * place(self.components / 2)) as f32;
+                bias[layout.locations + component * head.dims + axis] = quantile(0.5 + 0.5 * place(axis));
+                bias[layout.scale(component, axis)] = ln_spread + place(self.components / 2) as f32;
             }
         }
         free_parameters.fill((STARTING_DOF - LEAST_DOF).ln());

@@ -77,6 +77,11 @@ impl Targets {
         terms.sum::<f64>() / self.total_weight(rows)
     }
 
+    /// How far the farthest latent value lies from the origin.
+    pub fn reach(&self) -> f64 {
+        self.values.iter().fold(0.0, |reach: f32, value| reach.max(value.abs())).into()
+    }
+
     pub fn total_weight(&self, rows: &[u32]) -> f64 {
         rows.iter().map(|&row| f64::from(self.weight(row))).sum()
     }

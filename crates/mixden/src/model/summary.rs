@@ -153,7 +153,8 @@ impl Model {
             let value = options.get(option.name)?.as_f64().filter(|&value| value != 0.0)?;
             Some(format!("{} {}", option.name, number(value)))
         });
-        let used = Vec::from_iter(used).join(", ");
+        let regulated = ["x_noise_std", "dropout"].into_iter().filter(|name| !options.contains_key(*name) && self.summary.validation.is_some());
+        let used = Vec::from_iter(used.chain(regulated.map(|name| format!("{name} set by validation")))).join(", ");
         [format!("{} recipe; {length}", spelt(config.recipe)), used].into_iter().filter(|line| !line.is_empty()).collect()
     }
 }

@@ -6,6 +6,9 @@ use rand::RngExt;
 use super::{Network, Perturbation};
 use crate::Inputs;
 
+/// The chance that training sees the fallback in a level's place, which is how that gets learnt.
+const LEVEL_DROPOUT: f32 = 0.03;
+
 /// The features of one tile of rows.
 pub(super) struct Features {
     pub values: Matrix,
@@ -15,7 +18,6 @@ pub(super) struct Features {
     repeated: Matrix,
     codes: Vec<u32>,
     noise: Buffer,
-    hide: f32,
 }
 
 impl Features {
@@ -25,7 +27,6 @@ impl Features {
             values: Matrix::zeros(rows, network.layers[0].weights.shape.rows),
             slopes: Matrix::zeros(rows, architecture.learnt_features()),
             repeated: Matrix::zeros(rows, architecture.periodic_features()),
-            hide: crate::knob("hide", 0.02) as f32,
             codes: vec![0; rows * architecture.embeddings.len()],
             noise: Buffer::zeros((rows * architecture.continuous).next_multiple_of(MAX_LANES)),
         }
@@ -73,7 +74,7 @@ impl Features {
             let (table, width) = (&parameters[table.row(0)], embedding.width);
             let tile = self.values.rows_mut().zip(self.slopes.rows_mut());
             for (index, ((features, slopes), &row)) in tile.zip(rows).enumerate() {
-                let is_hidden = perturbation.as_mut().is_some_and(|given| given.rng.random::<f32>() < self.hide);
+                let is_hidden = perturbation.as_mut().is_some_and(|given| given.rng.random::<f32>() < LEVEL_DROPOUT);
                 let code = if is_hidden { 0 } else { inputs.codes[row as usize * columns + column] };
                 self.codes[index * columns + column] = code;
                 features[start..][..width].copy_from_slice(&table[code as usize * width..][..width]);

@@ -10,6 +10,15 @@ use crate::seed::Generator;
 
 /// Rows looked at to place the first mixture.
 const SAMPLE_ROWS: usize = 2048;
+/// The output layer starts near zero, so that the first mixture is nearly the same for all rows.
+const OUTPUT_GAIN: f64 = 0.02;
+const BIAS_STD: f64 = 0.1;
+/// Periodic features start quiet, and come in only where they help.
+const PERIODIC_GAIN: f32 = 0.3;
+/// In turns for each standard deviation of an input.
+const FREQUENCY_STD: f64 = 0.6;
+/// The fallback starts apart from every level, so that the network soon tells it from a typical one.
+const FALLBACK_OFFSET: f32 = 2.0;
 
 impl Network {
     /// Random hidden layers, under an output layer that starts near the targets' own distribution.
@@ -18,25 +27,23 @@ impl Network {
         let mut normal = |std: f64| (std * rng.sample::<f64, _>(StandardNormal)) as f32;
         for (index, layer) in self.layers.iter().enumerate() {
             let is_output = index + 1 == self.layers.len();
-            let gain = if is_output { crate::knob("outgain", 0.02) } else { crate::knob("gain", 1.0) };
+            let gain = if is_output { OUTPUT_GAIN } else { 1.0 };
             let std = gain / (layer.weights.shape.rows as f64).sqrt();
             layer.weights.places().for_each(|place| parameters[place] = normal(std));
             if !is_output {
-                let std = crate::knob("bias0", 0.1);
-                layer.bias.places().for_each(|place| parameters[place] = normal(std));
+                layer.bias.places().for_each(|place| parameters[place] = normal(BIAS_STD));
             }
         }
-        let damp = crate::knob("pdamp", 1.0) as f32;
         for row in 0..self.architecture.periodic_features() {
-            parameters[self.layers[0].weights.row(row)].iter_mut().for_each(|w| *w *= damp);
+            parameters[self.layers[0].weights.row(row)].iter_mut().for_each(|weight| *weight *= PERIODIC_GAIN);
         }
         for (table, embedding) in self.tables.iter().zip(&self.architecture.embeddings) {
             // Among many levels each is seen rarely, and a random start would linger as noise.
-            let std = (crate::knob("emb0", 2.0) / embedding.levels as f64).min(0.5);
+            let std = (2.0 / embedding.levels as f64).min(0.5);
             table.places().for_each(|place| parameters[place] = normal(std));
+            parameters[table.range().start] = FALLBACK_OFFSET;
         }
-        let std = crate::knob("freq", 0.3);
-        self.waves.row(0).for_each(|place| parameters[place] = normal(std));
+        self.waves.row(0).for_each(|place| parameters[place] = normal(FREQUENCY_STD));
         self.waves.row(1).for_each(|place| parameters[place] = normal(1.0));
 
         let sample: Vec<u32> = rows.iter().copied().step_by(rows.len().div_ceil(SAMPLE_ROWS)).collect();

@@ -16,6 +16,7 @@ use crate::{Error, InputLayout, Inputs, Result, limits};
 
 /// Rows that go through the layers together: few enough for the activations to stay in cache.
 pub(crate) const TILE_ROWS: usize = 128;
+const WIDEST_EMBEDDING: usize = 8;
 
 /// The learnt vectors of one categorical column.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ pub(crate) struct Architecture {
 
 impl Architecture {
     pub fn new(inputs: &InputLayout, frequencies: usize, hidden_sizes: &[usize], activation: Activation) -> Self {
-        let embedding = |&levels: &usize| Embedding { levels, width: levels.min(crate::knob("embw", 8.0) as usize) };
+        let embedding = |&levels: &usize| Embedding { levels, width: levels.min(WIDEST_EMBEDDING) };
         Self {
             numeric: inputs.numeric,
             continuous: inputs.continuous,

@@ -25,17 +25,16 @@ pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
 /// Options that `base` sets are left alone.
 pub(super) fn default_candidates(base: &Config) -> Result<Vec<Config>> {
     let own = match base.model_kind() {
-        ModelKind::Mdn => [json!({"family": "student_t"}), json!({"n_centers": 2}), json!({"n_centers": 12})],
+        ModelKind::Mdn => [json!({"family": "student_t"}), json!({"n_centers": 2}), json!({"n_centers": 16})],
         ModelKind::Kmn => [json!({"train_scales": true}), json!({"n_centers": 20}), json!({"n_centers": 150})],
     };
     let shared = [
         json!({}),
-        json!({"dropout": 0.0, "x_noise_std": 0.0}),
-        json!({"dropout": 0.15}),
-        json!({"x_noise_std": 0.1, "y_noise_std": 0.03}),
         json!({"n_frequencies": 0}),
-        json!({"hidden_sizes": [128, 128, 128]}),
-        json!({"hidden_sizes": [32, 32]}),
+        json!({"x_noise_std": 0.1, "dropout": 0.05}),
+        json!({"hidden_sizes": [96, 96, 96]}),
+        json!({"weight_decay": 0.2}),
+        json!({"n_frequencies": 12}),
     ];
     let given = base.to_map();
     let changes = shared.into_iter().chain(own).filter_map(|change| change.as_object().cloned());

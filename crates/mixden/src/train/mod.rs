@@ -3,8 +3,9 @@
 mod muon;
 mod objective;
 mod optimizer;
+mod regulator;
 mod schedule;
-mod soap;
+mod smoothing;
 #[cfg(test)]
 mod tests;
 mod weight_norm;
@@ -22,6 +23,7 @@ use crate::{Error, Inputs, Result, Split};
 pub(crate) use objective::Evaluator;
 use objective::Objective;
 use optimizer::Stepper;
+use regulator::Regulator;
 use schedule::Schedule;
 
 /// After a divergence, training starts again with the rate divided by this.
@@ -92,6 +94,7 @@ impl Job<'_> {
         let (mut order, mut rng) = (train.clone(), self.seed.stream(Stream::Shuffling));
         let (mut loss_sum, mut batches, mut best_step) = (0.0, 0.0, 0);
         let (mut first_loss, mut last_loss) = (None, 0.0);
+        let mut regulator = Regulator::new(self.settings);
         for step in 0..schedule.steps {
             let batch = schedule.batch(step);
             if batch.start == 0 {
@@ -99,7 +102,7 @@ impl Job<'_> {
             }
             let loss = f64::from(objective.evaluate(stepper.parameters(), &order[batch], task)?);
             first_loss.get_or_insert(loss);
-            stepper.step(objective.gradient(), (rate * schedule.rate_factor(step)) as f32)?;
+            stepper.step(objective.gradient(), (rate * schedule.rate_factor(step)) as f32, regulator.input_shrinkage())?;
             (loss_sum, batches) = (loss_sum + loss, batches + 1.0);
             if !schedule.is_checkpoint(step) {
                 continue;
@@ -110,6 +113,10 @@ impl Job<'_> {
             let validation = validate(stepper.averaged());
             if !(last_loss + validation.unwrap_or(0.0)).is_finite() {
                 return Err(Error::Diverged);
+            }
+            if let Some(validation) = validation {
+                regulator.observe(validation - validation_offset - last_loss);
+                objective.perturb(regulator.x_noise_std(), regulator.dropout());
             }
             best.curve.epochs.push(schedule.epochs_after(step));
             best.curve.training.push(last_loss + training_offset);

@@ -136,6 +136,12 @@ impl<'a> Objective<'a> {
         Ok(total.loss + add_penalties(*job, parameters, &mut total.gradient))
     }
 
+    pub fn perturb(&mut self, x_std: f32, dropout: f32) {
+        for Shard { perturbation, .. } in &mut self.shards {
+            (perturbation.x_std, perturbation.dropout) = (x_std, dropout);
+        }
+    }
+
     pub fn gradient(&mut self) -> &mut [f32] {
         &mut self.shards[0].gradient
     }

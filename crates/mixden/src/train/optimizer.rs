@@ -1,12 +1,20 @@
 //! From a gradient to the next parameters, and their moving average.
 
+use std::ops::Range;
+
 use mixden_kernel::{AdamStep, Buffer};
 
 use super::Job;
 use super::muon::Muon;
-use super::soap::Soap;
+use super::smoothing::Smoothing;
 use super::weight_norm::WeightNorm;
-use crate::{Error, Optimizer, Recipe, Result, knob};
+use crate::head::Mixture;
+use crate::{Error, Optimizer, Recipe, Result};
+
+/// The auto recipe shortens a gradient to this length.
+const LONGEST_GRADIENT: f32 = 1.0;
+/// The inputs' weights are shrunk only this often, by as much more.
+const SHRINKAGE_INTERVAL: usize = 4;
 
 /// Adam's running means of a gradient and of its square.
 struct Moments {
@@ -20,10 +28,11 @@ impl Moments {
     }
 }
 
+/// How one block of parameters takes its steps.
 enum Rule {
     Adam,
-    Muon(Muon),
-    Soap(Soap),
+    Muon(Box<Muon>),
+    Smooth(Box<Smoothing>),
 }
 
 /// The parameters in training, with the optimiser's state.
@@ -37,31 +46,28 @@ pub(super) struct Stepper<'a> {
     /// The moving average, and the steps that it spans.
     average: Option<(Buffer, f32)>,
     steps: usize,
-    k: [f32; 8],
 }
 
 impl<'a> Stepper<'a> {
     pub fn new(job: Job<'a>, start: &Buffer, averaging: Option<f32>) -> Self {
         let Job { isa, network, settings, .. } = job;
-        let last = network.layers.len() - 1;
-        let rules = network.layers.iter().enumerate().map(|(index, layer)| match settings.optimizer {
-            _ if layer.weights.shape.rows == 0 => Rule::Adam,
-            _ if index == 0 && knob("adamfirst", 0.0) > 0.0 => Rule::Adam,
-            _ if index == last && knob("adamlast", 0.0) > 0.0 => Rule::Adam,
-            Optimizer::Muon if index < last => Rule::Muon(Muon::new(layer.weights.shape)),
-            Optimizer::Soap => Rule::Soap(Soap::new(layer.weights.shape)),
-            _ => Rule::Adam,
+        let hidden = network.layers[..network.layers.len() - 1].iter().map(|layer| match settings.optimizer {
+            Optimizer::Adam => Rule::Adam,
+            Optimizer::Muon => Rule::Muon(Box::new(Muon::new(layer.weights.shape, settings.batch_size))),
         });
+        let output = match (&network.head.mixture, settings.recipe) {
+            (Mixture::Kmn(kmn), Recipe::Auto) => Rule::Smooth(Box::new(Smoothing::new(isa, &network.head, kmn, network.output_layer().weights.shape))),
+            _ => Rule::Adam,
+        };
         let weight_norm = || (WeightNorm::new(isa, network, start), Moments::new(network.biases().len()));
         Self {
             job,
             raw: start.clone(),
             moments: Moments::new(network.size),
-            rules: rules.collect(),
+            rules: hidden.chain([output]).collect(),
             weight_norm: settings.weight_normalization.then(weight_norm),
             average: averaging.map(|span| (start.clone(), span)),
             steps: 0,
-            k: [knob("b1", 0.9), knob("b2", 0.99), knob("clip", 1.0), knob("emblr", 1.0), knob("embwd", 1.0), knob("wavelr", 1.0), knob("gl", 0.0), knob("outwd", 1.0)].map(|k| k as f32),
         }
     }
 
@@ -74,7 +80,7 @@ impl<'a> Stepper<'a> {
         self.average.as_ref().map_or(self.parameters(), |(average, _)| average)
     }
 
-    pub fn step(&mut self, gradient: &mut [f32], rate: f32) -> Result<()> {
+    pub fn step(&mut self, gradient: &mut [f32], rate: f32, input_shrinkage: f32) -> Result<()> {
         let Job { isa, network, settings, .. } = self.job;
         if let Some((norm, _)) = &mut self.weight_norm {
             norm.pull_back(isa, network, &self.raw, gradient);
@@ -84,41 +90,15 @@ impl<'a> Stepper<'a> {
             return Err(Error::Diverged);
         }
         self.steps += 1;
-        let k = self.k;
-        let (beta1, beta2, gradient_scale) = match settings.recipe {
-            Recipe::Auto => (k[0], k[1], (k[2] / length).min(1.0)),
-            Recipe::Classic => (0.9, 0.999, 1.0),
+        let (beta2, gradient_scale) = match settings.recipe {
+            Recipe::Auto => (0.99, (LONGEST_GRADIENT / length).min(1.0)),
+            Recipe::Classic => (0.999, 1.0),
         };
-        let decay = rate * settings.weight_decay as f32;
-        let step = AdamStep { rate, beta1, beta2, step: self.steps, gradient_scale, shrink: (1.0 - decay).max(0.0) };
-
-        let Moments { means, squares } = &mut self.moments;
-        let mut adam = |step, range: std::ops::Range<usize>, rule: &mut Rule| {
-            let (weights, gradient) = (&mut self.raw[range.clone()], &mut gradient[range.clone()]);
-            let (means, squares) = (&mut means[range.clone()], &mut squares[range]);
-            match rule {
-                Rule::Adam => isa.adam(step, weights, gradient, means, squares),
-                Rule::Muon(muon) => muon.step(isa, step, weights, gradient, means),
-                Rule::Soap(soap) => soap.step(isa, step, weights, gradient, means, squares),
-            }
-        };
-        for (index, (layer, rule)) in network.layers.iter().zip(&mut self.rules).enumerate() {
-            let step = if index + 1 == network.layers.len() { AdamStep { shrink: 1.0 - decay * k[7], ..step } } else { step };
-            adam(step, layer.weights.range(), rule);
-        }
-        let biases = network.biases();
-        adam(AdamStep { rate: rate * k[3], shrink: (1.0 - decay * k[4]).max(0.0), ..step }, network.weights_end()..biases.start, &mut Rule::Adam);
-        adam(AdamStep { shrink: 1.0, ..step }, biases, &mut Rule::Adam);
-        adam(AdamStep { rate: rate * k[5], shrink: 1.0, ..step }, network.waves.range(), &mut Rule::Adam);
-        adam(AdamStep { shrink: 1.0, ..step }, network.free.range(), &mut Rule::Adam);
-        if k[6] > 0.0 {
-            let first = network.layers[0].weights;
-            for row in 0..first.shape.rows {
-                let weights = &mut self.raw[first.row(row)];
-                let rms = (weights.iter().map(|w| w * w).sum::<f32>() / weights.len() as f32).sqrt();
-                let factor = (1.0 - rate * k[6] / (rms + 1e-12)).max(0.0);
-                weights.iter_mut().for_each(|w| *w *= factor);
-            }
+        let shrink = (1.0 - rate * settings.weight_decay as f32).max(0.0);
+        let step = AdamStep { rate, beta1: 0.9, beta2, step: self.steps, gradient_scale, shrink };
+        self.apply_rules(step, gradient);
+        if input_shrinkage > 0.0 && self.steps.is_multiple_of(SHRINKAGE_INTERVAL) {
+            self.shrink_inputs(SHRINKAGE_INTERVAL as f32 * rate * input_shrinkage);
         }
 
         if let Some((norm, moments)) = &mut self.weight_norm {
@@ -132,5 +112,34 @@ impl<'a> Stepper<'a> {
             isa.blend(average, 1.0 - take, current, take);
         }
         Ok(())
+    }
+
+    /// Only the layers' weights and the embeddings decay.
+    fn apply_rules(&mut self, step: AdamStep, gradient: &[f32]) {
+        let (Job { isa, network, .. }, Moments { means, squares }) = (self.job, &mut self.moments);
+        let mut apply = |rule: &mut Rule, step, range: Range<usize>| {
+            let (weights, gradient) = (&mut self.raw[range.clone()], &gradient[range.clone()]);
+            let (means, squares) = (&mut means[range.clone()], &mut squares[range]);
+            match rule {
+                Rule::Adam => isa.adam(step, weights, gradient, means, squares),
+                Rule::Muon(muon) => muon.step(isa, step, weights, gradient, means),
+                Rule::Smooth(smoothing) => smoothing.step(isa, step, weights, gradient),
+            }
+        };
+        for (layer, rule) in network.layers.iter().zip(&mut self.rules) {
+            apply(rule, step, layer.weights.range());
+        }
+        let biases = network.biases().start;
+        apply(&mut Rule::Adam, step, network.weights_end()..biases);
+        apply(&mut Rule::Adam, AdamStep { shrink: 1.0, ..step }, biases..network.size);
+    }
+
+    /// The group lasso's proximal step: each feature's weights lose `amount` of their mean size.
+    fn shrink_inputs(&mut self, amount: f32) {
+        let (isa, block) = (self.job.isa, self.job.network.layers[0].weights);
+        for weights in self.raw[block.range()].chunks_exact_mut(block.shape.stride()) {
+            let size = (isa.squared_norm(weights) / block.shape.cols as f32).sqrt();
+            isa.scale(weights, (1.0 - amount / size).max(0.0));
+        }
     }
 }

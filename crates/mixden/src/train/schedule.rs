@@ -5,7 +5,15 @@ use std::ops::Range;
 
 use crate::Recipe;
 use crate::config::Settings;
-use crate::knob;
+
+/// The auto recipe's checkpoints. The classic one has one an epoch, up to the second number.
+const CHECKPOINTS: usize = 50;
+const MOST_CHECKPOINTS: usize = 1000;
+/// Shares of all the steps: the rate's rise, the span of the moving average, and the wait for a
+/// better validation loss.
+const WARM_UP: f64 = 0.05;
+const AVERAGING: f64 = 0.05;
+const PATIENCE: f64 = 0.35;
 
 pub(super) struct Schedule {
     pub steps: usize,
@@ -13,7 +21,6 @@ pub(super) struct Schedule {
     batches: usize,
     steps_between_checkpoints: usize,
     is_annealed: bool,
-    warm_up: f64,
 }
 
 impl Schedule {
@@ -22,11 +29,11 @@ impl Schedule {
         let steps = batches * settings.n_training_epochs;
         let is_annealed = settings.recipe == Recipe::Auto;
         let steps_between_checkpoints = if is_annealed {
-            steps.div_ceil(knob("checks", 50.0) as usize)
+            steps.div_ceil(CHECKPOINTS)
         } else {
-            batches * settings.n_training_epochs.div_ceil(1000)
+            batches * settings.n_training_epochs.div_ceil(MOST_CHECKPOINTS)
         };
-        Self { steps, rows, batches, steps_between_checkpoints, is_annealed, warm_up: knob("warm", 0.05) }
+        Self { steps, rows, batches, steps_between_checkpoints, is_annealed }
     }
 
     /// Batches are equal to within a row, so that no short one ends an epoch with a noisy step.
@@ -44,12 +51,12 @@ impl Schedule {
             return 1.0;
         }
         let position = (step as f64 + 0.5) / self.steps as f64;
-        (position / self.warm_up).min(1.0) * 0.5 * (1.0 + (PI * position).cos())
+        (position / WARM_UP).min(1.0) * 0.5 * (1.0 + (PI * position).cos())
     }
 
     /// The steps over which weights are averaged, if they are.
     pub fn averaging(&self) -> Option<f32> {
-        self.is_annealed.then(|| (knob("ema", 0.03) * self.steps as f64).max(1.0) as f32)
+        self.is_annealed.then(|| (AVERAGING * self.steps as f64).max(1.0) as f32)
     }
 
     pub fn is_checkpoint(&self, step: usize) -> bool {
@@ -61,6 +68,6 @@ impl Schedule {
     }
 
     pub fn has_lost_patience(&self, best_step: usize, step: usize) -> bool {
-        (step - best_step) as f64 > knob("patience", 0.3) * self.steps as f64
+        (step - best_step) as f64 > PATIENCE * self.steps as f64
     }
 }
