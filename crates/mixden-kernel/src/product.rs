@@ -6,7 +6,7 @@
 
 use std::slice;
 
-use crate::{Activation, Isa, Lanes, Simd, View, ViewMut, vectorized};
+use crate::{Activation, Isa, Lanes, MAX_LANES, Simd, View, ViewMut, vectorized};
 
 /// The left factor of a product.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +57,8 @@ struct Operands {
 
 /// Rows finished before they are activated: few enough to be still in the first-level cache.
 const STRIP_ROWS: usize = 24;
+/// The floats of a right factor that fits in that cache.
+const SMALL_FACTOR: usize = 8192;
 
 impl Isa {
     /// Computes `left · right`, and finishes it into `out`.
@@ -108,7 +110,7 @@ impl Operands {
         mut activate: Option<(Activation, &mut [f32])>,
     ) {
         // A right factor too large for the cache is read once, and activated afterwards.
-        let is_small = self.depth * self.cols <= 8192;
+        let is_small = self.depth * self.cols <= SMALL_FACTOR;
         let strip = if activate.is_some() && is_small { STRIP_ROWS } else { rows };
         let mut first = 0;
         while first < rows {
@@ -155,8 +157,17 @@ impl Operands {
         last: usize,
         col: usize,
     ) -> usize {
-        let mut row = first;
+        let (mut row, width) = (first, V * Lanes::<S>::LEN);
+        // The next panel of a large right factor is fetched a little with each block.
+        let has_next = self.depth * self.cols > 2 * SMALL_FACTOR && col + width < self.cols;
+        let mut ahead = 0..if has_next { self.depth } else { 0 };
+        let share = if has_next { (self.depth * R).div_ceil(last - first) } else { 0 };
         while row < last {
+            for line in ahead.by_ref().take(share) {
+                for offset in (width..2 * width).step_by(MAX_LANES) {
+                    prefetch(self.right.wrapping_add(line * self.right_stride + col + offset));
+                }
+            }
             // SAFETY: no block is taller than the rows left.
             row += unsafe {
                 match last - row {
@@ -167,7 +178,7 @@ impl Operands {
                 }
             };
         }
-        V * Lanes::<S>::LEN
+        width
     }
 
     /// Returns the rows done. Safety: `R` rows and `V` vectors from there lie within the output.
@@ -232,4 +243,14 @@ impl Operands {
 unsafe fn load<S: Simd>(simd: S, from: *const f32) -> Lanes<S> {
     // SAFETY: the caller's promise.
     Lanes::load(simd, unsafe { slice::from_raw_parts(from, Lanes::<S>::LEN) })
+}
+
+#[inline(always)]
+#[allow(unused_variables, reason = "only x86 has a stable way to ask")]
+fn prefetch(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
 }
