@@ -29,6 +29,7 @@ impl<S: Simd> Lanes<S> {
         let exponent = self * rate;
         let rounded = exponent + ROUNDER;
         let fraction = exponent - (rounded - ROUNDER);
+        #[allow(clippy::approx_constant, reason = "a fitted coefficient, not ln 2 itself")]
         let power = fraction.polynomial([
             1.0,
             0.693_147,
