@@ -6,12 +6,14 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import CHECKOUT
+from . import CHECKOUT, size
 from .quality import report
 from .quality.methods import METHODS, OURS
 from .quality.results import Results
 from .quality.run import Run
 from .quality.tables import GROUPS, QUICK_TABLES, TABLES
+from .speed import PARTS
+from .speed import run as speed
 from .training import TRAINERS
 from .training import run as training
 from .training.workload import MODELS
@@ -70,6 +72,23 @@ def parser() -> argparse.ArgumentParser:
     command.set_defaults(run=lambda args: training.run(args.trainers, args.models))
     command.add_argument("--trainers", nargs="+", choices=TRAINERS, default=list(TRAINERS))
     command.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+
+    command = commands.add_parser("speed", help="two cores, the recipe's extras, and queries")
+    command.set_defaults(run=lambda args: speed.run(args.parts, args.scale))
+    command.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    command.add_argument("--scale", type=float, default=1, help="multiplies the numbers of rows")
+
+    command = commands.add_parser("size", help="time and peak memory as the table grows")
+    command.set_defaults(run=lambda args: size.run(args.rows, args.stream_rows, args.formats))
+    command.add_argument("--rows", nargs="+", type=int, default=size.FIT_ROWS, help="to fit")
+    command.add_argument(
+        "--stream-rows",
+        nargs="*",
+        type=int,
+        default=size.STREAM_ROWS,
+        help="to predict, score and sample",
+    )
+    command.add_argument("--formats", nargs="+", choices=size.WRITERS, default=list(size.WRITERS))
     return main
 
 

@@ -1,7 +1,4 @@
 //! Times the common queries on mixtures of typical sizes, in microseconds a row.
-//!
-//! With the argument `roots` it prints only the time of one quantile of ten normal components,
-//! which `scripts/against_scipy.py` compares with SciPy on the same mixtures.
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -11,7 +8,7 @@ use mixden_dist::{
     Components, Distribution, Error, Family, Grid, Scales, TargetMap, TargetSpace, Values,
 };
 
-/// Evenly scattered values in (0, 1), which another language can reproduce.
+/// Evenly scattered values in (0, 1).
 fn scattered(len: usize, prime: f64) -> impl Iterator<Item = f64> {
     (1..=len).map(move |index| (index as f64 * prime.sqrt()).fract())
 }
@@ -42,12 +39,6 @@ fn time(rows: usize, query: impl Fn() -> Result<Vec<f64>, Error>) -> Result<f64,
 }
 
 fn main() -> Result<(), Error> {
-    if std::env::args().any(|argument| argument == "roots") {
-        let batch = Distribution::new(mixtures(Family::Normal, 100_000, 10, false))?;
-        let levels: Vec<f64> = scattered(batch.len(), 11.0).collect();
-        println!("{}", time(batch.len(), || batch.ppf(&levels))?);
-        return Ok(());
-    }
     let rows = 400;
     let levels: Vec<f64> = (1..20).map(|step| f64::from(step) / 20.0).collect();
     let ys: Vec<f64> = scattered(rows, 11.0).map(|u| (20.0 * u).ceil()).collect();
