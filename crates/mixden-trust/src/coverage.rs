@@ -20,7 +20,8 @@ pub struct Coverage {
     /// The share to expect. A model's own interval that ends on a count or a point mass holds
     /// more than its level.
     pub expected: f64,
-    /// The chance of so large a gap between those two if the sets are right.
+    /// The chance of so large a gap between those two if the sets are right. Conformal sets
+    /// promise their level or more, so for them only a shortfall counts.
     pub p_value: f64,
     /// The mean width of an interval.
     pub width: Option<Estimate>,
@@ -100,13 +101,19 @@ impl CoverageTally {
         // A conformal set's coverage also varies with the rows that calibrated it.
         let calibration_noise = if sets.conformal { 1.0 / calibration_rows as f64 } else { 0.0 };
         let rows = 1.0 / (1.0 / self.inside.effective_rows() + calibration_noise);
+        let two_sided = chi_square_tail(deviance(rows, observed.value, expected), 1.0);
+        let p_value = match (sets.conformal, observed.value < expected) {
+            (false, _) => two_sided,
+            (true, true) => two_sided / 2.0,
+            (true, false) => 1.0 - two_sided / 2.0,
+        };
         Coverage {
             target: sets.target.map(|target| targets[target].clone()),
             level: sets.level,
             conformal: sets.conformal,
             observed,
             expected,
-            p_value: chi_square_tail(deviance(rows, observed.value, expected), 1.0),
+            p_value,
             width: sets.target.map(|_| self.width.estimate()),
         }
     }

@@ -78,14 +78,13 @@ pub(crate) fn is_level(level: f64) -> bool {
 }
 
 impl Rule {
-    /// The scores that suit this many targets.
+    /// The scores that suit this many targets. The CDE loss isn't among them, since with many
+    /// components it takes longer than all the others together.
     pub fn defaults(dims: usize) -> Vec<Self> {
         use Rule::*;
         match dims {
-            1 => {
-                vec![Nll, Crps, Pinball(0.05), Pinball(0.5), Pinball(0.95), Interval(0.9), CdeLoss]
-            }
-            _ => vec![Nll, Energy, CdeLoss],
+            1 => vec![Nll, Crps, Pinball(0.05), Pinball(0.5), Pinball(0.95), Interval(0.9)],
+            _ => vec![Nll, Energy],
         }
     }
 

@@ -71,7 +71,8 @@ impl fmt::Display for Evaluation {
 }
 
 fn shown(estimate: Option<Estimate>) -> String {
-    estimate.map_or(String::new(), |estimate| estimate.to_string())
+    let known = estimate.filter(|estimate| !estimate.value.is_nan());
+    known.map_or(String::new(), |estimate| estimate.to_string())
 }
 
 impl Rule {

@@ -39,6 +39,13 @@ pub(super) fn table(table: &Table) -> String {
     format!("{title}<div class=\"scroll\" tabindex=\"0\"><table>{rows}</table></div>")
 }
 
+/// Tables side by side, as far as the screen allows.
+pub(super) fn side_by_side(tables: &[Table]) -> String {
+    let tables =
+        tables.iter().filter(|it| !it.is_empty()).map(|it| format!("<div>{}</div>", table(it)));
+    format!("<div class=\"beside\">{}</div>", tables.collect::<String>())
+}
+
 /// Some HTML that stays folded until it is asked for.
 pub(super) fn folded(summary: &str, body: &str) -> String {
     format!("<details>{}{body}</details>", element("summary", summary))

@@ -12,7 +12,7 @@ use crate::gather::{self, Gathered};
 use crate::walk::time_order;
 use crate::{Backtest, Evaluation, Finding, Grade, Importance, Options, Shuffles, Table};
 use crate::{evaluate, permutation_importance, text};
-use html::{element, folded, grid, section, table};
+use html::{element, folded, grid, section, side_by_side, table};
 
 /// The inputs, from the most important, whose slices are searched for faults.
 const SLICED_INPUTS: usize = 12;
@@ -130,13 +130,8 @@ fn calibration(evaluation: &Evaluation) -> String {
     });
     let guide = "A calibrated model's probabilities come true as often as it says. Grey bands show \
                  what chance alone would do.";
-    let tables = table(&evaluation.coverage_table()) + &table(&evaluation.pit_table());
-    // One target's two charts leave room for the tables beside them.
-    let body = match evaluation.pit.len() {
-        1 => grid(charts.chain([format!("<div>{tables}</div>")])),
-        _ => grid(charts) + &tables,
-    };
-    section("Calibration", guide, &body)
+    let tables = [evaluation.coverage_table(), evaluation.pit_table()];
+    section("Calibration", guide, &(grid(charts) + &side_by_side(&tables)))
 }
 
 fn example_rows(model: &Model, sample: &Gathered) -> Result<String> {
@@ -192,5 +187,5 @@ fn settings(model: &Model) -> String {
         element("pre", &model.to_string()),
         folded("Every option", &options),
     ];
-    section("The model", "What the fit found and chose, as mixden inspect puts it.", &body.concat())
+    section("The model", "What the fit found and chose.", &body.concat())
 }

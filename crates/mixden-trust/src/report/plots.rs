@@ -11,6 +11,8 @@ use crate::{Fan, Importance, Pit};
 
 /// The half-width, in standard errors, of the band that chance stays in 95% of the time.
 const CHANCE: f64 = 1.96;
+/// A fan shows no input further from the bulk than this many times the bulk's width.
+const FAR: f64 = 2.0;
 const MOST_BARS: usize = 15;
 const BAR_PIXELS: usize = 22;
 const NAME_LENGTH: usize = 18;
@@ -91,6 +93,10 @@ pub(super) fn fan(fan: &Fan) -> String {
     };
     let ([left, right], [low, high]) =
         (range(0, 0.01, &fan.positions), range(1, 0.01, fan.quantiles.as_flattened()));
+    // Nor must a code such as 99 for "not measured", which can be commoner than that.
+    let [first, last] = quantiles(fan.positions.iter().copied(), [0.15, 0.85]);
+    let reach = if last > first { FAR * (last - first) } else { f64::INFINITY };
+    let (left, right) = (left.max(first - reach), right.min(last + reach));
     let x = match (fan.levels.is_empty(), fan.is_date) {
         (false, _) => Axis::row_of_names(&fan.levels),
         (true, true) => Axis::dates(left, right),

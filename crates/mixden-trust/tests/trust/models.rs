@@ -130,6 +130,15 @@ fn the_calibration_is_saved_and_checked_on_load() {
 }
 
 #[test]
+fn conformal_sets_are_not_faulted_for_holding_more_than_they_promise() {
+    let found =
+        evaluate(&MODEL.conformalize(&table(8, 2)).unwrap(), &table(100, 3), &Options::default());
+    let sets = found.unwrap().coverage.remove(4);
+    assert_eq!((sets.conformal, sets.level, sets.observed.value), (true, 0.9, 1.0));
+    assert!(sets.p_value > 0.5 && sets.width.unwrap().value.is_infinite());
+}
+
+#[test]
 fn a_walk_forward_never_sees_the_period_that_it_predicts() {
     // The first rows are the latest, and their targets jump by 5.
     let rows = table(1200, 0);

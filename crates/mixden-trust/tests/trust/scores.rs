@@ -56,7 +56,8 @@ fn lags_widen_the_error_of_a_persistent_series() {
 fn every_rule_prefers_the_truth_for_every_kind_of_target() {
     for kind in KINDS {
         let (truth, narrow) = (kind.rows(1000, 1.0), kind.rows(1000, 0.4));
-        let options = Options { scores: None, ..Options::none() };
+        let scores = [Rule::defaults(truth.dims()), vec![Rule::CdeLoss]].concat();
+        let options = Options { scores: Some(scores), ..Options::none() };
         let found =
             evaluate_distributions(&truth, Some(&narrow), &drawn(&truth, 0), None, &options);
         // Both have the same median, or nearly.
@@ -82,13 +83,9 @@ fn equally_wrong_models_are_told_apart_at_the_nominal_rate() {
 #[test]
 fn densities_are_not_compared_with_probabilities() {
     let (counts, smooth) = (Kind::Counts.rows(1, 1.0), normal(0.0, 1.0));
-    let found = evaluate_distributions(
-        &counts,
-        Some(&smooth),
-        &outcomes(&[1.0]),
-        None,
-        &Options::default(),
-    );
+    let scores = Some(vec![Rule::Nll, Rule::Crps, Rule::CdeLoss]);
+    let options = Options { scores, ..Options::none() };
+    let found = evaluate_distributions(&counts, Some(&smooth), &outcomes(&[1.0]), None, &options);
     let found = found.unwrap();
     assert_eq!(Vec::from_iter(found.refused.iter().map(|it| &*it.name)), ["nll", "cde_loss"]);
     assert!(found.score(Rule::Nll).is_none() && found.score(Rule::Crps).is_some());
