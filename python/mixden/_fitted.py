@@ -17,6 +17,7 @@ from ._tables import Layout, numbered
 from ._warnings import ZeroProbabilityWarning, warn
 
 _ROWS_NAMED = 20
+_FEW_CELLS = 1000
 
 
 class Predictor(Options, RegressorMixin, BaseEstimator):
@@ -64,8 +65,22 @@ class Predictor(Options, RegressorMixin, BaseEstimator):
     def predict_distribution(self, X: Any) -> Distribution:
         """The distribution of the targets for each row of X."""
         model = self._fitted()
-        table = self._layout.inputs(X).table()
-        return Distribution(model.predict(table, 0, table.rows, self.n_jobs), self.target_names_)
+        if self._is_small_matrix(X):
+            engine = model.predict_matrix(self._layout.names, X, self.n_jobs)
+        else:
+            table = self._layout.inputs(X).table()
+            engine = model.predict(table, 0, table.rows, self.n_jobs)
+        return Distribution(engine, self.target_names_)
+
+    def _is_small_matrix(self, X: Any) -> bool:
+        """Whether X is a few rows that the engine can read as they are."""
+        return (
+            type(X) is np.ndarray
+            and X.shape[1:] == (self.n_features_in_,)
+            and 0 < X.size <= _FEW_CELLS
+            and X.dtype == np.float64
+            and X.flags.aligned
+        )
 
     def iter_distributions(self, X: Any) -> Iterator[Distribution]:
         """`predict_distribution` in chunks of rows, each of a few tens of megabytes at most."""
@@ -77,6 +92,8 @@ class Predictor(Options, RegressorMixin, BaseEstimator):
         )
 
     def _in_chunks(self, X: Any, query: Callable[[Distribution], Floats]) -> Floats:
+        if self.__sklearn_is_fitted__() and self._is_small_matrix(X):
+            return query(self.predict_distribution(X))
         return np.concatenate([query(chunk) for chunk in self.iter_distributions(X)])
 
     def predict(self, X: Any) -> Floats:

@@ -56,6 +56,9 @@ class Model:
     @property
     def chunk_rows(self) -> int: ...
     def predict(self, table: Table, start: int, stop: int, n_jobs: int | None) -> Distribution: ...
+    def predict_matrix(
+        self, names: Sequence[str], matrix: _Floats, n_jobs: int | None
+    ) -> Distribution: ...
 
 class _Job(Protocol):
     options: str

@@ -38,7 +38,7 @@ class Options:
     n_training_epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
-    optimizer: Literal["adam", "soap"] | None = None
+    optimizer: Literal["adam", "muon"] | None = None
     early_stopping: bool | None = None
     random_state: int | np.random.RandomState | np.random.Generator | None = None
     n_jobs: int | None = None

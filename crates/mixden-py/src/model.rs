@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use mixden::Frame;
+use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 use serde_json::json;
@@ -74,8 +76,31 @@ impl Model {
         stop: usize,
         n_jobs: Option<i64>,
     ) -> Result<Distribution> {
-        let frame = table.frame(py, start..stop.min(table.rows))?;
-        let batch = parallel(py, (n_jobs, frame.rows()), || Ok(self.0.predict(&frame)?))?;
+        self.predict_frame(py, &table.frame(py, start..stop.min(table.rows))?, n_jobs)
+    }
+
+    /// The distributions of a matrix's rows. For a few rows, a table would cost more than they do.
+    fn predict_matrix(
+        &self,
+        py: Python,
+        names: Vec<String>,
+        matrix: PyReadonlyArray2<f64>,
+        n_jobs: Option<i64>,
+    ) -> Result<Distribution> {
+        let matrix = matrix.as_array();
+        let columns = matrix.columns().into_iter().map(|column| column.to_vec());
+        self.predict_frame(py, &Frame::new(names.into_iter().zip(columns))?, n_jobs)
+    }
+}
+
+impl Model {
+    fn predict_frame(
+        &self,
+        py: Python,
+        frame: &Frame,
+        n_jobs: Option<i64>,
+    ) -> Result<Distribution> {
+        let batch = parallel(py, (n_jobs, frame.rows()), || Ok(self.0.predict(frame)?))?;
         Ok(Distribution { batch, n_jobs })
     }
 }

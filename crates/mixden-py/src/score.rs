@@ -1,6 +1,6 @@
 //! The mean log-likelihood of a table. Unlike the command's score, it spends nothing on the CRPS.
 
-use mixden::{Frame, Schema};
+use mixden::{Frame, Observed, Schema};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -41,11 +41,10 @@ pub fn score(
 impl Sums {
     fn add(&mut self, model: &mixden::Model, schema: &Schema, frame: &Frame) -> Result<()> {
         let observed = schema.observed(frame)?;
-        let counts = |&row: &usize| observed.has_target(row) && observed.weight(row) > 0.0;
-        let rows = Vec::from_iter((0..frame.rows()).filter(counts));
-        let y = Vec::from_iter(rows.iter().flat_map(|&row| observed.target(row)).copied());
-        let censoring = Vec::from_iter(rows.iter().map(|&row| observed.censoring_of(row)));
-        let values = model.predict(frame)?.select(&rows)?.log_likelihood(&y, Some(&censoring))?;
+        let rows = observed.usable_rows();
+        let Observed { targets, censoring, .. } = observed.select(&rows);
+        let predicted = model.predict(frame)?.select(&rows)?;
+        let values = predicted.log_likelihood(&targets, censoring.as_deref())?;
         for (row, value) in rows.into_iter().zip(values) {
             self.log_likelihood += observed.weight(row) * value;
             self.weight += observed.weight(row);
