@@ -3,7 +3,6 @@
 import argparse
 import shutil
 import warnings
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -90,9 +89,6 @@ def parser() -> argparse.ArgumentParser:
         help="to predict, score and sample",
     )
     command.add_argument("--formats", nargs="+", choices=size.WRITERS, default=list(size.WRITERS))
-
-    command = commands.add_parser("latency", help="the time of a one-row prediction, beside cde's")
-    command.set_defaults(run=lambda _: import_module(".latency", __package__).run())
     return main
 
 
