@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use mixden::{Error, Result};
+use mixden::{CellCount, Error, Result};
 use rayon::prelude::*;
 
 use crate::convert::Kind;
@@ -15,8 +15,6 @@ use crate::{Cells, DateOrder, DecimalMark, Table, Texts, Want};
 
 /// Cells that settle the kind of a column.
 const ENOUGH_CELLS: usize = 10_000;
-const FEW: usize = 3;
-const MANY: usize = 21;
 const BATCH_CELLS: usize = 1 << 17;
 
 /// Evidence between two ways to read a column: point or comma, day first or month first.
@@ -59,16 +57,14 @@ struct Count {
 impl Count {
     fn add(&mut self, cell: &str) {
         self.cells += 1;
-        if self.distinct.len() < MANY {
+        if self.distinct.len() < CellCount::MANY {
             self.distinct.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(cell));
         }
     }
 
-    /// Whether the words are strays among these cells: they are rare, or they are a few stand-ins
-    /// such as `unknown` among many values.
     fn outweighs(&self, words: &Self) -> bool {
-        let are_rare = words.cells <= FEW.max(self.cells / 10) && self.cells >= 2 * words.cells;
-        are_rare || (words.distinct.len() <= FEW && self.distinct.len() >= MANY)
+        let count = |of: &Self| CellCount { cells: of.cells, distinct: of.distinct.len() };
+        count(self).outweighs(count(words))
     }
 }
 

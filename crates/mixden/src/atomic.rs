@@ -27,7 +27,8 @@ impl AtomicFile {
         // Writing through a link must replace the file, not the link.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let earlier = fs::metadata(&path).ok();
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) || path.file_name().is_none() {
+        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) || path.file_name().is_none()
+        {
             return Err(io::Error::new(ErrorKind::InvalidInput, "is not an ordinary file"));
         }
         if earlier.is_some() {

@@ -50,7 +50,12 @@ impl Ensemble {
         match &head.mixture {
             Mixture::Mdn(mdn) => {
                 let locations = count * head.dims;
-                [count, head.masses, locations, locations * if mdn.has_factors(head) { head.dims } else { 1 }]
+                [
+                    count,
+                    head.masses,
+                    locations,
+                    locations * if mdn.has_factors(head) { head.dims } else { 1 },
+                ]
             }
             Mixture::Kmn(_) => [count, head.masses, 0, 0],
         }
@@ -62,45 +67,88 @@ impl Ensemble {
     }
 
     /// The distribution of each of `rows`.
-    pub fn predict(&self, space: &Arc<TargetSpace>, inputs: &Inputs, rows: &[u32]) -> Result<Distribution> {
+    pub fn predict(
+        &self,
+        space: &Arc<TargetSpace>,
+        inputs: &Inputs,
+        rows: &[u32],
+    ) -> Result<Distribution> {
         let widths = self.widths();
         limits::PREDICTED_VALUES.check(rows.len().saturating_mul(widths.iter().sum()))?;
         let mut parts = widths.map(|width| vec![0.0; rows.len() * width]);
         let mut rest = parts.each_mut().map(|part| &mut part[..]);
         let jobs = rows.chunks(JOB_ROWS).map(|rows| {
-            let take = |part: usize| rest[part].split_off_mut(..rows.len() * widths[part]).expect("sized above");
+            let take = |part: usize| {
+                rest[part].split_off_mut(..rows.len() * widths[part]).expect("sized above")
+            };
             (rows, std::array::from_fn(take))
         });
         let jobs: Vec<_> = jobs.collect();
         let decode = |(rows, parts)| self.decode(inputs, rows, widths, parts);
-        if jobs.len() > 1 { jobs.into_par_iter().for_each(decode) } else { jobs.into_iter().for_each(decode) }
+        if jobs.len() > 1 {
+            jobs.into_par_iter().for_each(decode)
+        } else {
+            jobs.into_iter().for_each(decode)
+        }
 
         let [weights, masses, locations, scales] = parts;
         let (family, locs, scales, dof) = match &self.network.head.mixture {
             Mixture::Mdn(mdn) => {
-                let dofs = self.members.iter().flat_map(|member| Mdn::dofs(self.network.free_parameters(member)));
+                let dofs = self
+                    .members
+                    .iter()
+                    .flat_map(|member| Mdn::dofs(self.network.free_parameters(member)));
                 let dof = (mdn.family == Family::StudentT).then(|| Values::Shared(dofs.collect()));
-                let kind = if mdn.has_factors(&self.network.head) { Scales::Cholesky } else { Scales::Diagonal };
+                let kind = if mdn.has_factors(&self.network.head) {
+                    Scales::Cholesky
+                } else {
+                    Scales::Diagonal
+                };
                 (mdn.family, Values::PerRow(locations), kind(Values::PerRow(scales)), dof)
             }
             Mixture::Kmn(kmn) => {
                 let (locations, scales) = self.kernels(kmn);
-                (Family::Normal, Values::Shared(locations), Scales::Diagonal(Values::Shared(scales)), None)
+                (
+                    Family::Normal,
+                    Values::Shared(locations),
+                    Scales::Diagonal(Values::Shared(scales)),
+                    None,
+                )
             }
         };
-        let components = Components { family, rows: rows.len(), count: widths[0], dims: space.dims(), weights, locs, scales, dof };
+        let components = Components {
+            family,
+            rows: rows.len(),
+            count: widths[0],
+            dims: space.dims(),
+            weights,
+            locs,
+            scales,
+            dof,
+        };
         Ok(Distribution::with_space(components, Arc::clone(space), masses)?)
     }
 
     fn kernels(&self, kmn: &Kmn) -> (Vec<f64>, Vec<f64>) {
         let (mut locations, mut scales) = (Vec::new(), Vec::new());
         for member in self.distinct_members() {
-            kmn.decode(&self.network.head, self.network.free_parameters(member), &mut locations, &mut scales);
+            kmn.decode(
+                &self.network.head,
+                self.network.free_parameters(member),
+                &mut locations,
+                &mut scales,
+            );
         }
         (locations, scales)
     }
 
-    fn decode(&self, inputs: &Inputs, rows: &[u32], widths: Parts<usize>, parts: Parts<&mut [f64]>) {
+    fn decode(
+        &self,
+        inputs: &Inputs,
+        rows: &[u32],
+        widths: Parts<usize>,
+        parts: Parts<&mut [f64]>,
+    ) {
         let (isa, head) = (Isa::active(), &self.network.head);
         let [weights, masses, locations, scales] = parts;
         let (distinct, share) = (self.distinct_members().len(), 1.0 / self.members.len() as f64);
@@ -110,7 +158,8 @@ impl Ensemble {
             for (index, member) in self.members.iter().enumerate() {
                 workspace.forward(isa, &self.network, member, inputs, rows, None);
                 for offset in 0..rows.len() {
-                    let (row, outputs) = (tile * TILE_ROWS + offset, workspace.outputs.view().row(offset));
+                    let (row, outputs) =
+                        (tile * TILE_ROWS + offset, workspace.outputs.view().row(offset));
                     let own = |part: usize| {
                         let each = widths[part] / distinct;
                         let start = row * widths[part] + index % distinct * each;

@@ -10,9 +10,29 @@ use crate::{Config, Curve, Data, Error, Model, Observer, Result, Summary, Valida
 
 /// The options that fix what a model's weights mean, and so can't change when training goes on.
 const STRUCTURE: [&str; 17] = [
-    "model", "n_centers", "min_scale", "covariance_type", "family", "center_sampling_method", "keep_edges", "init_scales",
-    "hidden_sizes", "hidden_nonlinearity", "data_normalization", "n_frequencies", "recipe", "n_members", "support", "point_masses", "resolution",
+    "model",
+    "n_centers",
+    "min_scale",
+    "covariance_type",
+    "family",
+    "center_sampling_method",
+    "keep_edges",
+    "init_scales",
+    "hidden_sizes",
+    "hidden_nonlinearity",
+    "data_normalization",
+    "n_frequencies",
+    "recipe",
+    "n_members",
+    "support",
+    "point_masses",
+    "resolution",
 ];
+
+/// A fit is noted as poor if, on up to this many training rows, it trails the baseline by this
+/// much for each target.
+const COMPARED_ROWS: usize = 2048;
+const FAR_WORSE: f64 = 0.5;
 
 /// How a fit went.
 #[derive(Clone, Debug)]
@@ -33,11 +53,17 @@ impl Model {
     ///
     /// Options that shape the model must be unset or unchanged. The rest come from `config` and
     /// the recipe, as in a first fit.
-    pub fn resume(&self, config: &Config, data: &Data, observer: &mut dyn Observer) -> Result<(Self, Report)> {
+    pub fn resume(
+        &self,
+        config: &Config,
+        data: &Data,
+        observer: &mut dyn Observer,
+    ) -> Result<(Self, Report)> {
         let (mut options, fitted) = (config.to_map(), self.config().to_map());
         for (name, value) in fitted.into_iter().filter(|(name, _)| STRUCTURE.contains(&&**name)) {
             if options.insert(name.clone(), value.clone()).is_some_and(|asked| asked != value) {
-                let problem = format!("was {value} in the first fit, and can't change when training goes on");
+                let problem =
+                    format!("was {value} in the first fit, and can't change when training goes on");
                 return Err(Error::option(&name, problem));
             }
         }
@@ -47,7 +73,12 @@ impl Model {
     }
 }
 
-fn fit_from(earlier: Option<&Model>, config: &Config, data: &Data, observer: &mut dyn Observer) -> Result<(Model, Report)> {
+fn fit_from(
+    earlier: Option<&Model>,
+    config: &Config,
+    data: &Data,
+    observer: &mut dyn Observer,
+) -> Result<(Model, Report)> {
     let started = Instant::now();
     config.check()?;
     let problem = Problem::read(config, data, earlier, observer)?;
@@ -64,10 +95,16 @@ impl Report {
 
 impl Problem {
     /// Trains on all the rows.
-    pub(crate) fn model(&self, config: &Config, earlier: Option<&Model>, task: Task) -> Result<Model> {
+    pub(crate) fn model(
+        &self,
+        config: &Config,
+        earlier: Option<&Model>,
+        task: Task,
+    ) -> Result<Model> {
         let (rows, validation) = (self.all_training_rows(), self.given_validation_rows());
         let fitting = Fitting { problem: self, rows: &rows, validation: &validation };
-        let Fitted { ensemble, settings, curves, held_out, notes } = fitting.members(config, earlier.map(Model::ensemble), task)?;
+        let Fitted { ensemble, settings, curves, held_out, mut notes } =
+            fitting.members(config, earlier.map(Model::ensemble), task)?;
         let baseline_settings = Settings::baseline(&self.facts(rows.len()), settings.min_scale);
         let baseline = fitting.baseline(&baseline_settings, task.part(0.0))?;
         let validation = held_out.map(|held_out| Validation {
@@ -75,8 +112,25 @@ impl Problem {
             nll: held_out.nll,
             baseline_nll: fitting.loss(&baseline, &held_out.rows),
         });
+        let sample =
+            Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(COMPARED_ROWS)));
+        let excess = fitting.loss(&ensemble, &sample) - fitting.loss(&baseline, &sample);
+        if excess > FAR_WORSE * self.targets.dims as f64 {
+            notes.push(
+                "the training rows are fitted worse than by a model that ignores the inputs; \
+                 lower `learning_rate` or the regularisers, or train for longer"
+                    .into(),
+            );
+        }
         let weights = ensemble.network.parameter_count() * ensemble.members.len();
         let summary = Summary { weights, validation, notes, ..self.summary() };
-        Ok(Model::new(settings.to_saved_config(), self.schema.clone(), self.space.clone(), [ensemble, baseline], summary, curves))
+        Ok(Model::new(
+            settings.to_saved_config(),
+            self.schema.clone(),
+            self.space.clone(),
+            [ensemble, baseline],
+            summary,
+            curves,
+        ))
     }
 }

@@ -1,4 +1,26 @@
 //! Conditional density estimation with mixture density networks and kernel mixture networks.
+//!
+//! [`fit`] learns p(y|x) from a table, and the [`Model`] gives a [`Distribution`] for each new row.
+//!
+//! ```
+//! use mixden::{Config, Data, Frame, Silent};
+//!
+//! // y is spread evenly from 0 to x.
+//! let x: Vec<f64> = (0..1000).map(|row| 1.0 + f64::from(row) / 250.0).collect();
+//! let y = x.iter().zip(1..).map(|(x, row)| x * (f64::from(row) * 0.618_034).fract()).collect();
+//! let table = Frame::new([("x", x), ("y", y)])?;
+//!
+//! // Options left unset are chosen to suit the table.
+//! let config = Config { n_members: Some(2), n_training_epochs: Some(30), ..Config::default() };
+//! let (model, _report) = mixden::fit(&config, &Data::new(&table, &["y"]), &mut Silent)?;
+//!
+//! let predicted = model.predict(&Frame::new([("x", vec![2.0, 4.0])])?)?;
+//! let quartiles = predicted.quantiles(&[0.25, 0.75])?;
+//! for (found, truth) in quartiles.iter().zip([0.5, 1.5, 1.0, 3.0]) {
+//!     assert!((found - truth).abs() < 0.3);
+//! }
+//! # Ok::<(), mixden::Error>(())
+//! ```
 
 mod atomic;
 mod centers;
@@ -29,15 +51,15 @@ pub use config::{
 };
 pub use data::{Data, Dataset, InputLayout, Inputs, Observed, Roles, Split, find_name};
 pub use error::{Error, Result};
+pub use fit::{Report, fit};
 pub use frame::{Column, Frame, MISSING_CODE, Source};
 pub use mixden_dist::{self as dist, Distribution, Family, Tail};
 pub use mixden_kernel::Activation;
-pub use schema::{ColumnKind, Input, Scaling, Schema, Slots, show_date};
-pub use target::TargetChoice;
-pub use fit::{Report, fit};
 pub use model::{Batch, Calibration, FORMAT_VERSION, Model, Score, Summary, Validation};
 pub use progress::{Observer, Progress, Silent, thread_pool};
+pub use schema::{CellCount, ColumnKind, Input, Scaling, Schema, Slots, show_date};
 pub use search::{Folds, Search, Trial, Tuned, cross_validate, expand_grid, tune};
+pub use target::TargetChoice;
 pub use train::Curve;
 
 /// The instruction set in use: `avx512`, `avx2`, `neon` or `portable`. The environment variable

@@ -51,13 +51,24 @@ impl HeldOut {
 
 impl Fitting<'_> {
     /// Trains new members, or those of an `earlier` ensemble further.
-    pub fn members(self, config: &Config, earlier: Option<&Ensemble>, task: Task) -> Result<Fitted> {
+    pub fn members(
+        self,
+        config: &Config,
+        earlier: Option<&Ensemble>,
+        task: Task,
+    ) -> Result<Fitted> {
         let mut settings = Settings::new(config, &self.problem.facts(self.rows.len()));
+        settings.reconcile_scales(config);
         let seed = Seed(settings.random_state);
         let network = match earlier {
             Some(ensemble) => ensemble.network.clone(),
             None => {
-                let architecture = Architecture::new(&self.problem.schema.layout(), settings.n_frequencies, &settings.hidden_sizes, settings.hidden_nonlinearity);
+                let architecture = Architecture::new(
+                    &self.problem.schema.layout(),
+                    settings.n_frequencies,
+                    &settings.hidden_sizes,
+                    settings.hidden_nonlinearity,
+                );
                 Network::new(architecture, Head::new(&settings, self.problem, self.rows, seed)?)?
             }
         };
@@ -73,19 +84,28 @@ impl Fitting<'_> {
 
         let slowest = trained.iter().map(|member| member.learning_rate).fold(f64::MAX, f64::min);
         if slowest < settings.learning_rate {
-            notes.push(format!("training diverged, and was started again with `learning_rate` lowered to {}", number(slowest)));
+            notes.push(format!(
+                "training diverged, and was started again with `learning_rate` lowered to {}",
+                number(slowest)
+            ));
         }
         let held_out = self.held_out(&splits, &trained);
-        let (members, curves) = trained.into_iter().map(|member| (member.parameters, member.curve)).unzip();
+        let (members, curves) =
+            trained.into_iter().map(|member| (member.parameters, member.curve)).unzip();
         Ok(Fitted { ensemble: Ensemble { network, members }, settings, curves, held_out, notes })
     }
 
     /// A mixture that ignores the inputs.
     pub fn baseline(self, settings: &Settings, task: Task) -> Result<Ensemble> {
         let seed = Seed(settings.random_state);
-        let network = Network::new(Architecture::blind(), Head::new(settings, self.problem, self.rows, seed)?)?;
-        let train = self.rows.iter().copied().step_by(self.rows.len().div_ceil(BASELINE_ROWS)).collect();
-        let trained = self.train(&network, settings, &Split { train, test: Vec::new() }, seed, None, task)?;
+        let network = Network::new(
+            Architecture::blind(),
+            Head::new(settings, self.problem, self.rows, seed)?,
+        )?;
+        let train =
+            self.rows.iter().copied().step_by(self.rows.len().div_ceil(BASELINE_ROWS)).collect();
+        let trained =
+            self.train(&network, settings, &Split { train, test: Vec::new() }, seed, None, task)?;
         Ok(Ensemble { network, members: vec![trained.parameters] })
     }
 
@@ -96,25 +116,57 @@ impl Fitting<'_> {
         evaluator.mean_loss(&ensemble.members[0], rows) + targets.loss_offset(rows)
     }
 
-    fn train(self, network: &Network, settings: &Settings, split: &Split, seed: Seed, start: Option<&Buffer>, task: Task) -> Result<Trained> {
+    fn train(
+        self,
+        network: &Network,
+        settings: &Settings,
+        split: &Split,
+        seed: Seed,
+        start: Option<&Buffer>,
+        task: Task,
+    ) -> Result<Trained> {
         task.check_cancelled()?;
         let Problem { data, targets, .. } = self.problem;
-        let fresh = || network.initial_parameters(targets, &split.train, &settings.init_scales, &mut seed.stream(Stream::Initialisation));
-        let job = Job { isa: Isa::active(), network, inputs: &data.inputs, targets, settings, split, seed };
+        let fresh = || {
+            network.initial_parameters(
+                targets,
+                &split.train,
+                &settings.init_scales,
+                &mut seed.stream(Stream::Initialisation),
+            )
+        };
+        let job = Job {
+            isa: Isa::active(),
+            network,
+            inputs: &data.inputs,
+            targets,
+            settings,
+            split,
+            seed,
+        };
         job.train(&start.cloned().unwrap_or_else(fresh), task)
     }
 
-    fn splits(self, settings: &mut Settings, config: &Config, notes: &mut Vec<String>) -> Result<Vec<Split>> {
+    fn splits(
+        self,
+        settings: &mut Settings,
+        config: &Config,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Split>> {
         let count = settings.n_members;
         if settings.early_stopping && self.validation.is_empty() {
             let share = held_out_share(self.rows.len());
             let rng = &mut Seed(settings.random_state).stream(Stream::Splits);
             let splits = match self.rows.len() {
-                ..FEWEST_ROWS_TO_SPLIT => Err(Error::BadTable(format!("early stopping needs {FEWEST_ROWS_TO_SPLIT} rows"))),
+                ..FEWEST_ROWS_TO_SPLIT => Err(Error::BadTable(format!(
+                    "early stopping needs {FEWEST_ROWS_TO_SPLIT} rows"
+                ))),
                 _ => holdouts(&self.problem.data.observed, self.rows, count, share, rng),
             };
             match splits {
-                Err(reason) if config.early_stopping.is_none() => notes.push(format!("no rows were held out: {reason}")),
+                Err(reason) if config.early_stopping.is_none() => {
+                    notes.push(format!("no rows were held out: {reason}"))
+                }
                 splits => return splits,
             }
             settings.early_stopping = false;
@@ -124,7 +176,10 @@ impl Fitting<'_> {
 
     fn held_out(self, splits: &[Split], trained: &[Trained]) -> Option<HeldOut> {
         let weight = |split: &Split| self.problem.targets.total_weight(&split.test);
-        let losses = splits.iter().zip(trained).map(|(split, member)| Some(weight(split) * member.validation?));
+        let losses = splits
+            .iter()
+            .zip(trained)
+            .map(|(split, member)| Some(weight(split) * member.validation?));
         let nll = losses.sum::<Option<f64>>()? / splits.iter().map(weight).sum::<f64>();
         Some(HeldOut { rows: splits.iter().flat_map(|split| &split.test).copied().collect(), nll })
     }

@@ -9,7 +9,9 @@ use crate::config::Settings;
 use crate::head::Targets;
 use crate::progress::Watched;
 use crate::recipe::Facts;
-use crate::{Config, Data, Dataset, Error, Model, Observer, Result, Schema, Source, Summary, target};
+use crate::{
+    Config, Data, Dataset, Error, Model, Observer, Result, Schema, Source, Summary, target,
+};
 
 /// Everything that all the networks of a fit or a search share.
 pub(crate) struct Problem {
@@ -25,7 +27,12 @@ pub(crate) struct Problem {
 
 impl Problem {
     /// Learns the schema and the target space, or takes them from an `earlier` model.
-    pub fn read(config: &Config, data: &Data, earlier: Option<&Model>, observer: &mut dyn Observer) -> Result<Self> {
+    pub fn read(
+        config: &Config,
+        data: &Data,
+        earlier: Option<&Model>,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
         let (settings, observer) = (Settings::for_reading(config), &RefCell::new(observer));
         let source = Watched { source: data.source, observer };
         let schema = match earlier {
@@ -40,8 +47,16 @@ impl Problem {
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
             None => {
-                let Settings { support, point_masses, resolution, data_normalization, .. } = settings;
-                let choice = target::choose(&dataset, names, support, &point_masses, resolution, data_normalization)?;
+                let Settings { support, point_masses, resolution, data_normalization, .. } =
+                    settings;
+                let choice = target::choose(
+                    &dataset,
+                    names,
+                    support,
+                    &point_masses,
+                    resolution,
+                    data_normalization,
+                )?;
                 (Arc::new(choice.space), choice.reasons)
             }
         };
@@ -64,13 +79,20 @@ impl Problem {
 
     /// What a recipe may know, for a fit on this many of the rows.
     pub fn facts(&self, rows: usize) -> Facts {
-        Facts { rows, dims: self.targets.dims, inputs: self.schema.layout(), has_intervals: self.targets.has_intervals,
- has_bounds: !self.space.maps.iter().all(|map| map.is_affine()), reach: self.targets.reach() }
+        Facts {
+            rows,
+            dims: self.targets.dims,
+            inputs: self.schema.layout(),
+            has_intervals: self.targets.has_intervals,
+            has_bounds: !self.space.maps.iter().all(|map| map.is_affine()),
+            reach: self.targets.reach(),
+        }
     }
 
     /// What can be said of the table before any training.
     pub fn summary(&self) -> Summary {
-        let censoring = self.data.observed.censoring.iter().flat_map(|all| &all[..self.training_rows]);
+        let censoring =
+            self.data.observed.censoring.iter().flat_map(|all| &all[..self.training_rows]);
         Summary {
             rows: self.training_rows,
             without_target: self.data.without_target,
@@ -94,7 +116,12 @@ fn read_validation(schema: &Schema, space: &TargetSpace, source: &dyn Source) ->
 impl Dataset {
     /// Adds rows that are only ever scored, and so need no times or groups.
     fn append(&mut self, other: Self) {
-        fn join<T: Copy>(all: &mut Option<Vec<T>>, added: Option<Vec<T>>, rows: [usize; 2], usual: T) {
+        fn join<T: Copy>(
+            all: &mut Option<Vec<T>>,
+            added: Option<Vec<T>>,
+            rows: [usize; 2],
+            usual: T,
+        ) {
             if all.is_some() || added.is_some() {
                 let all = all.get_or_insert_with(|| vec![usual; rows[0]]);
                 all.extend(added.unwrap_or_else(|| vec![usual; rows[1]]));
@@ -102,6 +129,15 @@ impl Dataset {
         }
         let rows = [self.inputs.rows, other.inputs.rows];
         join(&mut self.observed.weights, other.observed.weights, rows, 1.0);
+        if let Some(weights) = &mut self.observed.weights {
+            // Weights are later divided by their mean, which the added rows must not move.
+            let (own, added) = weights.split_at_mut(rows[0]);
+            let mean = |weights: &[f64]| {
+                weights.iter().map(|weight| weight / weights.len() as f64).sum::<f64>()
+            };
+            let (own_mean, added_mean) = (mean(own), mean(added));
+            added.iter_mut().for_each(|weight| *weight = *weight / added_mean * own_mean);
+        }
         join(&mut self.observed.censoring, other.observed.censoring, rows, Censoring::None);
         self.observed.targets.extend(other.observed.targets);
         self.inputs.numeric.extend(other.inputs.numeric);

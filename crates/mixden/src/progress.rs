@@ -133,7 +133,11 @@ impl Source for Watched<'_, '_> {
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> Result<()>) -> Result<()> {
         self.source.scan(&mut |frame| {
             let reading = Progress { stage: "reading", fraction: 0.0 };
-            if self.observer.borrow_mut().progress(&reading) { visit(frame) } else { Err(Error::Cancelled) }
+            if self.observer.borrow_mut().progress(&reading) {
+                visit(frame)
+            } else {
+                Err(Error::Cancelled)
+            }
         })
     }
 }

@@ -4,7 +4,10 @@ use mixden_dist::Family;
 use mixden_kernel::Activation;
 
 use crate::config::{Regulated, Settings};
-use crate::{AutoOr, CenterSampling, Config, CovarianceType, InputLayout, ModelKind, Optimizer, Recipe, Scaling, Support};
+use crate::{
+    AutoOr, CenterSampling, Config, CovarianceType, InputLayout, ModelKind, Optimizer, Recipe,
+    Scaling, Support,
+};
 
 /// What a recipe may know of the training data.
 #[derive(Clone, Debug, Default)]
@@ -162,7 +165,10 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         support: Support::Auto,
         point_masses: AutoOr::Auto,
         resolution: AutoOr::Auto,
-        regulated: Regulated { x_noise_std: config.x_noise_std.is_none(), dropout: config.dropout.is_none() },
+        regulated: Regulated {
+            x_noise_std: config.x_noise_std.is_none(),
+            dropout: config.dropout.is_none(),
+        },
         ..classic(config)
     }
 }

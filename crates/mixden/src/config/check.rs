@@ -108,6 +108,13 @@ impl Config {
             let reason = "Laplace components are independent along each axis";
             return Err(Error::conflict("family = laplace", "covariance_type = full", reason));
         }
+        if self.init_scales.iter().flatten().any(|&scale| Some(scale) < self.min_scale) {
+            return Err(Error::conflict(
+                "init_scales",
+                "min_scale",
+                "a scale is below the smallest",
+            ));
+        }
         if self.center_sampling_method == Some(CenterSampling::All) && self.n_centers.is_some() {
             let reason = "every distinct target is a centre, so leave `n_centers` unset";
             return Err(Error::conflict("center_sampling_method = all", "n_centers", reason));

@@ -178,9 +178,23 @@ options! {
 }
 
 impl Settings {
+    /// Keeps a KMN's kernels at or above `min_scale`, by moving whichever of the two was unset.
+    pub fn reconcile_scales(&mut self, config: &Config) {
+        if self.model != ModelKind::Kmn {
+            return;
+        }
+        if config.min_scale.is_none() {
+            self.min_scale = self.init_scales.iter().copied().fold(self.min_scale, f64::min);
+        } else if config.init_scales.is_none() {
+            self.init_scales.iter_mut().for_each(|scale| *scale = scale.max(self.min_scale));
+            self.init_scales.dedup();
+        }
+    }
+
     /// The options that give this model again.
     pub fn to_saved_config(&self) -> Config {
-        let takes_all = self.model == ModelKind::Kmn && self.center_sampling_method == CenterSampling::All;
+        let takes_all =
+            self.model == ModelKind::Kmn && self.center_sampling_method == CenterSampling::All;
         Config {
             n_jobs: None,
             n_centers: (!takes_all).then_some(self.n_centers),

@@ -18,19 +18,35 @@ impl Head {
                 shared_shift: settings.recipe == Recipe::Auto,
             }),
             ModelKind::Kmn => {
-                let (method, rng) = (settings.center_sampling_method, &mut seed.stream(Stream::Centers));
-                let centers = centers::choose(&points, dims, method, settings.n_centers, settings.keep_edges, rng)?;
+                let (method, rng) =
+                    (settings.center_sampling_method, &mut seed.stream(Stream::Centers));
+                let centers = centers::choose(
+                    &points,
+                    dims,
+                    method,
+                    settings.n_centers,
+                    settings.keep_edges,
+                    rng,
+                )?;
                 let centers = centers.into_iter().map(|center| center as f32).collect();
-                Mixture::Kmn(Kmn { centers, scales: settings.init_scales.len(), train_scales: settings.train_scales })
+                Mixture::Kmn(Kmn {
+                    centers,
+                    scales: settings.init_scales.len(),
+                    train_scales: settings.train_scales,
+                })
             }
         };
         // No component needs to be wider than the targets' whole range, and a wild one would
         // ruin the mean of a target with a bound.
-        let (least, most) = points.iter().fold((f64::MAX, f64::MIN), |(least, most), &z| (z.min(least), z.max(most)));
-        let asked = settings.init_scales.iter().copied().filter(|_| settings.model == ModelKind::Kmn);
-        let smallest = asked.clone().fold(settings.min_scale, f64::min);
+        let (least, most) = points
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(least, most), &z| (z.min(least), z.max(most)));
+        let asked =
+            settings.init_scales.iter().copied().filter(|_| settings.model == ModelKind::Kmn);
+
         let largest = asked.fold((most - least).max(4.0), f64::max);
-        let scales = ScaleRange { ln_min: smallest.ln() as f32, ln_max: largest.ln() as f32 };
+        let scales =
+            ScaleRange { ln_min: settings.min_scale.ln() as f32, ln_max: largest.ln() as f32 };
         Ok(Self { dims, masses: problem.space.point_masses.len(), scales, mixture })
     }
 }

@@ -9,6 +9,8 @@ use super::loss::{FARTHEST, Group};
 /// Below this width, in scales and against the curvature, a difference of tails would cancel in
 /// f32, while width × density is right to 2e-5.
 const NARROW: f32 = 0.02;
+/// Edges closer than this share of their distance from a component are too close for f32.
+const RESOLVED: f32 = 1e-4;
 
 /// A log-likelihood, with its derivatives.
 #[derive(Clone, Copy)]
@@ -22,15 +24,28 @@ pub(super) struct Likelihood<S: Simd> {
 impl<S: Simd> Likelihood<S> {
     /// Turns this log-density into the interval's log-probability, in the rows that have one.
     #[inline(always)]
-    pub fn or_interval(self, group: &Group<S>, family: Family, dof: f32, location: Lanes<S>, precision: Lanes<S>) -> Self {
+    pub fn or_interval(
+        self,
+        group: &Group<S>,
+        family: Family,
+        dof: f32,
+        location: Lanes<S>,
+        precision: Lanes<S>,
+    ) -> Self {
         let width = group.of(&group.targets.width);
-        let lower = ((group.of(&group.targets.lower) - location) * precision).max(-2.0 * FARTHEST).min(FARTHEST);
-        let upper = ((group.of(&group.targets.upper) - location) * precision).max(-FARTHEST).min(2.0 * FARTHEST);
+        let lower = ((group.of(&group.targets.lower) - location) * precision)
+            .max(-2.0 * FARTHEST)
+            .min(FARTHEST);
+        let upper = ((group.of(&group.targets.upper) - location) * precision)
+            .max(-FARTHEST)
+            .min(2.0 * FARTHEST);
         let exact = match family {
             Family::Normal => normal(lower, upper),
             _ => lane_by_lane(family, dof.into(), lower, upper, width),
         };
-        let is_wide = (width * precision * lower.abs().max(1.0)).above(NARROW);
+        let span =
+            (upper - lower - lower.abs() * RESOLVED).above(0.0).select(width * precision, 0.0);
+        let is_wide = (span * lower.abs().max(1.0)).above(NARROW);
         let ln_width = width.above(0.0).select(width.max(f32::MIN_POSITIVE).ln(), 0.0);
         Self {
             value: is_wide.select(exact.value, self.value + ln_width),
@@ -64,13 +79,21 @@ fn normal<S: Simd>(lower: Lanes<S>, upper: Lanes<S>) -> Likelihood<S> {
 }
 
 #[inline(always)]
-fn lane_by_lane<S: Simd>(family: Family, dof: f64, lower: Lanes<S>, upper: Lanes<S>, width: Lanes<S>) -> Likelihood<S> {
+fn lane_by_lane<S: Simd>(
+    family: Family,
+    dof: f64,
+    lower: Lanes<S>,
+    upper: Lanes<S>,
+    width: Lanes<S>,
+) -> Likelihood<S> {
     let mut given = [[0.0; MAX_LANES]; 3];
     lower.store(&mut given[0]);
     upper.store(&mut given[1]);
     width.store(&mut given[2]);
     let mut found = [[0.0; MAX_LANES]; 4];
-    for lane in (0..Lanes::<S>::LEN).filter(|&lane| given[2][lane] > 0.0 && given[0][lane] < given[1][lane]) {
+    for lane in
+        (0..Lanes::<S>::LEN).filter(|&lane| given[2][lane] > 0.0 && given[0][lane] < given[1][lane])
+    {
         let terms = scalar(family, dof, given[0][lane].into(), given[1][lane].into());
         found.iter_mut().zip(terms).for_each(|(found, term)| found[lane] = term as f32);
     }
@@ -88,7 +111,9 @@ fn scalar(family: Family, dof: f64, lower: f64, upper: f64) -> [f64; 4] {
     let [at_lower, at_upper] = [lower, upper].map(|z| (family.ln_pdf(z, dof) - value).exp());
     // The t distribution's cdf has no closed derivative in ν.
     let by_dof = match family {
-        Family::StudentT => (family.ln_interval(lower, upper, dof * (1.0 + 1e-5)) - value) / (dof * 1e-5),
+        Family::StudentT => {
+            (family.ln_interval(lower, upper, dof * (1.0 + 1e-5)) - value) / (dof * 1e-5)
+        }
         _ => 0.0,
     };
     [value, at_lower - at_upper, lower * at_lower - upper * at_upper, by_dof]

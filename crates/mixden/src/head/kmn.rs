@@ -20,7 +20,13 @@ pub(crate) struct Kmn {
 
 impl Kmn {
     /// Appends each kernel's location and scale, for each target.
-    pub fn decode(&self, head: &Head, ln_scales: &[f32], locations: &mut Vec<f64>, scales: &mut Vec<f64>) {
+    pub fn decode(
+        &self,
+        head: &Head,
+        ln_scales: &[f32],
+        locations: &mut Vec<f64>,
+        scales: &mut Vec<f64>,
+    ) {
         for &ln_scale in ln_scales {
             locations.extend(self.centers.iter().map(|&center| f64::from(center)));
             scales.resize(locations.len(), head.scales.scale(ln_scale));
@@ -33,20 +39,35 @@ impl Kmn {
         let count = self.centers.len() / head.dims;
         for axis in 0..head.dims {
             let target = group.target(axis);
-            for (slot, center) in group.spare.first(count).zip(self.centers.chunks_exact(head.dims)) {
+            for (slot, center) in group.spare.first(count).zip(self.centers.chunks_exact(head.dims))
+            {
                 let offset = target - center[axis];
-                offset.mul_add(offset, if axis == 0 { zero } else { Lanes::load(simd, slot) }).store(slot);
+                offset
+                    .mul_add(offset, if axis == 0 { zero } else { Lanes::load(simd, slot) })
+                    .store(slot);
             }
         }
         for (index, &[raw, ..]) in group.constants.iter().enumerate() {
             let ln_scale = head.scales.hold(group.splat(raw));
             let precision = (-ln_scale).exp_bounded();
-            let (squared_precision, constant) = (precision * precision, (ln_scale + LN_NORMAL_CONSTANT) * -dims);
+            let (squared_precision, constant) =
+                (precision * precision, (ln_scale + LN_NORMAL_CONSTANT) * -dims);
             for center in 0..count {
                 let size = (group.spare.get(center) * squared_precision).min(FARTHEST * FARTHEST);
-                let mut found = Likelihood { value: size.mul_add(-0.5, constant), by_location: zero, by_ln_scale: size - dims, by_dof: zero };
+                let mut found = Likelihood {
+                    value: size.mul_add(-0.5, constant),
+                    by_location: zero,
+                    by_ln_scale: size - dims,
+                    by_dof: zero,
+                };
                 if group.targets.has_intervals {
-                    found = found.or_interval(group, Family::Normal, 0.0, group.splat(self.centers[center]), precision);
+                    found = found.or_interval(
+                        group,
+                        Family::Normal,
+                        0.0,
+                        group.splat(self.centers[center]),
+                        precision,
+                    );
                 }
                 group.components.set(index * count + center, found.value);
                 group.derivatives.set(index * count + center, found.by_ln_scale);

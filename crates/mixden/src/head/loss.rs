@@ -114,7 +114,13 @@ pub(crate) struct LossRequest<'a> {
 
 impl Head {
     /// Returns the weighted sum of the rows' losses, with the entropy term.
-    pub fn loss(&self, isa: Isa, outputs: &mut Matrix, scratch: &mut HeadScratch, request: LossRequest) -> f32 {
+    pub fn loss(
+        &self,
+        isa: Isa,
+        outputs: &mut Matrix,
+        scratch: &mut HeadScratch,
+        request: LossRequest,
+    ) -> f32 {
         for (constants, &raw) in scratch.constants.iter_mut().zip(request.free_parameters) {
             *constants = match &self.mixture {
                 Mixture::Mdn(_) => super::mdn_loss::student_constants(raw, self.dims),
@@ -125,18 +131,40 @@ impl Head {
     }
 
     #[inline(always)]
-    fn tile_loss<S: Simd>(&self, simd: S, tile: &mut Matrix, scratch: &mut HeadScratch, mut request: LossRequest) -> f32 {
+    fn tile_loss<S: Simd>(
+        &self,
+        simd: S,
+        tile: &mut Matrix,
+        scratch: &mut HeadScratch,
+        mut request: LossRequest,
+    ) -> f32 {
         let (lanes, stride, cols) = (Lanes::<S>::LEN, tile.shape.stride(), tile.shape.cols);
         let tile = &mut *tile.data;
         let [outputs, derivatives, components, priors, spare] =
             scratch.buffers.each_mut().map(|data| Slots { simd, data });
         let (targets, constants) = (request.targets, &*scratch.constants);
-        let mut group = Group { simd, targets, first: 0, constants, outputs, derivatives, components, priors, spare };
+        let mut group = Group {
+            simd,
+            targets,
+            first: 0,
+            constants,
+            outputs,
+            derivatives,
+            components,
+            priors,
+            spare,
+        };
         let mut total = group.splat(0.0);
         for first in (0..request.rows).step_by(lanes) {
             group.first = first;
             for col in (0..cols).step_by(lanes) {
-                transpose_lanes(simd, &tile[first * stride + col..], stride, &mut group.outputs.data[col * lanes..], lanes);
+                transpose_lanes(
+                    simd,
+                    &tile[first * stride + col..],
+                    stride,
+                    &mut group.outputs.data[col * lanes..],
+                    lanes,
+                );
             }
             match &self.mixture {
                 Mixture::Mdn(mdn) => mdn.log_likelihoods(self, &mut group),
@@ -154,7 +182,13 @@ impl Head {
                 Mixture::Kmn(kmn) => kmn.gradients(self, &mut group, gradient),
             }
             for col in (0..cols).step_by(lanes) {
-                transpose_lanes(simd, &group.outputs.data[col * lanes..], lanes, &mut tile[first * stride + col..], stride);
+                transpose_lanes(
+                    simd,
+                    &group.outputs.data[col * lanes..],
+                    lanes,
+                    &mut tile[first * stride + col..],
+                    stride,
+                );
             }
         }
         total.sum()
@@ -191,7 +225,9 @@ impl Head {
             (top_logit, top_joint) = (top_logit.max(logit), top_joint.max(sum));
             sum.store(joint);
         }
-        for ((logit, joint), prior) in outputs.first(count).zip(components.first(count)).zip(priors.first(count)) {
+        for ((logit, joint), prior) in
+            outputs.first(count).zip(components.first(count)).zip(priors.first(count))
+        {
             let prior_term = (Lanes::load(simd, logit) - top_logit).exp();
             let joint_term = (Lanes::load(simd, joint) - top_joint).exp();
             prior_sum += prior_term;
@@ -218,7 +254,9 @@ impl Head {
         }
 
         let (prior_factor, joint_factor) = (weight / prior_sum, -weight / joint_sum);
-        for ((logit, joint), prior) in outputs.first(count).zip(components.first(count)).zip(priors.first(count)) {
+        for ((logit, joint), prior) in
+            outputs.first(count).zip(components.first(count)).zip(priors.first(count))
+        {
             let pull = Lanes::load(simd, joint) * joint_factor;
             pull.store(joint);
             Lanes::load(simd, prior).mul_add(prior_factor, pull).store(logit);

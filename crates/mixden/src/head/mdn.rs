@@ -48,7 +48,8 @@ impl Layout {
         if self.couplings_each == 0 {
             return 0..0;
         }
-        let start = self.couplings + component * self.couplings_each + axis * axis.saturating_sub(1) / 2;
+        let start =
+            self.couplings + component * self.couplings_each + axis * axis.saturating_sub(1) / 2;
         start..start + axis
     }
 }
@@ -71,7 +72,8 @@ impl Mdn {
     #[inline(always)]
     pub(super) fn layout_for(&self, dims: usize, masses: usize) -> Layout {
         let scales_each = if self.covariance == CovarianceType::Isotropic { 1 } else { dims };
-        let couplings_each = if self.covariance == CovarianceType::Full { dims * (dims - 1) / 2 } else { 0 };
+        let couplings_each =
+            if self.covariance == CovarianceType::Full { dims * (dims - 1) / 2 } else { 0 };
         let locations = self.components + masses;
         let scales = locations + self.components * dims;
         let couplings = scales + self.components * scales_each;
@@ -95,16 +97,27 @@ impl Mdn {
     }
 
     /// Spreads the components between the quartiles of `points`, with a range of scales.
-    pub fn initialise(&self, head: &Head, points: &[f64], bias: &mut [f32], free_parameters: &mut [f32]) {
+    pub fn initialise(
+        &self,
+        head: &Head,
+        points: &[f64],
+        bias: &mut [f32],
+        free_parameters: &mut [f32],
+    ) {
         let layout = self.layout(head);
         for axis in 0..head.dims {
-            let mut sorted: Vec<f64> = points.iter().skip(axis).step_by(head.dims).copied().collect();
+            let mut sorted: Vec<f64> =
+                points.iter().skip(axis).step_by(head.dims).copied().collect();
             sorted.sort_unstable_by(f64::total_cmp);
             let quantile = |level: f64| sorted[(level * sorted.len() as f64) as usize] as f32;
             let ln_spread = (0.5 * (quantile(0.84) - quantile(0.16))).max(0.3).ln();
             for component in 0..self.components {
-                let place = |offset: usize| (((component + offset) % self.components) as f64 + 0.5) / self.components as f64 - 0.5;
-                bias[layout.locations + component * head.dims + axis] = quantile(0.5 + 0.5 * place(axis));
+                let place = |offset: usize| {
+                    (((component + offset) % self.components) as f64 + 0.5) / self.components as f64
+                        - 0.5
+                };
+                bias[layout.locations + component * head.dims + axis] =
+                    quantile(0.5 + 0.5 * place(axis));
                 bias[layout.scale(component, axis)] = ln_spread + place(self.components / 2) as f32;
             }
         }
@@ -129,7 +142,8 @@ impl Mdn {
                 // Forward substitution in (I + U)·L = diag(σ).
                 let couplings = &outputs[layout.couplings(component, axis)];
                 for col in 0..axis {
-                    let terms = (col..axis).map(|row| f64::from(couplings[row]) * scales[row * dims + col]);
+                    let terms =
+                        (col..axis).map(|row| f64::from(couplings[row]) * scales[row * dims + col]);
                     scales[axis * dims + col] = -terms.sum::<f64>();
                 }
                 scales[axis * dims + axis] = scale;

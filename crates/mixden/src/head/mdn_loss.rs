@@ -18,7 +18,9 @@ use super::{Head, LN_NORMAL_CONSTANT, Mdn};
 pub(super) fn student_constants(raw: f32, dims: usize) -> [f32; 3] {
     let (dof, half_dims) = (dof(raw), dims as f64 / 2.0);
     let half_dof = f64::from(dof) / 2.0;
-    let constant = ln_gamma(half_dof + half_dims) - ln_gamma(half_dof) - half_dims * (2.0 * half_dof * PI).ln();
+    let constant = ln_gamma(half_dof + half_dims)
+        - ln_gamma(half_dof)
+        - half_dims * (2.0 * half_dof * PI).ln();
     let slope = (digamma(half_dof + half_dims) - digamma(half_dof) - half_dims / half_dof) / 2.0;
     [dof, constant as f32, slope as f32]
 }
@@ -34,13 +36,23 @@ fn digamma(x: f64) -> f64 {
 impl Mdn {
     #[inline(always)]
     pub(super) fn log_likelihoods<S: Simd>(&self, head: &Head, group: &mut Group<S>) {
-        if head.dims == 1 { self.of_one_target(head, group) } else { self.of_several_targets(head, group) }
+        if head.dims == 1 {
+            self.of_one_target(head, group)
+        } else {
+            self.of_several_targets(head, group)
+        }
     }
 
     /// The log-density of z, its derivative in ν, and the factor that turns z into its pull.
     /// `size` is Σ|z| for the Laplace family, and Σz² for the others.
     #[inline(always)]
-    fn radial<S: Simd>(&self, group: &Group<S>, component: usize, dims: f32, size: Lanes<S>) -> [Lanes<S>; 3] {
+    fn radial<S: Simd>(
+        &self,
+        group: &Group<S>,
+        component: usize,
+        dims: f32,
+        size: Lanes<S>,
+    ) -> [Lanes<S>; 3] {
         let (zero, one) = (group.splat(0.0), group.splat(1.0));
         match self.family {
             Family::Normal => [size.mul_add(-0.5, -dims * LN_NORMAL_CONSTANT), zero, one],
@@ -48,8 +60,13 @@ impl Mdn {
             Family::StudentT => {
                 let [dof, constant, slope] = group.constants[component];
                 let ratio = size * (1.0 / dof);
-                let (ln_base, factor) = ((ratio + 1.0).ln(), group.splat(dof + dims) / (size + dof));
-                [ln_base.mul_add(-0.5 * (dof + dims), constant), (factor * ratio - ln_base).mul_add(0.5, slope), factor]
+                let (ln_base, factor) =
+                    ((ratio + 1.0).ln(), group.splat(dof + dims) / (size + dof));
+                [
+                    ln_base.mul_add(-0.5 * (dof + dims), constant),
+                    (factor * ratio - ln_base).mul_add(0.5, slope),
+                    factor,
+                ]
             }
         }
     }
@@ -63,7 +80,8 @@ impl Mdn {
     #[inline(always)]
     fn of_one_target<S: Simd>(&self, head: &Head, group: &mut Group<S>) {
         let layout = self.layout_for(1, head.masses);
-        let shift = if self.shared_shift { group.outputs.get(layout.shifts) } else { group.splat(0.0) };
+        let shift =
+            if self.shared_shift { group.outputs.get(layout.shifts) } else { group.splat(0.0) };
         let target = group.target(0);
         for component in 0..self.components {
             let location = group.outputs.get(layout.locations + component) + shift;
@@ -72,7 +90,12 @@ impl Mdn {
             let z = ((target - location) * precision).max(-FARTHEST).min(FARTHEST);
             let [value, by_dof, factor] = self.radial(group, component, 1.0, z * self.direction(z));
             let pull = self.direction(z) * factor;
-            let mut found = Likelihood { value: value - ln_scale, by_location: pull * precision, by_ln_scale: pull.mul_add(z, -1.0), by_dof };
+            let mut found = Likelihood {
+                value: value - ln_scale,
+                by_location: pull * precision,
+                by_ln_scale: pull.mul_add(z, -1.0),
+                by_dof,
+            };
             if group.targets.has_intervals {
                 let dof = group.constants.get(component).map_or(0.0, |constants| constants[0]);
                 found = found.or_interval(group, self.family, dof, location, precision);
@@ -91,7 +114,8 @@ impl Mdn {
             let locations = layout.locations + component * dims;
             let (mut size, mut ln_volume) = (zero, zero);
             for axis in 0..dims {
-                let shift = if self.shared_shift { group.outputs.get(layout.shifts + axis) } else { zero };
+                let shift =
+                    if self.shared_shift { group.outputs.get(layout.shifts + axis) } else { zero };
                 let mut residual = group.target(axis) - group.outputs.get(locations + axis) - shift;
                 group.spare.set(axis, residual);
                 for (earlier, coupling) in layout.couplings(component, axis).enumerate() {
@@ -117,7 +141,10 @@ impl Mdn {
                 group.derivatives.set(scale, group.derivatives.get(scale) + pull.mul_add(z, -1.0));
                 for (earlier, coupling) in layout.couplings(component, axis).enumerate() {
                     let so_far = group.derivatives.get(locations + earlier);
-                    group.derivatives.set(locations + earlier, by_residual.mul_add(group.outputs.get(coupling), so_far));
+                    group.derivatives.set(
+                        locations + earlier,
+                        by_residual.mul_add(group.outputs.get(coupling), so_far),
+                    );
                     group.derivatives.set(coupling, -by_residual * group.spare.get(earlier));
                 }
             }
@@ -127,7 +154,11 @@ impl Mdn {
     #[inline(always)]
     pub(super) fn gradients<S: Simd>(&self, head: &Head, group: &mut Group<S>, free: &mut [f32]) {
         // With the constant, the loops over targets compile away.
-        if head.dims == 1 { self.chain(head, 1, group) } else { self.chain(head, head.dims, group) }
+        if head.dims == 1 {
+            self.chain(head, 1, group)
+        } else {
+            self.chain(head, head.dims, group)
+        }
         for (component, [dof, ..]) in group.constants.iter().enumerate() {
             let by_dof = group.components.get(component) * group.derivatives.get(component);
             free[component] += by_dof.sum() * (dof - LEAST_DOF);
@@ -148,7 +179,9 @@ impl Mdn {
                 if axis < layout.scales_each {
                     let scale = layout.scale(component, axis);
                     let by_scale = pull * group.derivatives.get(scale);
-                    group.outputs.set(scale, head.scales.inward(group.outputs.get(scale), by_scale));
+                    group
+                        .outputs
+                        .set(scale, head.scales.inward(group.outputs.get(scale), by_scale));
                 }
                 for coupling in layout.couplings(component, axis) {
                     group.outputs.set(coupling, pull * group.derivatives.get(coupling));

@@ -90,19 +90,32 @@ impl Head {
             }
             Mixture::Kmn(kmn) => {
                 limits::SCALES.check(kmn.scales)?;
-                kmn.centers.len().is_multiple_of(self.dims) && kmn.centers.iter().all(|center| center.is_finite())
+                kmn.centers.len().is_multiple_of(self.dims)
+                    && kmn.centers.iter().all(|center| center.is_finite())
             }
         };
         let ScaleRange { ln_min, ln_max } = self.scales;
         let has_scales = -40.0 <= ln_min && ln_min <= ln_max && ln_max <= 40.0;
-        if !(is_whole && has_scales && self.dims > 0 && self.components() > 0 && self.masses <= mixden_dist::MAX_POINT_MASSES) {
+        if !(is_whole
+            && has_scales
+            && self.dims > 0
+            && self.components() > 0
+            && self.masses <= mixden_dist::MAX_POINT_MASSES)
+        {
             return Err(Error::BadModelFile("a mixture is malformed".into()));
         }
         limits::OUTPUTS.check(self.outputs())
     }
 
     /// Adds `share` times a row's softmax to the weights of its components and point masses.
-    pub fn add_weights(&self, outputs: &[f32], share: f64, scratch: &mut Vec<f64>, weights: &mut [f64], masses: &mut [f64]) {
+    pub fn add_weights(
+        &self,
+        outputs: &[f32],
+        share: f64,
+        scratch: &mut Vec<f64>,
+        weights: &mut [f64],
+        masses: &mut [f64],
+    ) {
         let logits = &outputs[..self.logits()];
         let largest = f64::from(logits.iter().copied().fold(f32::MIN, f32::max));
         scratch.clear();

@@ -7,6 +7,8 @@ use crate::Observed;
 
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;
+/// A standardised target past this is wild.
+const WILD: f32 = 1e3;
 
 /// What a row says of one target, when some rows say less than its exact value.
 #[derive(Clone, Copy)]
@@ -73,7 +75,10 @@ impl Targets {
 
     /// The weighted mean of `value(position, row)` over `rows`.
     pub fn mean(&self, rows: &[u32], value: impl Fn(usize, u32) -> f64) -> f64 {
-        let terms = rows.iter().enumerate().map(|(position, &row)| f64::from(self.weight(row)) * value(position, row));
+        let terms = rows
+            .iter()
+            .enumerate()
+            .map(|(position, &row)| f64::from(self.weight(row)) * value(position, row));
         terms.sum::<f64>() / self.total_weight(rows)
     }
 
@@ -99,6 +104,11 @@ impl Targets {
             .map(|&value| value.into())
             .collect();
         if points.is_empty() { vec![0.0; self.dims] } else { points }
+    }
+
+    /// Whether a row lies so far out that its loss alone would outweigh many others'.
+    pub fn is_wild(&self, row: u32) -> bool {
+        self.values[row as usize * self.dims..][..self.dims].iter().any(|value| value.abs() > WILD)
     }
 
     /// The share of `rows` that lie on a point mass.

@@ -32,7 +32,15 @@ impl Features {
         }
     }
 
-    pub fn gather(&mut self, isa: Isa, network: &Network, parameters: &[f32], inputs: &Inputs, rows: &[u32], mut perturbation: Option<&mut Perturbation>) {
+    pub fn gather(
+        &mut self,
+        isa: Isa,
+        network: &Network,
+        parameters: &[f32],
+        inputs: &Inputs,
+        rows: &[u32],
+        mut perturbation: Option<&mut Perturbation>,
+    ) {
         let architecture = &network.architecture;
         let (numeric, continuous) = (architecture.numeric, architecture.continuous);
         let input = |row: u32| &inputs.numeric[row as usize * numeric..][..numeric];
@@ -47,12 +55,19 @@ impl Features {
         if architecture.periodic_features() > 0 {
             for (index, (repeated, &row)) in self.repeated.rows_mut().zip(rows).enumerate() {
                 let given = input(row).iter().zip(&noise[index * continuous..][..continuous]);
-                for (copies, (value, noise)) in repeated.chunks_exact_mut(architecture.frequencies).zip(given) {
+                for (copies, (value, noise)) in
+                    repeated.chunks_exact_mut(architecture.frequencies).zip(given)
+                {
                     copies.fill(if is_noisy { value + noise } else { *value });
                 }
             }
             let count = rows.len();
-            isa.periodic(self.repeated.top(count), network.waves.view(parameters), self.values.top_mut(count), self.slopes.top_mut(count));
+            isa.periodic(
+                self.repeated.top(count),
+                network.waves.view(parameters),
+                self.values.top_mut(count),
+                self.slopes.top_mut(count),
+            );
         }
 
         let start = architecture.learnt_features();
@@ -70,14 +85,20 @@ impl Features {
 
         let columns = architecture.embeddings.len();
         let mut start = architecture.periodic_features();
-        for (column, (table, embedding)) in network.tables.iter().zip(&architecture.embeddings).enumerate() {
+        for (column, (table, embedding)) in
+            network.tables.iter().zip(&architecture.embeddings).enumerate()
+        {
             let (table, width) = (&parameters[table.row(0)], embedding.width);
             let tile = self.values.rows_mut().zip(self.slopes.rows_mut());
             for (index, ((features, slopes), &row)) in tile.zip(rows).enumerate() {
-                let is_hidden = perturbation.as_mut().is_some_and(|given| given.rng.random::<f32>() < LEVEL_DROPOUT);
-                let code = if is_hidden { 0 } else { inputs.codes[row as usize * columns + column] };
+                let is_hidden = perturbation
+                    .as_mut()
+                    .is_some_and(|given| given.rng.random::<f32>() < LEVEL_DROPOUT);
+                let code =
+                    if is_hidden { 0 } else { inputs.codes[row as usize * columns + column] };
                 self.codes[index * columns + column] = code;
-                features[start..][..width].copy_from_slice(&table[code as usize * width..][..width]);
+                features[start..][..width]
+                    .copy_from_slice(&table[code as usize * width..][..width]);
                 slopes[start..][..width].fill(1.0);
             }
             start += width;
@@ -85,7 +106,15 @@ impl Features {
     }
 
     /// Adds the gradients of the waves and the embeddings, given the first layer's `deltas`.
-    pub fn backward(&mut self, isa: Isa, network: &Network, deltas: View, transposed: View, rows: usize, gradient: &mut [f32]) {
+    pub fn backward(
+        &mut self,
+        isa: Isa,
+        network: &Network,
+        deltas: View,
+        transposed: View,
+        rows: usize,
+        gradient: &mut [f32],
+    ) {
         let architecture = &network.architecture;
         if architecture.learnt_features() == 0 {
             return;
@@ -94,17 +123,21 @@ impl Features {
 
         let mut start = architecture.periodic_features();
         let by_phase = self.slopes.view().corner(rows, start);
-        let (frequencies, phases) = gradient[network.waves.range()].split_at_mut(network.waves.shape.stride());
+        let (frequencies, phases) =
+            gradient[network.waves.range()].split_at_mut(network.waves.shape.stride());
         isa.add_row_products(by_phase, self.repeated.top(rows), frequencies);
         isa.add_rows(by_phase, phases);
         // The last vector ran on into the embeddings' columns.
         phases[start..].fill(0.0);
 
         let columns = architecture.embeddings.len();
-        for (column, (table, embedding)) in network.tables.iter().zip(&architecture.embeddings).enumerate() {
+        for (column, (table, embedding)) in
+            network.tables.iter().zip(&architecture.embeddings).enumerate()
+        {
             let (table, width) = (&mut gradient[table.row(0)], embedding.width);
             for (index, by_feature) in self.slopes.rows_mut().take(rows).enumerate() {
-                let sums = &mut table[self.codes[index * columns + column] as usize * width..][..width];
+                let sums =
+                    &mut table[self.codes[index * columns + column] as usize * width..][..width];
                 sums.iter_mut().zip(&by_feature[start..]).for_each(|(sum, term)| *sum += term);
             }
             start += width;

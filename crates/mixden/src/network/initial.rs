@@ -22,7 +22,13 @@ const FALLBACK_OFFSET: f32 = 2.0;
 
 impl Network {
     /// Random hidden layers, under an output layer that starts near the targets' own distribution.
-    pub fn initial_parameters(&self, targets: &Targets, rows: &[u32], kernel_scales: &[f64], rng: &mut Generator) -> Buffer {
+    pub fn initial_parameters(
+        &self,
+        targets: &Targets,
+        rows: &[u32],
+        kernel_scales: &[f64],
+        rng: &mut Generator,
+    ) -> Buffer {
         let mut parameters = self.zeros();
         let mut normal = |std: f64| (std * rng.sample::<f64, _>(StandardNormal)) as f32;
         for (index, layer) in self.layers.iter().enumerate() {
@@ -35,7 +41,9 @@ impl Network {
             }
         }
         for row in 0..self.architecture.periodic_features() {
-            parameters[self.layers[0].weights.row(row)].iter_mut().for_each(|weight| *weight *= PERIODIC_GAIN);
+            parameters[self.layers[0].weights.row(row)]
+                .iter_mut()
+                .for_each(|weight| *weight *= PERIODIC_GAIN);
         }
         for (table, embedding) in self.tables.iter().zip(&self.architecture.embeddings) {
             // Among many levels each is seen rarely, and a random start would linger as noise.
@@ -46,14 +54,20 @@ impl Network {
         self.waves.row(0).for_each(|place| parameters[place] = normal(FREQUENCY_STD));
         self.waves.row(1).for_each(|place| parameters[place] = normal(1.0));
 
-        let sample: Vec<u32> = rows.iter().copied().step_by(rows.len().div_ceil(SAMPLE_ROWS)).collect();
+        let sample: Vec<u32> =
+            rows.iter().copied().step_by(rows.len().div_ceil(SAMPLE_ROWS)).collect();
         let ranges = [self.output_layer().bias.row(0), self.free.row(0)];
         let [bias, free] = parameters.get_disjoint_mut(ranges).expect("blocks don't overlap");
         match &self.head.mixture {
-            Mixture::Mdn(mdn) => mdn.initialise(&self.head, &targets.points(sample.iter().copied()), bias, free),
-            Mixture::Kmn(_) => free.iter_mut().zip(kernel_scales).for_each(|(raw, scale)| *raw = scale.ln() as f32),
+            Mixture::Mdn(mdn) => {
+                mdn.initialise(&self.head, &targets.points(sample.iter().copied()), bias, free)
+            }
+            Mixture::Kmn(_) => {
+                free.iter_mut().zip(kernel_scales).for_each(|(raw, scale)| *raw = scale.ln() as f32)
+            }
         }
-        let shares: Vec<f64> = (0..self.head.masses).map(|mass| targets.mass_share(&sample, mass)).collect();
+        let shares: Vec<f64> =
+            (0..self.head.masses).map(|mass| targets.mass_share(&sample, mass)).collect();
         let components = self.head.components();
         let share_each = (1.0 - shares.iter().sum::<f64>()).max(1e-12) / components as f64;
         for (logit, share) in bias[components..].iter_mut().zip(shares) {

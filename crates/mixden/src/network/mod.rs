@@ -38,7 +38,12 @@ pub(crate) struct Architecture {
 }
 
 impl Architecture {
-    pub fn new(inputs: &InputLayout, frequencies: usize, hidden_sizes: &[usize], activation: Activation) -> Self {
+    pub fn new(
+        inputs: &InputLayout,
+        frequencies: usize,
+        hidden_sizes: &[usize],
+        activation: Activation,
+    ) -> Self {
         let embedding = |&levels: &usize| Embedding { levels, width: levels.min(WIDEST_EMBEDDING) };
         Self {
             numeric: inputs.numeric,
@@ -59,7 +64,11 @@ impl Architecture {
     /// Whether this reads exactly these inputs.
     pub fn reads(&self, inputs: &InputLayout) -> bool {
         (self.numeric, self.continuous) == (inputs.numeric, inputs.continuous)
-            && self.embeddings.iter().map(|embedding| embedding.levels).eq(inputs.levels.iter().copied())
+            && self
+                .embeddings
+                .iter()
+                .map(|embedding| embedding.levels)
+                .eq(inputs.levels.iter().copied())
     }
 
     /// Whether these rows can go through the network.
@@ -92,7 +101,8 @@ impl Architecture {
 
     /// The features that have parameters come first: the periodic ones, then the embeddings.
     fn learnt_features(&self) -> usize {
-        self.periodic_features() + self.embeddings.iter().map(|embedding| embedding.width).sum::<usize>()
+        self.periodic_features()
+            + self.embeddings.iter().map(|embedding| embedding.width).sum::<usize>()
     }
 }
 
@@ -163,8 +173,15 @@ impl Network {
         let features = architecture.learnt_features() + architecture.numeric;
         let widths = [&[features], &architecture.hidden_sizes[..], &[head.outputs()]].concat();
         let weights: Vec<_> = widths.windows(2).map(|pair| block(pair[0], pair[1])).collect();
-        let tables = architecture.embeddings.iter().map(|table| block(1, table.levels * table.width)).collect();
-        let layers = weights.into_iter().map(|weights| Layer { weights, bias: block(1, weights.shape.cols) }).collect();
+        let tables = architecture
+            .embeddings
+            .iter()
+            .map(|table| block(1, table.levels * table.width))
+            .collect();
+        let layers = weights
+            .into_iter()
+            .map(|weights| Layer { weights, bias: block(1, weights.shape.cols) })
+            .collect();
         let waves = block(2, architecture.periodic_features());
         let free = block(1, head.free_parameters());
         limits::WEIGHTS.check(size)?;
@@ -198,8 +215,15 @@ impl Network {
         let layers = self.layers.iter().enumerate().flat_map(|(index, layer)| {
             [(format!("weights.{index}"), layer.weights), (format!("bias.{index}"), layer.bias)]
         });
-        let tables = self.tables.iter().enumerate().map(|(index, &table)| (format!("embedding.{index}"), table));
-        layers.chain(tables).chain([("waves".into(), self.waves), ("head".into(), self.free)]).collect()
+        let tables = self
+            .tables
+            .iter()
+            .enumerate()
+            .map(|(index, &table)| (format!("embedding.{index}"), table));
+        layers
+            .chain(tables)
+            .chain([("waves".into(), self.waves), ("head".into(), self.free)])
+            .collect()
     }
 
     /// The number of parameters, without padding.

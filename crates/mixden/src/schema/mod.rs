@@ -21,6 +21,7 @@ pub use cells::show_date;
 pub use input::{ColumnKind, Input, Slots};
 pub use numeric::Scaling;
 use observed::{Groups, ObservedColumns};
+pub use stray::CellCount;
 
 /// The reasons for leaving out a column with one value, and with none.
 const CONSTANT: &str = "it is constant";
@@ -44,14 +45,20 @@ impl Schema {
     pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
         let Roles { targets, ignore, categorical, .. } = self.roles.clone();
         if roles.targets != targets {
-            let problem = format!("the model predicts `{}`, and can't go on with other targets", targets.join("`, `"));
+            let problem = format!(
+                "the model predicts `{}`, and can't go on with other targets",
+                targets.join("`, `")
+            );
             return Err(Error::BadTable(problem));
         }
         let roles = Roles { ignore, categorical, ..roles.clone() };
         roles.check()?;
         let is_input = |name: &str| self.inputs.iter().any(|input| input.name == name);
         if let Some((name, role)) = roles.reserved().find(|(name, _)| is_input(name)) {
-            return Err(Error::column(name, format!("is an input of the model, and can't be {role}")));
+            return Err(Error::column(
+                name,
+                format!("is an input of the model, and can't be {role}"),
+            ));
         }
         Ok(Self { roles, ..self.clone() })
     }

@@ -7,10 +7,30 @@ use crate::{Error, Result};
 
 /// This many cells of text, or this many distinct words, are "a few".
 const FEW: usize = 3;
-/// Text in up to one row in this many is also stray.
-const ROWS_PER_STRAY: usize = 100;
-/// More distinct values than this are measurements rather than codes.
-const MOST_CODES: usize = 20;
+/// Up to one word for this many values is also stray.
+const VALUES_PER_STRAY: usize = 10;
+
+/// How many cells of one sort a column has: numbers, dates or words.
+#[derive(Clone, Copy, Debug)]
+pub struct CellCount {
+    /// All of them.
+    pub cells: usize,
+    /// The distinct ones, which need only be counted up to [`Self::MANY`].
+    pub distinct: usize,
+}
+
+impl CellCount {
+    /// This many distinct values are measurements rather than codes.
+    pub const MANY: usize = 21;
+
+    /// Whether the words are strays among these values: they are rare, or they are a few
+    /// stand-ins such as `unknown` among many values.
+    pub fn outweighs(self, words: Self) -> bool {
+        let are_rare =
+            words.cells <= FEW.max(self.cells / VALUES_PER_STRAY) && self.cells >= 2 * words.cells;
+        are_rare || (words.distinct <= FEW && self.distinct >= Self::MANY)
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Sort {
@@ -53,7 +73,7 @@ impl Strays {
             Err(_) => Sort::Word,
         };
         let distinct = &mut self.0[sort as usize].distinct;
-        if distinct.len() <= MOST_CODES {
+        if distinct.len() < CellCount::MANY {
             distinct.insert(level.into());
         }
         sort
@@ -67,12 +87,12 @@ impl Strays {
         } else {
             (numbers, [dates, words], "a number")
         };
-        let rows: usize = others.iter().map(|seen| seen.rows).sum();
-        let distinct: usize = others.iter().map(|seen| seen.distinct.len()).sum();
-        let few_cells = rows <= FEW.max(main.rows / ROWS_PER_STRAY) && main.rows >= 2 * rows;
-        let placeholders = distinct <= FEW && main.distinct.len() > MOST_CODES;
+        let count = |sorts: &[&Seen]| CellCount {
+            cells: sorts.iter().map(|seen| seen.rows).sum(),
+            distinct: sorts.iter().map(|seen| seen.distinct.len()).sum(),
+        };
         match others.iter().filter_map(|seen| seen.first.as_ref()).min() {
-            Some((position, text)) if few_cells || placeholders => {
+            Some((position, text)) if count(&[main]).outweighs(count(&others)) => {
                 let problem = format!(
                     "{text} is not {wanted}, unlike other cells of the column; correct it, leave \
                      it empty, or name the column as `categorical`"

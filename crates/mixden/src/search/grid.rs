@@ -9,9 +9,12 @@ pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
     let mut candidates = vec![Config::default()];
     for (name, values) in grid {
         let values = values.as_array().filter(|values| !values.is_empty());
-        let values = values.ok_or_else(|| Error::option(name, "needs a list of values to try in a grid"))?;
+        let values =
+            values.ok_or_else(|| Error::option(name, "needs a list of values to try in a grid"))?;
         limits::CANDIDATES.check(candidates.len().saturating_mul(values.len()))?;
-        let pairs = candidates.iter().flat_map(|candidate| values.iter().map(move |value| (candidate, value)));
+        let pairs = candidates
+            .iter()
+            .flat_map(|candidate| values.iter().map(move |value| (candidate, value)));
         let extended = pairs.map(|(candidate, value)| {
             let mut candidate = candidate.clone();
             candidate.set(name, value.clone()).map(|()| candidate)
@@ -25,8 +28,12 @@ pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
 /// Options that `base` sets are left alone.
 pub(super) fn default_candidates(base: &Config) -> Result<Vec<Config>> {
     let own = match base.model_kind() {
-        ModelKind::Mdn => [json!({"family": "student_t"}), json!({"n_centers": 2}), json!({"n_centers": 16})],
-        ModelKind::Kmn => [json!({"train_scales": true}), json!({"n_centers": 20}), json!({"n_centers": 150})],
+        ModelKind::Mdn => {
+            [json!({"family": "student_t"}), json!({"n_centers": 2}), json!({"n_centers": 16})]
+        }
+        ModelKind::Kmn => {
+            [json!({"train_scales": true}), json!({"n_centers": 20}), json!({"n_centers": 150})]
+        }
     };
     let shared = [
         json!({}),

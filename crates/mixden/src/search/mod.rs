@@ -74,7 +74,12 @@ pub struct Tuned {
 }
 
 /// Scores each candidate by cross-validation, then fits the best on all the rows.
-pub fn tune(config: &Config, search: &Search, data: &Data, observer: &mut dyn Observer) -> Result<Tuned> {
+pub fn tune(
+    config: &Config,
+    search: &Search,
+    data: &Data,
+    observer: &mut dyn Observer,
+) -> Result<Tuned> {
     let started = Instant::now();
     let (problems, entrants) = enter(config, search, data, observer)?;
     let (trials, best, model) = supervise(config.n_jobs, observer, |task| {
@@ -90,27 +95,51 @@ pub fn tune(config: &Config, search: &Search, data: &Data, observer: &mut dyn Ob
 }
 
 /// Scores each candidate by cross-validation, and fits no final model.
-pub fn cross_validate(config: &Config, search: &Search, data: &Data, observer: &mut dyn Observer) -> Result<Vec<Trial>> {
+pub fn cross_validate(
+    config: &Config,
+    search: &Search,
+    data: &Data,
+    observer: &mut dyn Observer,
+) -> Result<Vec<Trial>> {
     let started = Instant::now();
     let (problems, entrants) = enter(config, search, data, observer)?;
-    supervise(config.n_jobs, observer, |task| Race::new(&problems, &entrants, search, config, started)?.run(task))
+    supervise(config.n_jobs, observer, |task| {
+        Race::new(&problems, &entrants, search, config, started)?.run(task)
+    })
 }
 
 /// Checks every candidate, and reads the table once for each way of scaling it.
-fn enter(base: &Config, search: &Search, data: &Data, observer: &mut dyn Observer) -> Result<(Vec<Problem>, Vec<Entrant>)> {
+fn enter(
+    base: &Config,
+    search: &Search,
+    data: &Data,
+    observer: &mut dyn Observer,
+) -> Result<(Vec<Problem>, Vec<Entrant>)> {
     base.check()?;
-    let candidates = search.candidates.clone().map_or_else(|| grid::default_candidates(base), Ok)?;
+    let candidates =
+        search.candidates.clone().map_or_else(|| grid::default_candidates(base), Ok)?;
     limits::CANDIDATES.check(candidates.len())?;
     if candidates.is_empty() {
         return Err(Error::option("grid", "has no candidates"));
     }
     let Settings { support, point_masses, resolution, .. } = Settings::for_reading(base);
-    let target = Config { support: Some(support), point_masses: Some(point_masses), resolution: Some(resolution), ..base.clone() };
+    let target = Config {
+        support: Some(support),
+        point_masses: Some(point_masses),
+        resolution: Some(resolution),
+        ..base.clone()
+    };
     let (mut scalings, mut readers, mut entrants) = (Vec::new(), Vec::new(), Vec::new());
     for options in candidates {
         let given = options.to_map();
-        if let Some(option) = Config::OPTIONS.iter().find(|option| option.group == "Target" && given.contains_key(option.name)) {
-            return Err(Error::option(option.name, "can't be searched: scores of different kinds of target don't compare"));
+        if let Some(option) = Config::OPTIONS
+            .iter()
+            .find(|option| option.group == "Target" && given.contains_key(option.name))
+        {
+            return Err(Error::option(
+                option.name,
+                "can't be searched: scores of different kinds of target don't compare",
+            ));
         }
         let config = options.or(&target);
         config.check()?;
@@ -130,18 +159,37 @@ impl Folds {
     fn splits(&self, problem: &Problem, seed: Seed) -> Result<Vec<Split>> {
         let given = match self {
             Self::Count(count) => {
-                return data::folds(&problem.data.observed, &problem.all_training_rows(), *count, &mut seed.stream(Stream::Folds));
+                return data::folds(
+                    &problem.data.observed,
+                    &problem.all_training_rows(),
+                    *count,
+                    &mut seed.stream(Stream::Folds),
+                );
             }
             Self::Given(given) => given,
         };
         let kept = &problem.data.source_rows;
         let rows = kept.len() + problem.data.without_target + problem.data.without_weight;
-        if let Some(row) = given.iter().flat_map(|split| split.train.iter().chain(&split.test)).find(|&&row| row as usize >= rows) {
-            return Err(Error::option("folds", format!("name position {row}, but the table has {rows} rows")));
+        if let Some(row) = given
+            .iter()
+            .flat_map(|split| split.train.iter().chain(&split.test))
+            .find(|&&row| row as usize >= rows)
+        {
+            return Err(Error::option(
+                "folds",
+                format!("name position {row}, but the table has {rows} rows"),
+            ));
         }
-        let usable = |rows: &[u32]| rows.iter().filter_map(|row| Some(kept.binary_search(row).ok()? as u32)).collect();
-        let splits: Vec<_> = given.iter().map(|split| Split { train: usable(&split.train), test: usable(&split.test) }).collect();
-        if splits.is_empty() || splits.iter().any(|split| split.train.is_empty() || split.test.is_empty()) {
+        let usable = |rows: &[u32]| {
+            rows.iter().filter_map(|row| Some(kept.binary_search(row).ok()? as u32)).collect()
+        };
+        let splits: Vec<_> = given
+            .iter()
+            .map(|split| Split { train: usable(&split.train), test: usable(&split.test) })
+            .collect();
+        if splits.is_empty()
+            || splits.iter().any(|split| split.train.is_empty() || split.test.is_empty())
+        {
             return Err(Error::option("folds", "need usable rows both to train on and to test on"));
         }
         Ok(splits)

@@ -42,7 +42,13 @@ pub(super) struct Race<'a> {
 }
 
 impl<'a> Race<'a> {
-    pub fn new(problems: &'a [Problem], entrants: &'a [Entrant], search: &Search, base: &Config, started: Instant) -> Result<Self> {
+    pub fn new(
+        problems: &'a [Problem],
+        entrants: &'a [Entrant],
+        search: &Search,
+        base: &Config,
+        started: Instant,
+    ) -> Result<Self> {
         let splits = search.folds.splits(&problems[0], Seed(base.seed()))?;
         let deadline = search.time_budget.and_then(|budget| started.checked_add(budget));
         Ok(Self { problems, entrants, splits, drop_early: search.drop_early, deadline })
@@ -62,7 +68,9 @@ impl<'a> Race<'a> {
             // With nothing to decide between folds, they all run side by side.
             let is_staged = self.deadline.is_some() || (self.drop_early && running.len() > 1);
             let end = if is_staged { fold + 1 } else { self.splits.len() };
-            let fits: Vec<_> = (fold..end).flat_map(|fold| running.iter().map(move |&entrant| (entrant, fold))).collect();
+            let fits: Vec<_> = (fold..end)
+                .flat_map(|fold| running.iter().map(move |&entrant| (entrant, fold)))
+                .collect();
             for (&(entrant, _), outcome) in fits.iter().zip(self.run_fits(&fits, task)) {
                 let Some(outcome) = outcome.transpose()? else { continue };
                 records[entrant].fold_scores.extend(outcome.fold_scores);
@@ -73,9 +81,14 @@ impl<'a> Race<'a> {
             let entered = running.len();
             running.retain(|&entrant| records[entrant].fold_scores.len() == fold);
             // Leaders go first, so that they are the ones to finish if time runs out.
-            running.sort_by(|&a, &b| mean(&records[b].fold_scores).total_cmp(&mean(&records[a].fold_scores)));
+            running.sort_by(|&a, &b| {
+                mean(&records[b].fold_scores).total_cmp(&mean(&records[a].fold_scores))
+            });
             if let Some(&leader) = running.first().filter(|_| self.drop_early) {
-                running.retain(|&entrant| entrant == leader || !self.is_clearly_behind(&records[entrant], &records[leader]));
+                running.retain(|&entrant| {
+                    entrant == leader
+                        || !self.is_clearly_behind(&records[entrant], &records[leader])
+                });
             }
             task.advance(((entered - running.len()) * (self.splits.len() - fold)) as f64);
         }
@@ -84,7 +97,8 @@ impl<'a> Race<'a> {
 
     /// Runs fits in order on every thread. Those that the deadline cuts off have no outcome.
     fn run_fits(&self, fits: &[(usize, usize)], task: Task) -> Vec<Option<Result<Record>>> {
-        let (next, outcomes) = (AtomicUsize::new(0), Vec::from_iter(fits.iter().map(|_| Mutex::new(None))));
+        let (next, outcomes) =
+            (AtomicUsize::new(0), Vec::from_iter(fits.iter().map(|_| Mutex::new(None))));
         let work = || {
             while self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
                 let index = next.fetch_add(1, Relaxed);
@@ -93,42 +107,70 @@ impl<'a> Race<'a> {
                 *outcomes[index].lock().expect("each is locked once") = Some(outcome);
             }
         };
-        rayon::scope(|scope| (0..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work())));
-        outcomes.into_iter().map(|outcome| outcome.into_inner().expect("each is locked once")).collect()
+        rayon::scope(|scope| {
+            (0..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work()))
+        });
+        outcomes
+            .into_iter()
+            .map(|outcome| outcome.into_inner().expect("each is locked once"))
+            .collect()
     }
 
     fn run_fit(&self, entrant: &Entrant, split: &Split, task: Task) -> Result<Record> {
         let (started, problem) = (Instant::now(), &self.problems[entrant.problem]);
         let observed = &problem.data.observed;
         let mut likelihoods = Vec::with_capacity(split.test.len());
-        match (Fitting { problem, rows: &split.train, validation: &[] }).members(&entrant.config, None, task) {
+        match (Fitting { problem, rows: &split.train, validation: &[] }).members(
+            &entrant.config,
+            None,
+            task,
+        ) {
             Err(Error::Diverged) => likelihoods.resize(split.test.len(), f64::NEG_INFINITY),
             fitted => {
                 let ensemble = fitted?.ensemble;
                 for rows in split.test.chunks(ensemble.chunk_rows()) {
-                    let y: Vec<f64> = rows.iter().flat_map(|&row| observed.target(row as usize)).copied().collect();
-                    let censoring: Vec<_> = rows.iter().map(|&row| observed.censoring_of(row as usize)).collect();
-                    likelihoods.extend(ensemble.predict(&problem.space, &problem.data.inputs, rows)?.log_likelihood(&y, Some(&censoring))?);
+                    let y: Vec<f64> = rows
+                        .iter()
+                        .flat_map(|&row| observed.target(row as usize))
+                        .copied()
+                        .collect();
+                    let censoring: Vec<_> =
+                        rows.iter().map(|&row| observed.censoring_of(row as usize)).collect();
+                    likelihoods.extend(
+                        ensemble
+                            .predict(&problem.space, &problem.data.inputs, rows)?
+                            .log_likelihood(&y, Some(&censoring))?,
+                    );
                 }
             }
         }
         let score = problem.targets.mean(&split.test, |position, _| likelihoods[position]);
-        let rows = likelihoods.iter().filter(|_| self.drop_early).map(|&value| value as f32).collect();
+        let rows =
+            likelihoods.iter().filter(|_| self.drop_early).map(|&value| value as f32).collect();
         Ok(Record { fold_scores: vec![score], rows, seconds: started.elapsed().as_secs_f64() })
     }
 
     fn is_clearly_behind(&self, record: &Record, leader: &Record) -> bool {
         let rows = self.splits.iter().flat_map(|split| &split.test);
         let gaps = leader.rows.iter().zip(&record.rows).zip(rows);
-        let gaps = Vec::from_iter(gaps.map(|((ahead, own), &row)| f64::from((ahead - own) * self.problems[0].targets.weight(row))));
+        let gaps = Vec::from_iter(gaps.map(|((ahead, own), &row)| {
+            f64::from((ahead - own) * self.problems[0].targets.weight(row))
+        }));
         let (gap, error) = (mean(&gaps), deviation(&gaps) / (gaps.len() as f64).sqrt());
         gap == f64::INFINITY || (gaps.len() >= FEWEST_ROWS_TO_JUDGE && gap > CLEARLY_BEHIND * error)
     }
 
     fn trials(&self, records: Vec<Record>) -> Vec<Trial> {
-        let trials = records.into_iter().zip(self.entrants).map(|(Record { fold_scores, seconds, .. }, entrant)| {
-            Trial { options: entrant.options.clone(), mean: mean(&fold_scores), std: deviation(&fold_scores), fold_scores, rank: 0, seconds }
-        });
+        let trials = records.into_iter().zip(self.entrants).map(
+            |(Record { fold_scores, seconds, .. }, entrant)| Trial {
+                options: entrant.options.clone(),
+                mean: mean(&fold_scores),
+                std: deviation(&fold_scores),
+                fold_scores,
+                rank: 0,
+                seconds,
+            },
+        );
         let mut trials: Vec<_> = trials.collect();
         let mut order = Vec::from_iter(0..trials.len());
         order.sort_by(|&a, &b| {

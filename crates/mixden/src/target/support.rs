@@ -17,6 +17,9 @@ const LEAST_SHARE: f64 = 0.01;
 const LEAST_ROWS: usize = 6;
 /// Whole numbers whose median is within this many reaches of 0 are taken for counts.
 const COUNT_REACHES: f64 = 8.0;
+/// Zeros and ones are yes or no if a Poisson count would have shown this many twos. The chance
+/// that it shows none is then below 0.1%.
+const MISSING_TWOS: f64 = 7.0;
 
 /// The least and greatest values that a target can take.
 #[derive(Clone, Copy, Debug, Default)]
@@ -112,6 +115,18 @@ fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds
     if !can_hold(0.0) {
         return unbounded("some values are exactly 0, and no point mass stands there");
     }
+    let positive = Bounds { lower: Some(0.0), upper: None };
+    if grid.is_some_and(resolution::is_count) && most == 1.0 && values.right.is_none() {
+        let [zeros, ones] = [0.0, 1.0].map(|y| values.count(y, y) as f64);
+        if ones * ones < 2.0 * zeros * MISSING_TWOS {
+            let why = "only 0 and 1 occur, but too few are 1 to rule out a count of 2; \
+                       for yes or no, give `support` the bounds 0 and 1";
+            return (positive, why.into());
+        }
+        let why = "only 0 and 1 occur, so 2 or more is taken to be impossible; \
+                   for a count, set `support` to positive";
+        return (Bounds { upper: Some(1.0), ..positive }, why.into());
+    }
     let upper = UPPER_BOUNDS.into_iter().find(|&bound| most <= bound);
     if let Some(upper) = upper.filter(|&bound| values.right.is_none() && can_hold(bound))
         && let Some(evidence) = pressure(values, bulk, upper)
@@ -119,7 +134,6 @@ fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds
         let bounds = Bounds { lower: Some(0.0), upper: Some(upper) };
         return (bounds, format!("every value is in that range and {evidence}"));
     }
-    let positive = Bounds { lower: Some(0.0), upper: None };
     if grid.is_some_and(resolution::is_count) && bulk.median <= COUNT_REACHES * bulk.reach {
         return (positive, "the values look like counts".into());
     }

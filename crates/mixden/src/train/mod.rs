@@ -29,6 +29,8 @@ use schedule::Schedule;
 /// After a divergence, training starts again with the rate divided by this.
 const RETREAT: f64 = 10.0;
 const RETREATS: usize = 3;
+/// A loss that ends this far above its start, for each target, counts as a divergence.
+const WRECKED: f64 = 5.0;
 
 /// How one member's loss fell. Losses are negative log-likelihoods in the targets' own units.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,7 +39,7 @@ pub struct Curve {
     pub epochs: Vec<f64>,
     /// The mean loss of the batches since the point before, with their noise and dropout.
     pub training: Vec<f64>,
-    /// The loss of the validation rows; empty if there were none.
+    /// The loss of the validation rows, but for wild outliers; empty if there were none.
     pub validation: Vec<f64>,
     /// The point whose weights were kept.
     pub best_epoch: f64,
@@ -81,16 +83,30 @@ impl Job<'_> {
         Err(Error::Diverged)
     }
 
-    fn attempt(self, start: &Buffer, rate: f64, task: Task, report: &mut dyn FnMut(f64)) -> Result<Trained> {
-        let Split { train, test } = self.split;
+    fn attempt(
+        self,
+        start: &Buffer,
+        rate: f64,
+        task: Task,
+        report: &mut dyn FnMut(f64),
+    ) -> Result<Trained> {
+        let (train, test) = (&self.split.train, &self.judging_rows());
         let schedule = Schedule::new(self.settings, train.len());
         let mut objective = Objective::new(self, schedule.largest_batch());
         let mut stepper = Stepper::new(self, start, schedule.averaging());
         let mut evaluator = Evaluator::new(self.isa, self.network, self.inputs, self.targets);
-        let (training_offset, validation_offset) = (self.targets.loss_offset(train), self.targets.loss_offset(test));
-        let mut validate = |parameters: &[f32]| (!test.is_empty()).then(|| evaluator.mean_loss(parameters, test) + validation_offset);
+        let (training_offset, validation_offset) =
+            (self.targets.loss_offset(train), self.targets.loss_offset(test));
+        let mut validate = |parameters: &[f32]| {
+            (!test.is_empty()).then(|| evaluator.mean_loss(parameters, test) + validation_offset)
+        };
 
-        let mut best = Trained { parameters: start.clone(), curve: Curve::default(), validation: validate(start), learning_rate: rate };
+        let mut best = Trained {
+            parameters: start.clone(),
+            curve: Curve::default(),
+            validation: validate(start),
+            learning_rate: rate,
+        };
         let (mut order, mut rng) = (train.clone(), self.seed.stream(Stream::Shuffling));
         let (mut loss_sum, mut batches, mut best_step) = (0.0, 0.0, 0);
         let (mut first_loss, mut last_loss) = (None, 0.0);
@@ -102,7 +118,11 @@ impl Job<'_> {
             }
             let loss = f64::from(objective.evaluate(stepper.parameters(), &order[batch], task)?);
             first_loss.get_or_insert(loss);
-            stepper.step(objective.gradient(), (rate * schedule.rate_factor(step)) as f32, regulator.input_shrinkage())?;
+            stepper.step(
+                objective.gradient(),
+                (rate * schedule.rate_factor(step)) as f32,
+                regulator.input_shrinkage(),
+            )?;
             (loss_sum, batches) = (loss_sum + loss, batches + 1.0);
             if !schedule.is_checkpoint(step) {
                 continue;
@@ -122,18 +142,36 @@ impl Job<'_> {
             best.curve.training.push(last_loss + training_offset);
             best.curve.validation.extend(validation);
             report((step + 1) as f64 / schedule.steps as f64);
-            if !self.settings.early_stopping || validation.is_none() || validation < best.validation {
+            if !self.settings.early_stopping || validation.is_none() || validation < best.validation
+            {
                 best.parameters.copy_from_slice(stepper.averaged());
-                (best.validation, best.curve.best_epoch, best_step) = (validation, schedule.epochs_after(step), step);
+                (best.validation, best.curve.best_epoch, best_step) =
+                    (validation, schedule.epochs_after(step), step);
             } else if schedule.has_lost_patience(best_step, step) {
                 break;
             }
         }
         // Steps that are too long can wreck a network while every number stays finite.
-        let is_wrecked = first_loss.is_some_and(|first| last_loss > first + 5.0 * self.targets.dims as f64);
+        // One wild target can raise the mean loss as much, but not the loss of many rows.
+        let margin = WRECKED * self.targets.dims as f64;
+        let is_wrecked = first_loss.is_some_and(|first| last_loss > first + margin)
+            && evaluator.high_loss(stepper.averaged(), train)
+                > evaluator.high_loss(start, train) + margin;
         if is_wrecked || !self.isa.squared_norm(&best.parameters).is_finite() {
             return Err(Error::Diverged);
         }
+        if test.len() < self.split.test.len() {
+            let all = &self.split.test;
+            best.validation =
+                Some(evaluator.mean_loss(&best.parameters, all) + self.targets.loss_offset(all));
+        }
         Ok(best)
+    }
+
+    /// The validation rows that choose the checkpoint: not the wild ones, for one would choose alone.
+    fn judging_rows(self) -> Vec<u32> {
+        let test = &self.split.test;
+        let tame = Vec::from_iter(test.iter().copied().filter(|&row| !self.targets.is_wild(row)));
+        if self.settings.data_normalization && !tame.is_empty() { tame } else { test.clone() }
     }
 }

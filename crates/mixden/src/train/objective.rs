@@ -55,9 +55,30 @@ impl<'a> Evaluator<'a> {
         sum / total
     }
 
-    fn head_loss(&mut self, parameters: &[f32], rows: usize, entropy: f32, gradient: Option<&mut [f32]>) -> f32 {
+    /// The latent loss that one row in ten exceeds, among a tile of evenly spaced `rows`.
+    pub fn high_loss(&mut self, parameters: &[f32], rows: &[u32]) -> f64 {
+        let sample = Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(TILE_ROWS)));
+        self.mean_loss(parameters, &sample);
+        let losses = &mut self.losses[..sample.len()];
+        (*losses.select_nth_unstable_by(sample.len() * 9 / 10, f32::total_cmp).1).into()
+    }
+
+    fn head_loss(
+        &mut self,
+        parameters: &[f32],
+        rows: usize,
+        entropy: f32,
+        gradient: Option<&mut [f32]>,
+    ) -> f32 {
         let free_parameters = self.network.free_parameters(parameters);
-        let request = LossRequest { rows, targets: &self.tile, free_parameters, entropy, losses: &mut self.losses, gradient };
+        let request = LossRequest {
+            rows,
+            targets: &self.tile,
+            free_parameters,
+            entropy,
+            losses: &mut self.losses,
+            gradient,
+        };
         self.network.head.loss(self.isa, &mut self.workspace.outputs, &mut self.scratch, request)
     }
 }
@@ -72,21 +93,48 @@ struct Shard<'a> {
 }
 
 impl Shard<'_> {
-    fn evaluate(&mut self, job: Job, parameters: &[f32], transposes: &Transposes, rows: &[u32], scale: f32, task: Task) -> Result<()> {
+    fn evaluate(
+        &mut self,
+        job: Job,
+        parameters: &[f32],
+        transposes: &Transposes,
+        rows: &[u32],
+        scale: f32,
+        task: Task,
+    ) -> Result<()> {
         let Self { evaluator, perturbation, gradient, loss } = self;
         let Job { isa, network, settings, .. } = job;
         *loss = 0.0;
         gradient[if rows.is_empty() { 0 } else { network.weights_end() }..].fill(0.0);
         for (index, rows) in rows.chunks(TILE_ROWS).enumerate() {
             task.check_cancelled()?;
-            evaluator.workspace.forward(isa, network, parameters, job.inputs, rows, Some(perturbation));
+            evaluator.workspace.forward(
+                isa,
+                network,
+                parameters,
+                job.inputs,
+                rows,
+                Some(perturbation),
+            );
             evaluator.tile.gather(job.targets, rows, scale);
             if settings.y_noise_std > 0.0 {
                 evaluator.tile.jitter(isa, &mut perturbation.noise, settings.y_noise_std as f32);
             }
             let by_free = &mut gradient[network.free.row(0)];
-            *loss += evaluator.head_loss(parameters, rows.len(), settings.entropy_reg_coef as f32, Some(by_free));
-            evaluator.workspace.backward(isa, network, transposes, rows.len(), index == 0, gradient);
+            *loss += evaluator.head_loss(
+                parameters,
+                rows.len(),
+                settings.entropy_reg_coef as f32,
+                Some(by_free),
+            );
+            evaluator.workspace.backward(
+                isa,
+                network,
+                transposes,
+                rows.len(),
+                index == 0,
+                gradient,
+            );
         }
         Ok(())
     }
@@ -102,16 +150,27 @@ pub(super) struct Objective<'a> {
 impl<'a> Objective<'a> {
     pub fn new(job: Job<'a>, batch_rows: usize) -> Self {
         let Job { isa, network, inputs, targets, settings, .. } = job;
-        let worthwhile = (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows / TILE_ROWS);
+        let worthwhile =
+            (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows / TILE_ROWS);
         let count = worthwhile.min(SHARD_MEMORY / network.size).clamp(1, MOST_SHARDS);
         let shard = |index| {
             let mut rng = job.seed.part(index).stream(Stream::Noise);
             let (x_std, dropout) = (settings.x_noise_std as f32, settings.dropout as f32);
-            let perturbation = Perturbation { noise: Noise::new(rng.next_u64()), rng, x_std, dropout };
-            Shard { evaluator: Evaluator::new(isa, network, inputs, targets), perturbation, gradient: network.zeros(), loss: 0.0 }
+            let perturbation =
+                Perturbation { noise: Noise::new(rng.next_u64()), rng, x_std, dropout };
+            Shard {
+                evaluator: Evaluator::new(isa, network, inputs, targets),
+                perturbation,
+                gradient: network.zeros(),
+                loss: 0.0,
+            }
         };
         // A power of two divides evenly among the usual numbers of cores.
-        Self { job, transposes: Transposes::new(network), shards: (0..1 << count.ilog2()).map(shard).collect() }
+        Self {
+            job,
+            transposes: Transposes::new(network),
+            shards: (0..1 << count.ilog2()).map(shard).collect(),
+        }
     }
 
     /// Returns the loss, and leaves its gradient for [`Self::gradient`].

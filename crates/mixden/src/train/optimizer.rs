@@ -51,15 +51,25 @@ pub(super) struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     pub fn new(job: Job<'a>, start: &Buffer, averaging: Option<f32>) -> Self {
         let Job { isa, network, settings, .. } = job;
-        let hidden = network.layers[..network.layers.len() - 1].iter().map(|layer| match settings.optimizer {
+        let hidden = network.layers[..network.layers.len() - 1].iter().map(|layer| match settings
+            .optimizer
+        {
             Optimizer::Adam => Rule::Adam,
-            Optimizer::Muon => Rule::Muon(Box::new(Muon::new(layer.weights.shape, settings.batch_size))),
+            Optimizer::Muon => {
+                Rule::Muon(Box::new(Muon::new(layer.weights.shape, settings.batch_size)))
+            }
         });
         let output = match (&network.head.mixture, settings.recipe) {
-            (Mixture::Kmn(kmn), Recipe::Auto) => Rule::Smooth(Box::new(Smoothing::new(isa, &network.head, kmn, network.output_layer().weights.shape))),
+            (Mixture::Kmn(kmn), Recipe::Auto) => Rule::Smooth(Box::new(Smoothing::new(
+                isa,
+                &network.head,
+                kmn,
+                network.output_layer().weights.shape,
+            ))),
             _ => Rule::Adam,
         };
-        let weight_norm = || (WeightNorm::new(isa, network, start), Moments::new(network.biases().len()));
+        let weight_norm =
+            || (WeightNorm::new(isa, network, start), Moments::new(network.biases().len()));
         Self {
             job,
             raw: start.clone(),
@@ -102,7 +112,13 @@ impl<'a> Stepper<'a> {
         }
 
         if let Some((norm, moments)) = &mut self.weight_norm {
-            isa.adam(step, &mut norm.lengths, &norm.by_length, &mut moments.means, &mut moments.squares);
+            isa.adam(
+                step,
+                &mut norm.lengths,
+                &norm.by_length,
+                &mut moments.means,
+                &mut moments.squares,
+            );
             norm.refresh(isa, network, &self.raw);
         }
         if let Some((average, span)) = &mut self.average {

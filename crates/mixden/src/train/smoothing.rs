@@ -25,39 +25,72 @@ pub(super) struct Smoothing {
 impl Smoothing {
     pub fn new(isa: Isa, head: &Head, kmn: &Kmn, shape: Shape) -> Self {
         let centers: Vec<_> = kmn.centers.chunks_exact(head.dims).collect();
-        let mut functions: Vec<Vec<f32>> = bumps(&centers).iter().map(|bump| bump.repeat(kmn.scales)).collect();
+        let mut functions: Vec<Vec<f32>> =
+            bumps(&centers).iter().map(|bump| bump.repeat(kmn.scales)).collect();
         // A line and a parabola move and narrow a bell-shaped density as a whole.
         for axis in 0..head.dims {
             let line = Vec::from_iter(centers.iter().map(|center| center[axis].clamp(-5.0, 5.0)));
             functions.push(Vec::from_iter(line.iter().map(|z| SLOPE * z)).repeat(kmn.scales));
-            functions.push(Vec::from_iter(line.iter().map(|z| SLOPE * z * z / 2.0)).repeat(kmn.scales));
+            functions
+                .push(Vec::from_iter(line.iter().map(|z| SLOPE * z * z / 2.0)).repeat(kmn.scales));
         }
         // Each scale, and each point mass, can also move as a whole.
-        let group = |logit: usize| (logit / centers.len()).min(kmn.scales) + logit.saturating_sub(head.components());
-        functions.extend((0..kmn.scales + head.masses).map(|own| Vec::from_iter((0..shape.cols).map(|logit| f32::from(group(logit) == own)))));
+        let group = |logit: usize| {
+            (logit / centers.len()).min(kmn.scales) + logit.saturating_sub(head.components())
+        };
+        functions.extend((0..kmn.scales + head.masses).map(|own| {
+            Vec::from_iter((0..shape.cols).map(|logit| f32::from(group(logit) == own)))
+        }));
 
         let mut basis = Matrix::zeros(functions.len(), shape.cols);
-        basis.rows_mut().zip(&functions).for_each(|(row, values)| row[..values.len()].copy_from_slice(values));
+        basis
+            .rows_mut()
+            .zip(&functions)
+            .for_each(|(row, values)| row[..values.len()].copy_from_slice(values));
         let mut columns = Matrix::zeros(shape.cols, functions.len());
         isa.transpose(basis.view(), columns.view_mut());
-        Self { basis, columns, work: [(); 4].map(|()| Matrix::zeros(shape.rows, functions.len())), shape }
+        Self {
+            basis,
+            columns,
+            work: [(); 4].map(|()| Matrix::zeros(shape.rows, functions.len())),
+            shape,
+        }
     }
 
     pub fn step(&mut self, isa: Isa, step: AdamStep, weights: &mut [f32], gradient: &[f32]) {
         let [by_function, change, means, squares] = &mut self.work;
-        isa.product(Left::Plain(self.shape.view(gradient)), self.columns.view(), by_function.view_mut(), Finish::Store);
-        isa.adam(AdamStep { shrink: 0.0, ..step }, &mut change.data, &by_function.data, &mut means.data, &mut squares.data);
+        isa.product(
+            Left::Plain(self.shape.view(gradient)),
+            self.columns.view(),
+            by_function.view_mut(),
+            Finish::Store,
+        );
+        isa.adam(
+            AdamStep { shrink: 0.0, ..step },
+            &mut change.data,
+            &by_function.data,
+            &mut means.data,
+            &mut squares.data,
+        );
         isa.scale(weights, step.shrink);
-        isa.product(Left::Plain(change.view()), self.basis.view(), self.shape.view_mut(weights), Finish::Add);
+        isa.product(
+            Left::Plain(change.view()),
+            self.basis.view(),
+            self.shape.view_mut(weights),
+            Finish::Add,
+        );
     }
 }
 
 /// Gaussian bumps at the centres, taken farthest first, each as wide as the gap that it fills.
 fn bumps(centers: &[&[f32]]) -> Vec<Vec<f32>> {
-    let distance = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt();
+    let distance =
+        |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt();
     let mut gaps = vec![f32::MAX; centers.len()];
     let bump = |_| {
-        let next = (0..centers.len()).max_by(|&a, &b| gaps[a].total_cmp(&gaps[b])).expect("there is a centre");
+        let next = (0..centers.len())
+            .max_by(|&a, &b| gaps[a].total_cmp(&gaps[b]))
+            .expect("there is a centre");
         let gap = gaps[next].clamp(1e-9, WIDEST);
         let values = centers.iter().zip(&mut gaps).map(|(center, nearest)| {
             let away = distance(center, centers[next]);

@@ -20,7 +20,12 @@ impl WeightNorm {
     /// Starts at the weights in `directions`.
     pub fn new(isa: Isa, network: &Network, directions: &Buffer) -> Self {
         let units = Buffer::zeros(network.biases().len());
-        let mut new = Self { lengths: units.clone(), by_length: units.clone(), norms: units, effective: directions.clone() };
+        let mut new = Self {
+            lengths: units.clone(),
+            by_length: units.clone(),
+            norms: units,
+            effective: directions.clone(),
+        };
         new.measure(isa, network, directions);
         new.lengths.copy_from_slice(&new.norms);
         new
@@ -48,7 +53,9 @@ impl WeightNorm {
             let units = Self::units(network, layer);
             for row in 0..layer.weights.shape.rows {
                 let factors = self.lengths[units.clone()].iter().zip(&self.norms[units.clone()]);
-                for (weight, (length, norm)) in self.effective[layer.weights.row(row)].iter_mut().zip(factors) {
+                for (weight, (length, norm)) in
+                    self.effective[layer.weights.row(row)].iter_mut().zip(factors)
+                {
                     *weight *= length / norm;
                 }
             }
@@ -56,17 +63,29 @@ impl WeightNorm {
     }
 
     /// Turns the effective weights' gradient into the directions' and the lengths'.
-    pub fn pull_back(&mut self, isa: Isa, network: &Network, directions: &[f32], gradient: &mut [f32]) {
+    pub fn pull_back(
+        &mut self,
+        isa: Isa,
+        network: &Network,
+        directions: &[f32],
+        gradient: &mut [f32],
+    ) {
         self.by_length.fill(0.0);
         for layer in &network.layers {
             let units = Self::units(network, layer);
             let by_length = &mut self.by_length[units.clone()];
-            isa.add_row_products(layer.weights.view(gradient), layer.weights.view(directions), by_length);
+            isa.add_row_products(
+                layer.weights.view(gradient),
+                layer.weights.view(directions),
+                by_length,
+            );
             let (lengths, norms) = (&self.lengths[units.clone()], &self.norms[units]);
             by_length.iter_mut().zip(norms).for_each(|(slope, norm)| *slope /= norm);
             for row in (0..layer.weights.shape.rows).map(|row| layer.weights.row(row)) {
                 let units = lengths.iter().zip(norms).zip(&*by_length);
-                for ((slope, direction), ((length, norm), along)) in gradient[row.clone()].iter_mut().zip(&directions[row]).zip(units) {
+                for ((slope, direction), ((length, norm), along)) in
+                    gradient[row.clone()].iter_mut().zip(&directions[row]).zip(units)
+                {
                     *slope = length / norm * (*slope - along * direction / norm);
                 }
             }

@@ -60,7 +60,11 @@ fn a_constant_column_and_a_saved_index_change_nothing() {
     let extras = [("one", vec![1.0; ROWS].into()), ("", draw(0, |row, _| row as f64).into())];
     let table = Frame::new(extras.into_iter().chain([("x", x.clone().into()), ("y", y.clone())]));
     let padded = fit_y(&small(), &table.unwrap(), Roles::default()).unwrap();
-    assert!(padded.to_string().contains("it is constant"), "{padded}");
+    let summary = padded.to_string();
+    assert!(
+        summary.contains("one: it is constant") && summary.contains("(no name): "),
+        "{summary}"
+    );
     let [padded, plain] = [padded, fitted(x, y)].map(|model| predict_x(&model, vec![3.0]).mean());
     assert_eq!(padded, plain);
 }

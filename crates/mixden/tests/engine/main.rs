@@ -1,5 +1,12 @@
 //! The engine, through its public interface.
 
+mod file;
+mod hardness;
 mod inputs;
+mod options;
+mod process;
+mod repeatability;
+mod search;
 mod simulate;
 mod targets;
+mod training;

@@ -2,9 +2,9 @@
 
 use mixden::{AutoOr, Config, Distribution, Frame, Model, ModelKind, Roles, Support};
 use rand::RngExt;
-use rand_distr::{Exp1, Poisson, StandardNormal};
+use rand_distr::{Exp1, Poisson};
 
-use crate::simulate::{Rng, assert_near, draw, fit_y, predict_x, small};
+use crate::simulate::{Rng, assert_near, draw, fit_y, normal, predict_x, small};
 
 /// `x` is 0 or 1.
 fn table(y: impl Fn(f64, &mut Rng) -> f64) -> Frame {
@@ -22,10 +22,6 @@ fn both_models(table: &Frame, roles: &Roles) -> [(Model, Distribution); 2] {
 
 fn predictions(y: impl Fn(f64, &mut Rng) -> f64) -> [Distribution; 2] {
     both_models(&table(y), &Roles::default()).map(|(_, predicted)| predicted)
-}
-
-fn normal(rng: &mut Rng) -> f64 {
-    rng.sample(StandardNormal)
 }
 
 fn exponential(rng: &mut Rng) -> f64 {

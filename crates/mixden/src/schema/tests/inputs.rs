@@ -100,6 +100,10 @@ fn a_stray_word_is_an_error_that_names_its_row() {
     assert!(message.starts_with("row 5, column `x`: `oops` is not a number"), "{message}");
     let message = with(|row| format!("2024-02-{:02}", row + 1)).unwrap_err().to_string();
     assert!(message.starts_with("row 5, column `x`: `oops` is not a date"), "{message}");
+    let words = |count| {
+        learn(text((0..110).map(|row| format!("{row}{}", ["", "b"][usize::from(row < count)]))))
+    };
+    assert!(words(10).is_err() && words(11).is_ok());
     let doors = learn(text(["2", "4", "5more"].repeat(9))).unwrap();
     assert_eq!(doors.inputs()[0].kind(), ColumnKind::Categorical);
 }

@@ -63,7 +63,15 @@ fn counts_are_whole_and_start_at_zero() {
         assert_eq!(space.grid, Some(Grid { origin: 0.0, step: 1.0 }));
         assert_eq!(bounds(&space), (Some(-0.5), None));
     }
-    assert_eq!(bounds(&auto(&[0.0, 1.0].repeat(20))), (Some(-0.5), Some(1.5)));
+}
+
+#[test]
+fn zeros_and_ones_get_an_upper_bound_only_where_a_count_would_have_shown_a_two() {
+    let rare_claims = [vec![0.0; 970], vec![1.0; 30]].concat();
+    assert_eq!(bounds(&auto(&rare_claims)), (Some(-0.5), None));
+    let flips = settle(&dataset(1, &[0.0, 1.0].repeat(20)), Support::Auto, Auto, Auto).unwrap();
+    assert_eq!(bounds(&flips.space), (Some(-0.5), Some(1.5)));
+    assert!(flips.reasons[0].contains("2 or more is taken to be impossible"));
 }
 
 #[test]

@@ -1,0 +1,169 @@
+//! Small untrained networks of every kind, for the checks of the loss and its gradient.
+
+mod gradients;
+mod losses;
+
+use mixden_kernel::{Buffer, Isa};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde_json::{Value, json};
+
+use super::{Job, Objective};
+use crate::config::Settings;
+use crate::head::{Head, ScaleRange};
+use crate::network::{Architecture, Network};
+use crate::problem::Problem;
+use crate::progress::Monitor;
+use crate::seed::{Seed, Stream};
+use crate::{Column, Config, Data, Frame, Silent, Split};
+
+/// No multiple of any vector's length.
+const ROWS: usize = 37;
+
+/// The kind of table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Table {
+    Plain,
+    /// Adds two categorical inputs.
+    Levels,
+    ThreeTargets,
+    /// Cells about as wide as the components.
+    Counts,
+    /// Cells far narrower than the components.
+    FineGrid,
+    /// A positive target with point masses at 0 and 3.
+    Claims,
+    /// Claims, of which some are censored on either side.
+    Censored,
+}
+
+impl Table {
+    const OF_ONE_TARGET: [Self; 5] =
+        [Self::Plain, Self::Counts, Self::FineGrid, Self::Claims, Self::Censored];
+
+    fn options(self) -> Value {
+        match self {
+            Self::Counts => json!({"support": "positive", "resolution": 1}),
+            Self::FineGrid => json!({"resolution": 0.001}),
+            Self::Claims | Self::Censored => json!({"support": "positive", "point_masses": [0, 3]}),
+            _ => json!({}),
+        }
+    }
+
+    fn read(self, config: &Config, rows: usize) -> Problem {
+        let mut rng = Seed(1).stream(Stream::Noise);
+        let mut normal = || Vec::from_iter((0..rows).map(|_| rng.sample::<f64, _>(StandardNormal)));
+        let by_row = |value: &dyn Fn(usize) -> f64| Vec::from_iter((0..rows).map(value));
+        let y = Vec::from_iter(normal().into_iter().map(|z| match self {
+            Self::Counts => (2.0 * z).abs().floor(),
+            Self::FineGrid => (1e3 * z).round() / 1e3,
+            Self::Claims | Self::Censored => (1.5 + 1.5 * z).clamp(0.0, 3.0),
+            _ => 10.0 + 3.0 * z,
+        }));
+        let flag = |side| by_row(&|row| f64::from(row % 3 == side && 0.0 < y[row] && y[row] < 3.0));
+        let levels = |count: u32| Column::Categorical {
+            levels: (0..count).map(|level| format!("k{level}")).collect(),
+            codes: (0..rows as u32).map(|row| row % count).collect(),
+        };
+        let mut columns: Vec<(&str, Column)> = vec![
+            ("a", normal().into()),
+            ("b", normal().into()),
+            ("w", by_row(&|row| 1.0 + (row % 4) as f64).into()),
+            ("y", y.clone().into()),
+        ];
+        columns.extend(match self {
+            Self::Levels => vec![("g", levels(3)), ("h", levels(4))],
+            Self::ThreeTargets => vec![("u", normal().into()), ("v", normal().into())],
+            Self::Censored => vec![("left", flag(0).into()), ("right", flag(1).into())],
+            _ => Vec::new(),
+        });
+        let frame = Frame::new(columns).unwrap();
+        let targets = if self == Self::ThreeTargets { &["y", "u", "v"][..] } else { &["y"] };
+        let mut data = Data::new(&frame, targets);
+        data.roles.weight = Some("w".into());
+        if self == Self::Censored {
+            data.roles.left_censored = Some("left".into());
+            data.roles.right_censored = Some("right".into());
+        }
+        Problem::read(config, &data, None, &mut Silent).unwrap()
+    }
+}
+
+/// A network with random parameters, and its rows.
+struct Case {
+    name: String,
+    problem: Problem,
+    settings: Settings,
+    network: Network,
+    split: Split,
+    parameters: Buffer,
+}
+
+impl Case {
+    fn new(table: Table, options: Value) -> Self {
+        Self::with_rows(table, options, ROWS)
+    }
+
+    /// Options left unset are those of the classic recipe, which has no regulariser.
+    fn with_rows(table: Table, options: Value, rows: usize) -> Self {
+        let name = format!("{table:?} {options}");
+        let small = json!({"recipe": "classic", "n_centers": 3, "hidden_sizes": [5, 7]});
+        let [options, target, small] = [options, table.options(), small]
+            .map(|options| serde_json::from_value::<Config>(options).unwrap());
+        let config = options.or(&target).or(&small);
+        let problem = table.read(&config, rows);
+        let classic = Config { model: config.model, ..small };
+        let settings = Settings::new(&classic, &problem.facts(rows)).with(&config);
+        let split = Split { train: problem.all_training_rows(), test: Vec::new() };
+
+        let mut head = Head::new(&settings, &problem, &split.train, Seed(0)).unwrap();
+        // At the ends of this range the gradient leads inward, and isn't the loss's own.
+        head.scales = ScaleRange { ln_min: -20.0, ln_max: 20.0 };
+        let Settings { n_frequencies, hidden_sizes, hidden_nonlinearity, .. } = &settings;
+        let layout = problem.schema.layout();
+        let shape = Architecture::new(&layout, *n_frequencies, hidden_sizes, *hidden_nonlinearity);
+        let network = Network::new(shape, head).unwrap();
+
+        let (mut parameters, mut rng) = (network.zeros(), Seed(2).stream(Stream::Initialisation));
+        for (_, block) in network.blocks() {
+            let size = 0.7 / (block.shape.rows.max(2) as f32).sqrt();
+            block
+                .places()
+                .for_each(|place| parameters[place] = rng.random_range(-size..size) * 1.5);
+        }
+        Self { name, problem, settings, network, split, parameters }
+    }
+
+    /// Every head, on every kind of target that it takes.
+    fn of_every_head() -> Vec<Self> {
+        let mut cases = Vec::new();
+        for family in ["normal", "student_t", "laplace"] {
+            // The auto recipe's head has the shared shift.
+            for (index, table) in Table::OF_ONE_TARGET.into_iter().enumerate() {
+                let recipe = ["auto", "classic"][index % 2];
+                cases.push(Self::new(table, json!({"family": family, "recipe": recipe})));
+            }
+            let shapes = [("isotropic", "auto"), ("diagonal", "classic"), ("full", "auto")];
+            for (shape, recipe) in &shapes[..if family == "laplace" { 2 } else { 3 }] {
+                let options = json!({"family": family, "covariance_type": shape, "recipe": recipe});
+                cases.push(Self::new(Table::ThreeTargets, options));
+            }
+        }
+        let tables = Table::OF_ONE_TARGET.into_iter().chain([Table::ThreeTargets]);
+        cases.extend(tables.map(|table| Self::new(table, json!({"model": "kmn"}))));
+        cases
+    }
+
+    fn job(&self, isa: Isa) -> Job<'_> {
+        let Self { problem: Problem { data, targets, .. }, settings, network, split, .. } = self;
+        Job { isa, network, inputs: &data.inputs, targets, settings, split, seed: Seed(3) }
+    }
+
+    /// The loss of all the rows, and its gradient. Every call draws the same noise.
+    fn evaluate(&self, isa: Isa, parameters: &[f32]) -> (f64, Vec<f32>) {
+        let rows = &self.split.train;
+        let mut objective = Objective::new(self.job(isa), rows.len());
+        let loss = objective.evaluate(parameters, rows, Monitor::default().task()).unwrap();
+        (loss.into(), objective.gradient().to_vec())
+    }
+}
