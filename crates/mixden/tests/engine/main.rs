@@ -6,6 +6,7 @@ mod inputs;
 mod options;
 mod process;
 mod repeatability;
+mod saved;
 mod search;
 mod simulate;
 mod targets;

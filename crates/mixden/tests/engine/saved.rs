@@ -1,0 +1,65 @@
+//! The models in `tests/saved` open, and predict what they did when they were written.
+//!
+//! A failure here means that users' files would break. Mend the code, never the files.
+
+use std::path::Path;
+
+use mixden::{Column, Frame, MISSING_CODE, Model};
+use serde_json::Value;
+
+/// Of a value's size, or of 1 if that is more. Instruction sets round f32 differently.
+const TOLERANCE: f64 = 1e-4;
+/// So that a lost file fails too.
+const MODELS: usize = 14;
+
+fn numbers(list: &Value) -> Vec<f64> {
+    list.as_array().unwrap().iter().map(|cell| cell.as_f64().unwrap_or(f64::NAN)).collect()
+}
+
+fn column(list: &Value) -> Column {
+    let cells = list.as_array().unwrap();
+    if !cells.iter().any(Value::is_string) {
+        return Column::Numeric(numbers(list));
+    }
+    let code = |(cell, row): (&Value, u32)| if cell.is_null() { MISSING_CODE } else { row };
+    Column::Categorical {
+        levels: cells.iter().map(|cell| cell.as_str().unwrap_or_default().into()).collect(),
+        codes: cells.iter().zip(0..).map(code).collect(),
+    }
+}
+
+fn check(path: &Path) -> mixden::Result<()> {
+    let model = Model::load(path)?;
+    let case = std::fs::read(path.with_extension("json")).unwrap();
+    let case: Value = serde_json::from_slice(&case).unwrap();
+    let columns = case["rows"].as_object().unwrap().iter();
+    let rows = Frame::new(columns.map(|(name, list)| (name, column(list))))?;
+    let (predicted, y) = (model.predict(&rows)?, numbers(&case["y"]));
+    for (query, expected) in case["expected"].as_object().unwrap() {
+        let found = match &**query {
+            "logpdf" => predicted.logpdf(&y)?,
+            "cdf" => predicted.cdf(&y)?,
+            "median" => predicted.median()?,
+            "interval" => model.predict_interval(&rows, 0.8)?.concat(),
+            _ => panic!("unknown query {query}"),
+        };
+        let expected = numbers(expected);
+        let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= TOLERANCE * b.abs().max(1.0);
+        assert!(
+            found.len() == expected.len() && found.iter().zip(&expected).all(is_near),
+            "{query} of {path:?} is {found:?}, not {expected:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn every_saved_model_predicts_as_it_did() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/saved");
+    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let models = Vec::from_iter(files.filter(|path| path.extension() == Some("mixden".as_ref())));
+    assert_eq!(models.len(), MODELS);
+    for path in models {
+        check(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+    }
+}
