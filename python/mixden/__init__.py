@@ -7,6 +7,7 @@ from ._mixden import VERSION as __version__
 
 if TYPE_CHECKING:
     from . import cde as cde
+    from . import dask as dask
     from . import datasets as datasets
     from . import metrics as metrics
     from . import plot as plot
@@ -46,7 +47,7 @@ _HOMES = {
     "load": "_networks",
     "predict_distribution": "_pipeline",
 }
-_MODULES = ("cde", "datasets", "metrics", "plot")
+_MODULES = ("cde", "dask", "datasets", "metrics", "plot")
 
 if not TYPE_CHECKING:
 

@@ -1,9 +1,9 @@
 """What a fitted estimator does: predict, score, describe itself and save."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -18,6 +18,34 @@ from ._warnings import ZeroProbabilityWarning, warn
 
 _ROWS_NAMED = 20
 _FEW_CELLS = 1000
+
+
+class ScoreSums(NamedTuple):
+    """What some rows add to a score."""
+
+    rows: int
+    log_likelihood: float
+    weight: float
+    impossible: list[int]
+
+
+def mean_score(parts: Sequence[ScoreSums]) -> float:
+    """The mean log-likelihood of a table, from its parts in order."""
+    weight = sum(part.weight for part in parts)
+    if weight == 0:
+        raise ValueError("no row has a target and a weight above zero")
+    impossible: list[int] = []
+    first_row = 0
+    for part in parts:
+        impossible += (first_row + row for row in part.impossible)
+        first_row += part.rows
+    if impossible:
+        warn(
+            f"the model gives zero probability to {len(impossible)} of the rows, the first at "
+            f"positions {impossible[:_ROWS_NAMED]}; see the target in summary()",
+            ZeroProbabilityWarning,
+        )
+    return sum(part.log_likelihood for part in parts) / weight
 
 
 class Predictor(Options, RegressorMixin, BaseEstimator):
@@ -117,17 +145,14 @@ class Predictor(Options, RegressorMixin, BaseEstimator):
 
         A weight or censoring column of the fit is used unasked if X has it.
         """
-        model = self._fitted()
         censoring = {"right_censored": right_censored, "left_censored": left_censored}
-        rows = self._layout.observed(X, y, {"sample_weight": sample_weight, **censoring})
-        mean, impossible = _mixden.score(model, rows.table(), json.dumps(rows.roles), self.n_jobs)
-        if impossible:
-            warn(
-                f"the model gives zero probability to {len(impossible)} of the rows, the first at "
-                f"positions {impossible[:_ROWS_NAMED]}; see the target in summary()",
-                ZeroProbabilityWarning,
-            )
-        return mean
+        return mean_score([self._score_sums(X, y, {"sample_weight": sample_weight, **censoring})])
+
+    def _score_sums(self, X: Any, y: Any, given: Mapping[str, Any]) -> ScoreSums:
+        model = self._fitted()
+        rows = self._layout.observed(X, y, given)
+        sums = _mixden.score(model, rows.table(), json.dumps(rows.roles), self.n_jobs)
+        return ScoreSums(rows.count, *sums)
 
     def summary(self) -> str:
         """What the fit found and chose, and why, as `mixden inspect` puts it."""

@@ -1,6 +1,6 @@
 """The private extension module, built from crates/mixden-py."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import Any, Protocol, Self, TypeAlias, final
 
@@ -60,6 +60,14 @@ class Model:
         self, names: Sequence[str], matrix: _Floats, n_jobs: int | None
     ) -> Distribution: ...
 
+@final
+class Plan:
+    def __new__(cls, options: str, tables: Iterable[Table], roles: str) -> Self: ...
+    def starts(self, shards: int) -> list[Model]: ...
+    def merge(self, trained: Sequence[Model]) -> Model: ...
+
+def train_shard(start: Model, options: str, tables: Iterable[Table]) -> Model: ...
+
 class _Job(Protocol):
     options: str
     table: Table
@@ -77,7 +85,7 @@ def tune(
 ) -> tuple[Model, int, str]: ...
 def score(
     model: Model, table: Table, roles: str, n_jobs: int | None
-) -> tuple[float, list[int]]: ...
+) -> tuple[float, float, list[int]]: ...
 def ask(
     of: Distribution,
     query: str,

@@ -1,7 +1,6 @@
-//! The mean log-likelihood of a table. Unlike the command's score, it spends nothing on the CRPS.
+//! The log-likelihood of a table. Unlike the command's score, it spends nothing on the CRPS.
 
 use mixden::{Frame, Observed, Schema};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::Result;
@@ -16,7 +15,7 @@ struct Sums {
     impossible: Vec<usize>,
 }
 
-/// The weighted mean, and the positions of the rows that have zero probability.
+/// The weighted sum, the total weight, and the positions of the rows that have zero probability.
 #[pyfunction]
 pub fn score(
     py: Python,
@@ -24,7 +23,7 @@ pub fn score(
     table: &Table,
     roles: &str,
     n_jobs: Option<i64>,
-) -> Result<(f64, Vec<usize>)> {
+) -> Result<(f64, f64, Vec<usize>)> {
     let schema = model.0.schema().with_roles(&serde_json::from_str(roles)?)?;
     let mut sums = Sums::default();
     for rows in table.chunks(model.0.chunk_rows()) {
@@ -32,10 +31,7 @@ pub fn score(
         let frame = table.frame(py, rows)?;
         parallel(py, (n_jobs, frame.rows()), || sums.add(&model.0, &schema, &frame))?;
     }
-    if sums.weight == 0.0 {
-        return Err(PyValueError::new_err("no row has a target and a weight above zero").into());
-    }
-    Ok((sums.log_likelihood / sums.weight, sums.impossible))
+    Ok((sums.log_likelihood, sums.weight, sums.impossible))
 }
 
 impl Sums {

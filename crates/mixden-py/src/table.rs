@@ -65,17 +65,27 @@ impl Table {
     pub fn chunks(&self, size: usize) -> impl Iterator<Item = Range<usize>> {
         (0..self.rows).step_by(size).map(move |start| start..self.rows.min(start + size))
     }
-}
 
-impl Source for Table {
-    fn scan(&self, visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>) -> mixden::Result<()> {
+    /// Scans this as the part of a larger table that has `first_row` rows before it.
+    pub fn scan_from(
+        &self,
+        first_row: usize,
+        visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>,
+    ) -> mixden::Result<()> {
         self.chunks(CHUNK_ROWS).try_for_each(|rows| {
+            let start = first_row + rows.start;
             let frame = Python::attach(|py| {
                 py.check_signals()?;
                 self.frame(py, rows)
             });
-            visit(&frame.map_err(|error| error.into_engine())?)
+            visit(&frame.map_err(|error| error.into_engine())?.starting_at(start))
         })
+    }
+}
+
+impl Source for Table {
+    fn scan(&self, visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>) -> mixden::Result<()> {
+        self.scan_from(0, visit)
     }
 }
 

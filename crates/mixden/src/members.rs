@@ -19,6 +19,9 @@ const FEWEST_ROWS_TO_SPLIT: usize = 5;
 /// The rows that the mixture which ignores the inputs is fitted to.
 const BASELINE_ROWS: usize = 100_000;
 
+/// Copies of a member's weights, besides the kept one, for as long as it trains.
+const WORKING_COPIES: usize = 6;
+
 /// Rows of a problem to fit on.
 #[derive(Clone, Copy)]
 pub(crate) struct Fitting<'a> {
@@ -62,17 +65,10 @@ impl Fitting<'_> {
         let seed = Seed(settings.random_state);
         let network = match earlier {
             Some(ensemble) => ensemble.network.clone(),
-            None => {
-                let architecture = Architecture::new(
-                    &self.problem.schema.layout(),
-                    settings.n_frequencies,
-                    &settings.hidden_sizes,
-                    settings.hidden_nonlinearity,
-                );
-                Network::new(architecture, Head::new(&settings, self.problem, self.rows, seed)?)?
-            }
+            None => self.network(&settings)?,
         };
         limits::WEIGHTS.check(network.size.saturating_mul(settings.n_members))?;
+        check_memory(&network, settings.n_members)?;
         let mut notes = Vec::new();
         let splits = self.splits(&mut settings, config, &mut notes)?;
         let task = task.part(1.0 / splits.len() as f64);
@@ -93,6 +89,18 @@ impl Fitting<'_> {
         let (members, curves) =
             trained.into_iter().map(|member| (member.parameters, member.curve)).unzip();
         Ok(Fitted { ensemble: Ensemble { network, members }, settings, curves, held_out, notes })
+    }
+
+    /// The shape that all the members share.
+    pub fn network(self, settings: &Settings) -> Result<Network> {
+        let architecture = Architecture::new(
+            &self.problem.schema.layout(),
+            settings.n_frequencies,
+            &settings.hidden_sizes,
+            settings.hidden_nonlinearity,
+        );
+        let head = Head::new(settings, self.problem, self.rows, Seed(settings.random_state))?;
+        Network::new(architecture, head)
     }
 
     /// A mixture that ignores the inputs.
@@ -183,4 +191,15 @@ impl Fitting<'_> {
         let nll = losses.sum::<Option<f64>>()? / splits.iter().map(weight).sum::<f64>();
         Some(HeldOut { rows: splits.iter().flat_map(|split| &split.test).copied().collect(), nll })
     }
+}
+
+/// Asks once for the memory of the weights, since a refusal during training would abort the process.
+fn check_memory(network: &Network, members: usize) -> Result<()> {
+    let copies = members + WORKING_COPIES * members.min(rayon::current_num_threads());
+    let bytes = network.size.saturating_mul(copies * size_of::<f32>());
+    let mut probe = Vec::<u8>::new();
+    probe.try_reserve_exact(bytes).map_err(|_| Error::Memory { megabytes: bytes / 1_000_000 })?;
+    // An allocation that is never used may be optimised away.
+    std::hint::black_box(probe);
+    Ok(())
 }

@@ -10,7 +10,7 @@ use crate::head::Targets;
 use crate::progress::Watched;
 use crate::recipe::Facts;
 use crate::{
-    Config, Data, Dataset, Error, Model, Observer, Result, Schema, Source, Summary, target,
+    Config, Data, Dataset, Error, Model, Observer, Result, Roles, Schema, Source, Summary, target,
 };
 
 /// Everything that all the networks of a fit or a search share.
@@ -46,19 +46,7 @@ impl Problem {
         }
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
-            None => {
-                let Settings { support, point_masses, resolution, data_normalization, .. } =
-                    settings;
-                let choice = target::choose(
-                    &dataset,
-                    names,
-                    support,
-                    &point_masses,
-                    resolution,
-                    data_normalization,
-                )?;
-                (Arc::new(choice.space), choice.reasons)
-            }
+            None => choose_space(&settings, &dataset, names)?,
         };
         target::check(&space, &dataset, names)?;
         if let Some(source) = data.validation {
@@ -67,6 +55,15 @@ impl Problem {
         }
         let targets = Targets::new(&dataset.observed, &space);
         Ok(Self { schema, space, data: dataset, targets, training_rows, reasons })
+    }
+
+    /// Like [`Self::read`], but in one scan that keeps no inputs.
+    pub fn read_targets(config: &Config, source: &dyn Source, roles: &Roles) -> Result<Self> {
+        let settings = Settings::for_reading(config);
+        let (schema, data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
+        let (space, reasons) = choose_space(&settings, &data, &schema.roles().targets)?;
+        let targets = Targets::new(&data.observed, &space);
+        Ok(Self { schema, space, training_rows: data.inputs.rows, data, targets, reasons })
     }
 
     pub fn all_training_rows(&self) -> Vec<u32> {
@@ -102,6 +99,18 @@ impl Problem {
             ..Summary::default()
         }
     }
+}
+
+/// The target space, and the reasons for it.
+fn choose_space(
+    settings: &Settings,
+    dataset: &Dataset,
+    names: &[String],
+) -> Result<(Arc<TargetSpace>, Vec<String>)> {
+    let Settings { support, ref point_masses, resolution, data_normalization, .. } = *settings;
+    let choice =
+        target::choose(dataset, names, support, point_masses, resolution, data_normalization)?;
+    Ok((Arc::new(choice.space), choice.reasons))
 }
 
 fn read_validation(schema: &Schema, space: &TargetSpace, source: &dyn Source) -> Result<Dataset> {

@@ -11,7 +11,7 @@ use super::observed::ObservedColumns;
 use super::stray::Strays;
 use super::{Scaling, Schema};
 use crate::data::{Dataset, Roles};
-use crate::{Column, Error, Frame, Result, Source};
+use crate::{Column, Error, Frame, Result, Source, limits};
 
 impl Schema {
     /// Learns how to encode a table, in one scan and in bounded memory.
@@ -25,6 +25,44 @@ impl Schema {
             None => learner.insert(Learner::new(frame, roles)?).add(frame),
         })?;
         learner.ok_or_else(no_rows)?.finish(scaling)
+    }
+
+    /// [`Self::learn`], which also keeps the usable rows' targets, weights and censoring.
+    pub(crate) fn learn_with_targets(
+        source: &dyn Source,
+        roles: &Roles,
+        scaling: Scaling,
+    ) -> Result<(Self, Dataset)> {
+        let (mut learner, mut data) = (None, Dataset::default());
+        source.scan(&mut |frame| {
+            let learner = match &mut learner {
+                Some(learner) => learner,
+                None => learner.insert(Learner::new(frame, roles)?),
+            };
+            learner.add(frame)?;
+            limits::ROWS.check(frame.first_row() + frame.rows())?;
+            data.append_targets(learner.schema.dataset(frame)?, frame.first_row() as u32);
+            Ok(())
+        })?;
+        Ok((learner.ok_or_else(no_rows)?.finish(scaling)?, data))
+    }
+}
+
+impl Dataset {
+    fn append_targets(&mut self, chunk: Self, first_row: u32) {
+        let (all, added) = (&mut self.observed, chunk.observed);
+        all.dims = added.dims;
+        all.targets.extend(added.targets);
+        if let Some(weights) = added.weights {
+            all.weights.get_or_insert_default().extend(weights);
+        }
+        if let Some(censoring) = added.censoring {
+            all.censoring.get_or_insert_default().extend(censoring);
+        }
+        self.source_rows.extend(chunk.source_rows.iter().map(|row| first_row + row));
+        self.inputs.rows += chunk.inputs.rows;
+        self.without_target += chunk.without_target;
+        self.without_weight += chunk.without_weight;
     }
 }
 
@@ -86,6 +124,9 @@ impl Learner {
                 Err(reason) => schema.left_out.push((name, reason.into())),
             }
         }
+        // The levels go into the model's header, and a fit that can't be saved shouldn't start.
+        let levels = schema.inputs.iter().flat_map(Input::levels);
+        limits::HEADER_BYTES.check(levels.map(String::len).sum())?;
         Input::assign_slots(&mut schema.inputs);
         Ok(schema)
     }

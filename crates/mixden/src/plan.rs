@@ -1,0 +1,150 @@
+//! A fit spread over machines: one plan for the whole table, and members trained on shards of it.
+
+use crate::config::Settings;
+use crate::ensemble::Ensemble;
+use crate::members::Fitting;
+use crate::problem::Problem;
+use crate::progress::supervise;
+use crate::seed::{Seed, Stream};
+use crate::{Config, Error, Model, Observer, Result, Roles, Source, Summary, Validation, limits};
+
+/// What the members of a model must share, learnt from every row of a table.
+///
+/// [`Self::starts`] gives an untrained model for each shard of the rows. Each is trained anywhere
+/// by [`Model::train_shard`], and [`Self::merge`] joins the results into an ordinary model.
+pub struct Plan {
+    config: Config,
+    /// Has the targets, but no inputs.
+    problem: Problem,
+    baseline: Ensemble,
+}
+
+impl Plan {
+    /// Learns the schema and target space that [`fit`](crate::fit) would, in a single scan that
+    /// keeps only the targets, weights and censoring flags.
+    pub fn new(
+        config: &Config,
+        source: &dyn Source,
+        roles: &Roles,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
+        config.check()?;
+        let problem = Problem::read_targets(config, source, roles)?;
+        let rows = problem.all_training_rows();
+        let facts = problem.facts(rows.len());
+        let settings = Settings::baseline(&facts, Settings::new(config, &facts).min_scale);
+        let baseline = supervise(config.n_jobs, observer, |task| {
+            Fitting { problem: &problem, rows: &rows, validation: &[] }.baseline(&settings, task)
+        })?;
+        Ok(Self { config: config.clone(), problem, baseline })
+    }
+
+    /// An untrained model for each of `shards` random shares of the rows. They have one shape, and
+    /// every member has its own initial weights.
+    pub fn starts(&self, shards: usize) -> Result<Vec<Model>> {
+        let (problem, rows) = (&self.problem, self.problem.all_training_rows());
+        let most = rows.len().min(limits::MEMBERS.most);
+        if !(1..=most).contains(&shards) {
+            return Err(Error::option("n_shards", format!("must be from 1 to {most}")));
+        }
+        let settings = Settings::new(&self.config, &problem.facts(rows.len() / shards));
+        let count = self.config.n_members.unwrap_or(settings.n_members.next_multiple_of(shards));
+        if count < shards {
+            let reason = format!("each of the {shards} shards needs a member of its own");
+            return Err(Error::conflict("n_members", "n_shards", reason));
+        }
+        let network = Fitting { problem, rows: &rows, validation: &[] }.network(&settings)?;
+        limits::WEIGHTS.check(network.size.saturating_mul(count))?;
+
+        let start = |shard: usize| {
+            let seed = Seed(settings.random_state).part(shard);
+            let initial = |member: usize| {
+                let rng = &mut seed.part(member).stream(Stream::Initialisation);
+                network.initial_parameters(&problem.targets, &rows, &settings.init_scales, rng)
+            };
+            let n_members = (count - shard).div_ceil(shards);
+            let members = (0..n_members).map(initial).collect();
+            let settings = Settings { n_members, random_state: seed.0, ..settings.clone() };
+            Model::new(
+                settings.to_saved_config(),
+                problem.schema.clone(),
+                problem.space.clone(),
+                [Ensemble { network: network.clone(), members }, self.baseline.clone()],
+                problem.summary(),
+                Vec::new(),
+            )
+        };
+        Ok((0..shards).map(start).collect())
+    }
+
+    /// One model with all the members of the trained [`Self::starts`].
+    pub fn merge(&self, trained: &[&Model]) -> Result<Model> {
+        let Problem { schema, space, .. } = &self.problem;
+        let foreign = || Error::BadTable("the models weren't all trained from this plan".into());
+        let first = trained.first().ok_or_else(foreign)?;
+        let network = first.ensemble().network.clone();
+        let belongs = |model: &&Model| {
+            let own = &model.ensemble().network;
+            (model.schema().inputs(), model.space()) == (schema.inputs(), space)
+                && (&own.architecture, &own.head) == (&network.architecture, &network.head)
+        };
+        if !trained.iter().all(belongs) {
+            return Err(foreign());
+        }
+        let members = trained.iter().flat_map(|model| model.ensemble().members.iter().cloned());
+        let members = Vec::from_iter(members);
+        limits::MEMBERS.check(members.len())?;
+
+        let summaries = Vec::from_iter(trained.iter().map(|model| model.summary()));
+        let mut notes = Vec::from_iter(summaries.iter().flat_map(|summary| summary.notes.clone()));
+        notes.sort_unstable();
+        notes.dedup();
+        if trained.len() > 1 {
+            notes.push(format!("each member was trained on 1 of {} shards", trained.len()));
+        }
+        let summary = Summary {
+            weights: network.parameter_count() * members.len(),
+            validation: pooled(summaries.iter().filter_map(|summary| summary.validation)),
+            notes,
+            ..self.problem.summary()
+        };
+        let config = Config {
+            n_members: Some(members.len()),
+            random_state: Some(self.config.seed()),
+            ..first.config().clone()
+        };
+        Ok(Model::new(
+            config,
+            schema.clone(),
+            space.clone(),
+            [Ensemble { network, members }, self.baseline.clone()],
+            summary,
+            trained.iter().flat_map(|model| model.curves().iter().cloned()).collect(),
+        ))
+    }
+}
+
+impl Model {
+    /// Trains one of a plan's [`starts`](Plan::starts) on its shard, with the plan's `config`.
+    pub fn train_shard(
+        &self,
+        config: &Config,
+        source: &dyn Source,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
+        // The start has its own share of the members, and its own seed.
+        let config = Config { n_members: None, random_state: None, ..config.clone() };
+        let data = crate::Data { source, roles: self.schema().roles().clone(), validation: None };
+        Ok(self.resume(&config, &data, observer)?.0)
+    }
+}
+
+/// The mean of the shards' scores, each counting by its held-out rows.
+fn pooled(scores: impl Iterator<Item = Validation>) -> Option<Validation> {
+    scores.reduce(|all, next| {
+        let rows = all.rows + next.rows;
+        let mix = |old: f64, new: f64| old + (new - old) * next.rows as f64 / rows as f64;
+        let baseline_nll = mix(all.baseline_nll, next.baseline_nll);
+        Validation { rows, nll: mix(all.nll, next.nll), baseline_nll }
+    })
+}

@@ -1,0 +1,147 @@
+"""A fit in three steps: a plan from every row, members on shards of the rows, and their merger."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import dask
+import distributed
+import numpy as np
+
+from .. import _mixden, _options
+from .._columns import Column
+from .._tables import ROLES, Rows, training_rows
+from .._training import Estimator
+from ._frames import check_names, no_rows
+
+_Estimator = TypeVar("_Estimator", bound=Estimator)
+_Piece = dict[str, Column]
+
+_PARTITIONS_AT_ONCE = 4
+"""How many the plan fetches together."""
+_SHARD_BYTES = 1e9
+"""The largest shard where there is no cluster, or its workers have no memory limit."""
+_MEMORY_SHARE = 0.25
+"""The share of a worker's memory that the shards of its running tasks may fill."""
+
+
+def fit(
+    estimator: _Estimator,
+    frame: Any,
+    y: str | Sequence[str],
+    sample_weight: str | None = None,
+    *,
+    groups: str | None = None,
+    right_censored: str | None = None,
+    left_censored: str | None = None,
+    n_shards: int | None = None,
+) -> _Estimator:
+    """Fits `estimator` to a Dask DataFrame, and returns it as an ordinary fitted estimator.
+
+    The schema and the target's kind come from every row. The rows are then dealt at random into
+    shards, and each member of the ensemble is trained on one of them.
+
+    Parameters
+    ----------
+    y, sample_weight, groups, right_censored, left_censored
+        As in the estimator's own `fit`, but always the names of columns.
+    n_shards
+        Fewer give a better model, and take more of a worker's memory. The default is the fewest
+        that suit the workers' memory limits, and at least 2.
+    """
+    given = dict(zip(ROLES, (sample_weight, groups, right_censored, left_censored), strict=True))
+    check_names(y, given)
+    if estimator.warm_start:
+        raise ValueError("warm_start isn't supported on a Dask DataFrame")
+    if n_shards is not None and not (isinstance(n_shards, int | np.integer) and n_shards > 0):
+        raise ValueError(f"n_shards must be a whole number, 1 or more, not {n_shards!r}")
+    reader = _Reader(y, given, estimator.time_column, estimator.categorical)
+    empty, names = reader.rows(no_rows(frame))
+    params = estimator.get_params(deep=False)
+    # Dask gives a task one core.
+    params["n_jobs"] = 1 if estimator.n_jobs is None else estimator.n_jobs
+    options = _options.to_json(estimator._MODEL, params)
+
+    partitions = frame.to_delayed()
+    scan = _Scan([dask.delayed(reader.read)(partition) for partition in partitions])
+    plan = _mixden.Plan(options, scan, json.dumps(empty.roles))
+    starts = plan.starts(n_shards or max(2, math.ceil(scan.bytes / _largest_shard())))
+
+    found = json.loads(starts[0].describe())
+    unused, seed = [name for name, _ in found["left_out"]], found["options"]["random_state"]
+    deal = dask.delayed(reader.deal, nout=len(starts))
+    dealt = [deal(it, len(starts), (seed, at), unused) for at, it in enumerate(partitions)]
+    shards = zip(starts, zip(*dealt, strict=True), strict=True)
+    trained = [dask.delayed(_train_shard)(start, options, *pieces) for start, pieces in shards]
+    estimator._adopt(plan.merge(dask.compute(*trained)), names)
+    if estimator.verbose:
+        print(estimator.summary(), end="", file=sys.stderr)
+    return estimator
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Turns partitions into the engine's columns, on the workers."""
+
+    y: str | Sequence[str]
+    given: Mapping[str, str | None]
+    time_column: Any
+    categorical: Any
+
+    def rows(self, partition: Any) -> tuple[Rows, list[str]]:
+        return training_rows(partition, self.y, self.given, self.time_column, self.categorical)
+
+    def read(self, partition: Any) -> _Piece:
+        piece = self.rows(partition)[0].columns
+        for (name, column), dtype in zip(piece.items(), partition.dtypes, strict=True):
+            # Text that is all gaps in this partition must not pass for numbers.
+            if dtype.kind in "OUb" and column.kind == "numbers" and np.isnan(column.values).all():
+                piece[name] = Column("levels", np.zeros(len(partition), np.uint32), (None,))
+        return piece
+
+    def deal(
+        self, partition: Any, n_shards: int, seed: tuple[int, int], unused: Sequence[str]
+    ) -> list[_Piece]:
+        """Random, equal shares of the rows, so that each shard is like the whole sorted table."""
+        order = np.random.default_rng(seed).permutation(len(partition))
+        shards = (order + seed[1]) % n_shards
+        pieces = (self.read(partition.loc[shards == shard]) for shard in range(n_shards))
+        return [{name: it for name, it in piece.items() if name not in unused} for piece in pieces]
+
+
+class _Scan:
+    """The partitions in order, fetched a few at a time, and the bytes of those seen so far."""
+
+    def __init__(self, pieces: Sequence[Any]) -> None:
+        self._pieces, self.bytes = pieces, 0
+
+    def __iter__(self) -> Iterator[_mixden.Table]:
+        for start in range(0, len(self._pieces), _PARTITIONS_AT_ONCE):
+            for piece in dask.compute(*self._pieces[start : start + _PARTITIONS_AT_ONCE]):
+                self.bytes += sum(column.values.nbytes for column in piece.values())
+                yield _table(piece)
+
+
+def _table(piece: _Piece) -> _mixden.Table:
+    # An array that has crossed the network may start at any byte.
+    columns = {
+        name: column._replace(values=np.require(column.values, requirements="A"))
+        for name, column in piece.items()
+    }
+    return Rows(columns, len(next(iter(piece.values())).values), ()).table()
+
+
+def _train_shard(start: _mixden.Model, options: str, *pieces: _Piece) -> _mixden.Model:
+    return _mixden.train_shard(start, options, [_table(piece) for piece in pieces])
+
+
+def _largest_shard() -> float:
+    try:
+        workers = distributed.get_client().scheduler_info()["workers"].values()
+    except ValueError:
+        return _SHARD_BYTES
+    limits = [it["memory_limit"] / it["nthreads"] for it in workers if it["memory_limit"]]
+    return _MEMORY_SHARE * min(limits) if limits else _SHARD_BYTES

@@ -1,0 +1,163 @@
+"""Fits, predictions and searches on a real cluster of two worker processes."""
+
+import os
+import pickle
+
+import dask
+import dask.dataframe as dd
+import joblib
+import mixden
+import mixden.dask
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import kmn, mdn
+from distributed import Client, LocalCluster, WorkerPlugin
+from sklearn.model_selection import GridSearchCV
+
+ROWS = 3000
+QUICK = {"n_members": 2}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    size = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "2GB"}
+    with (
+        LocalCluster(**size, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    with cluster.as_current(), dask.config.set(scheduler=cluster):
+        yield cluster
+
+
+@pytest.fixture
+def no_cluster():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+@pytest.fixture
+def table(rng):
+    """y = 2x + 3 [York] + N(0, 0.5²), sorted so that no partition is like the whole."""
+    x, town = np.sort(rng.normal(size=ROWS)), rng.choice(["Ely", "Hull", "York"], ROWS)
+    y = 2 * x + 3 * (town == "York") + rng.normal(0, 0.5, ROWS)
+    return pd.DataFrame({"x": x, "town": town, "y": y})
+
+
+def spread(table):
+    return dd.from_pandas(table, npartitions=6)
+
+
+def section(model, first, stop):
+    return model.summary().split(first, 1)[1].split(stop, 1)[0]
+
+
+def test_a_cluster_gives_an_ordinary_model_near_the_truth(client, table, either, tmp_path):
+    model = mixden.dask.fit(either(**QUICK), spread(table), "y")
+    assert model.score(table, "y") > -np.log(0.5 * np.sqrt(2 * np.pi * np.e)) - 0.15
+    assert model.summary_["rows"] == ROWS and len(model.learning_curves_) == 2
+    assert model.summary_["validation"]["rows"] == pytest.approx(ROWS / 10, abs=2)
+    model.save(tmp_path / "model")
+    assert np.array_equal(mixden.load(tmp_path / "model").predict(table), model.predict(table))
+
+
+def test_predictions_and_scores_by_partition_equal_those_at_once(client, table, rng):
+    table["w"] = np.where(table.index < 500, 0, rng.random(ROWS) * table.index)
+    model, frame = mdn().fit(table, "y", "w"), spread(table)
+    means = mixden.dask.predict(model, frame).compute()
+    assert means.index.equals(table.index)
+    assert means["y"].to_numpy() == pytest.approx(model.predict(table), abs=1e-5)
+    found = mixden.dask.predict_quantiles(model, frame, [0.05, 0.5]).compute()
+    assert list(found) == ["q0.05", "q0.5"]
+    assert found.to_numpy() == pytest.approx(model.predict_quantiles(table, [0.05, 0.5]), abs=1e-5)
+    above = mixden.dask.predict(model, frame[frame.x > 0], {"above": lambda d: d.sf(2)}).compute()
+    expected = model.predict_distribution(table[table.x > 0]).sf(2)
+    assert above["above"].to_numpy() == pytest.approx(expected, abs=1e-5)
+    assert mixden.dask.score(model, frame, "y") == pytest.approx(model.score(table, "y"))
+
+
+def test_a_search_runs_on_the_workers(client, line):
+    def search(n_jobs):
+        scoring = {"score": lambda model, X, y: model.score(X, y), "pid": lambda *_: os.getpid()}
+        grid = GridSearchCV(mdn(), {"n_centers": [1, 3]}, scoring=scoring, refit=False, cv=2)
+        return grid.set_params(n_jobs=n_jobs).fit(*line).cv_results_
+
+    with joblib.parallel_config(backend="dask", client=client):
+        found = search(2)
+    assert set(found["split0_test_pid"]) <= set(client.run(os.getpid).values())
+    assert np.array_equal(found["mean_test_score"], search(None)["mean_test_score"])
+
+
+def test_losing_a_worker_in_mid_fit_changes_nothing(client, table, tmp_path):
+    marker = tmp_path / "lost"
+
+    class DiesOnce(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "executing" and "train_shard" in str(key):
+                try:
+                    marker.touch(exist_ok=False)
+                except FileExistsError:
+                    return
+                os._exit(1)
+
+    whole = mixden.dask.fit(mdn(**QUICK), spread(table), "y")
+    before = set(client.run(os.getpid).values())
+    client.register_plugin(DiesOnce(), name="dies-once")
+    survivor = mixden.dask.fit(mdn(**QUICK), spread(table), "y")
+    client.unregister_worker_plugin("dies-once")
+    assert len(before - set(client.run(os.getpid).values())) == 1
+    assert pickle.dumps(survivor._model) == pickle.dumps(whole._model)
+
+
+@pytest.mark.parametrize("odd", [0.0, -1.0, 2.5, 1e4])
+def test_one_odd_row_counts_as_on_one_machine(no_cluster, table, rng, odd):
+    table["y"] = rng.poisson(2, ROWS) if odd == 2.5 else rng.exponential(size=ROWS)
+    table["y"] = table["y"].astype(float)
+    table.loc[ROWS - 1, ["x", "y"]] = np.nan, odd
+    table.loc[[900, 1700, 2900], "town"] = "Wells"
+    table.loc[:600, "town"] = None
+    brief = QUICK | {"n_training_epochs": 1}
+    model, alone = mixden.dask.fit(kmn(**brief), spread(table), "y"), kmn(**brief).fit(table, "y")
+    assert "4 levels, with gaps" in model.summary()
+    assert section(model, "Rows", "Model") == section(alone, "Rows", "Model")
+    assert np.isfinite(model.score(table, "y"))
+
+
+def test_weights_and_censoring_reach_the_shards(no_cluster, rng):
+    y = np.r_[rng.normal(5, 1, ROWS), rng.normal(-20, 1, ROWS)]
+    table = pd.DataFrame({"x": rng.normal(size=len(y)), "y": np.minimum(y, 5.5), "cut": y > 5.5})
+    table["w"] = np.repeat([1.0, 0.0], ROWS)
+    model = mdn(**QUICK, n_centers=1)
+    mixden.dask.fit(model, spread(table), "y", "w", right_censored="cut")
+    assert model.summary_["without_weight"] == ROWS
+    assert model.summary_["censored"] == table["cut"].sum()
+    # Taking the cut values for exact would give 4.8.
+    assert model.predict_quantiles(table[:50], [0.5]).mean() == pytest.approx(5, abs=0.1)
+
+
+def test_members_start_apart_and_share_out_the_shards(no_cluster, table):
+    model = mdn(n_members=5, n_centers=1, n_training_epochs=1, learning_rate=1e-12)
+    mixden.dask.fit(model, spread(table), ["x", "y"], n_shards=3)
+    assert model.options_["n_members"] == 5 and "1 of 3 shards" in model.summary()
+    means = np.asarray(model.predict_distribution(table[:1]).locs)[0, :, 0]
+    assert len(means) == 5 and np.diff(np.sort(means)).min() > 1e-6
+
+
+def test_mistakes_are_named(no_cluster, table):
+    frame = spread(table)
+    with pytest.raises(TypeError, match="Dask DataFrame"):
+        mixden.dask.fit(mdn(), table, "y")
+    with pytest.raises(TypeError, match="y must name a column"):
+        mixden.dask.fit(mdn(), frame, frame.y)
+    with pytest.raises(ValueError, match="2 shards needs a member"):
+        mixden.dask.fit(mdn(n_members=1), frame, "y")
+    with pytest.raises(ValueError, match="no column named `town`"):
+        mixden.dask.predict(mdn().fit(table, "y"), frame[["x"]])
+    table.loc[2599, "y"] = np.inf
+    with pytest.raises(ValueError, match="row 2600, column `y`"):
+        mixden.dask.fit(mdn(**QUICK), spread(table), "y")
