@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import CHECKOUT, size
+from . import CHECKOUT, shards, size
 from .quality import report
 from .quality.methods import METHODS, OURS
 from .quality.results import Results
@@ -43,14 +43,15 @@ def parser() -> argparse.ArgumentParser:
     main = argparse.ArgumentParser(prog="bench/run", description="Compare mixden with its peers.")
     commands = main.add_subparsers(required=True)
 
-    data = argparse.ArgumentParser(add_help=False)
-    data.add_argument("--threads", type=int, default=2, help="for each fit (default: 2)")
-    data.add_argument(
+    folder = argparse.ArgumentParser(add_help=False)
+    folder.add_argument(
         "--data",
         type=Path,
         default=CHECKOUT / "bench" / "data",
         help="the folder with uci/ and tables/ (default: bench/data)",
     )
+    data = argparse.ArgumentParser(add_help=False, parents=[folder])
+    data.add_argument("--threads", type=int, default=2, help="for each fit (default: 2)")
 
     command = commands.add_parser("quality", parents=[data], help="fit and score on real tables")
     command.set_defaults(run=quality)
@@ -89,6 +90,11 @@ def parser() -> argparse.ArgumentParser:
         help="to predict, score and sample",
     )
     command.add_argument("--formats", nargs="+", choices=size.WRITERS, default=list(size.WRITERS))
+
+    command = commands.add_parser("shards", parents=[folder], help="what a cluster's split costs")
+    command.set_defaults(run=lambda args: shards.run(args.data, args.tables, args.shards))
+    command.add_argument("--tables", nargs="+", choices=TABLES, default=shards.DEFAULT_TABLES)
+    command.add_argument("--shards", nargs="+", type=int, default=shards.DEFAULT_SHARDS)
     return main
 
 
