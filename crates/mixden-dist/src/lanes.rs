@@ -108,7 +108,9 @@ fn student<S: Simd>(t: f64x8<S>, shape: impl Fn(usize) -> f64x8<S>) -> Terms<S> 
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{Level, dispatch};
+    use fearless_simd::Level;
+
+    use crate::dispatch::dispatch;
 
     use super::*;
     use crate::shape::student_shape;

@@ -26,6 +26,7 @@ mod conditional;
 mod covariance;
 mod cumulative;
 mod density;
+mod dispatch;
 mod distribution;
 mod divergence;
 mod error;

@@ -1,8 +1,9 @@
 //! One row's latent mixture along one axis, laid out for SIMD evaluation.
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd::{Level, f64x8, prelude::*};
 
 use crate::component::Part;
+use crate::dispatch::dispatch;
 use crate::lanes::{LANES, NORMAL_WHOLE, normal, terms};
 use crate::quadrature::{NODES, Nodes};
 use crate::shape::Shapes;

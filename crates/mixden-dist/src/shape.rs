@@ -1,8 +1,9 @@
 //! A polynomial for the Student-t tail, fitted once for each ν so that no evaluation has to loop.
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd::{Level, f64x8, prelude::*};
 
 use crate::chebyshev::{INTERPOLATION, TERMS};
+use crate::dispatch::dispatch;
 use crate::lane_math::{exp, ln_1p};
 use crate::lanes::{LANES, NORMAL_PIVOT};
 use crate::student::{TAIL_START, ln_peak};

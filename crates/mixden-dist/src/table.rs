@@ -3,10 +3,11 @@
 //! A row's cdf is then a weighted sum of them, which costs nothing further for each kernel
 //! wherever it is evaluated. Its error is absolute, about 1e-15, so far tails do not use it.
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd::{Level, f64x8, prelude::*};
 
 use crate::chebyshev::{Coefficients, INTERPOLATION, TERMS, combine};
 use crate::component::Part;
+use crate::dispatch::dispatch;
 use crate::lanes::{LANES, NORMAL_WHOLE, normal};
 use crate::mixture::Evaluation;
 use crate::{Components, Family};

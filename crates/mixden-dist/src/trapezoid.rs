@@ -7,8 +7,9 @@
 use std::f64::consts::{PI, TAU};
 use std::sync::OnceLock;
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd::{Level, f64x8, prelude::*};
 
+use crate::dispatch::dispatch;
 use crate::lane_math::{exp, ln_1p};
 use crate::lanes::LANES;
 use crate::map::SATURATION;
