@@ -24,6 +24,8 @@ pub(crate) struct Facts {
 
 /// A target that lies farther out than this shows a heavy tail.
 const HEAVY_REACH: f64 = 12.0;
+/// A kernel so narrow that it holds fewer rows than this only fits their noise.
+const ROWS_PER_KERNEL: usize = 8;
 
 impl Facts {
     /// Student-t components are slow on intervals, and would pile density up against a bound.
@@ -148,7 +150,11 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         n_centers,
         covariance_type: if is_full { CovarianceType::Full } else { CovarianceType::Diagonal },
         family: if is_heavy { Family::StudentT } else { Family::Normal },
-        init_scales: kernel_scales(n_centers.min(rows), facts.dims, reach),
+        init_scales: kernel_scales(
+            n_centers.min(rows.div_ceil(ROWS_PER_KERNEL)),
+            facts.dims,
+            reach,
+        ),
         // Members whose scales stay equal share their kernels, which makes queries far quicker.
         train_scales: config.data_normalization == Some(false),
         hidden_sizes: vec![width; 3],
