@@ -13,7 +13,7 @@ const MOST_CHECKPOINTS: usize = 1000;
 /// better validation loss.
 const WARM_UP: f64 = 0.05;
 const AVERAGING: f64 = 0.05;
-const PATIENCE: f64 = 0.35;
+const PATIENCE: f64 = 0.3;
 
 pub(super) struct Schedule {
     pub steps: usize,
