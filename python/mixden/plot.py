@@ -199,7 +199,9 @@ def _targets(distribution: Distribution, limits: Limits, points: int) -> Floats:
     shown = max(ends.min(), body.min() - margin), min(ends.max(), body.max() + margin)
     low, high = shown if limits is None else limits
     if not (step := distribution.resolution):
-        return np.linspace(low, high, points)
+        # Half a step in from our own ends, since a density can spike right at a bound.
+        inset = (high - low) / (2 * points) if limits is None else 0
+        return np.linspace(low + inset, high - inset, points)
     first, last = np.ceil((low - ends.min()) / step), round((high - ends.min()) / step)
     return ends.min() + step * np.arange(first, last + 1, np.ceil((last + 1 - first) / points))
 

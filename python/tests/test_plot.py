@@ -23,6 +23,13 @@ def test_densities_are_drawn_on_the_given_axes():
     ax.figure.canvas.draw()
 
 
+def test_a_spike_at_a_bound_does_not_flatten_the_plot(rng):
+    X = rng.normal(size=(400, 1))
+    model = mdn(support="positive").fit(X, rng.gamma(0.3, size=400))
+    ys, heights = plot.densities(model.predict_distribution(X[:1])).lines[0].get_data()
+    assert heights.max() * (ys[1] - ys[0]) < 1
+
+
 def test_counts_are_drawn_at_whole_numbers(rng):
     X = rng.normal(size=(200, 1))
     d = mdn().fit(X, rng.poisson(2, 200)).predict_distribution(X[:1])
