@@ -65,8 +65,8 @@ def test_searches(line):
 @pytest.mark.parametrize("kind", KINDS)
 def test_state_is_saved_and_reset(kind, line, tmp_path):
     model, other = kind(**QUICK).fit(*line), kind()
-    model.save_state(tmp_path / "state")
-    other.load_state(tmp_path / "state")
+    model.save_state(tmp_path / "new" / "state")
+    other.load_state(tmp_path / "new" / "state")
     for copy in (other, pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.pdf(*line), model.pdf(*line))
     model.reset_fit()

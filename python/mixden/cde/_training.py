@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -87,8 +88,10 @@ class Estimator(Queries):
             self.__dict__.pop(name, None)
 
     def save_state(self, path: str | PathLike[str]) -> None:
-        """Writes a mixden model file."""
-        self._model().save(path)
+        """Writes a mixden model file, and makes its folder if need be."""
+        model = self._model()
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        model.save(path)
 
     def load_state(self, path: str | PathLike[str], map_location: Any = None) -> None:
         """Reads a mixden model file. The statistics of the training rows aren't in it."""
