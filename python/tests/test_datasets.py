@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import kmn, mdn
 from mixden import datasets
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -31,5 +32,6 @@ def test_models_approach_the_truth_as_rows_grow(either):
         np.mean(truth.divergences(model.fit(*truth.sample(rows, rng=0)), X), axis=1)
         for rows in (60, 2500)
     )
-    assert (many < few / 1.5).all()
-    assert many[0] < 0.15
+    assert (many < few / 3).all()
+    # The truth itself has a KL divergence of 0.030 if a fifth too wide, and 0.058 if too narrow.
+    assert many[0] < {mdn: 0.02, kmn: 0.045}[either]

@@ -13,10 +13,10 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 GRID = {"learning_rate": [1e-9, 0.02], "hidden_sizes": [(8,), (8, 8)]}
 
 
-def test_a_validation_set_of_ones_own(mixed, rng):
+def test_a_validation_set_of_ones_own(either, mixed, rng):
     (X, y), weights = mixed, rng.uniform(size=300)
     eval_set = (X[200:], y[200:].to_numpy(), {"sample_weight": weights[200:]})
-    model = mdn().fit(X[:200], y[:200], weights[:200], eval_set=eval_set)
+    model = either().fit(X[:200], y[:200], weights[:200], eval_set=eval_set)
     validation = model.summary_["validation"]
     assert validation["rows"] == 100
     assert -validation["nll"] == pytest.approx(model.score(X[200:], y[200:], weights[200:]), 1e-4)
@@ -24,12 +24,12 @@ def test_a_validation_set_of_ones_own(mixed, rng):
     assert curve["validation"].min() == pytest.approx(validation["nll"], 1e-4)
 
 
-def test_a_warm_start_goes_on_and_a_second_fit_starts_afresh(line):
+def test_a_warm_start_goes_on_and_a_second_fit_starts_afresh(either, line):
     X, y = line
-    model = mdn(n_training_epochs=40).fit(X, y)
+    model = either(n_training_epochs=40).fit(X, y)
     before = model.score(X, y)
     model.set_params(warm_start=True, n_training_epochs=1, learning_rate=1e-6).fit(X, y)
-    assert model.score(X, y) == pytest.approx(before, abs=0.01)
+    assert model.score(X, y) == pytest.approx(before, abs=0.001)
     with pytest.raises(ValueError, match="hidden_sizes"):
         model.set_params(hidden_sizes=[3]).fit(X, y)
     assert model.set_params(warm_start=False).fit(X, y).score(X, y) < before - 0.5
