@@ -70,6 +70,9 @@ pub fn as_flags(config: &Config) -> String {
     fn typed(value: &Value) -> String {
         match value {
             Value::Array(items) if items.is_empty() => "none".into(),
+            Value::Array(items) if items.len() == 2 && items[0].is_null() => {
+                format!("-inf,{}", typed(&items[1]))
+            }
             Value::Array(items) => items.iter().map(typed).collect::<Vec<_>>().join(","),
             Value::String(text) => text.clone(),
             // Only an open side of `support` is null.

@@ -27,6 +27,8 @@ fn flags_overrule_a_file_of_options() {
     folder.fit("t.csv --target y --config options.toml");
     let options = folder.run("inspect model.mixden --options");
     assert_has(&options, &["--n-centers 1 ", "--dropout 0.125 ", "--support -50.0,inf"]);
+    folder.fit("t.csv --target y --support -inf,50");
+    assert_has(&folder.run("inspect model.mixden --options"), &["--support -inf,50.0"]);
 }
 
 #[test]
