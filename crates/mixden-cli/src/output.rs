@@ -124,12 +124,19 @@ impl RowFlags {
         rows: Rows,
         mut produce: impl FnMut(Chunk, Emit) -> mixden::Result<()>,
     ) -> Result<()> {
-        let outside = Outside::new(rows.schema);
+        let (outside, table) = (Outside::new(rows.schema), rows.table);
         self.deliver(rows, |chunk, emit| {
             outside.count(&chunk.frame)?;
             produce(chunk, emit)
         })?;
         outside.report();
+        // pandas writes a row of gaps that way, and its user expects a result for it.
+        if let Some(row) = table.row_after_skipped() {
+            note(&format!(
+                "rows of empty cells were skipped, the first before row {row}, so the output \
+                 doesn't line up with the table; `--keep` can copy an identifier"
+            ));
+        }
         Ok(())
     }
 

@@ -50,6 +50,16 @@ impl Table {
         }
     }
 
+    /// Of the rows read so far, the first that follows a skipped row of empty cells.
+    pub fn row_after_skipped(&self) -> Option<usize> {
+        match &self.content {
+            Content::Delimited(_, header) | Content::Sheet(_, header) => {
+                header.after_skipped.get().copied()
+            }
+            Content::Parquet(_) => None,
+        }
+    }
+
     /// Where a column is. An exact match wins over one in another letter case.
     pub fn position(&self, name: &str) -> Result<usize> {
         mixden::find_name(self.names(), name).map_err(|error| self.locate(error))

@@ -108,3 +108,16 @@ fn inputs_unlike_those_in_training_are_noted() {
         assert_eq!(notes("t.csv"), b"");
     }
 }
+
+#[test]
+fn an_empty_row_that_shifts_the_output_gets_a_note() {
+    let folder = Folder::fitted();
+    let notes = |table: &str| {
+        folder.write("gaps.csv", table);
+        let output = folder.command("predict model.mixden gaps.csv").output().unwrap();
+        assert_eq!(cells(&String::from_utf8(output.stdout).unwrap(), "mean").len(), 2);
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert_has(&notes("x,z\n1,5\n,\n3,5\n"), &["skipped", "before row 2"]);
+    assert_eq!(notes("x,z\n1,5\n\n3,5\n,\n"), "");
+}

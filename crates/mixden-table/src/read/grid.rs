@@ -1,6 +1,7 @@
 //! Finds the table in a grid of text: its header, and the rows that hold data.
 
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use csv::StringRecord;
 use mixden::{Error, Result, limits};
@@ -30,6 +31,8 @@ pub(crate) struct Header {
     above: usize,
     /// Columns up to the last that has a name.
     named: usize,
+    /// The first row that a pass has found to follow a skipped row of empty cells.
+    pub after_skipped: OnceLock<usize>,
 }
 
 impl Header {
@@ -72,7 +75,8 @@ impl Header {
             name => name.to_owned(),
         };
         let named = row.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        Ok(Self { names: row.iter().enumerate().map(name).collect(), above, named })
+        let names = row.iter().enumerate().map(name).collect();
+        Ok(Self { names, above, named, after_skipped: OnceLock::new() })
     }
 }
 
@@ -111,12 +115,14 @@ impl<'a> GridBatches<'a> {
     fn advance(&mut self) -> Result<bool> {
         let row = self.rows_read + 1;
         let refuse = |problem: String| Error::BadTable(format!("row {row}: {problem}"));
+        let mut has_skipped = false;
         while self.records.read(&mut self.record).map_err(refuse)? {
             let (record, width) = (&self.record, self.header.names.len());
             let first = record.iter().map(trim).find(|cell| !cell.is_empty());
             // `""` is how a table of one column writes a gap.
             let is_lone_gap = width == 1 && record.as_slice().is_empty();
             if first.is_none() && !is_lone_gap {
+                has_skipped |= record.len() >= width;
                 continue;
             }
             let overflows = record.len() > width
@@ -133,6 +139,9 @@ impl<'a> GridBatches<'a> {
                 && TOTALS.iter().any(|word| word.eq_ignore_ascii_case(first))
             {
                 self.first_total = Some((row, quoted(first)));
+            }
+            if has_skipped {
+                self.header.after_skipped.get_or_init(|| row);
             }
             self.rows_read = row;
             return Ok(true);
