@@ -179,12 +179,13 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     }
 }
 
-/// From about half the distance between centres upward; for a heavy tail, up to its reach.
+/// From about half the distance between centres upward; for a heavy tail, toward its reach.
 fn kernel_scales(centers: usize, dims: usize, reach: f64) -> Vec<f64> {
     let dims = dims.max(1) as f64;
     let finest = (2.0 / dims / (centers as f64).powf(1.0 / dims)).clamp(0.005, 0.25);
     let mut scales = vec![finest, 3.3 * finest, (13.0 * finest).clamp(0.4, 1.5)];
-    let wider = std::iter::successors(Some(3.0), |scale| Some(scale * 6.0)).take(5);
-    scales.extend(wider.take_while(|&scale| reach > HEAVY_REACH.max(scale / 3.0)));
+    let wider = std::iter::successors(Some(1.5), |scale| Some(scale * 6.0)).take(5);
+    // A kernel as wide as the reach keeps enough weight to double the expected shortfall.
+    scales.extend(wider.take_while(|&scale| reach > HEAVY_REACH.max(4.0 * scale)));
     scales
 }
