@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use crate::row::{Row, RowReader};
-use crate::{Distribution, Error};
+use crate::table::Table;
+use crate::{Distribution, Error, Memory};
 
 /// The most values that a grid of results, or a set of samples, may hold: 4 GB of them.
 pub const MAX_VALUES: usize = 500_000_000;
@@ -48,13 +49,13 @@ pub(crate) fn check_probabilities(name: &'static str, values: &[f64]) -> Result<
     }
 }
 
-/// Refuses a result whose axes multiply to more than [`MAX_VALUES`].
+/// Refuses a result whose axes multiply to more than [`MAX_VALUES`], or than memory can hold.
 pub(crate) fn check_size(what: &'static str, axes: &[usize]) -> Result<(), Error> {
     let values = axes.iter().fold(1, |size: u128, &axis| size.saturating_mul(axis as u128));
     if values > MAX_VALUES as u128 {
         return Err(Error::TooManyValues { what, values, limit: MAX_VALUES });
     }
-    Ok(())
+    Memory::query(what).check::<f64>(values as usize)
 }
 
 impl Distribution {
@@ -74,6 +75,18 @@ impl Distribution {
     ) -> Vec<T> {
         let scratch = || RowReader::new(self);
         self.fill((self.len(), width), cost, scratch, |rows, row, out| result(rows.get(row), out))
+    }
+
+    /// One result for each row of a single target, from many evaluations of its density.
+    pub(crate) fn each_curve<T: Clone + Default + Send>(
+        &self,
+        result: impl Fn(&Row) -> T + Sync,
+    ) -> Vec<T> {
+        let table = Table::new(&self.components);
+        let scratch = || RowReader::new(self).with(table.as_ref());
+        self.fill((self.len(), 1), cost::INTEGRAL, scratch, |rows, row, out| {
+            out[0] = result(rows.get(row))
+        })
     }
 
     /// One result for each pair of a row of a single target and its argument.

@@ -90,6 +90,14 @@ pub struct Components {
 }
 
 impl Components {
+    /// How many parameters each row has to itself.
+    pub(crate) fn row_size(&self) -> usize {
+        let (scales, width) = self.scale_values();
+        let parts = [(Some(&self.locs), self.dims), (Some(scales), width), (self.dof.as_ref(), 1)];
+        let own = parts.iter().filter(|(values, _)| matches!(values, Some(Values::PerRow(_))));
+        self.count * (1 + own.map(|(_, width)| width).sum::<usize>())
+    }
+
     pub(crate) fn row_weights(&self, row: usize) -> &[f64] {
         &self.weights[row * self.count..][..self.count]
     }
@@ -161,8 +169,8 @@ impl Components {
         } else {
             scales.check("scales", rows, count.saturating_mul(width), FINITE)?;
             let factors = scales.as_slice().chunks(width);
-            let diagonal = scales.with(factors.flat_map(|l| l.iter().step_by(dims + 1).copied()));
-            diagonal.check("a Cholesky factor's diagonal", rows, count * dims, POSITIVE)?;
+            let diagonal = factors.flat_map(|l| l.iter().step_by(dims + 1));
+            POSITIVE.check("a Cholesky factor's diagonal", diagonal, count * dims)?;
         }
         match (&self.dof, self.family == Family::StudentT) {
             (Some(dof), true) => dof.check("dof", rows, count, POSITIVE),
@@ -228,23 +236,37 @@ const FINITE: Rule = Rule("finite", f64::MIN);
 const POSITIVE: Rule = Rule("positive and finite", f64::MIN_POSITIVE);
 pub(crate) const NON_NEGATIVE: Rule = Rule("finite and not negative", 0.0);
 
+impl Rule {
+    fn check<'a>(
+        self,
+        name: &'static str,
+        values: impl Iterator<Item = &'a f64>,
+        width: usize,
+    ) -> Result<(), Error> {
+        let Self(rule, least) = self;
+        match values.enumerate().find(|(_, value)| !(least..=f64::MAX).contains(value)) {
+            Some((at, &value)) => Err(Error::Parameter { name, rule, row: at / width, value }),
+            None => Ok(()),
+        }
+    }
+}
+
 pub(crate) fn check(
     name: &'static str,
     values: &[f64],
     rows: usize,
     width: usize,
-    Rule(rule, least): Rule,
+    rule: Rule,
 ) -> Result<(), Error> {
     let expected = rows.saturating_mul(width);
     if values.len() != expected {
         return Err(Error::Shape { name, expected, found: values.len() });
     }
-    match values.iter().position(|value| !(least..=f64::MAX).contains(value)) {
-        Some(at) => Err(Error::Parameter { name, rule, row: at / width, value: values[at] }),
-        None => Ok(()),
-    }
+    rule.check(name, values.iter(), width)
 }
 
 pub(crate) fn select_rows(values: &[f64], rows: &[usize], width: usize) -> Vec<f64> {
-    rows.iter().flat_map(|row| &values[row * width..][..width]).copied().collect()
+    let mut selected = Vec::with_capacity(rows.len() * width);
+    rows.iter().for_each(|row| selected.extend_from_slice(&values[row * width..][..width]));
+    selected
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::batch::{check_size, cost};
 use crate::component::{Component, dot};
-use crate::{Components, Distribution, Error, Family, Scales, TargetSpace, Values};
+use crate::{Components, Distribution, Error, Family, Memory, Scales, TargetSpace, Values};
 
 /// One component, once some of its axes are known.
 #[derive(Clone, Default)]
@@ -29,6 +29,9 @@ impl Distribution {
         }
         let values = self.argument("values", values, targets.len())?;
         check_size("conditional", &[values.len, count, rest.len(), rest.len()])?;
+        // Each component is held as a `Given` with two lists that grew by doubling, and then gathered.
+        let each = 24 + 4 * rest.len() * (rest.len() + 1);
+        Memory::query("conditional").check::<f64>(values.len * count * each)?;
         let rows = self.fill(
             (values.len, 1),
             cost::INTEGRAL,

@@ -12,11 +12,12 @@ impl Distribution {
     /// The covariance matrix of each row: rows × targets × targets. Its diagonal is
     /// [`Self::var`]; an entry off the diagonal is NaN where tails are too heavy for it.
     pub fn cov(&self) -> Result<Vec<f64>, Error> {
-        let (dims, variances) = (self.dims(), self.var()?);
+        let dims = self.dims();
         if dims == 1 {
-            return Ok(variances);
+            return self.var();
         }
         check_size("cov", &[self.len(), dims, dims])?;
+        let variances = self.var()?;
         let spaces: Vec<_> =
             self.space.maps.iter().map(|&map| TargetSpace::continuous(vec![map])).collect();
         Ok(self.fill(

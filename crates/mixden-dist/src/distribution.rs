@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::components::{NON_NEGATIVE, check, select_rows};
-use crate::{Components, Error, TargetSpace};
+use crate::{Components, Error, MAX_POINT_MASSES, Memory, TargetSpace};
 
 /// A batch of probability distributions, one for each row.
 ///
@@ -96,6 +96,11 @@ impl Distribution {
         self.components.dims
     }
 
+    /// How many parameters each row has to itself.
+    pub fn row_size(&self) -> usize {
+        self.components.row_size() + self.space.point_masses.len()
+    }
+
     /// The components, in latent space. A row's weights and mass weights together sum to 1.
     pub fn components(&self) -> &Components {
         &self.components
@@ -129,6 +134,7 @@ impl Distribution {
         if let Some(&row) = rows.iter().find(|&&row| row >= self.len()) {
             return Err(Error::RowOutOfRange { row, rows: self.len() });
         }
+        Memory::query("selecting rows").check::<f64>(rows.len() * self.row_size())?;
         Ok(Self {
             components: self.components.select(rows),
             space: Arc::clone(&self.space),
@@ -141,6 +147,8 @@ impl Distribution {
         let Some(&map) = self.space.maps.get(target) else {
             return Err(Error::TargetOutOfRange { target, dims: self.dims() });
         };
+        let row_size = self.row_size().min(4 * self.components.count + MAX_POINT_MASSES);
+        Memory::query("marginal").check::<f64>(self.len() * row_size)?;
         Ok(Self {
             components: self.components.marginal(target),
             space: Arc::new(TargetSpace { maps: vec![map], ..TargetSpace::clone(&self.space) }),

@@ -54,6 +54,8 @@ pub enum Error {
          rows in chunks"
     )]
     TooManyValues { what: &'static str, values: u128, limit: usize },
+    #[error("{what} needs about {megabytes} MB more, which the system won't give; {advice}")]
+    Memory { what: &'static str, megabytes: usize, advice: &'static str },
     #[error("an estimate needs at least 2 draws, not {count}")]
     TooFewDraws { count: usize },
     #[error("the given targets must be distinct, and be some but not all of the {dims}")]

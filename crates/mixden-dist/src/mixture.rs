@@ -13,6 +13,8 @@ use crate::{Family, Tail};
 
 /// Below this, a sum may have lost terms to underflow, and is redone in logs.
 pub(crate) const UNDERFLOW_RISK: f64 = 1e-200;
+/// A curve's error is absolute, so it is negligible only in pieces that hold this much.
+const STEEP_SHARE: f64 = 1e-3;
 
 /// Eight parts side by side. Unused lanes have no weight.
 #[derive(Clone, Copy)]
@@ -128,10 +130,27 @@ impl Mixture {
 
     /// [`Self::evaluate`] from the curve, wherever that is steep enough to place a root exactly.
     pub fn evaluate_for_root(&self, z: f64) -> Evaluation {
-        let quick = (!self.curve.is_empty()).then(|| self.curve.evaluate(z, 0.0));
-        quick
-            .filter(|&(_, held)| held > 1e-3 * self.total)
-            .map_or_else(|| self.evaluate(z), |(at, _)| at)
+        self.evaluate_quickly(z, STEEP_SHARE)
+    }
+
+    /// [`Self::evaluate`] from the curve, wherever its piece holds `share` of the probability.
+    pub fn evaluate_quickly(&self, z: f64, share: f64) -> Evaluation {
+        self.on_curve(z, share).unwrap_or_else(|| self.evaluate(z))
+    }
+
+    /// The density from any curve, whose error is small only against the density's usual size.
+    pub fn rough_density(&self, z: f64) -> Option<f64> {
+        self.on_curve(z, f64::NEG_INFINITY).map(|at| at.density)
+    }
+
+    /// [`Self::ln_density`] from the curve, wherever that is steep enough.
+    pub fn ln_density_quickly(&self, z: f64) -> f64 {
+        self.on_curve(z, STEEP_SHARE).map_or_else(|| self.ln_density(z), |at| at.density.ln())
+    }
+
+    fn on_curve(&self, z: f64, share: f64) -> Option<Evaluation> {
+        let (at, held) = (!self.curve.is_empty()).then(|| self.curve.evaluate(z, 0.0))?;
+        (held > share * self.total).then_some(at)
     }
 
     #[inline(always)]

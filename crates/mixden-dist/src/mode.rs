@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::batch::cost;
+use crate::component::Part;
 use crate::mixture::UNDERFLOW_RISK;
 use crate::root::Solver;
 use crate::row::Row;
@@ -10,8 +11,12 @@ use crate::{Censoring, Distribution, Error, Family, Grid, Tail};
 
 /// The scan for peaks moves by this share of the nearest component's scale.
 const SCAN_STEP: f64 = 0.125;
+/// A piece of a curve that holds this share of the probability has an accurate enough slope.
+const SLOPE_SHARE: f64 = 1e-7;
 /// A bound is a peak if the density still rises towards it with only this share left beyond.
 const BOUND_SHARE: f64 = 1e-3;
+/// A peak within this share of a bound is no mode unless the density is still highest that far in.
+const FRINGE_SHARE: f64 = 0.05;
 
 /// A local maximum of a density, or of the probabilities on a grid.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,7 +30,9 @@ pub struct Mode {
 impl Distribution {
     /// The highest peak: rows × targets. With several targets it is the joint density's peak.
     ///
-    /// Off a grid, a point mass is the mode when it outweighs the whole continuous part.
+    /// Off a grid, a point mass is the mode when it outweighs the whole continuous part. A spike at
+    /// one target's bound is the mode only if it stands above the other peaks for 5% of the
+    /// probability, and is then given as the bound itself.
     pub fn mode(&self) -> Result<Vec<f64>, Error> {
         if self.dims() > 1 {
             let shape = (self.len(), self.dims());
@@ -36,14 +43,14 @@ impl Distribution {
                 |(), row, out| self.joint_mode(row, out),
             ));
         }
-        Ok(self.each_row(1, cost::INTEGRAL, |row, out| out[0] = row.mode()))
+        Ok(self.each_curve(|row| row.mode()))
     }
 
     /// Every local peak of each row, in increasing order. Off a grid, point masses are not
     /// among them: see [`Self::mass_probabilities`].
     pub fn modes(&self) -> Result<Vec<Vec<Mode>>, Error> {
         self.require_one_target("modes")?;
-        Ok(self.each_row(1, cost::INTEGRAL, |row, out| out[0] = row.modes()))
+        Ok(self.each_curve(|row| row.modes()))
     }
 }
 
@@ -57,7 +64,33 @@ impl Row<'_> {
         let heaviest = highest(self.masses().map(|(value, density)| Mode { value, density }));
         let dominant =
             heaviest.filter(|mass| self.space.grid.is_none() && mass.density >= self.mixture.total);
-        dominant.or_else(|| highest(self.modes())).map_or_else(|| self.median(), |mode| mode.value)
+        let peak = || {
+            let mut peaks = self.modes();
+            if self.space.grid.is_none() && !self.mixture.parts.is_empty() {
+                self.flatten_fringe(Tail::Lower, &mut peaks);
+                self.flatten_fringe(Tail::Upper, &mut peaks);
+            }
+            highest(peaks)
+        };
+        dominant.or_else(peak).map_or_else(|| self.median(), |mode| mode.value)
+    }
+
+    /// A bound squeezes a wide component's far tail into a spike of any height, with almost no
+    /// probability. So of the peaks in its fringe only the innermost is kept, at the fringe's height.
+    fn flatten_fringe(&self, tail: Tail, peaks: &mut Vec<Mode>) {
+        let Some(bound) = self.map().bound(tail) else { return };
+        let latent = |share| Solver::new(&self.mixture).solve(tail, share * self.mixture.total);
+        let is_past =
+            |z, peak: &Mode| tail.sign() * (peak.value - self.map().from_latent(z)) >= 0.0;
+        let edge = latent(FRINGE_SHARE);
+        let fringe = Vec::from_iter(peaks.extract_if(.., |peak| is_past(edge, peak)));
+        if self.rises(edge) == (tail == Tail::Upper) {
+            // A spike too tall for an `f64` isn't among the peaks.
+            let innermost = tail.pick(fringe.last(), fringe.first());
+            let apart = innermost.filter(|peak| !is_past(latent(BOUND_SHARE), peak));
+            let value = apart.map_or(bound, |peak| peak.value);
+            peaks.push(Mode { value, density: self.ln_height(edge).exp() });
+        }
     }
 
     pub fn modes(&self) -> Vec<Mode> {
@@ -143,11 +176,13 @@ impl Row<'_> {
 
     fn scan_point_after(&self, at: f64) -> f64 {
         let has_corners = self.mixture.family == Family::Laplace;
-        let (next, _) = self.mixture.range(|part| {
+        let step = |part: &Part| {
             let next = at + SCAN_STEP * part.scale.max((part.loc - at).abs());
             // Stop on both sides of a corner.
             if has_corners && part.loc >= at { next.min(part.loc) } else { next }
-        });
+        };
+        let next = self.mixture.curve.step(at, SCAN_STEP);
+        let next = next.unwrap_or_else(|| self.mixture.range(step).0);
         let map = self.map();
         let past_bend = map
             .bend()
@@ -166,12 +201,12 @@ impl Row<'_> {
 
     /// The log-density in the target's units, at a latent value.
     pub fn ln_height(&self, z: f64) -> f64 {
-        self.mixture.ln_density(z) - self.map().ln_slope(z)
+        self.mixture.ln_density_quickly(z) - self.map().ln_slope(z)
     }
 
     /// Whether the density, in the target's units, is not falling at `z`.
     fn rises(&self, z: f64) -> bool {
-        let (mixture, at) = (&self.mixture, self.mixture.evaluate(z));
+        let (mixture, at) = (&self.mixture, self.mixture.evaluate_quickly(z, SLOPE_SHARE));
         let mut slope = at.slope / at.density;
         if at.density < UNDERFLOW_RISK || !slope.is_finite() {
             let ln_density = mixture.ln_density(z);

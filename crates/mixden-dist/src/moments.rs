@@ -8,6 +8,9 @@ use crate::sweep::Integrand;
 use crate::trapezoid::Trapezoids;
 use crate::{Distribution, Error, Tail};
 
+/// With less probability than this off one point mass, a distribution counts as a constant.
+const CONSTANT_REST: f64 = 1e-9;
+
 impl Distribution {
     /// The mean of each target: rows × targets. It is ±∞ where one tail is too heavy to have
     /// one, and NaN where both are.
@@ -25,14 +28,15 @@ impl Distribution {
         Ok(self.var()?.into_iter().map(f64::sqrt).collect())
     }
 
-    /// The skewness of each target; not finite unless the third moment is.
+    /// The skewness of each target; not finite unless the third moment is, and NaN for a constant.
     pub fn skewness(&self) -> Result<Vec<f64>, Error> {
-        self.each_moments(3, Moments::skewness)
+        self.each_shape(3, Moments::skewness)
     }
 
-    /// The excess kurtosis of each target; not finite unless the fourth moment is.
+    /// The excess kurtosis of each target; not finite unless the fourth moment is, and NaN for a
+    /// constant.
     pub fn kurtosis(&self) -> Result<Vec<f64>, Error> {
-        self.each_moments(4, Moments::kurtosis)
+        self.each_shape(4, Moments::kurtosis)
     }
 
     /// `E[min(Y, horizon)]`, which does not depend on what lies beyond the horizon.
@@ -47,6 +51,17 @@ impl Distribution {
             (centre + (above - row.sweep(centre, Tail::Lower, first)[0]))
                 .clamp(f64::NEG_INFINITY, horizon)
         })
+    }
+
+    /// A softmax never quite reaches 0, and what it leaves beside a constant has no real shape.
+    fn each_shape(&self, orders: usize, result: fn(&Moments) -> f64) -> Result<Vec<f64>, Error> {
+        let mut shapes = self.each_moments(orders, result)?;
+        for (row, shapes) in shapes.chunks_mut(self.dims()).enumerate() {
+            if self.row_mass_weights(row).iter().any(|weight| 1.0 - weight < CONSTANT_REST) {
+                shapes.fill(f64::NAN);
+            }
+        }
+        Ok(shapes)
     }
 
     fn each_moments(&self, orders: usize, result: fn(&Moments) -> f64) -> Result<Vec<f64>, Error> {

@@ -4,7 +4,7 @@ use crate::batch::{check_probabilities, check_size, cost};
 use crate::root::Solver;
 use crate::row::{Row, RowReader};
 use crate::table::Table;
-use crate::{Distribution, Error, Grid, Tail};
+use crate::{Distribution, Error, Grid, Memory, Tail};
 
 /// From this many levels on, a table of shared kernels repays its cost in each row.
 const TABLE_LEVELS: usize = 3;
@@ -43,6 +43,7 @@ impl Distribution {
         self.require_one_target("quantiles")?;
         check_probabilities("levels", levels)?;
         check_size("quantiles", &[self.len(), levels.len()])?;
+        Memory::query("quantiles").check::<f64>((self.len() + 2) * levels.len())?;
         let mut order: Vec<usize> = (0..levels.len()).collect();
         order.sort_by(|&a, &b| levels[a].total_cmp(&levels[b]));
         let table = (levels.len() >= TABLE_LEVELS).then(|| Table::new(&self.components)).flatten();

@@ -7,7 +7,8 @@ use crate::components::{NON_NEGATIVE, check};
 use crate::joint::Joint;
 use crate::row::{Row, RowReader};
 use crate::row_region::Extent;
-use crate::{Censoring, Distribution, Draws, Error};
+use crate::table::Table;
+use crate::{Censoring, Distribution, Draws, Error, Memory};
 
 /// The most values of a grid that a region may hold, unless it holds them all.
 pub const MAX_REGION_CELLS: usize = 1_000_000;
@@ -124,10 +125,13 @@ impl Distribution {
     ) -> Result<Vec<Region>, Error> {
         self.require_one_target(query)?;
         let argument = self.argument(name, values, 1)?;
+        // Each has a list of intervals besides, and is moved once.
+        Memory::query(query).check::<[Region; 4]>(argument.len)?;
+        let table = Table::new(&self.components);
         let regions = self.fill(
             (argument.len, 1),
             cost::INTEGRAL,
-            || RowReader::new(self),
+            || RowReader::new(self).with(table.as_ref()),
             |rows, index, out| {
                 let (row, value) = argument.get(index);
                 let row = rows.get(row);

@@ -6,7 +6,7 @@ use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
 use crate::batch::check_size;
 use crate::component::Component;
-use crate::{Distribution, Error, Family};
+use crate::{Distribution, Error, Family, Memory};
 
 /// The draws behind a quantity of several targets that has to be estimated.
 ///
@@ -32,7 +32,11 @@ impl Draws {
         if self.count < 2 {
             return Err(Error::TooFewDraws { count: self.count });
         }
-        check_size("the draws of a row", &[self.count, dims])
+        let what = "drawing from a row";
+        check_size(what, &[self.count, dims])?;
+        // One target needs no draws. Otherwise each thread holds a row's, and ranks their heights.
+        let threads = if dims == 1 { 0 } else { rayon::current_num_threads() };
+        Memory::query(what).check::<f64>(self.count * (dims + 3) * threads)
     }
 
     fn stream(self, index: usize) -> Xoshiro256PlusPlus {
@@ -54,13 +58,14 @@ impl Distribution {
         const BUFFER: usize = 1 << 20;
         let (rows, dims) = (self.len(), self.dims());
         check_size("sample", &[draws, rows, dims])?;
-        let mut out = vec![0.0; draws * rows * dims];
-        if out.is_empty() {
-            return Ok(out);
+        if draws == 0 || rows == 0 {
+            return Ok(Vec::new());
         }
         let streams = Draws { count: draws, seed, first_row };
         let (width, cost) = (draws * dims, 1 + draws / self.components.count);
-        let band = BUFFER.div_ceil(width);
+        let band = BUFFER.div_ceil(width).min(rows);
+        Memory::query("sample").check::<f64>((rows + band) * width)?;
+        let mut out = vec![0.0; rows * width];
         for start in (0..rows).step_by(band) {
             let drawn = self.fill(
                 (band.min(rows - start), width),

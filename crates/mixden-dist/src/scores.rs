@@ -1,6 +1,5 @@
 //! The energy score, and the integral of the squared density for the CDE loss.
 
-use crate::batch::cost;
 use crate::component::{Component, dot, solve};
 use crate::joint::Joint;
 use crate::march::March;
@@ -12,6 +11,8 @@ use crate::{Distribution, Draws, Error, Family, Tail};
 
 /// The energy score compares each draw with this many of those that follow it.
 const PARTNERS: usize = 8;
+/// A bound pulls this hard where it has narrowed the target's units a hundredfold.
+const SQUEEZED: f64 = 0.99;
 
 impl Distribution {
     /// E‖Y − y‖ − ½ E‖Y − Y′‖ in the targets' own units. Lower is better. For one target it is
@@ -55,9 +56,7 @@ impl Distribution {
     pub fn squared_pdf_integral(&self, draws: Draws) -> Result<Vec<f64>, Error> {
         draws.check(self.dims())?;
         if self.dims() == 1 {
-            return Ok(
-                self.each_row(1, cost::INTEGRAL, |row, out| out[0] = row.squared_pdf_integral())
-            );
+            return Ok(self.each_curve(|row| row.squared_pdf_integral()));
         }
         let (family, maps) = (self.components.family, &self.space.maps);
         Ok(self.fill(
@@ -148,7 +147,12 @@ impl Row<'_> {
                 let mut values = [[0.0; NODES]; ORDERS];
                 values[0] = offsets.map(|offset| {
                     let z = anchor + offset;
-                    (2.0 * mixture.ln_density(z) - map.ln_slope(z)).exp()
+                    // Close to a bound, the map magnifies any error without limit.
+                    let is_open = |_: &f64| map.pull(z).abs() < SQUEEZED * map.scale;
+                    match mixture.rough_density(z).filter(is_open) {
+                        Some(density) => density * density / map.slope(z),
+                        None => (2.0 * mixture.ln_density_quickly(z) - map.ln_slope(z)).exp(),
+                    }
                 });
                 values
             });

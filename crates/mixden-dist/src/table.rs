@@ -127,6 +127,14 @@ impl Curve {
         }
     }
 
+    /// A point past `at` by at most `share` of the scale of any kernel that reaches there; `None`
+    /// beyond the kernels.
+    pub fn step(&self, at: f64, share: f64) -> Option<f64> {
+        let next = self.0.partition_point(|span| span.start <= at);
+        let (span, end) = (self.0.get(next.checked_sub(1)?)?, self.0.get(next)?.start);
+        (span.rate > 0.0).then(|| end.min(at + share * (end - span.start) / PIECE_WIDTH))
+    }
+
     /// The curve at `anchor + offset`, and the probability that its density would put in the piece.
     #[inline(always)]
     pub fn evaluate(&self, anchor: f64, offset: f64) -> (Evaluation, f64) {

@@ -103,6 +103,28 @@ fn bounds_that_squeeze_the_mass_still_hold_every_sample() {
 }
 
 #[test]
+fn a_spike_with_almost_no_probability_is_not_the_mode() {
+    let mirror = TargetMap { lower: None, upper: Some(0.0), shift: -POSITIVE.shift, ..POSITIVE };
+    for (map, sign) in [(POSITIVE, 1.0), (mirror, -1.0)] {
+        let batch = |parts: &[[f64; 3]]| {
+            let parts = Vec::from_iter(parts.iter().map(|&[w, loc, scale]| [w, sign * loc, scale]));
+            mapped(components(Family::Normal, 0.0, &parts), &[map])
+        };
+        // Far from the bound, y = 2 (z + 0.5).
+        let hump = batch(&[[0.9, 19.5, 2.0], [0.1, 19.5, 12.0]]);
+        let peaks = hump.modes().unwrap().remove(0);
+        assert!(peaks.iter().any(|peak| peak.value.abs() < 1e-9 && peak.density > 1e9));
+        assert_close(&hump.mode().unwrap(), &[sign * 40.0], 1e-6);
+        // These densities fall all the way from the bound, like a Weibull's of shape below 1.
+        assert_eq!(batch(&[[1.0, 0.0, 8.0]]).mode().unwrap(), [0.0]);
+        assert_eq!(batch(&[[0.5, 0.0, 8.0], [0.5, 60.0, 5.0]]).mode().unwrap(), [0.0]);
+        // Close to the bound it is a log-normal, whose mode exp(μ − σ²) has 2.3% before it.
+        let log_normal = batch(&[[1.0, -30.5, 2.0]]);
+        assert_close(&log_normal.mode().unwrap(), &[sign * 2.0 * (-34.0_f64).exp()], 1e-6);
+    }
+}
+
+#[test]
 fn censored_values_score_their_tail() {
     let kinds = [Censoring::None, Censoring::Left, Censoring::Right];
     let found = normals(&[[1.0, 0.0, 1.0]]).log_likelihood(&[1.0; 3], Some(&kinds)).unwrap();

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use mixden_dist::{Components, Distribution, Family, Scales, TargetSpace, Values};
+use mixden_dist::{Components, Distribution, Draws, Family, Scales, TargetSpace, Values};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::support::{Case, cases, components, midpoints};
+use crate::support::{Case, assert_close, cases, components, midpoints};
 
 fn rebuilt(batch: &Distribution, components: Components) -> Distribution {
     let space = Arc::new(TargetSpace::clone(batch.space()));
@@ -65,6 +65,18 @@ fn a_table_of_kernels_agrees_with_the_kernels() {
         let general = rebuilt(&batch, own);
         let levels = [midpoints(0.0, 1.0, 19), vec![1e-12, 1e-5, 1.0 - 1e-9]].concat();
         let (ys, std) = (general.ppf(&levels).unwrap(), general.std().unwrap()[0]);
+        let shape = |batch: &Distribution| {
+            let (draws, peaks) = (Draws::default(), batch.modes().unwrap().remove(0));
+            let answers = [
+                batch.density_rank(&[ys[2], ys[11]], draws),
+                batch.squared_pdf_integral(draws),
+                batch.mode(),
+            ];
+            // Either scan may step over a faint shoulder.
+            let heights = peaks.iter().map(|peak| peak.density).filter(|&height| height > 0.1);
+            Vec::from_iter(answers.into_iter().flat_map(Result::unwrap).chain(heights))
+        };
+        assert_close(&shape(&quick), &shape(&general), 1e-9);
         let found = [quick.quantiles(&levels).unwrap(), quick.crps(&ys).unwrap()].concat();
         for (found, expected) in
             found.into_iter().zip([general.crps(&ys).unwrap(), ys].into_iter().rev().flatten())
