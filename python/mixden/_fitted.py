@@ -13,7 +13,7 @@ from . import _mixden
 from ._arguments import Floats
 from ._distribution import Distribution
 from ._options import Options
-from ._tables import Layout, numbered
+from ._tables import Layout
 from ._warnings import ZeroProbabilityWarning, warn
 
 _ROWS_NAMED = 20
@@ -68,7 +68,7 @@ class Predictor(Options, RegressorMixin, BaseEstimator):
             delattr(self, name)
         found = json.loads(model.describe())
         kinds = {column["name"]: column["kind"] for column in found["inputs"]}
-        names = names or _array_order(found)
+        names = names or found["offered"]
         self._model = model
         self._layout = Layout(type(self).__name__, names, found["roles"], kinds)
         self.n_features_in_ = len(names)
@@ -161,11 +161,3 @@ class Predictor(Options, RegressorMixin, BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model, for `load` or the command. An earlier file is replaced only whole."""
         self._fitted().save(path)
-
-
-def _array_order(found: dict[str, Any]) -> list[str]:
-    """The columns of an array for a loaded model: as in a fit on an array, or else its inputs."""
-    inputs = [column["name"] for column in found["inputs"]]
-    offered = {*inputs, *(name for name, _ in found["left_out"]), found["roles"]["time"]} - {None}
-    unnamed = numbered("x", len(offered))
-    return unnamed if offered == set(unnamed) else inputs

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
-from pathlib import Path
+
+from . import _mixden
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,8 @@ class Report:
     html: str = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
-        Path(path).write_text(self.html, encoding="utf-8")
+        """Writes the page. An earlier file is replaced only whole."""
+        _mixden.write_file(path, self.html)
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.

@@ -162,7 +162,8 @@ class Layout:
         inputs = _read_inputs(X)
         names, wanted = inputs.names, self._inputs | {_folded(name) for name in also}
         if names is None or not (self.has_names or self._inputs <= {*map(_folded, names)}):
-            names = self.names
+            is_bare = self.has_names and inputs.shape[1] == len(self.kinds)
+            names = list(self.kinds) if is_bare else self.names
             if inputs.shape[1] != len(names):
                 raise ValueError(
                     f"X has {inputs.shape[1]} features, but {self.owner} is expecting {len(names)} "

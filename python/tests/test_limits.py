@@ -1,5 +1,6 @@
-"""Requests too large to serve are refused before any training, and never abort the process."""
+"""Requests too large to serve are refused at once, and never abort the process."""
 
+import os
 import subprocess
 import sys
 
@@ -9,7 +10,62 @@ import pytest
 from conftest import mdn
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+needs_a_cap = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+
+CAPPED = """
+import resource, sys
+import numpy as np
+from mixden import Distribution, MixtureDensityNetwork, _mixden
+
+def mdn(**options):
+    return MixtureDensityNetwork(n_training_epochs=1, hidden_sizes=[2], n_jobs=1, **options)
+
+x = np.random.default_rng(0).normal(size=(200_000, 1))
+model = mdn(n_centers=100).fit(x[:50], x[:50])
+one, many = model.predict_distribution(x[:1]), model.predict_distribution(x[:1000])
+joint = Distribution.normal([[1.0]], [[[0.0, 0.0]]], [[[1.0, 1.0]]])
+joint.energy_score([0, 0])
+many_zeros = np.zeros(30_000_000)
+with open("/proc/self/statm") as file:
+    cap = int(file.read().split()[0]) * resource.getpagesize() + 200_000_000
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for request in sys.argv[1:]:
+    try:
+        eval(request)
+    except MemoryError as error:
+        print(error)
+print(many.sample(1000).shape)
+"""
+
+TOO_LARGE = {
+    "many.sample(100_000)": "sample",
+    "many.quantiles(np.linspace(0, 1, 100_000))": "quantiles",
+    "many.pdf_grid(x)": "pdf_grid",
+    "one.cdf(many_zeros)": "copying an argument",
+    "one[np.zeros(100_000, int)]": "selecting rows",
+    "one.highest_density_region(np.zeros(500_000))": "the query",
+    "one.density_rank(np.zeros(2_000_000))": "density_rank",
+    "joint[np.zeros(500_000, int)].marginal(0).modes()": "the query",
+    "joint.energy_score([0, 0], draws=10_000_000)": "drawing from a row",
+    "joint.conditional({0: np.zeros(2_000_000)})": "conditional",
+    "model.predict_distribution(x)": "predicting",
+    "model.predict_distribution(np.broadcast_to(0.0, (10**8, 1)))": "holding the table's rows",
+    "_mixden.Model((2**25).to_bytes(8, 'little') + b'{')": "the model",
+    "mdn(n_members=256).fit(x, x)": "holding the table's rows",
+}
+
+
+@needs_a_cap
+def test_results_and_rows_too_large_for_the_memory_are_refused():
+    run = [sys.executable, "-c", CAPPED, *TOO_LARGE]
+    # Each further arena would take 64 MB of the address space.
+    env = os.environ | {"MALLOC_ARENA_MAX": "1", "RAYON_NUM_THREADS": "2"}
+    *refusals, last = subprocess.check_output(run, text=True, env=env).splitlines()
+    assert [line.split(" needs about ")[0] for line in refusals] == list(TOO_LARGE.values())
+    assert last == "(1000, 1000)"
+
+
+@needs_a_cap
 def test_a_network_too_large_for_the_memory_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text("x,y\n1,2\n2,3.5\n3,1\n")
     capped = ["sh", "-c", 'ulimit -v 2000000; exec "$0" "$@"', sys.executable, "-m", "mixden"]

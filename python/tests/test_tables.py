@@ -138,6 +138,16 @@ def test_a_loaded_model_takes_the_array_that_it_was_fitted_on(line, tmp_path):
     assert_array_equal(mixden.load(tmp_path / "model").predict(X), model.predict(X))
 
 
+def test_a_model_of_a_table_takes_the_same_arrays_once_loaded(line, tmp_path):
+    X = pd.DataFrame({"b": line[0][:, 0], "same": 1.0, "a": line[0][:, 1]})
+    model = mdn().fit(X, line[1])
+    model.save(tmp_path / "model")
+    for it in model, mixden.load(tmp_path / "model"):
+        assert list(it.feature_names_in_) == list(X)
+        assert_array_equal(it.predict(X.to_numpy()), model.predict(X))
+        assert_array_equal(it.predict(X[["b", "a"]].to_numpy()), model.predict(X))
+
+
 def test_a_model_with_no_useful_input_predicts_every_row(rng):
     model = mdn().fit(np.ones((50, 1)), rng.normal(size=50))
     assert model.predict(np.ones((7, 1))).shape == (7,)

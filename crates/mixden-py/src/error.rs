@@ -1,6 +1,6 @@
 //! The engine's errors as Python exceptions.
 
-use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -40,6 +40,10 @@ impl From<mixden::Error> for Error {
             },
             mixden::Error::Source(cause) => {
                 cause.downcast().map_or_else(|_| PyValueError::new_err(message), |error| *error)
+            }
+            mixden::Error::Memory { .. }
+            | mixden::Error::Distribution(mixden::dist::Error::Memory { .. }) => {
+                PyMemoryError::new_err(message)
             }
             mixden::Error::Threads(_) => PyRuntimeError::new_err(message),
             _ => PyValueError::new_err(message),

@@ -17,6 +17,7 @@ mod trust;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
@@ -27,6 +28,12 @@ fn run_command(py: Python, args: Vec<OsString>) -> u8 {
     // Python's exit doesn't flush Rust's buffer.
     std::io::stdout().flush().ok();
     code
+}
+
+/// Writes a file that appears only once it is whole.
+#[pyfunction]
+fn write_file(path: PathBuf, text: &str) -> error::Result<()> {
+    Ok(mixden::AtomicFile::save(path, text.as_bytes())?)
 }
 
 #[pymodule]
@@ -59,5 +66,6 @@ fn _mixden(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(trust::pit, module)?)?;
     module.add_function(wrap_pyfunction!(trust::report, module)?)?;
     module.add_function(wrap_pyfunction!(trust::walk_forward, module)?)?;
+    module.add_function(wrap_pyfunction!(write_file, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

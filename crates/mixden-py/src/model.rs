@@ -56,6 +56,7 @@ impl Model {
             "roles": schema.roles(),
             "inputs": Vec::from_iter(inputs),
             "left_out": schema.left_out(),
+            "offered": schema.offered(),
             "summary": model.summary(),
             "curves": model.curves(),
         });

@@ -8,7 +8,7 @@ use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::distribution::{Argument, Array, Distribution, values};
+use crate::distribution::{Argument, Array, Distribution, Number, Objects, values};
 use crate::error::Result;
 
 /// Answers a query that gives numbers. `draws` is their count and their seed.
@@ -22,7 +22,9 @@ pub fn ask<'py>(
     second: Option<Argument>,
     draws: (usize, u64),
 ) -> Result<Array<'py>> {
-    let [first, second] = [first, second].map(|given| given.as_ref().map_or(Vec::new(), values));
+    let read = |given: Option<Argument>| given.as_ref().map_or(Ok(Vec::new()), values);
+    let (first, second) = (read(first)?, read(second)?);
+    of.check_memory::<Number>(first.len().max(second.len()))?;
     let draws = Draws { count: draws.0, seed: draws.1, first_row: 0 };
     let size = first.len().max(draws.count);
     Ok(PyArray1::from_vec(py, of.run(py, size, |d| answer(d, query, &first, &second, draws))?))
@@ -92,6 +94,7 @@ pub fn censoring(side: &f64) -> Censoring {
 /// For each row, the place and the height of each peak.
 #[pyfunction]
 pub fn modes(py: Python, of: &Distribution) -> Result<Vec<Vec<(f64, f64)>>> {
+    of.check_memory::<Objects>(0)?;
     let rows = of.run(py, 0, |d| Ok(d.modes()?))?;
     Ok(rows.iter().map(|row| row.iter().map(|mode| (mode.value, mode.density)).collect()).collect())
 }
@@ -107,7 +110,8 @@ pub fn regions(
     extents: Argument,
     are_thresholds: bool,
 ) -> Result<Vec<Region>> {
-    let extents = values(&extents);
+    let extents = values(&extents)?;
+    of.check_memory::<Objects>(extents.len())?;
     let regions = of.run(py, extents.len(), |d| {
         Ok(if are_thresholds {
             d.region_above(&extents)

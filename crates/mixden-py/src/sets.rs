@@ -54,7 +54,7 @@ pub fn inside(
     y: Argument,
     coverage: f64,
 ) -> Result<Vec<bool>> {
-    let y = values(&y);
+    let y = values(&y)?;
     of.run(py, y.len(), |batch| Ok(model.0.calibration().contains(batch, &y, coverage, 0)?))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use mixden::limits::ROW_MEMORY;
 use mixden::{Column, Frame, MISSING_CODE, Source};
 use numpy::ndarray::Axis;
 use numpy::{Element, PyArray1, PyArrayMethods};
@@ -52,6 +53,8 @@ impl Table {
 impl Table {
     /// A copy of some rows. A frame with no columns has no rows, so it gets a blank one.
     pub fn frame(&self, py: Python, rows: Range<usize>) -> Result<Frame> {
+        // Whoever reads the frame numbers its rows too.
+        ROW_MEMORY.check::<f64>(rows.len() * (self.columns.len() + 2))?;
         let columns =
             self.columns.iter().map(|(name, cells)| Ok((&**name, cells.copy(py, &rows)?)));
         let mut columns = columns.collect::<PyResult<Vec<_>>>()?;

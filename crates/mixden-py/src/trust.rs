@@ -43,14 +43,15 @@ impl Trial {
 /// Targets, and any weights and sides of censoring.
 type Outcomes<'py> = (Argument<'py>, Option<Argument<'py>>, Option<Argument<'py>>);
 
-fn observed(of: &Distribution, (y, weights, sides): &Outcomes) -> Observed {
-    Observed {
+fn observed(of: &Distribution, (y, weights, sides): &Outcomes) -> Result<Observed> {
+    let sides = sides.as_ref().map(values).transpose()?;
+    Ok(Observed {
         dims: of.batch.dims(),
-        targets: values(y),
-        weights: weights.as_ref().map(values),
-        censoring: sides.as_ref().map(|sides| values(sides).iter().map(censoring).collect()),
+        targets: values(y)?,
+        weights: weights.as_ref().map(values).transpose()?,
+        censoring: sides.map(|sides| sides.iter().map(censoring).collect()),
         ..Observed::default()
-    }
+    })
 }
 
 fn to_json(evaluation: &Evaluation) -> String {
@@ -79,7 +80,7 @@ pub fn evaluate_distributions(
     columns: Option<&Table>,
     options: &str,
 ) -> Result<String> {
-    let (observed, options) = (observed(of, &outcomes), serde_json::from_str(options)?);
+    let (observed, options) = (observed(of, &outcomes)?, serde_json::from_str(options)?);
     let columns = columns.map(|table| table.frame(py, 0..table.rows)).transpose()?;
     let (rival, columns) = (rival.map(|rival| &rival.batch), columns.as_ref());
     let evaluation = of.run(py, observed.rows(), |batch| {
@@ -95,7 +96,7 @@ pub fn pit<'py>(
     outcomes: Outcomes,
     seed: u64,
 ) -> Result<Array<'py>> {
-    let observed = observed(of, &outcomes);
+    let observed = observed(of, &outcomes)?;
     let pit =
         of.run(py, observed.rows(), |batch| Ok(mixden_trust::pit(batch, &observed, seed)?))?;
     Ok(pit.into_pyarray(py))

@@ -23,6 +23,13 @@ impl AtomicFile {
         Self::open(path).map_err(|source| Error::Io { path: path.into(), source })
     }
 
+    /// Writes a whole file in one step.
+    pub fn save(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        let mut file = Self::create(&path)?;
+        file.write_all(bytes).map_err(|source| Error::Io { path: path.as_ref().into(), source })?;
+        file.commit()
+    }
+
     fn open(path: &Path) -> io::Result<Self> {
         // Writing through a link must replace the file, not the link.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
@@ -34,11 +41,10 @@ impl AtomicFile {
         if earlier.is_some() {
             fs::OpenOptions::new().write(true).open(&path)?;
         }
-        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty());
         // A plain `create_new` gives the usual permissions, where a temporary file's are private.
         let draft = tempfile::Builder::new()
             .prefix(".mixden-")
-            .make_in(folder.unwrap_or(Path::new(".")), |draft| fs::File::create_new(draft))?;
+            .make_in(folder(&path), |draft| fs::File::create_new(draft))?;
         if let Some(earlier) = earlier {
             draft.as_file().set_permissions(earlier.permissions())?;
         }
@@ -51,10 +57,18 @@ impl AtomicFile {
         let finish = || {
             let draft = draft.into_inner().map_err(io::IntoInnerError::into_error)?;
             draft.as_file().sync_all()?;
-            draft.persist(&path).map(drop).map_err(|error| error.error)
+            draft.persist(&path)?;
+            // The rename outlasts a power cut only once the folder is on disk too. The file is in
+            // place by now, so it is no failure that some systems can't open or sync a folder.
+            fs::File::open(folder(&path)).and_then(|folder| folder.sync_all()).ok();
+            Ok(())
         };
         finish().map_err(|source| Error::Io { path, source })
     }
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 impl Write for AtomicFile {

@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
+use rayon::prelude::*;
+
 use crate::config::Settings;
-use crate::members::{Fitted, Fitting};
+use crate::members::{Fitted, Fitting, HeldOut};
 use crate::problem::Problem;
 use crate::progress::{Task, supervise};
 use crate::{Config, Curve, Data, Error, Model, Observer, Result, Summary, Validation};
@@ -107,11 +109,20 @@ impl Problem {
             fitting.members(config, earlier.map(Model::ensemble), task)?;
         let baseline_settings = Settings::baseline(&self.facts(rows.len()), settings.min_scale);
         let baseline = fitting.baseline(&baseline_settings, task.part(0.0))?;
-        let validation = held_out.map(|held_out| Validation {
-            rows: held_out.distinct_rows(),
-            nll: held_out.nll,
-            baseline_nll: fitting.loss(&baseline, &held_out.rows),
-        });
+        let validate = |held_out: HeldOut| -> Result<Validation> {
+            let baseline_nll = if validation.is_empty() {
+                let mut folds = Vec::from_iter(
+                    held_out.rows.chunks(held_out.rows.len().div_ceil(settings.n_members)),
+                );
+                // With times, every member holds out the same rows.
+                folds.dedup();
+                fitting.blind_loss(&baseline_settings, &folds, task.part(0.0))?
+            } else {
+                fitting.loss(&baseline, &validation)
+            };
+            Ok(Validation { rows: held_out.distinct_rows(), nll: held_out.nll, baseline_nll })
+        };
+        let validation = held_out.map(validate).transpose()?;
         let sample =
             Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(COMPARED_ROWS)));
         let excess = fitting.loss(&ensemble, &sample) - fitting.loss(&baseline, &sample);
@@ -132,5 +143,22 @@ impl Problem {
             summary,
             curves,
         ))
+    }
+}
+
+impl Fitting<'_> {
+    /// The mean loss of `folds`, each under a baseline that was fitted without it, as a member is.
+    fn blind_loss(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<f64> {
+        let score = |&fold: &&[u32]| {
+            let mut is_held = vec![false; self.problem.training_rows];
+            fold.iter().for_each(|&row| is_held[row as usize] = true);
+            let rows = self.rows.iter().copied().filter(|&row| !is_held[row as usize]);
+            let rows = Vec::from_iter(rows);
+            let baseline = Fitting { rows: &rows, ..self }.baseline(settings, task)?;
+            Ok((self.problem.targets.total_weight(fold), self.loss(&baseline, fold)))
+        };
+        let scores = folds.par_iter().map(score).collect::<Result<Vec<_>>>()?;
+        let total: f64 = scores.iter().map(|(weight, _)| weight).sum();
+        Ok(scores.iter().map(|(weight, loss)| weight / total * loss).sum())
     }
 }

@@ -1,5 +1,7 @@
 //! Sizes past which a request is refused at once. All are well above real use.
 
+use mixden_dist::Memory;
+
 use crate::{Error, Result};
 
 /// The largest value allowed for something, with advice for those who exceed it.
@@ -77,3 +79,9 @@ pub const PREDICTED_VALUES: Limit = Limit::new(
     2_000_000_000,
     "predict fewer rows at a time",
 );
+
+/// The memory of a table's rows, once they are encoded.
+pub const ROW_MEMORY: Memory =
+    Memory { what: "holding the table's rows", advice: "use fewer rows or columns at a time" };
+/// The memory of a model's weights, as they are saved or loaded.
+pub const FILE_MEMORY: Memory = Memory { what: "the model", advice: "free some memory" };

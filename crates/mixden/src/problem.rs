@@ -54,7 +54,11 @@ impl Problem {
             dataset.append(validation.map_err(Error::in_validation_table)?);
         }
         let targets = Targets::new(&dataset.observed, &space);
-        Ok(Self { schema, space, data: dataset, targets, training_rows, reasons })
+        let mut problem = Self { schema, space, data: dataset, targets, training_rows, reasons };
+        // Each member has a split, and shuffles a copy of it.
+        let members = Settings::new(config, &problem.facts(training_rows)).n_members;
+        problem.data.check_memory(2 * members)?;
+        Ok(problem)
     }
 
     /// Like [`Self::read`], but in one scan that keeps no inputs.

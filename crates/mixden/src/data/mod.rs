@@ -9,7 +9,8 @@ pub(crate) mod spread;
 
 use mixden_dist::Censoring;
 
-use crate::Source;
+use crate::limits::ROW_MEMORY;
+use crate::{Result, Source};
 pub use names::find_name;
 pub use roles::Roles;
 pub use split::Split;
@@ -113,4 +114,21 @@ pub struct Dataset {
     pub without_target: usize,
     /// Rows left out because their weight is 0.
     pub without_weight: usize,
+}
+
+impl Dataset {
+    /// Fails unless there is room to work on the rows so far, with `lists` of their numbers.
+    ///
+    /// Asked after each chunk, it refuses a table as soon as that is too large, and leaves room for
+    /// the next chunk's targets.
+    pub(crate) fn check_memory(&mut self, lists: usize) -> Result<()> {
+        // Sorted and latent copies of the targets, their intervals, and the places of a split.
+        let words = self.inputs.rows.saturating_mul(8 + 6 * self.observed.dims + lists);
+        let checked = ROW_MEMORY.check::<u32>(words).or_else(|_| {
+            self.inputs.numeric.shrink_to_fit();
+            self.inputs.codes.shrink_to_fit();
+            ROW_MEMORY.check::<u32>(words)
+        });
+        Ok(checked?)
+    }
 }

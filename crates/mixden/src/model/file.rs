@@ -1,7 +1,7 @@
 //! The model file: safetensors with a JSON description and a checksum.
 
 use std::collections::HashMap;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -63,10 +63,7 @@ fn bad(problem: impl ToString) -> Error {
 impl Model {
     /// Writes the model. Any earlier file stays whole until the new one is on disk.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, bytes) = (path.as_ref(), self.to_bytes()?);
-        let mut file = AtomicFile::create(path)?;
-        file.write_all(&bytes).map_err(|source| Error::Io { path: path.into(), source })?;
-        file.commit()
+        AtomicFile::save(path, &self.to_bytes()?)
     }
 
     /// Reads a model, checking all of it. Nothing in the file is run.
@@ -86,6 +83,9 @@ impl Model {
 
     /// The contents of the model's file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        // The tensors grow by doubling, and are then copied into the file.
+        let weights = self.ensemble.network.size * self.ensemble.members.len();
+        limits::FILE_MEMORY.check::<[f32; 3]>(weights)?;
         let description = Description {
             format: FORMAT_VERSION,
             config: self.config.clone(),
@@ -101,8 +101,8 @@ impl Model {
             DESCRIPTION_KEY.into(),
             serde_json::to_string(&description).map_err(bad)?,
         )]);
-        let mut tensors =
-            [self.ensemble.tensors("ensemble"), self.baseline.tensors("baseline")].concat();
+        let mut tensors = self.ensemble.tensors("ensemble");
+        tensors.extend(self.baseline.tensors("baseline"));
         tensors.extend(self.calibration.tensor());
         tensors.push((CHECKSUM.into(), Dtype::U8, vec![CHECKSUM_BYTES], vec![0; CHECKSUM_BYTES]));
         let views = tensors.iter().map(|(name, dtype, shape, data)| {
@@ -118,7 +118,8 @@ impl Model {
 
     /// Reads the contents of a model's file, checking all of it.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        header_length(bytes)?;
+        // Parsed, JSON can take 32 times the room of its text.
+        limits::FILE_MEMORY.check::<[u8; 32]>(header_length(bytes)?)?;
         let damaged = |_| bad("it is cut short or damaged");
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let text = header.metadata().as_ref().and_then(|metadata| metadata.get(DESCRIPTION_KEY));
@@ -186,10 +187,11 @@ impl Model {
 }
 
 /// Checks the container's first bytes, which give the length of its JSON header.
-fn header_length(bytes: &[u8]) -> Result<()> {
+fn header_length(bytes: &[u8]) -> Result<usize> {
     match bytes.split_first_chunk::<LENGTH_BYTES>() {
         Some((length, [b'{', ..])) if length[5..] == [0; 3] => {
-            limits::HEADER_BYTES.check(u64::from_le_bytes(*length) as usize)
+            let length = u64::from_le_bytes(*length) as usize;
+            limits::HEADER_BYTES.check(length).map(|()| length)
         }
         Some((_, [_, ..])) => Err(bad("it wasn't written by mixden")),
         _ => Err(bad("it is empty or cut short")),
@@ -265,6 +267,7 @@ impl Outline {
             }
         });
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
+        limits::FILE_MEMORY.check::<f32>(network.size * self.members)?;
         let mut members: Vec<Buffer> = vec![network.zeros(); self.members];
         for (block, data) in blocks {
             let mut values = data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));

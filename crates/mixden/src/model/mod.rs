@@ -8,10 +8,10 @@ mod summary;
 
 use std::sync::Arc;
 
-use mixden_dist::{Distribution, TargetSpace};
+use mixden_dist::{Distribution, Memory, TargetSpace};
 
 use crate::ensemble::Ensemble;
-use crate::{Config, Curve, Error, Frame, Inputs, Result, Roles, Schema};
+use crate::{Config, Curve, Error, Frame, Inputs, Result, Roles, Schema, limits};
 pub use batch::Batch;
 pub use calibration::Calibration;
 pub use file::FORMAT_VERSION;
@@ -72,6 +72,11 @@ impl Model {
     fn predict_with(&self, ensemble: &Ensemble, inputs: &Inputs) -> Result<Distribution> {
         if !ensemble.network.architecture.accepts(inputs) {
             return Err(Error::BadTable("the rows were encoded for another model".into()));
+        }
+        if inputs.rows > ensemble.chunk_rows() {
+            let row_size = ensemble.predict(&self.space, inputs, &[])?.row_size();
+            limits::PREDICTED_VALUES.check(inputs.rows.saturating_mul(row_size))?;
+            Memory::query("predicting").check::<f64>(inputs.rows * (row_size + 1))?;
         }
         ensemble.predict(&self.space, inputs, &Vec::from_iter(0..inputs.rows as u32))
     }

@@ -39,7 +39,7 @@ pub struct Validation {
     pub rows: usize,
     /// The members' score, each on its own held-out rows, which also chose its checkpoint.
     pub nll: f64,
-    /// The score of a mixture that ignores the inputs.
+    /// The score of a mixture that ignores the inputs, fitted without the rows that it scores.
     pub baseline_nll: f64,
 }
 

@@ -9,8 +9,8 @@ use crate::{Column, Error, Frame, MISSING_CODE, Result};
 
 /// The level of a gap.
 pub(super) const GAP: &str = "";
-/// Past this, neighbouring whole numbers are one `f64`, so long codes must stay text.
-const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+/// From this on, neighbouring whole numbers are one `f64`, so long codes must stay text.
+const FIRST_INEXACT: f64 = (1u64 << 53) as f64;
 /// How much of a cell an error quotes.
 const CHARACTERS_QUOTED: usize = 40;
 
@@ -127,7 +127,7 @@ pub(super) fn level(column: &Column, row: usize) -> Cow<'_, str> {
             "True" | "TRUE" => "true".into(),
             "False" | "FALSE" => "false".into(),
             text => match text.parse::<f64>() {
-                Ok(value) if value.abs() <= LARGEST_EXACT => number(value).into(),
+                Ok(value) if value.abs() < FIRST_INEXACT => number(value).into(),
                 _ => text.into(),
             },
         },

@@ -9,6 +9,7 @@ use super::date::Date;
 use super::input::{Encoding, Input, Slots};
 use super::numeric::Numeric;
 use crate::data::Inputs;
+use crate::limits::ROW_MEMORY;
 use crate::{Frame, Result};
 
 /// Rows filled in together, column by column; few enough to stay in the cache.
@@ -34,8 +35,8 @@ impl Schema {
         let mut readers = readers.collect::<Result<Vec<_>>>()?;
         let layout = self.layout();
         let (width, code_width) = (layout.numeric, layout.levels.len());
-        to.numeric.reserve(rows.len() * width);
-        to.codes.reserve(rows.len() * code_width);
+        ROW_MEMORY.reserve(&mut to.numeric, rows.len() * width)?;
+        ROW_MEMORY.reserve(&mut to.codes, rows.len() * code_width)?;
         for rows in rows.chunks(BLOCK_ROWS) {
             let first = to.rows;
             to.rows += rows.len();

@@ -1,6 +1,6 @@
 //! Learns a schema in one scan of a table.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::categorical::LevelTally;
 use super::cells::{Cells, GAP, Levels, parse_date};
@@ -42,7 +42,7 @@ impl Schema {
             learner.add(frame)?;
             limits::ROWS.check(frame.first_row() + frame.rows())?;
             data.append_targets(learner.schema.dataset(frame)?, frame.first_row() as u32);
-            Ok(())
+            data.check_memory(0)
         })?;
         Ok((learner.ok_or_else(no_rows)?.finish(scaling)?, data))
     }
@@ -89,7 +89,8 @@ impl Learner {
             .filter(|&position| !reserved.contains(&*names[position]))
             .map(|position| (position, Tally::new(Cells::new(frame, position), &roles)))
             .collect();
-        let schema = Schema { roles, inputs: Vec::new(), left_out: Vec::new() };
+        let schema =
+            Schema { roles, inputs: Vec::new(), left_out: Vec::new(), offered: Vec::new() };
         Ok(Self { schema, names, tallies, kept: 0, dropped: Dataset::default() })
     }
 
@@ -117,12 +118,17 @@ impl Learner {
             }
             _ => {}
         }
+        let time = names.iter().position(|name| Some(name) == schema.roles.time.as_ref());
+        let offered = BTreeSet::from_iter(tallies.iter().map(|(at, _)| *at).chain(time));
         for (position, tally) in tallies {
             let name = names[position].clone();
             match tally.finish(&name, scaling)? {
                 Ok(encoding) => schema.inputs.push(Input::new(name, encoding)),
                 Err(reason) => schema.left_out.push((name, reason.into())),
             }
+        }
+        if offered.len() > schema.inputs.len() {
+            schema.offered = offered.into_iter().map(|position| names[position].clone()).collect();
         }
         // The levels go into the model's header, and a fit that can't be saved shouldn't start.
         let levels = schema.inputs.iter().flat_map(Input::levels);

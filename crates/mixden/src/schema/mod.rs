@@ -33,6 +33,9 @@ pub struct Schema {
     roles: Roles,
     inputs: Vec<Input>,
     left_out: Vec<(String, String)>,
+    /// Empty unless these are more than the inputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    offered: Vec<String>,
 }
 
 impl Schema {
@@ -71,6 +74,14 @@ impl Schema {
     /// The columns that were of no use as inputs, each with the reason.
     pub fn left_out(&self) -> &[(String, String)] {
         &self.left_out
+    }
+
+    /// The inputs, the columns left out and the time column, in the training table's order.
+    pub fn offered(&self) -> Vec<&str> {
+        match &self.offered[..] {
+            [] => self.inputs.iter().map(|input| &*input.name).collect(),
+            names => names.iter().map(String::as_str).collect(),
+        }
     }
 
     /// The shape of an encoded row.
@@ -126,7 +137,7 @@ impl Schema {
             columns.append(&rows, &mut groups, &mut data.observed);
             data.source_rows.extend(rows.iter().map(|row| seen as u32 + row));
             seen += frame.rows();
-            Ok(())
+            data.check_memory(0)
         })?;
         Ok(data)
     }

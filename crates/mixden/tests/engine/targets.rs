@@ -99,6 +99,8 @@ fn a_constant_target_is_predicted() {
     for predicted in predictions(|_, _| 5.0) {
         assert_eq!(predicted.quantiles(&[0.05, 0.95]).unwrap(), [5.0; 4]);
         assert_near(&predicted.mean().unwrap(), &[5.0, 5.0], 1e-4);
+        let shapes = [predicted.skewness().unwrap(), predicted.kurtosis().unwrap()].concat();
+        assert!(shapes.iter().all(|shape| shape.is_nan()), "{shapes:?}");
     }
 }
 

@@ -55,6 +55,21 @@ fn too_few_rows_to_hold_out_are_noted_or_refused_if_stopping_was_asked_for() {
 }
 
 #[test]
+fn the_baseline_is_validated_on_rows_that_it_never_saw() {
+    // The latest rows, which validate, lie ten deviations above all the others.
+    let y = draw(0, |row, rng| normal(rng) + if row < 270 { 0.0 } else { 10.0 });
+    let t = Vec::from_iter((0..300).map(f64::from));
+    let table = Frame::new([("t", t), ("y", y[..300].into())]).unwrap();
+    let mut data = Data::new(&table, &["y"]);
+    data.roles.time = Some("t".into());
+    let config = tiny(json!({"early_stopping": true, "n_members": 2}));
+    let model = mixden::fit(&config, &data, &mut Silent).unwrap().0;
+    let seen = -model.baseline().unwrap().logpdf(&[10.0]).unwrap()[0];
+    let unseen = model.summary().validation.unwrap().baseline_nll;
+    assert!(seen < 4.0 && unseen > 7.0, "{seen} {unseen}");
+}
+
+#[test]
 fn own_validation_rows_are_scored_and_never_trained_on() {
     let weighted = |table: Frame, scale: f64| {
         with_column(&table, "w", &draw(0, |row, _| scale * (1 + row % 3) as f64))

@@ -10,6 +10,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::Observed;
+use crate::limits::ROW_MEMORY;
 use crate::{Error, Result};
 
 /// Of the groups that span a cut in time, one in this many is tested.
@@ -75,6 +76,7 @@ pub(crate) fn folds(
     let untested = usize::from(observed.times.is_some());
     let parts = folds.saturating_add(untested);
     units.require(parts, &format!("cross-validation with {folds} folds"))?;
+    ROW_MEMORY.check::<u32>(folds.saturating_mul(2 * rows.len()))?;
     let mut cuts = vec![0];
     for part in 1..=parts {
         let cut = units.nearest_cut(rows.len() as f64 * part as f64 / parts as f64);

@@ -66,6 +66,14 @@ fn a_code_is_one_level_however_it_is_written() {
 }
 
 #[test]
+fn long_codes_stay_apart() {
+    let roles = Roles { categorical: vec!["x".into()], ..roles() };
+    let codes = text((0..8).map(|row| (1_u64 << 53) - 1 + row / 2));
+    let schema = Schema::learn(&table([("x", codes.clone())]), &roles, Scaling::Robust).unwrap();
+    assert_eq!(encode(&schema, codes).codes, [1, 1, 2, 2, 3, 3, 4, 4]);
+}
+
+#[test]
 fn the_commonest_levels_survive_a_flood_of_unique_ones() {
     let cell = |row: usize| if row.is_multiple_of(1_000) { row % 3 } else { row + 3 };
     let schema = learn(text((0..250_000).map(|row| format!("k{}", cell(row))))).unwrap();
