@@ -43,7 +43,8 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 
 impl ReadFlags {
     /// `expected` are names that tell the header from a title above it.
-    pub fn open(&self, path: &Path, expected: &[String]) -> mixden::Result<Table> {
+    pub fn open(&self, path: &Path, expected: &[String]) -> Result<Table> {
+        output::check_input(path)?;
         let options = ReadOptions {
             delimiter: self.delimiter,
             encoding: self.encoding.clone(),
@@ -51,7 +52,7 @@ impl ReadFlags {
             date_order: self.date_order,
             sheet: self.sheet.clone(),
         };
-        Table::open(path, &options, expected)
+        Ok(Table::open(path, &options, expected)?)
     }
 }
 
@@ -88,6 +89,7 @@ impl ModelAndTable {
 
 /// Loads a model. Errors name the file.
 pub fn load(path: &Path) -> Result<Model> {
+    output::check_input(path)?;
     Model::load(path).map_err(|error| match error {
         mixden::Error::Io { .. } => error.into(),
         _ => anyhow::anyhow!("{}: {error}", path.display()),

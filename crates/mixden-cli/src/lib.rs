@@ -69,7 +69,7 @@ impl Command {
 ///
 /// It takes over Ctrl-C, which ends the process.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Command::try_parse_from(args) {
+    let command = match Command::try_parse_from(options::settle_switches(Vec::from_iter(args))) {
         Ok(command) => command,
         Err(usage) => {
             usage.print().ok();

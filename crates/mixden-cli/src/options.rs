@@ -1,5 +1,6 @@
 //! A flag for each of the library's options, and options from TOML files.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -7,6 +8,8 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
 use mixden::{Config, ModelKind, OptionInfo};
 use serde_json::{Map, Value};
+
+use crate::output;
 
 /// The options given as flags.
 pub struct OptionFlags(pub Config);
@@ -18,15 +21,35 @@ fn flag(option: &OptionInfo) -> Arg {
         None => "",
     };
     let flag = Arg::new(option.name)
-        .long(option.name.replace('_', "-"))
+        .long(long(option.name))
         .help(format!("{}{only}", option.help.trim_end_matches('.')))
         .help_heading(option.group)
         .value_name(option.value);
     match option.value {
-        "BOOL" => flag.num_args(0..=1).default_missing_value("true"),
+        "BOOL" => flag.num_args(0..=1),
         "NAME" => flag,
         _ => flag.allow_hyphen_values(true),
     }
+}
+
+/// Gives each bare switch its value, or it would take the table that follows it for one.
+pub fn settle_switches(mut args: Vec<OsString>) -> Vec<OsString> {
+    for option in Config::OPTIONS.iter().filter(|option| option.value == "BOOL") {
+        let flag = format!("--{}", long(option.name));
+        let is_value = |next: &OsString| {
+            Config::default().set_text(option.name, &next.to_string_lossy()).is_ok()
+        };
+        for at in 0..args.iter().take_while(|&arg| arg != "--").count() {
+            if args[at] == *flag && !args.get(at + 1).is_some_and(is_value) {
+                args[at].push("=true");
+            }
+        }
+    }
+    args
+}
+
+fn long(name: &str) -> String {
+    name.replace('_', "-")
 }
 
 impl clap::Args for OptionFlags {
@@ -61,6 +84,7 @@ pub fn read_toml<T>(
     path: &Path,
     interpret: impl FnOnce(Map<String, Value>) -> mixden::Result<T>,
 ) -> Result<T> {
+    output::check_input(path)?;
     let read = || -> Result<T> { Ok(interpret(toml::from_str(&std::fs::read_to_string(path)?)?)?) };
     read().map_err(|error| anyhow!("{}: {error}", path.display()))
 }
@@ -83,6 +107,6 @@ pub fn as_flags(config: &Config) -> String {
     let flags = config
         .to_map()
         .into_iter()
-        .map(|(name, value)| format!("--{} {}", name.replace('_', "-"), typed(&value)));
+        .map(|(name, value)| format!("--{} {}", long(&name), typed(&value)));
     flags.collect::<Vec<_>>().join(" ")
 }

@@ -34,6 +34,11 @@ pub fn check_writable(out: &Path, inputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
+/// Refuses an input that standard output is being appended to.
+pub fn check_input(input: &Path) -> Result<()> {
+    check_distinct(Handle::stdout().ok(), &[input])
+}
+
 /// Refuses a place where a model can't be saved.
 pub fn check_model_path(out: &Path, inputs: &[&Path]) -> Result<()> {
     if out == Path::new("-") {
@@ -51,9 +56,7 @@ pub fn save(model: &Model, out: &Path) -> mixden::Result<()> {
 /// Writes a file that appears only once it is whole.
 pub fn write_file(out: &Path, text: &str) -> mixden::Result<()> {
     let _delay = Delay::begin();
-    let mut file = AtomicFile::create(out)?;
-    file.write_all(text.as_bytes()).map_err(|error| failure(Some(out), error))?;
-    file.commit()
+    AtomicFile::save(out, text.as_bytes())
 }
 
 /// Whether both paths lead to one regular file.
@@ -112,10 +115,7 @@ impl RowFlags {
     /// Refuses a bad output before any work is done.
     pub fn check(&self, inputs: &[&Path]) -> Result<()> {
         self.format()?;
-        self.path().map_or_else(
-            || check_distinct(Handle::stdout().ok(), inputs),
-            |out| check_writable(out, inputs),
-        )
+        self.path().map_or(Ok(()), |out| check_writable(out, inputs))
     }
 
     /// Writes the rows that `produce` emits for each chunk.

@@ -204,7 +204,7 @@ impl Learning {
     }
 
     /// Opens a table, which must have the targets.
-    fn open(&self, path: &Path) -> mixden::Result<Table> {
+    fn open(&self, path: &Path) -> Result<Table> {
         let table = self.reading.open(path, &self.roles.target)?;
         self.roles.target.iter().try_for_each(|name| table.position(name).map(drop))?;
         Ok(table)

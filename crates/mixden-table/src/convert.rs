@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use mixden::{Column, Error, MISSING_CODE, Result};
 
-use crate::parse::{is_text_gap, is_value_gap, parse_date, parse_number, quoted, trim};
+use crate::parse::{
+    is_text_gap, is_value_gap, parse_boolean, parse_date, parse_number, quoted, trim,
+};
 use crate::survey::DOUBTFUL_DATE;
 use crate::{CELL_BYTES, Cells, DateOrder, DecimalMark, Texts};
 
@@ -12,6 +14,8 @@ use crate::{CELL_BYTES, Cells, DateOrder, DecimalMark, Texts};
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Kind {
     Number(DecimalMark),
+    /// True or false, where numbers are wanted.
+    Boolean,
     /// With no order, only dates that read one way are taken.
     Date(Option<DateOrder>),
     Text,
@@ -71,6 +75,7 @@ impl Conversion {
             Kind::Number(mark) => {
                 self.values(texts, |cell| parse_number(cell, mark)).map(Column::Numeric)
             }
+            Kind::Boolean => self.values(texts, parse_boolean).map(Column::Numeric),
             Kind::Date(Some(order)) => {
                 self.values(texts, |cell| parse_date(cell, order)).map(Column::Date)
             }
@@ -104,6 +109,7 @@ impl Conversion {
                 "has a decimal point, but this column is read with a decimal comma; mend it, or pass `--decimal point`"
             }
             Kind::Number(_) => "is not a number",
+            Kind::Boolean => "is not true or false",
             Kind::Date(None) if is_date(DateOrder::DayFirst) => DOUBTFUL_DATE,
             Kind::Date(Some(DateOrder::DayFirst)) if is_date(DateOrder::MonthFirst) => {
                 "has the month first, but this column is read with the day first"

@@ -20,7 +20,7 @@ pub enum Want {
     /// Whatever the cells hold.
     #[default]
     Any,
-    /// Numbers.
+    /// Numbers; a column of true and false gives 1 and 0.
     Number,
     /// Dates.
     Date,
@@ -98,7 +98,7 @@ impl Selection<'_> {
     pub fn kinds(&self) -> impl Iterator<Item = (&str, Want)> {
         self.conversions.iter().map(|conversion| {
             let want = match conversion.kind {
-                Kind::Number(_) => Want::Number,
+                Kind::Number(_) | Kind::Boolean => Want::Number,
                 Kind::Date(_) => Want::Date,
                 Kind::Text => Want::Text,
             };

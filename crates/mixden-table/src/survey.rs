@@ -10,7 +10,7 @@ use mixden::{CellCount, Error, Result};
 use rayon::prelude::*;
 
 use crate::convert::Kind;
-use crate::parse::{is_value_gap, parse_date, parse_number, quoted, trim};
+use crate::parse::{is_value_gap, parse_boolean, parse_date, parse_number, quoted, trim};
 use crate::{Cells, DateOrder, DecimalMark, Table, Texts, Want};
 
 /// Cells that settle the kind of a column.
@@ -78,6 +78,8 @@ struct Tally {
     numbers: Count,
     dates: Count,
     words: Count,
+    /// The words that are true or false.
+    booleans: usize,
     marks: Votes,
     orders: Votes,
     /// Whether the file states the column's type, so that there is no spelling to settle.
@@ -98,6 +100,7 @@ impl Tally {
                 self.dates.add(cell);
             } else {
                 self.words.add(cell);
+                self.booleans += usize::from(parse_boolean(cell).is_some());
             }
         }
     }
@@ -132,7 +135,11 @@ impl Tally {
         self.is_typed
             || has_enough
                 && match self.kind() {
-                    Want::Number => self.marks.winner().or(file.mark).is_some(),
+                    Want::Number => {
+                        let is_seen = self.numbers.cells + self.booleans > 0;
+                        is_seen && self.marks.winner().or(file.mark).is_some()
+                            || self.booleans >= ENOUGH_CELLS
+                    }
                     Want::Date => {
                         self.orders.winner().or(file.order).is_some()
                             || (self.orders.doubt.is_none() && self.dates.cells >= ENOUGH_CELLS)
@@ -155,6 +162,7 @@ impl Tally {
             (way, _) => Ok(way),
         };
         Ok(match (self.kind(), table.options.decimal, table.options.date_order) {
+            (Want::Number, ..) if self.booleans > self.numbers.cells => Kind::Boolean,
             (Want::Number, Some(mark), _) => Kind::Number(mark),
             (Want::Number, None, _) => {
                 let problem = "may have a decimal mark or a mark between thousands, and no other cell settles which; \

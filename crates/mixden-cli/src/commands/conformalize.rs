@@ -12,7 +12,7 @@ use crate::progress::Bar;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to save the calibrated model; it may be the model's own file
+    /// Where to save the calibrated model
     #[arg(long, short, value_name = "MODEL")]
     out: PathBuf,
     #[command(flatten)]
@@ -21,8 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let [_, table] = self.files.paths();
-        output::check_model_path(&self.out, &[table])?;
+        output::check_model_path(&self.out, &self.files.paths())?;
         self.files.with(|model, table| {
             let model = conformalize(model, table)?;
             output::save(&model, &self.out)?;

@@ -16,13 +16,20 @@ pub struct Args {
     #[arg(long, value_name = "FILE.toml")]
     grid: Option<PathBuf>,
     /// Folds of the cross-validation
-    #[arg(long, value_name = "N")]
-    folds: Option<usize>,
+    #[arg(long, value_name = "N", default_value_t = default_folds())]
+    folds: usize,
     /// Stop searching after this long, and fit the best candidate so far
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_budget: Option<Duration>,
     #[command(flatten)]
     training: Training,
+}
+
+fn default_folds() -> usize {
+    match Search::default().folds {
+        Folds::Count(count) => count,
+        Folds::Given(splits) => splits.len(),
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -33,14 +40,13 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let grid = self.grid.as_deref();
-        let defaults = Search::default();
         let search = Search {
             candidates: grid
                 .map(|path| read_toml(path, |grid| mixden::expand_grid(&grid)))
                 .transpose()?,
-            folds: self.folds.map_or(defaults.folds, Folds::Count),
+            folds: Folds::Count(self.folds),
             time_budget: self.time_budget,
-            ..defaults
+            ..Search::default()
         };
         self.training.run(grid, |config, data, observer| {
             let Tuned { trials, model, .. } = mixden::tune(config, &search, data, observer)?;

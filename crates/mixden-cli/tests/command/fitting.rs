@@ -21,6 +21,14 @@ fn every_option_has_a_flag() {
 }
 
 #[test]
+fn a_bare_switch_leaves_the_table_alone() {
+    let folder = Folder::with("t.csv", &line(100));
+    folder.fit("--early-stopping false --weight-normalization t.csv --target y");
+    let options = folder.run("inspect model.mixden --options");
+    assert_has(&options, &["--early-stopping false", "--weight-normalization true"]);
+}
+
+#[test]
 fn flags_overrule_a_file_of_options() {
     let folder = Folder::with("t.csv", &line(100));
     folder.write("options.toml", "n_centers = 7\ndropout = 0.125\nsupport = [-50, inf]\n");
@@ -117,6 +125,7 @@ fn bad_requests_are_named() {
 #[test]
 fn tune_saves_the_better_candidate() {
     let folder = Folder::with("t.csv", &line(200));
+    assert_has(&folder.run("tune --help"), &["cross-validation [default: 5]"]);
     folder.write("grid.toml", "learning_rate = [1e-7, 0.02]\n");
     let words = "tune t.csv --target y --grid grid.toml --folds 2 --n-members 1 --hidden-sizes 8";
     let summary = folder.run(&format!("{words} --n-training-epochs 40"));

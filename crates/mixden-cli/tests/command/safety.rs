@@ -1,27 +1,71 @@
 //! Nothing is lost, and nothing is left half written.
 
+use std::fs::File;
 use std::io::Read;
 use std::process::Stdio;
 
 use super::*;
 
+/// Every command that reads `IN`, with the file that suits it there.
+const READERS: [(&str, &str); 15] = [
+    ("fit IN --target y", "t.csv"),
+    ("fit new.csv --target x --validation IN", "t.csv"),
+    ("fit t.csv --target y --calibrate IN", "new.csv"),
+    ("fit t.csv --target y --config IN", "empty.toml"),
+    ("tune IN --target y", "t.csv"),
+    ("tune t.csv --target y --grid IN", "empty.toml"),
+    ("predict IN t.csv", "model.mixden"),
+    ("predict model.mixden IN", "t.csv"),
+    ("sample IN t.csv", "model.mixden"),
+    ("sample model.mixden IN", "t.csv"),
+    ("report IN t.csv", "model.mixden"),
+    ("report model.mixden IN", "t.csv"),
+    ("conformalize IN t.csv", "model.mixden"),
+    ("conformalize model.mixden IN", "t.csv"),
+    ("conformalize model.mixden -", "t.csv"),
+];
+
+#[cfg(unix)]
 #[test]
 fn no_command_overwrites_its_input() {
     let folder = Folder::fitted();
-    std::fs::hard_link(folder.path("t.csv"), folder.path("link.csv")).unwrap();
-    let before = [folder.read("t.csv"), folder.read("model.mixden")];
-    for words in [
-        "fit t.csv --target y --out ./t.csv",
-        "tune new.csv --target x --validation link.csv --out t.csv",
-        "predict model.mixden t.csv --out link.csv",
-        "sample model.mixden t.csv --out model.mixden",
-    ] {
-        folder.assert_refuses(words, &["same file"]);
+    folder.write("empty.toml", "");
+    for (case, (words, input)) in READERS.into_iter().enumerate() {
+        let (hard, soft) = (format!("hard{case}.csv"), format!("soft{case}.csv"));
+        std::fs::hard_link(folder.path(input), folder.path(&hard)).unwrap();
+        std::os::unix::fs::symlink(input, folder.path(&soft)).unwrap();
+        let before = folder.read(input);
+        for (read, out) in [(input, input), (input, &hard), (input, &soft), (&soft, input)] {
+            let mut command =
+                folder.command(&format!("{} --out ./{out}", words.replace("IN", read)));
+            assert_same_file(command.stdin(File::open(folder.path(input)).unwrap()));
+        }
+        assert_eq!(folder.read(input), before);
     }
-    let appended = std::fs::File::options().append(true).open(folder.path("t.csv")).unwrap();
-    let output = folder.command("predict model.mixden t.csv").stdout(appended).output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert_eq!(before, [folder.read("t.csv"), folder.read("model.mixden")]);
+}
+
+#[test]
+fn no_command_appends_to_its_input() {
+    let folder = Folder::fitted();
+    for (words, input) in [
+        ("predict model.mixden t.csv", "t.csv"),
+        ("fit t.csv --target y", "t.csv"),
+        ("report model.mixden t.csv --out -", "t.csv"),
+        ("score model.mixden t.csv", "model.mixden"),
+        ("inspect model.mixden", "model.mixden"),
+    ] {
+        let before = folder.read(input);
+        let appended = File::options().append(true).open(folder.path(input)).unwrap();
+        assert_same_file(folder.command(words).stdout(appended));
+        assert_eq!(folder.read(input), before);
+    }
+}
+
+#[track_caller]
+fn assert_same_file(command: &mut Command) {
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{command:?}");
+    assert_has(&String::from_utf8_lossy(&output.stderr), &["same file"]);
 }
 
 #[test]
@@ -58,10 +102,24 @@ fn a_closed_pipe_is_no_error() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_removes_the_unfinished_file() {
+fn a_locked_folder_is_reported_before_the_table_is_read() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = Folder::with("t.csv", "x,y\n1,oops\n");
+    std::fs::create_dir(folder.path("locked")).unwrap();
+    std::fs::set_permissions(folder.path("locked"), PermissionsExt::from_mode(0o555)).unwrap();
+    // The superuser can write anywhere, and so gets as far as the table.
+    let is_locked = File::create(folder.path("locked/trial")).is_err();
+    let cause = if is_locked { "locked/model: Permission denied" } else { "oops" };
+    folder.assert_refuses("fit t.csv --target y --out locked/model", &[cause]);
+}
+
+/// Sends a signal to a command that has begun to replace `draws.csv`.
+#[cfg(unix)]
+fn interrupt(folder: &Folder, signal: i32) {
     use std::os::unix::process::ExitStatusExt;
 
-    let folder = Folder::fitted();
+    folder.write("draws.csv", "earlier");
     let before = folder.files();
     let mut child = folder.command(&format!("{ENDLESS} --out draws.csv")).spawn().unwrap();
     let is_filling = |name: &String| {
@@ -71,7 +129,21 @@ fn ctrl_c_removes_the_unfinished_file() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().signal(), Some(signal_hook::consts::SIGINT));
-    assert_eq!(folder.files(), before);
+    Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(signal));
+    assert_eq!(folder.read("draws.csv"), b"earlier");
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_removes_the_unfinished_file() {
+    let folder = Folder::fitted();
+    interrupt(&folder, signal_hook::consts::SIGINT);
+    assert_eq!(folder.files(), ["draws.csv", "model.mixden", "new.csv", "t.csv"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_kill_leaves_the_earlier_file_whole() {
+    interrupt(&Folder::fitted(), signal_hook::consts::SIGKILL);
 }

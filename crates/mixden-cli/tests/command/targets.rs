@@ -16,6 +16,21 @@ fn a_point_mass_gets_a_column_and_impossible_rows_are_named() {
 }
 
 #[test]
+fn true_and_false_are_one_and_zero() {
+    let written = |words: [&str; 2]| {
+        table("x,y", 300, |x, noise| format!("{x},{}", words[usize::from(x + noise > 2.0)]))
+    };
+    let folder = Folder::with("words.csv", &written(["False", "TRUE"]));
+    folder.write("numbers.csv", &written(["0", "1"]));
+    folder.fit("words.csv --target y --decimal point");
+    folder.fit("numbers.csv --target y --out numbers");
+    assert!(folder.read("model.mixden") == folder.read("numbers"));
+    assert_eq!(folder.score("words.csv"), folder.score("numbers.csv"));
+    folder.write("stray.csv", &(line(50) + "1,true\n"));
+    folder.assert_refuses("fit stray.csv --target y", &["row 51", "is not a number"]);
+}
+
+#[test]
 fn results_past_the_follow_up_are_flagged() {
     let lifetime = |x: f64, noise: f64| {
         let time = 10.0 + 2.0 * x + 0.5 * noise;

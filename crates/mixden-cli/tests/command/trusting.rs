@@ -27,8 +27,8 @@ fn a_calibrated_model_covers_rows_that_are_noisier_than_its_own() {
         &["too narrow", "conformal 90% intervals"],
     );
 
-    folder.run("conformalize model.mixden few.csv --out model.mixden");
-    assert_has(&folder.run("predict model.mixden new.csv --interval 0.9"), &["-inf,inf"]);
+    folder.run("conformalize model.mixden few.csv --out few.mixden");
+    assert_has(&folder.run("predict few.mixden new.csv --interval 0.9"), &["-inf,inf"]);
     folder.assert_refuses("fit t.csv --target y --calibrate t.csv", &["another table"]);
     folder.assert_refuses("predict model.mixden new.csv --spread", &["n_members"]);
 }

@@ -26,6 +26,11 @@ pub(crate) fn is_value_gap(cell: &str) -> bool {
     GAPS.iter().chain(VALUE_GAPS).any(|gap| gap.eq_ignore_ascii_case(cell))
 }
 
+/// 1 for true and 0 for false, in any letter case.
+pub(crate) fn parse_boolean(cell: &str) -> Option<f64> {
+    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(cell)).map(|at| at as f64)
+}
+
 /// A cell without its padding, or the quotes that a space after the separator left in it.
 pub(crate) fn trim(cell: &str) -> &str {
     let is_plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
