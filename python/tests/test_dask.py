@@ -148,6 +148,13 @@ def test_members_start_apart_and_share_out_the_shards(no_cluster, table):
     assert len(means) == 5 and np.diff(np.sort(means)).min() > 1e-6
 
 
+def test_shards_leave_room_for_the_work_on_their_rows(no_cluster, table, monkeypatch):
+    # The rows arrive as 60 kB, and take 336 kB to train on.
+    monkeypatch.setattr("mixden.dask._fit._SHARD_BYTES", 100_000)
+    model = mixden.dask.fit(mdn(n_members=None, n_training_epochs=1), spread(table), "y")
+    assert "1 of 4 shards" in model.summary()
+
+
 def test_mistakes_are_named(no_cluster, table):
     frame = spread(table)
     with pytest.raises(TypeError, match="Dask DataFrame"):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,8 +25,13 @@ _PARTITIONS_AT_ONCE = 4
 """How many the plan fetches together."""
 _SHARD_BYTES = 1e9
 """The largest shard where there is no cluster, or its workers have no memory limit."""
-_MEMORY_SHARE = 0.25
-"""The share of a worker's memory that the shards of its running tasks may fill."""
+_MEMORY_SHARE = 0.2
+"""The share of a worker's memory that its running tasks may take.
+
+Dask lets stored data fill 70% before it spills them, and kills a worker at 95%.
+"""
+_CELL_BYTES, _ROW_BYTES = 4, 80
+"""What training takes besides the rows as they arrive: their encoding, and lists of them."""
 
 
 def fit(
@@ -104,16 +110,20 @@ class _Reader:
 
     def deal(
         self, partition: Any, n_shards: int, seed: tuple[int, int], unused: Sequence[str]
-    ) -> list[_Piece]:
-        """Random, equal shares of the rows, so that each shard is like the whole sorted table."""
+    ) -> list[bytes]:
+        """Random, equal shares of the rows, so that each shard is like the whole sorted table.
+
+        Each is one block of memory, which the system gets back when Dask spills it.
+        """
         order = np.random.default_rng(seed).permutation(len(partition))
         shards = (order + seed[1]) % n_shards
         pieces = (self.read(partition.loc[shards == shard]) for shard in range(n_shards))
-        return [{name: it for name, it in piece.items() if name not in unused} for piece in pieces]
+        used = ({name: it for name, it in piece.items() if name not in unused} for piece in pieces)
+        return [pickle.dumps(piece, pickle.HIGHEST_PROTOCOL) for piece in used]
 
 
 class _Scan:
-    """The partitions in order, fetched a few at a time, and the bytes of those seen so far."""
+    """The partitions in order, fetched a few at a time, and the bytes to train on those so far."""
 
     def __init__(self, pieces: Sequence[Any]) -> None:
         self._pieces, self.bytes = pieces, 0
@@ -121,8 +131,10 @@ class _Scan:
     def __iter__(self) -> Iterator[_mixden.Table]:
         for start in range(0, len(self._pieces), _PARTITIONS_AT_ONCE):
             for piece in dask.compute(*self._pieces[start : start + _PARTITIONS_AT_ONCE]):
+                table = _table(piece)
                 self.bytes += sum(column.values.nbytes for column in piece.values())
-                yield _table(piece)
+                self.bytes += table.rows * (_CELL_BYTES * len(piece) + _ROW_BYTES)
+                yield table
 
 
 def _table(piece: _Piece) -> _mixden.Table:
@@ -134,8 +146,8 @@ def _table(piece: _Piece) -> _mixden.Table:
     return Rows(columns, len(next(iter(piece.values())).values), ()).table()
 
 
-def _train_shard(start: _mixden.Model, options: str, *pieces: _Piece) -> _mixden.Model:
-    return _mixden.train_shard(start, options, [_table(piece) for piece in pieces])
+def _train_shard(start: _mixden.Model, options: str, *pieces: bytes) -> _mixden.Model:
+    return _mixden.train_shard(start, options, (_table(pickle.loads(piece)) for piece in pieces))
 
 
 def _largest_shard() -> float:
