@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from conftest import mdn
 
-
 needs_a_cap = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
 
 CAPPED = """
