@@ -4,7 +4,7 @@ use std::f32::consts::LOG2_E;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Lanes, Simd};
+use crate::{Isa, Simd, Vectors, vectorized};
 
 /// Past this size every exponential below has saturated in f32.
 const SATURATED: f32 = 20.0;
@@ -28,12 +28,15 @@ pub enum Activation {
 impl Activation {
     /// The value and the slope at `x`.
     #[inline(always)]
-    pub fn evaluate<S: Simd>(self, x: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
-        let one = Lanes::splat(x.simd(), 1.0);
+    pub fn evaluate<S: Simd, const N: usize>(
+        self,
+        x: Vectors<S, N>,
+    ) -> (Vectors<S, N>, Vectors<S, N>) {
+        let one = Vectors::splat(x.simd(), 1.0);
         let bounded = x.max(-SATURATED).min(SATURATED);
         match self {
             Self::Tanh => {
-                let value = one - (one + one) / (bounded.exp2_of_multiple(2.0 * LOG2_E) + 1.0);
+                let value = x.tanh();
                 (value, (-value).mul_add(value, one))
             }
             Self::Relu => (x.max(0.0), x.above(0.0).select(one, 0.0)),
@@ -50,22 +53,36 @@ impl Activation {
         }
     }
 
-    /// Activates `values` in place, and writes the slopes.
+    /// Activates `N` vectors at a time while that many remain, and returns the values done.
     #[inline(always)]
-    pub(crate) fn apply<S: Simd>(self, simd: S, values: &mut [f32], slopes: &mut [f32]) {
-        // A loop for each variant keeps the branch out of it.
-        macro_rules! each_vector {
+    fn apply<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        values: &mut [f32],
+        slopes: &mut [f32],
+    ) -> usize {
+        let len = Vectors::<S, N>::LEN;
+        for (values, slopes) in values.chunks_exact_mut(len).zip(slopes.chunks_exact_mut(len)) {
+            let (value, slope) = self.evaluate(Vectors::<S, N>::load(simd, values));
+            value.store(values);
+            slope.store(slopes);
+        }
+        values.len() / len * len
+    }
+}
+
+impl Isa {
+    /// Activates `values` in place, and writes the slopes.
+    pub(crate) fn activate(self, activation: Activation, values: &mut [f32], slopes: &mut [f32]) {
+        // A function for each variant keeps the branch out of its loop.
+        macro_rules! by_variant {
             ($($variant:ident),+) => {
-                match self {$(Self::$variant => {
-                    let slopes = slopes.chunks_exact_mut(Lanes::<S>::LEN);
-                    for (values, slopes) in values.chunks_exact_mut(Lanes::<S>::LEN).zip(slopes) {
-                        let (value, slope) = Self::$variant.evaluate(Lanes::load(simd, values));
-                        value.store(values);
-                        slope.store(slopes);
-                    }
-                })+}
+                match activation {$(Activation::$variant => vectorized!(self, simd => {
+                    let done = Activation::$variant.apply::<_, 2>(simd, values, slopes);
+                    Activation::$variant.apply::<_, 1>(simd, &mut values[done..], &mut slopes[done..]);
+                }),)+}
             };
         }
-        each_vector!(Tanh, Relu, Elu, Silu, Identity);
+        by_variant!(Tanh, Relu, Elu, Silu, Identity);
     }
 }

@@ -4,7 +4,8 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::prelude::*;
 
-use crate::Lanes;
+use crate::Vectors;
+use crate::lanes::each;
 
 /// Adding this leaves a float's nearest integer in its low bits.
 const ROUNDER: f32 = 12_582_912.0;
@@ -12,12 +13,12 @@ const MANTISSA_BITS: u32 = 23;
 /// Below this `exp` gives 0, so that products of its results never become slow subnormals.
 const EXP_FLOOR: f32 = -46.0;
 
-impl<S: Simd> Lanes<S> {
+impl<S: Simd, const N: usize> Vectors<S, N> {
     /// The polynomial with these coefficients, lowest power first.
     #[inline(always)]
-    fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
-        let mut sum = Self::splat(self.simd(), coefficients[N - 1]);
-        for index in (0..N - 1).rev() {
+    fn polynomial<const TERMS: usize>(self, coefficients: [f32; TERMS]) -> Self {
+        let mut sum = Self::splat(self.simd(), coefficients[TERMS - 1]);
+        for index in (0..TERMS - 1).rev() {
             sum = sum.mul_add(self, coefficients[index]);
         }
         sum
@@ -26,9 +27,8 @@ impl<S: Simd> Lanes<S> {
     /// 2^(x · rate), where that exponent lies within ±126.
     #[inline(always)]
     pub(crate) fn exp2_of_multiple(self, rate: f32) -> Self {
-        let exponent = self * rate;
-        let rounded = exponent + ROUNDER;
-        let fraction = exponent - (rounded - ROUNDER);
+        let rounded = self.mul_add(rate, ROUNDER);
+        let fraction = self.mul_add(rate, -(rounded - ROUNDER));
         #[allow(clippy::approx_constant, reason = "a fitted coefficient, not ln 2 itself")]
         let power = fraction.polynomial([
             1.0,
@@ -38,7 +38,10 @@ impl<S: Simd> Lanes<S> {
             0.009_671_513,
             0.001_326_472_4,
         ]);
-        Self(S::f32s::from_bits(power.0.to_bits() + (rounded.0.to_bits() << MANTISSA_BITS)))
+        Self(each!(index => {
+            let exponent = rounded.0[index].to_bits() << MANTISSA_BITS;
+            S::f32s::from_bits(power.0[index].to_bits() + exponent)
+        }))
     }
 
     /// eˣ for |x| < 87.
@@ -53,6 +56,19 @@ impl<S: Simd> Lanes<S> {
         self.above(EXP_FLOOR).select(self.exp_bounded(), 0.0)
     }
 
+    /// tanh x, as a ratio of polynomials.
+    #[inline(always)]
+    pub(crate) fn tanh(self) -> Self {
+        // Past 9 it is 1 in f32.
+        let x = self.max(-9.0).min(9.0);
+        let square = x * x;
+        let above =
+            square.polynomial([1.0, 0.133_839_67, 3.498_979_8e-3, 2.066_099e-5, 1.341_943_45e-8]);
+        let below =
+            square.polynomial([1.0, 0.467_172_9, 2.589_014_5e-2, 3.291_011_7e-4, 7.804_572_4e-7]);
+        x * above / below
+    }
+
     /// Zero in place of a value that is decaying toward the slow subnormals.
     #[inline(always)]
     pub(crate) fn flushed(self) -> Self {
@@ -63,12 +79,13 @@ impl<S: Simd> Lanes<S> {
     #[inline(always)]
     pub fn ln(self) -> Self {
         // x = 2ⁿ·m with m in [√½, √2), and ln m = 2 artanh((m − 1)/(m + 1)).
-        let bits: S::i32s = self.0.bitcast();
-        let power = (bits - FRAC_1_SQRT_2.to_bits() as i32) >> MANTISSA_BITS;
-        let mantissa = Self((bits - (power << MANTISSA_BITS)).bitcast());
+        let bits: [S::i32s; N] = each!(index => self.0[index].bitcast::<S::i32s>());
+        let power = each!(index => (bits[index] - FRAC_1_SQRT_2.to_bits() as i32) >> MANTISSA_BITS);
+        let mantissa =
+            Self(each!(index => (bits[index] - (power[index] << MANTISSA_BITS)).bitcast()));
         let ratio = (mantissa - 1.0) / (mantissa + 1.0);
         let series = (ratio * ratio).polynomial([2.000_000_2, 0.666_521_85, 0.412_978_9]);
-        Self(power.to_float()).mul_add(LN_2, ratio * series)
+        Self(each!(index => power[index].to_float())).mul_add(LN_2, ratio * series)
     }
 
     /// The sine and cosine of an angle measured in whole turns.

@@ -112,6 +112,12 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    /// The number of rows.
+    #[inline(always)]
+    pub fn rows(self) -> usize {
+        self.shape.rows
+    }
+
     /// One row, without its padding.
     #[inline(always)]
     pub fn row(self, row: usize) -> &'a [f32] {
@@ -158,6 +164,18 @@ impl Matrix {
     #[inline(always)]
     pub fn top_mut(&mut self, rows: usize) -> ViewMut<'_> {
         self.shape.corner(rows, self.shape.cols).view_mut(&mut self.data)
+    }
+
+    /// The first columns.
+    #[inline(always)]
+    pub fn left(&self, cols: usize) -> View<'_> {
+        self.view().corner(self.shape.rows, cols)
+    }
+
+    /// The first columns, for writing.
+    #[inline(always)]
+    pub fn left_mut(&mut self, cols: usize) -> ViewMut<'_> {
+        self.shape.corner(self.shape.rows, cols).view_mut(&mut self.data)
     }
 
     /// The whole matrix.

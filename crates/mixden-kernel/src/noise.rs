@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::{Isa, Lanes, vectorized};
+use crate::{Isa, Lanes, Vectors, vectorized};
 
 /// A stream of noise. Every buffer given to it holds whole vectors.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +55,7 @@ impl Noise {
 fn unit_interval<S: Simd>(bits: S::u32s, width: u32) -> Lanes<S> {
     let cell = 1.0 / (1u32 << width) as f32;
     let whole: S::i32s = bits.bitcast();
-    Lanes::<S>(whole.to_float()).mul_add(cell, 0.5 * cell)
+    Vectors::<S, 1>([whole.to_float()]).mul_add(cell, 0.5 * cell)
 }
 
 impl Isa {

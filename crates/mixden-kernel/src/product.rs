@@ -6,7 +6,7 @@
 
 use std::slice;
 
-use crate::{Activation, Isa, Lanes, MAX_LANES, Simd, View, ViewMut, vectorized};
+use crate::{Activation, Isa, Lanes, MAX_LANES, Simd, Vectors, View, ViewMut, vectorized};
 
 /// The left factor of a product.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,16 @@ pub enum Left<'a> {
     Plain(View<'a>),
     /// Its transpose.
     Transposed(View<'a>),
+}
+
+impl Left<'_> {
+    /// The number of rows of the factor, and so of the product.
+    pub fn rows(self) -> usize {
+        match self {
+            Self::Plain(matrix) => matrix.shape.rows,
+            Self::Transposed(matrix) => matrix.shape.cols,
+        }
+    }
 }
 
 /// What to do with a product.
@@ -28,6 +38,8 @@ pub enum Finish<'a> {
     Multiply,
     /// Add this padded row to every row, and overwrite the output.
     Bias(&'a [f32]),
+    /// Add one of these values to each row, and overwrite the output.
+    RowBias(&'a [f32]),
     /// Add the bias, overwrite the output with the activations, and write their slopes.
     Activate(&'a [f32], Activation, ViewMut<'a>),
 }
@@ -37,6 +49,13 @@ enum Combine {
     Store,
     Add,
     Multiply,
+}
+
+#[derive(Clone, Copy)]
+enum Bias {
+    None,
+    OfColumns(*const f32),
+    OfRows(*const f32),
 }
 
 /// Pointers to matrices whose sizes have been checked against one another.
@@ -49,37 +68,45 @@ struct Operands {
     right_stride: usize,
     out: *mut f32,
     out_stride: usize,
-    bias: Option<*const f32>,
+    bias: Bias,
     depth: usize,
     cols: usize,
     combine: Combine,
 }
 
-/// Rows finished before they are activated: few enough to be still in the first-level cache.
-const STRIP_ROWS: usize = 24;
+/// Floats finished before they are activated: few enough to be still in the first-level cache.
+const STRIP_FLOATS: usize = 1536;
+/// A number of rows that blocks of every height divide.
+const WHOLE_BLOCKS: usize = 24;
 /// The floats of a right factor that fits in that cache.
 const SMALL_FACTOR: usize = 8192;
 
 impl Isa {
     /// Computes `left · right`, and finishes it into `out`.
     pub fn product(self, left: Left, right: View, out: ViewMut, finish: Finish) {
-        let (matrix, rows, depth, left_row_step, left_depth_step) = match left {
-            Left::Plain(m) => (m, m.shape.rows, m.shape.cols, m.shape.stride(), 1),
-            Left::Transposed(m) => (m, m.shape.cols, m.shape.rows, 1, m.shape.stride()),
+        let rows = left.rows();
+        let (matrix, depth, left_row_step, left_depth_step) = match left {
+            Left::Plain(m) => (m, m.shape.cols, m.shape.stride(), 1),
+            Left::Transposed(m) => (m, m.shape.rows, 1, m.shape.stride()),
         };
         assert_eq!(
             (rows, depth, right.shape.cols),
             (out.shape.rows, right.shape.rows, out.shape.cols)
         );
         let cols = out.shape.padded_cols();
-        let (combine, bias, activate) = match finish {
-            Finish::Store => (Combine::Store, None, None),
-            Finish::Add => (Combine::Add, None, None),
-            Finish::Multiply => (Combine::Multiply, None, None),
-            Finish::Bias(bias) => (Combine::Store, Some(bias), None),
+        let (combine, bias, mut activate) = match finish {
+            Finish::Store => (Combine::Store, Bias::None, None),
+            Finish::Add => (Combine::Add, Bias::None, None),
+            Finish::Multiply => (Combine::Multiply, Bias::None, None),
+            Finish::Bias(bias) => (Combine::Store, Bias::OfColumns(bias[..cols].as_ptr()), None),
+            Finish::RowBias(bias) => (Combine::Store, Bias::OfRows(bias[..rows].as_ptr()), None),
             Finish::Activate(bias, activation, slopes) => {
                 assert_eq!(slopes.shape, out.shape);
-                (Combine::Store, Some(bias), Some((activation, slopes.data)))
+                (
+                    Combine::Store,
+                    Bias::OfColumns(bias[..cols].as_ptr()),
+                    Some((activation, slopes.data)),
+                )
             }
         };
         let operands = Operands {
@@ -90,43 +117,35 @@ impl Isa {
             right_stride: right.shape.stride(),
             out: out.data.as_mut_ptr(),
             out_stride: out.shape.stride(),
-            bias: bias.map(|bias| bias[..cols].as_ptr()),
+            bias,
             depth,
             cols,
             combine,
         };
-        // SAFETY: each view covers its padded shape, the shapes agree, and `out` is borrowed mutably.
-        vectorized!(self, simd => unsafe { operands.multiply(simd, rows, activate) });
+        // A right factor too large for the cache is read once, and activated afterwards.
+        let is_small = depth * cols <= SMALL_FACTOR;
+        let stride = operands.out_stride;
+        let strip = if activate.is_some() && is_small {
+            STRIP_FLOATS.div_ceil(stride)
+        } else {
+            rows.max(1)
+        };
+        let strip = strip.next_multiple_of(WHOLE_BLOCKS);
+        for first in (0..rows).step_by(strip) {
+            let last = rows.min(first + strip);
+            // SAFETY: each view covers its padded shape, the shapes agree, and `out` is borrowed mutably.
+            vectorized!(self, simd => unsafe { operands.strip(simd, first, last) });
+            if let Some((activation, slopes)) = &mut activate {
+                let (start, len) = (first * stride, (last - first) * stride);
+                // SAFETY: the strip lies within the output, and nothing else refers to it.
+                let values = unsafe { slice::from_raw_parts_mut(operands.out.add(start), len) };
+                self.activate(*activation, values, &mut slopes[start..][..len]);
+            }
+        }
     }
 }
 
 impl Operands {
-    /// Safety: `rows` is the number of rows of the output.
-    #[inline(always)]
-    unsafe fn multiply<S: Simd>(
-        self,
-        simd: S,
-        rows: usize,
-        mut activate: Option<(Activation, &mut [f32])>,
-    ) {
-        // A right factor too large for the cache is read once, and activated afterwards.
-        let is_small = self.depth * self.cols <= SMALL_FACTOR;
-        let strip = if activate.is_some() && is_small { STRIP_ROWS } else { rows };
-        let mut first = 0;
-        while first < rows {
-            let last = rows.min(first + strip);
-            // SAFETY: the strip lies within the output.
-            unsafe { self.strip(simd, first, last) };
-            if let Some((activation, slopes)) = &mut activate {
-                let (start, len) = (first * self.out_stride, (last - first) * self.out_stride);
-                // SAFETY: as above, and nothing else refers to these rows.
-                let values = unsafe { slice::from_raw_parts_mut(self.out.add(start), len) };
-                activation.apply(simd, values, &mut slopes[start..][..len]);
-            }
-            first = last;
-        }
-    }
-
     /// Safety: rows `first..last` lie within the output.
     #[inline(always)]
     unsafe fn strip<S: Simd>(self, simd: S, first: usize, last: usize) {
@@ -190,29 +209,25 @@ impl Operands {
         row: usize,
         col: usize,
     ) -> usize {
-        let lanes = Lanes::<S>::LEN;
-        let zero = Lanes::splat(simd, 0.0);
-        // SAFETY: the output's rows are the left factor's, and its columns the right's and the bias's.
+        // SAFETY: the output's rows are the left factor's, its columns are the right's, and a bias
+        // has a value for each.
         unsafe {
-            let mut start = [zero; V];
-            if let Some(bias) = self.bias {
-                for v in 0..V {
-                    start[v] = load(simd, bias.add(col + v * lanes));
+            let mut sums = [Vectors::<S, V>::splat(simd, 0.0); R];
+            match self.bias {
+                Bias::None => {}
+                Bias::OfColumns(bias) => sums = [load(simd, bias.add(col)); R],
+                Bias::OfRows(bias) => {
+                    for r in 0..R {
+                        sums[r] = Vectors::splat(simd, *bias.add(row + r));
+                    }
                 }
             }
-            let mut sums = [start; R];
             let mut left = self.left.wrapping_add(row * self.left_row_step);
             let mut right = self.right.wrapping_add(col);
             for _ in 0..self.depth {
-                let mut factors = [zero; V];
-                for v in 0..V {
-                    factors[v] = load(simd, right.add(v * lanes));
-                }
+                let factors = load::<S, V>(simd, right);
                 for r in 0..R {
-                    let factor = Lanes::splat(simd, *left.add(r * self.left_row_step));
-                    for v in 0..V {
-                        sums[r][v] = factor.mul_add(factors[v], sums[r][v]);
-                    }
+                    sums[r] = factors.mul_add(*left.add(r * self.left_row_step), sums[r]);
                 }
                 left = left.wrapping_add(self.left_depth_step);
                 right = right.wrapping_add(self.right_stride);
@@ -220,29 +235,27 @@ impl Operands {
             macro_rules! finish {
                 (|$sum:ident, $out:ident| $value:expr) => {
                     for r in 0..R {
-                        for v in 0..V {
-                            let $out = self.out.add((row + r) * self.out_stride + col + v * lanes);
-                            let $sum = sums[r][v];
-                            $value.store(slice::from_raw_parts_mut($out, lanes));
-                        }
+                        let ($sum, $out) =
+                            (sums[r], self.out.add((row + r) * self.out_stride + col));
+                        $value.store(slice::from_raw_parts_mut($out, Vectors::<S, V>::LEN));
                     }
                 };
             }
             match self.combine {
                 Combine::Store => finish!(|sum, out| sum),
-                Combine::Add => finish!(|sum, out| sum + load(simd, out)),
-                Combine::Multiply => finish!(|sum, out| sum * load(simd, out)),
+                Combine::Add => finish!(|sum, out| sum + load::<S, V>(simd, out)),
+                Combine::Multiply => finish!(|sum, out| sum * load::<S, V>(simd, out)),
             }
         }
         R
     }
 }
 
-/// Safety: a whole vector can be read at `from`.
+/// Safety: `V` whole vectors can be read at `from`.
 #[inline(always)]
-unsafe fn load<S: Simd>(simd: S, from: *const f32) -> Lanes<S> {
+unsafe fn load<S: Simd, const V: usize>(simd: S, from: *const f32) -> Vectors<S, V> {
     // SAFETY: the caller's promise.
-    Lanes::load(simd, unsafe { slice::from_raw_parts(from, Lanes::<S>::LEN) })
+    Vectors::load(simd, unsafe { slice::from_raw_parts(from, Vectors::<S, V>::LEN) })
 }
 
 #[inline(always)]

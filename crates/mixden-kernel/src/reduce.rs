@@ -1,6 +1,6 @@
 //! Sums over buffers and over the rows of a matrix. Buffers hold whole vectors.
 
-use crate::{Isa, Lanes, Simd, View, vectorized};
+use crate::{Isa, Lanes, Simd, Vectors, View, vectorized};
 
 /// Independent partial sums, which hide the latency of an addition.
 const CHAINS: usize = 4;
@@ -14,6 +14,11 @@ impl Isa {
     /// Adds every row of `matrix`, times that row of `factors`, to the padded row `sums`.
     pub fn add_row_products(self, matrix: View, factors: View, sums: &mut [f32]) {
         vectorized!(self, simd => add_rows(simd, matrix, Some(factors), sums));
+    }
+
+    /// Adds the total of each row of `matrix` to one of `sums`.
+    pub fn add_row_totals(self, matrix: View, sums: &mut [f32]) {
+        vectorized!(self, simd => add_row_totals(simd, matrix, sums));
     }
 
     /// The sum of the squares.
@@ -34,26 +39,52 @@ impl Isa {
 
 #[inline(always)]
 fn add_rows<S: Simd>(simd: S, matrix: View, factors: Option<View>, sums: &mut [f32]) {
-    let rows = matrix.shape.rows;
-    for col in (0..matrix.shape.padded_cols()).step_by(Lanes::<S>::LEN) {
-        let mut chains = [Lanes::splat(simd, 0.0); CHAINS];
-        for first in (0..rows).step_by(CHAINS) {
-            for (offset, chain) in chains.iter_mut().enumerate() {
-                let row = first + offset;
-                if row < rows {
-                    let value =
-                        Lanes::load(simd, &matrix.data[row * matrix.shape.stride() + col..]);
-                    *chain += match factors {
-                        Some(by) => {
-                            value * Lanes::load(simd, &by.data[row * by.shape.stride() + col..])
-                        }
-                        None => value,
-                    };
-                }
+    let (cols, mut col) = (matrix.shape.padded_cols(), 0);
+    while col < cols {
+        col += match (cols - col) / Lanes::<S>::LEN {
+            1 => add_columns::<S, 1>(simd, matrix, factors, col, sums),
+            2 | 3 => add_columns::<S, 2>(simd, matrix, factors, col, sums),
+            _ => add_columns::<S, CHAINS>(simd, matrix, factors, col, sums),
+        };
+    }
+}
+
+/// Returns the columns done.
+#[inline(always)]
+fn add_columns<S: Simd, const N: usize>(
+    simd: S,
+    matrix: View,
+    factors: Option<View>,
+    col: usize,
+    sums: &mut [f32],
+) -> usize {
+    let mut total = Vectors::<S, N>::splat(simd, 0.0);
+    let rows = matrix.data.chunks_exact(matrix.shape.stride());
+    match factors {
+        None => {
+            for row in rows {
+                total += Vectors::load(simd, &row[col..]);
             }
         }
-        let total = (chains[0] + chains[1]) + (chains[2] + chains[3]);
-        (Lanes::load(simd, &sums[col..]) + total).store(&mut sums[col..]);
+        Some(by) => {
+            for (row, by) in rows.zip(by.data.chunks_exact(by.shape.stride())) {
+                total += Vectors::<S, N>::load(simd, &row[col..]) * Vectors::load(simd, &by[col..]);
+            }
+        }
+    }
+    (total + Vectors::load(simd, &sums[col..])).store(&mut sums[col..]);
+    Vectors::<S, N>::LEN
+}
+
+#[inline(always)]
+fn add_row_totals<S: Simd>(simd: S, matrix: View, sums: &mut [f32]) {
+    for (row, sum) in matrix.data.chunks_exact(matrix.shape.stride()).zip(sums) {
+        let vectors = row[..matrix.shape.cols].chunks_exact(Lanes::<S>::LEN);
+        let (mut total, rest) = (Lanes::splat(simd, 0.0), vectors.remainder());
+        for values in vectors {
+            total += Lanes::load(simd, values);
+        }
+        *sum += total.sum() + rest.iter().sum::<f32>();
     }
 }
 

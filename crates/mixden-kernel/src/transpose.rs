@@ -2,11 +2,11 @@
 
 use fearless_simd::prelude::*;
 
-use crate::{Isa, Lanes, MAX_LANES, View, ViewMut, vectorized};
+use crate::{Isa, Lanes, MAX_LANES, Vectors, View, ViewMut, vectorized};
 
 /// Transposes a square with a vector's width on each side, between rows the given strides apart.
 #[inline(always)]
-pub fn transpose_lanes<S: Simd>(
+fn transpose_lanes<S: Simd>(
     simd: S,
     from: &[f32],
     from_stride: usize,
@@ -18,9 +18,9 @@ pub fn transpose_lanes<S: Simd>(
     if let (8, Some(avx2)) = (side, simd.level().as_avx2()) {
         return transpose_eight(avx2, from, from_stride, to, to_stride);
     }
-    let mut square = [Lanes::splat(simd, 0.0).0; MAX_LANES];
+    let mut square = [Lanes::splat(simd, 0.0).0[0]; MAX_LANES];
     for (index, row) in square.iter_mut().enumerate().take(side) {
-        *row = Lanes::load(simd, &from[index * from_stride..]).0;
+        *row = Lanes::load(simd, &from[index * from_stride..]).0[0];
     }
     // Each perfect shuffle rotates an element's row and column bits by one place.
     for _ in 0..side.ilog2() {
@@ -31,7 +31,7 @@ pub fn transpose_lanes<S: Simd>(
         }
     }
     for (index, row) in square.into_iter().enumerate().take(side) {
-        Lanes::<S>(row).store(&mut to[index * to_stride..]);
+        Vectors::<S, 1>([row]).store(&mut to[index * to_stride..]);
     }
 }
 
@@ -76,34 +76,50 @@ fn transpose_eight(
 
 impl Isa {
     /// Writes the transpose of `from` into `to`.
-    pub fn transpose(self, from: View, to: ViewMut) {
+    pub fn transpose(self, from: View, mut to: ViewMut) {
         assert_eq!((from.shape.rows, from.shape.cols), (to.shape.cols, to.shape.rows));
-        vectorized!(self, simd => transpose(simd, from, to));
+        vectorized!(self, simd => whole_squares(simd, from, &mut to));
+        vectorized!(self, simd => edges(simd, from, &mut to));
     }
 }
 
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, from: View, to: ViewMut) {
+fn whole_squares<S: Simd>(simd: S, from: View, to: &mut ViewMut) {
     let side = Lanes::<S>::LEN;
     let (from_stride, to_stride) = (from.shape.stride(), to.shape.stride());
-    for row in (0..from.shape.rows).step_by(side) {
-        for col in (0..from.shape.cols).step_by(side) {
+    for col in (0..from.shape.cols / side).map(|square| square * side) {
+        for row in (0..from.shape.rows / side).map(|square| square * side) {
             let source = &from.data[row * from_stride + col..];
-            let target = &mut to.data[col * to_stride + row..];
-            let (rows, cols) = (side.min(from.shape.rows - row), side.min(from.shape.cols - col));
-            if (rows, cols) == (side, side) {
-                transpose_lanes(simd, source, from_stride, target, to_stride);
-                continue;
-            }
-            let mut squares = [[0.0; MAX_LANES * MAX_LANES]; 2];
-            let [before, after] = &mut squares;
+            transpose_lanes(
+                simd,
+                source,
+                from_stride,
+                &mut to.data[col * to_stride + row..],
+                to_stride,
+            );
+        }
+    }
+}
+
+/// The squares that the last rows or columns don't fill.
+#[inline(always)]
+fn edges<S: Simd>(simd: S, from: View, to: &mut ViewMut) {
+    let side = Lanes::<S>::LEN;
+    let (from_stride, to_stride) = (from.shape.stride(), to.shape.stride());
+    let (mut before, mut after) = ([0.0; MAX_LANES * MAX_LANES], [0.0; MAX_LANES * MAX_LANES]);
+    for row in (0..from.shape.rows).step_by(side) {
+        let rows = side.min(from.shape.rows - row);
+        let done = if rows == side { from.shape.cols / side * side } else { 0 };
+        before[rows * side..side * side].fill(0.0);
+        for col in (done..from.shape.cols).step_by(side) {
             for index in 0..rows {
-                Lanes::load(simd, &source[index * from_stride..])
+                Lanes::load(simd, &from.data[(row + index) * from_stride + col..])
                     .store(&mut before[index * side..]);
             }
-            transpose_lanes(simd, before, side, after, side);
-            for index in 0..cols {
-                Lanes::load(simd, &after[index * side..]).store(&mut target[index * to_stride..]);
+            transpose_lanes(simd, &before, side, &mut after, side);
+            for index in 0..side.min(from.shape.cols - col) {
+                Lanes::load(simd, &after[index * side..])
+                    .store(&mut to.data[(col + index) * to_stride + row..]);
             }
         }
     }

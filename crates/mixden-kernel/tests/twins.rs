@@ -44,7 +44,8 @@ proptest! {
     fn products(rows in 1..60usize, depth in 0..90usize, cols in 1..140usize, seed: u64) {
         let (left, right) = (random(rows, depth, seed), random(depth, cols, !seed));
         let (before, bias) = (random(rows, cols, seed / 2), random(1, cols, seed / 3));
-        for (isa, mode) in Isa::available().into_iter().flat_map(|isa| (0..5).map(move |mode| (isa, mode))) {
+        let row_bias = random(1, rows, seed / 4);
+        for (isa, mode) in Isa::available().into_iter().flat_map(|isa| (0..6).map(move |mode| (isa, mode))) {
             let (mut out, mut slopes) = (before.clone(), before.clone());
             let mut transposed = Matrix::zeros(depth, rows);
             isa.transpose(left.view(), transposed.view_mut());
@@ -53,6 +54,7 @@ proptest! {
                 1 => Finish::Add,
                 2 => Finish::Multiply,
                 3 => Finish::Bias(&bias.data),
+                5 => Finish::RowBias(&row_bias.data),
                 _ => Finish::Activate(&bias.data, Activation::Tanh, slopes.view_mut()),
             };
             let factor = if seed % 2 == 0 { Left::Plain(left.view()) } else { Left::Transposed(transposed.view()) };
@@ -60,7 +62,8 @@ proptest! {
             for (row, col) in cells(rows, cols) {
                 let sum: f64 = (0..depth).map(|k| at(&left, row, k) * at(&right, k, col)).sum();
                 let (old, biased) = (at(&before, row, col), sum + at(&bias, 0, col));
-                assert_near(at(&out, row, col), [sum, old + sum, old * sum, biased, biased.tanh()][mode], 1e-4);
+                let expected = [sum, old + sum, old * sum, biased, biased.tanh(), sum + at(&row_bias, 0, row)];
+                assert_near(at(&out, row, col), expected[mode], 1e-4);
                 if mode == 4 {
                     assert_near(at(&slopes, row, col), biased.cosh().powi(-2), 1e-4);
                 }
@@ -79,6 +82,12 @@ proptest! {
                 let total = |term: &dyn Fn(usize) -> f64| at(&waves, 0, col) + (0..rows).map(term).sum::<f64>();
                 assert_near(at(&sums, 0, col), total(&|row| at(&a, row, col)), 1e-5);
                 assert_near(at(&products, 0, col), total(&|row| at(&a, row, col) * at(&b, row, col)), 1e-5);
+            }
+            let mut totals = vec![1.0; rows];
+            isa.add_row_totals(a.view(), &mut totals);
+            for (row, &total) in totals.iter().enumerate() {
+                let expected = 1.0 + (0..cols).map(|col| at(&a, row, col)).sum::<f64>();
+                assert_near(total.into(), expected, 1e-5);
             }
             let squares: f64 = a.data.iter().map(|&value| f64::from(value).powi(2)).sum();
             assert_near(isa.squared_norm(&a.data).into(), squares, 1e-5 * squares);

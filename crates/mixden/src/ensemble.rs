@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mixden_dist::{Components, Distribution, Family, Scales, TargetSpace, Values};
-use mixden_kernel::{Buffer, Isa};
+use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix};
 use rayon::prelude::*;
 
 use crate::head::{Kmn, Mdn, Mixture};
@@ -152,14 +152,22 @@ impl Ensemble {
         let (isa, head) = (Isa::active(), &self.network.head);
         let [weights, masses, locations, scales] = parts;
         let (distinct, share) = (self.distinct_members().len(), 1.0 / self.members.len() as f64);
-        let mut workspace = Workspace::new(&self.network, rows.len().min(TILE_ROWS));
+        let (layer, tile_rows) = (self.network.output_layer(), rows.len().min(TILE_ROWS));
+        let mut workspace = Workspace::new(&self.network, tile_rows);
+        let mut outputs = Matrix::zeros(tile_rows, head.outputs());
         let mut scratch = Vec::new();
         for (tile, rows) in rows.chunks(TILE_ROWS).enumerate() {
             for (index, member) in self.members.iter().enumerate() {
-                workspace.forward(isa, &self.network, member, inputs, rows, None);
+                let below = workspace.forward(isa, &self.network, member, inputs, rows, None);
+                let bias = Finish::Bias(&member[layer.bias.range()]);
+                isa.product(
+                    Left::Plain(below),
+                    layer.weights.view(member),
+                    outputs.top_mut(rows.len()),
+                    bias,
+                );
                 for offset in 0..rows.len() {
-                    let (row, outputs) =
-                        (tile * TILE_ROWS + offset, workspace.outputs.view().row(offset));
+                    let (row, outputs) = (tile * TILE_ROWS + offset, outputs.view().row(offset));
                     let own = |part: usize| {
                         let each = widths[part] / distinct;
                         let start = row * widths[part] + index % distinct * each;

@@ -1,10 +1,11 @@
 //! The log-probability that one component gives to an interval, for rounded and censored targets.
 
 use mixden_dist::Family;
-use mixden_kernel::{Lanes, MAX_LANES, Simd};
+use mixden_kernel::Simd;
 
 use super::LN_NORMAL_CONSTANT;
-use super::loss::{FARTHEST, Group};
+use super::group::{Group, Lanes, MOST_ROWS};
+use super::loss::FARTHEST;
 
 /// Below this width, in scales and against the curvature, a difference of tails would cancel in
 /// f32, while width × density is right to 2e-5.
@@ -86,11 +87,11 @@ fn lane_by_lane<S: Simd>(
     upper: Lanes<S>,
     width: Lanes<S>,
 ) -> Likelihood<S> {
-    let mut given = [[0.0; MAX_LANES]; 3];
+    let mut given = [[0.0; MOST_ROWS]; 3];
     lower.store(&mut given[0]);
     upper.store(&mut given[1]);
     width.store(&mut given[2]);
-    let mut found = [[0.0; MAX_LANES]; 4];
+    let mut found = [[0.0; MOST_ROWS]; 4];
     for lane in
         (0..Lanes::<S>::LEN).filter(|&lane| given[2][lane] > 0.0 && given[0][lane] < given[1][lane])
     {

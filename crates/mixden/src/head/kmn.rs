@@ -1,11 +1,12 @@
 //! The KMN's kernels, their log-likelihoods, and the gradient of their scales.
 
 use mixden_dist::Family;
-use mixden_kernel::{Lanes, Simd};
+use mixden_kernel::Simd;
 use serde::{Deserialize, Serialize};
 
+use super::group::Group;
 use super::interval::Likelihood;
-use super::loss::{FARTHEST, Group};
+use super::loss::FARTHEST;
 use super::{Head, LN_NORMAL_CONSTANT};
 
 /// Gaussian kernels at fixed centres: all the centres with the first scale, then with the next.
@@ -35,16 +36,14 @@ impl Kmn {
 
     #[inline(always)]
     pub(super) fn log_likelihoods<S: Simd>(&self, head: &Head, group: &mut Group<S>) {
-        let (simd, dims, zero) = (group.simd, head.dims as f32, group.splat(0.0));
+        let (dims, zero) = (head.dims as f32, group.splat(0.0));
         let count = self.centers.len() / head.dims;
         for axis in 0..head.dims {
             let target = group.target(axis);
-            for (slot, center) in group.spare.first(count).zip(self.centers.chunks_exact(head.dims))
-            {
-                let offset = target - center[axis];
-                offset
-                    .mul_add(offset, if axis == 0 { zero } else { Lanes::load(simd, slot) })
-                    .store(slot);
+            for index in 0..count {
+                let offset = target - self.centers[index * head.dims + axis];
+                let so_far = if axis == 0 { zero } else { group.spare.get(index) };
+                group.spare.set(index, offset.mul_add(offset, so_far));
             }
         }
         for (index, &[raw, ..]) in group.constants.iter().enumerate() {
@@ -52,25 +51,26 @@ impl Kmn {
             let precision = (-ln_scale).exp_bounded();
             let (squared_precision, constant) =
                 (precision * precision, (ln_scale + LN_NORMAL_CONSTANT) * -dims);
-            for center in 0..count {
+            let kernels = index * count..(index + 1) * count;
+            for (center, kernel) in kernels.clone().enumerate() {
                 let size = (group.spare.get(center) * squared_precision).min(FARTHEST * FARTHEST);
-                let mut found = Likelihood {
-                    value: size.mul_add(-0.5, constant),
+                group.components.set(kernel, size.mul_add(-0.5, constant));
+                group.derivatives.set(kernel, size - dims);
+            }
+            if !group.targets.has_intervals {
+                continue;
+            }
+            for (kernel, &center) in kernels.zip(&self.centers) {
+                let density = Likelihood {
+                    value: group.components.get(kernel),
                     by_location: zero,
-                    by_ln_scale: size - dims,
+                    by_ln_scale: group.derivatives.get(kernel),
                     by_dof: zero,
                 };
-                if group.targets.has_intervals {
-                    found = found.or_interval(
-                        group,
-                        Family::Normal,
-                        0.0,
-                        group.splat(self.centers[center]),
-                        precision,
-                    );
-                }
-                group.components.set(index * count + center, found.value);
-                group.derivatives.set(index * count + center, found.by_ln_scale);
+                let found =
+                    density.or_interval(group, Family::Normal, 0.0, group.splat(center), precision);
+                group.components.set(kernel, found.value);
+                group.derivatives.set(kernel, found.by_ln_scale);
             }
         }
     }

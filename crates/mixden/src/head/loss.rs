@@ -1,89 +1,14 @@
 //! The negative log-likelihood of a mixture and its gradient, with one row in each lane.
 
-use mixden_kernel::{Buffer, Isa, Lanes, MAX_LANES, Matrix, Simd, transpose_lanes, vectorized};
+use mixden_kernel::{Isa, Matrix, Simd, vectorized};
 
+use super::group::{Group, HeadScratch, Lanes};
 use super::{Head, Mixture, ScaleRange, TileTargets};
 
 /// Stands for ln 0.
 pub(super) const IMPOSSIBLE: f32 = -1e30;
 /// Residuals are held within this many scales, so that one wild target can't overflow a gradient.
 pub(super) const FARTHEST: f32 = 1e4;
-
-/// Working space for one vector of rows.
-pub(crate) struct HeadScratch {
-    buffers: [Buffer; 5],
-    /// Values that depend only on the free parameters.
-    constants: Vec<[f32; 3]>,
-}
-
-impl HeadScratch {
-    pub fn new(head: &Head) -> Self {
-        let outputs = head.outputs().next_multiple_of(MAX_LANES);
-        let spare = head.components() + 2 * head.dims;
-        let sizes = [outputs, outputs, head.logits(), head.logits(), spare];
-        Self {
-            buffers: sizes.map(|size| Buffer::zeros(size * MAX_LANES)),
-            constants: vec![[0.0; 3]; head.free_parameters()],
-        }
-    }
-}
-
-/// An array of vectors.
-pub(super) struct Slots<'a, S> {
-    simd: S,
-    data: &'a mut [f32],
-}
-
-impl<S: Simd> Slots<'_, S> {
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> Lanes<S> {
-        Lanes::load(self.simd, &self.data[index * Lanes::<S>::LEN..])
-    }
-
-    #[inline(always)]
-    pub fn set(&mut self, index: usize, value: Lanes<S>) {
-        value.store(&mut self.data[index * Lanes::<S>::LEN..]);
-    }
-
-    #[inline(always)]
-    pub fn first(&mut self, count: usize) -> std::slice::ChunksExactMut<'_, f32> {
-        self.data[..count * Lanes::<S>::LEN].chunks_exact_mut(Lanes::<S>::LEN)
-    }
-}
-
-/// One vector of rows on its way through a head.
-pub(super) struct Group<'a, S> {
-    pub simd: S,
-    pub targets: &'a TileTargets,
-    /// The first row's place in the tile.
-    pub first: usize,
-    pub constants: &'a [[f32; 3]],
-    /// The outputs, and at the end the loss's gradient with respect to them.
-    pub outputs: Slots<'a, S>,
-    /// Derivatives of each component's log-likelihood.
-    pub derivatives: Slots<'a, S>,
-    /// Each component's log-likelihood, and then the loss's derivative with respect to it.
-    pub components: Slots<'a, S>,
-    priors: Slots<'a, S>,
-    pub spare: Slots<'a, S>,
-}
-
-impl<S: Simd> Group<'_, S> {
-    #[inline(always)]
-    pub fn of(&self, values: &[f32]) -> Lanes<S> {
-        Lanes::load(self.simd, &values[self.first..])
-    }
-
-    #[inline(always)]
-    pub fn target(&self, axis: usize) -> Lanes<S> {
-        self.of(&self.targets.values[axis * self.targets.capacity..])
-    }
-
-    #[inline(always)]
-    pub fn splat(&self, value: f32) -> Lanes<S> {
-        Lanes::splat(self.simd, value)
-    }
-}
 
 impl ScaleRange {
     #[inline(always)]
@@ -113,7 +38,8 @@ pub(crate) struct LossRequest<'a> {
 }
 
 impl Head {
-    /// Returns the weighted sum of the rows' losses, with the entropy term.
+    /// Returns the weighted sum of the rows' losses, with the entropy term. `outputs` has a column
+    /// for each row.
     pub fn loss(
         &self,
         isa: Isa,
@@ -138,39 +64,14 @@ impl Head {
         scratch: &mut HeadScratch,
         mut request: LossRequest,
     ) -> f32 {
-        let (lanes, stride, cols) = (Lanes::<S>::LEN, tile.shape.stride(), tile.shape.cols);
-        let tile = &mut *tile.data;
-        let [outputs, derivatives, components, priors, spare] =
-            scratch.buffers.each_mut().map(|data| Slots { simd, data });
-        let (targets, constants) = (request.targets, &*scratch.constants);
-        let mut group = Group {
-            simd,
-            targets,
-            first: 0,
-            constants,
-            outputs,
-            derivatives,
-            components,
-            priors,
-            spare,
-        };
-        let mut total = group.splat(0.0);
-        for first in (0..request.rows).step_by(lanes) {
-            group.first = first;
-            for col in (0..cols).step_by(lanes) {
-                transpose_lanes(
-                    simd,
-                    &tile[first * stride + col..],
-                    stride,
-                    &mut group.outputs.data[col * lanes..],
-                    lanes,
-                );
-            }
+        let mut total = Lanes::splat(simd, 0.0);
+        for first in (0..request.rows).step_by(Lanes::<S>::LEN) {
+            let mut group = scratch.group(simd, tile, request.targets, first);
             match &self.mixture {
                 Mixture::Mdn(mdn) => mdn.log_likelihoods(self, &mut group),
                 Mixture::Kmn(kmn) => kmn.log_likelihoods(self, &mut group),
             }
-            if targets.has_events {
+            if request.targets.has_events {
                 self.admit_masses(&mut group);
             }
             let (loss, objective) = self.mix(&mut group, request.entropy);
@@ -181,15 +82,6 @@ impl Head {
                 Mixture::Mdn(mdn) => mdn.gradients(self, &mut group, gradient),
                 Mixture::Kmn(kmn) => kmn.gradients(self, &mut group, gradient),
             }
-            for col in (0..cols).step_by(lanes) {
-                transpose_lanes(
-                    simd,
-                    &group.outputs.data[col * lanes..],
-                    lanes,
-                    &mut tile[first * stride + col..],
-                    stride,
-                );
-            }
         }
         total.sum()
     }
@@ -197,14 +89,16 @@ impl Head {
     /// A point mass is a component whose likelihood is 1 or 0. A row on one rules out the others.
     #[inline(always)]
     fn admit_masses<S: Simd>(&self, group: &mut Group<S>) {
-        let (simd, components) = (group.simd, self.components());
         let has_continuous_part = group.of(&group.targets.width).abs().above(0.0);
-        for slot in group.components.first(components) {
-            has_continuous_part.select(Lanes::load(simd, slot), IMPOSSIBLE).store(slot);
+        for index in 0..self.components() {
+            let value = has_continuous_part.select(group.components.get(index), IMPOSSIBLE);
+            group.components.set(index, value);
         }
         let members = &group.targets.masses[group.first..];
-        for (mass, slot) in group.components.first(self.logits()).skip(components).enumerate() {
-            for (value, members) in slot.iter_mut().zip(members) {
+        for mass in 0..self.masses {
+            for (value, members) in
+                group.components.slot(self.components() + mass).iter_mut().zip(members)
+            {
                 *value = if members >> mass & 1 == 1 { 0.0 } else { IMPOSSIBLE };
             }
         }
@@ -214,26 +108,26 @@ impl Head {
     /// its prior less its responsibility, and that of a log-likelihood is minus the responsibility.
     #[inline(always)]
     fn mix<S: Simd>(&self, group: &mut Group<S>, entropy_coefficient: f32) -> (Lanes<S>, Lanes<S>) {
-        let (simd, count) = (group.simd, self.logits());
-        let weight = group.of(&group.targets.weights);
+        let (count, weight) = (self.logits(), group.of(&group.targets.weights));
         let (mut top_logit, mut top_joint) = (group.splat(f32::MIN), group.splat(f32::MIN));
         let (mut prior_sum, mut joint_sum) = (group.splat(0.0), group.splat(0.0));
-        let Group { outputs, components, priors, .. } = group;
-        for (logit, joint) in outputs.first(count).zip(components.first(count)) {
-            let logit = Lanes::load(simd, logit);
-            let sum = logit + Lanes::load(simd, joint);
-            (top_logit, top_joint) = (top_logit.max(logit), top_joint.max(sum));
-            sum.store(joint);
+        let Group { outputs: logits, components: joints, priors, .. } = group;
+        for index in 0..count {
+            let logit = logits.get(index);
+            let joint = logit + joints.get(index);
+            (top_logit, top_joint) = (top_logit.max(logit), top_joint.max(joint));
+            joints.set(index, joint);
         }
-        for ((logit, joint), prior) in
-            outputs.first(count).zip(components.first(count)).zip(priors.first(count))
-        {
-            let prior_term = (Lanes::load(simd, logit) - top_logit).exp();
-            let joint_term = (Lanes::load(simd, joint) - top_joint).exp();
-            prior_sum += prior_term;
-            joint_sum += joint_term;
-            prior_term.store(prior);
-            joint_term.store(joint);
+        // Two loops, since one would run out of registers.
+        for index in 0..count {
+            let term = (logits.get(index) - top_logit).exp();
+            prior_sum += term;
+            priors.set(index, term);
+        }
+        for index in 0..count {
+            let term = (joints.get(index) - top_joint).exp();
+            joint_sum += term;
+            joints.set(index, term);
         }
         let loss = top_logit - top_joint + (prior_sum / joint_sum).ln();
         let mut objective = loss;
@@ -241,25 +135,23 @@ impl Head {
         if entropy_coefficient != 0.0 {
             // H = −Σ π ln π, and ∂H/∂a = −π (ln π + H), which is folded into the prior's term.
             let normaliser = top_logit + prior_sum.ln();
-            let mut entropy = Lanes::splat(simd, 0.0);
-            for (logit, prior) in outputs.first(count).zip(priors.first(count)) {
-                entropy += Lanes::load(simd, prior) * (normaliser - Lanes::load(simd, logit));
+            let mut entropy = Lanes::splat(group.simd, 0.0);
+            for index in 0..count {
+                entropy += priors.get(index) * (normaliser - logits.get(index));
             }
             entropy = entropy / prior_sum;
             objective += entropy * entropy_coefficient;
-            for (logit, prior) in outputs.first(count).zip(priors.first(count)) {
-                let excess = normaliser - Lanes::load(simd, logit) - entropy;
-                (Lanes::load(simd, prior) * excess.mul_add(entropy_coefficient, 1.0)).store(prior);
+            for index in 0..count {
+                let excess = normaliser - logits.get(index) - entropy;
+                priors.set(index, priors.get(index) * excess.mul_add(entropy_coefficient, 1.0));
             }
         }
 
         let (prior_factor, joint_factor) = (weight / prior_sum, -weight / joint_sum);
-        for ((logit, joint), prior) in
-            outputs.first(count).zip(components.first(count)).zip(priors.first(count))
-        {
-            let pull = Lanes::load(simd, joint) * joint_factor;
-            pull.store(joint);
-            Lanes::load(simd, prior).mul_add(prior_factor, pull).store(logit);
+        for index in 0..count {
+            let pull = joints.get(index) * joint_factor;
+            joints.set(index, pull);
+            logits.set(index, priors.get(index).mul_add(prior_factor, pull));
         }
         (loss, weight.above(0.0).select(objective * weight, 0.0))
     }

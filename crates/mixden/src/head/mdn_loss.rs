@@ -7,10 +7,11 @@ use std::f32::consts::LN_2;
 use std::f64::consts::PI;
 
 use mixden_dist::{Family, special::ln_gamma};
-use mixden_kernel::{Lanes, Simd};
+use mixden_kernel::Simd;
 
+use super::group::{Group, Lanes};
 use super::interval::Likelihood;
-use super::loss::{FARTHEST, Group};
+use super::loss::FARTHEST;
 use super::mdn::{LEAST_DOF, dof};
 use super::{Head, LN_NORMAL_CONSTANT, Mdn};
 
@@ -36,10 +37,13 @@ fn digamma(x: f64) -> f64 {
 impl Mdn {
     #[inline(always)]
     pub(super) fn log_likelihoods<S: Simd>(&self, head: &Head, group: &mut Group<S>) {
-        if head.dims == 1 {
-            self.of_one_target(head, group)
-        } else {
-            self.of_several_targets(head, group)
+        match (head.dims, self.family, group.targets.has_intervals) {
+            // With the constants, the commonest case gets a loop with no branch in it.
+            (1, Family::Normal, false) => {
+                Self { family: Family::Normal, ..*self }.of_one_target(head, group, false)
+            }
+            (1, _, has_intervals) => self.of_one_target(head, group, has_intervals),
+            _ => self.of_several_targets(head, group),
         }
     }
 
@@ -78,7 +82,7 @@ impl Mdn {
     }
 
     #[inline(always)]
-    fn of_one_target<S: Simd>(&self, head: &Head, group: &mut Group<S>) {
+    fn of_one_target<S: Simd>(&self, head: &Head, group: &mut Group<S>, has_intervals: bool) {
         let layout = self.layout_for(1, head.masses);
         let shift =
             if self.shared_shift { group.outputs.get(layout.shifts) } else { group.splat(0.0) };
@@ -96,12 +100,14 @@ impl Mdn {
                 by_ln_scale: pull.mul_add(z, -1.0),
                 by_dof,
             };
-            if group.targets.has_intervals {
+            if has_intervals {
                 let dof = group.constants.get(component).map_or(0.0, |constants| constants[0]);
                 found = found.or_interval(group, self.family, dof, location, precision);
             }
             group.components.set(component, found.value);
-            group.derivatives.set(component, found.by_dof);
+            if self.family == Family::StudentT {
+                group.derivatives.set(component, found.by_dof);
+            }
             group.derivatives.set(layout.locations + component, found.by_location);
             group.derivatives.set(layout.scales + component, found.by_ln_scale);
         }

@@ -3,6 +3,7 @@
 //! A row's outputs start with a logit for each component and then one for each point mass.
 
 mod choose;
+mod group;
 mod interval;
 mod kmn;
 mod loss;
@@ -12,8 +13,9 @@ mod targets;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use group::HeadScratch;
 pub(crate) use kmn::Kmn;
-pub(crate) use loss::{HeadScratch, LossRequest};
+pub(crate) use loss::LossRequest;
 pub(crate) use mdn::Mdn;
 pub(crate) use targets::{Targets, TileTargets};
 

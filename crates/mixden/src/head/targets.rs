@@ -1,8 +1,9 @@
 //! The targets as a head reads them: latent, and in f32.
 
 use mixden_dist::{Censoring, Observation, TargetSpace};
-use mixden_kernel::{Buffer, Isa, MAX_LANES, Noise};
+use mixden_kernel::{Buffer, Isa, Noise};
 
+use super::group::MOST_ROWS;
 use crate::Observed;
 
 /// Stands for infinity; its square is still finite.
@@ -138,7 +139,7 @@ pub(crate) struct TileTargets {
 
 impl TileTargets {
     pub fn new(rows: usize, targets: &Targets) -> Self {
-        let capacity = rows.next_multiple_of(MAX_LANES);
+        let capacity = rows.next_multiple_of(MOST_ROWS);
         Self {
             capacity,
             values: Buffer::zeros(capacity * targets.dims),

@@ -71,13 +71,17 @@ impl Features {
         }
 
         let start = architecture.learnt_features();
-        for (index, (features, &row)) in self.values.rows_mut().zip(rows).enumerate() {
-            match input(row) {
-                // A call to copy one value would show in the smallest networks.
-                &[value] => features[start] = value,
-                values => features[start..][..numeric].copy_from_slice(values),
-            }
-            if is_noisy {
+        let tile = self.values.rows_mut().zip(rows);
+        if numeric == 1 {
+            // A call to copy one value would show in the smallest networks.
+            tile.for_each(|(features, &row)| features[start] = inputs.numeric[row as usize]);
+        } else {
+            tile.for_each(|(features, &row)| {
+                features[start..][..numeric].copy_from_slice(input(row))
+            });
+        }
+        if is_noisy {
+            for (index, features) in self.values.rows_mut().take(rows.len()).enumerate() {
                 let noise = &noise[index * continuous..][..continuous];
                 features[start..].iter_mut().zip(noise).for_each(|(value, noise)| *value += noise);
             }
@@ -110,7 +114,7 @@ impl Features {
         &mut self,
         isa: Isa,
         network: &Network,
-        deltas: View,
+        deltas: Left,
         transposed: View,
         rows: usize,
         gradient: &mut [f32],
@@ -119,7 +123,7 @@ impl Features {
         if architecture.learnt_features() == 0 {
             return;
         }
-        isa.product(Left::Plain(deltas), transposed, self.slopes.top_mut(rows), Finish::Multiply);
+        isa.product(deltas, transposed, self.slopes.top_mut(rows), Finish::Multiply);
 
         let mut start = architecture.periodic_features();
         let by_phase = self.slopes.view().corner(rows, start);

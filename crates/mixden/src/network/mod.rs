@@ -2,6 +2,7 @@
 
 mod features;
 mod initial;
+mod output;
 mod pass;
 
 use std::ops::Range;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use mixden_kernel::{Activation, Buffer, Shape, View, ViewMut};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use output::OutputLayer;
 pub(crate) use pass::{Perturbation, Transposes, Workspace};
 
 use crate::head::Head;

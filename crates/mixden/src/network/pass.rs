@@ -1,6 +1,6 @@
-//! The forward and backward passes over one tile of rows.
+//! The forward and backward passes over one tile of rows, up to the last layer.
 
-use mixden_kernel::{Finish, Isa, Left, MAX_LANES, Matrix, Noise};
+use mixden_kernel::{Finish, Isa, Left, Matrix, Noise, View};
 
 use super::Network;
 use super::features::Features;
@@ -46,8 +46,6 @@ pub(crate) struct Workspace {
     hidden: Vec<Matrix>,
     /// The hidden layers' slopes, which the backward pass turns into their errors.
     deltas: Vec<Matrix>,
-    /// The outputs, which a head may replace by their gradient.
-    pub outputs: Matrix,
 }
 
 impl Workspace {
@@ -58,15 +56,10 @@ impl Workspace {
             .iter()
             .map(|&size| Matrix::zeros(rows, size))
             .collect();
-        Self {
-            features: Features::new(network, rows),
-            deltas: hidden.clone(),
-            hidden,
-            // A head reads whole vectors of rows.
-            outputs: Matrix::zeros(rows.next_multiple_of(MAX_LANES), network.head.outputs()),
-        }
+        Self { features: Features::new(network, rows), deltas: hidden.clone(), hidden }
     }
 
+    /// Returns the last layer's inputs.
     pub fn forward(
         &mut self,
         isa: Isa,
@@ -75,7 +68,7 @@ impl Workspace {
         inputs: &Inputs,
         rows: &[u32],
         mut perturbation: Option<&mut Perturbation>,
-    ) {
+    ) -> View<'_> {
         self.features.gather(isa, network, parameters, inputs, rows, perturbation.as_deref_mut());
         let count = rows.len();
         let mut below = self.features.values.top(count);
@@ -104,50 +97,40 @@ impl Workspace {
             }
             below = values.top(count);
         }
-        let layer = network.output_layer();
-        let finish = Finish::Bias(&parameters[layer.bias.range()]);
-        isa.product(
-            Left::Plain(below),
-            layer.weights.view(parameters),
-            self.outputs.top_mut(count),
-            finish,
-        );
+        below
     }
 
-    /// Adds to `gradient`, once the outputs hold theirs. The first tile of a batch overwrites the
+    /// The last layer's inputs.
+    pub fn top(&self, rows: usize) -> View<'_> {
+        self.hidden.last().unwrap_or(&self.features.values).top(rows)
+    }
+
+    /// Adds to `gradient`, given that of the outputs. The first tile of a batch overwrites the
     /// layers' weights instead, which saves clearing them.
     pub fn backward(
         &mut self,
         isa: Isa,
         network: &Network,
         transposes: &Transposes,
-        rows: usize,
+        by_outputs: Left,
         is_first: bool,
         gradient: &mut [f32],
     ) {
-        let mut deltas = self.outputs.top(rows);
-        let mut earlier = self.deltas.iter_mut().zip(&self.hidden).rev();
-        for (layer, transpose) in network.layers.iter().zip(&transposes.0).rev() {
-            let hidden = earlier.next();
-            let below =
-                hidden.as_ref().map_or(&self.features.values, |(_, values)| values).top(rows);
+        let (mut above, rows) = (by_outputs, by_outputs.rows());
+        for (index, slopes) in self.deltas.iter_mut().enumerate().rev() {
+            isa.product(
+                above,
+                transposes.0[index + 1].view(),
+                slopes.top_mut(rows),
+                Finish::Multiply,
+            );
+            let (layer, deltas) = (network.layers[index], slopes.top(rows));
+            let below = self.hidden[..index].last().unwrap_or(&self.features.values).top(rows);
             let finish = if is_first { Finish::Store } else { Finish::Add };
             isa.product(Left::Transposed(below), deltas, layer.weights.view_mut(gradient), finish);
             isa.add_rows(deltas, &mut gradient[layer.bias.range()]);
-            match hidden {
-                Some((slopes, _)) => {
-                    isa.product(
-                        Left::Plain(deltas),
-                        transpose.view(),
-                        slopes.top_mut(rows),
-                        Finish::Multiply,
-                    );
-                    deltas = slopes.top(rows);
-                }
-                None => {
-                    self.features.backward(isa, network, deltas, transpose.view(), rows, gradient)
-                }
-            }
+            above = Left::Plain(deltas);
         }
+        self.features.backward(isa, network, above, transposes.0[0].view(), rows, gradient);
     }
 }

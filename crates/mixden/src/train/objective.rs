@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Job;
 use crate::head::{HeadScratch, LossRequest, Targets, TileTargets};
-use crate::network::{Network, Perturbation, TILE_ROWS, Transposes, Workspace};
+use crate::network::{Network, OutputLayer, Perturbation, TILE_ROWS, Transposes, Workspace};
 use crate::progress::Task;
 use crate::seed::Stream;
 use crate::{Inputs, Result};
@@ -24,6 +24,7 @@ pub(crate) struct Evaluator<'a> {
     inputs: &'a Inputs,
     targets: &'a Targets,
     workspace: Workspace,
+    last: OutputLayer,
     tile: TileTargets,
     scratch: HeadScratch,
     losses: Buffer,
@@ -37,6 +38,7 @@ impl<'a> Evaluator<'a> {
             inputs,
             targets,
             workspace: Workspace::new(network, TILE_ROWS),
+            last: OutputLayer::new(network),
             tile: TileTargets::new(TILE_ROWS, targets),
             scratch: HeadScratch::new(&network.head),
             losses: Buffer::zeros(TILE_ROWS),
@@ -47,7 +49,7 @@ impl<'a> Evaluator<'a> {
     pub fn mean_loss(&mut self, parameters: &[f32], rows: &[u32]) -> f64 {
         let (mut sum, mut total) = (0.0, 0.0);
         for rows in rows.chunks(TILE_ROWS) {
-            self.workspace.forward(self.isa, self.network, parameters, self.inputs, rows, None);
+            self.forward(parameters, rows, None);
             self.tile.gather(self.targets, rows, 1.0);
             sum += f64::from(self.head_loss(parameters, rows.len(), 0.0, None));
             total += self.targets.total_weight(rows);
@@ -61,6 +63,12 @@ impl<'a> Evaluator<'a> {
         self.mean_loss(parameters, &sample);
         let losses = &mut self.losses[..sample.len()];
         (*losses.select_nth_unstable_by(sample.len() * 9 / 10, f32::total_cmp).1).into()
+    }
+
+    fn forward(&mut self, parameters: &[f32], rows: &[u32], noise: Option<&mut Perturbation>) {
+        let Self { isa, network, inputs, .. } = *self;
+        let below = self.workspace.forward(isa, network, parameters, inputs, rows, noise);
+        self.last.forward(isa, network, parameters, below);
     }
 
     fn head_loss(
@@ -79,7 +87,7 @@ impl<'a> Evaluator<'a> {
             losses: &mut self.losses,
             gradient,
         };
-        self.network.head.loss(self.isa, &mut self.workspace.outputs, &mut self.scratch, request)
+        self.network.head.loss(self.isa, &mut self.last.outputs, &mut self.scratch, request)
     }
 }
 
@@ -108,14 +116,7 @@ impl Shard<'_> {
         gradient[if rows.is_empty() { 0 } else { network.weights_end() }..].fill(0.0);
         for (index, rows) in rows.chunks(TILE_ROWS).enumerate() {
             task.check_cancelled()?;
-            evaluator.workspace.forward(
-                isa,
-                network,
-                parameters,
-                job.inputs,
-                rows,
-                Some(perturbation),
-            );
+            evaluator.forward(parameters, rows, Some(perturbation));
             evaluator.tile.gather(job.targets, rows, scale);
             if settings.y_noise_std > 0.0 {
                 evaluator.tile.jitter(isa, &mut perturbation.noise, settings.y_noise_std as f32);
@@ -127,14 +128,13 @@ impl Shard<'_> {
                 settings.entropy_reg_coef as f32,
                 Some(by_free),
             );
-            evaluator.workspace.backward(
-                isa,
-                network,
-                transposes,
-                rows.len(),
-                index == 0,
-                gradient,
-            );
+            let Evaluator { workspace, last, .. } = evaluator;
+            let by_outputs =
+                last.backward(isa, network, workspace.top(rows.len()), index == 0, gradient);
+            workspace.backward(isa, network, transposes, by_outputs, index == 0, gradient);
+        }
+        if !rows.is_empty() {
+            evaluator.last.finish(isa, network, gradient);
         }
         Ok(())
     }
