@@ -5,27 +5,33 @@ use mixden_kernel::{AdamStep, Finish, Isa, Left, Matrix, Shape};
 const MOMENTUM: f32 = 0.95;
 /// Each Newton–Schulz iteration maps a singular value s to as + bs³ + cs⁵.
 const QUINTIC: [f32; 3] = [3.4445, -4.775, 2.0315];
-/// The usual five cost more here than the batch itself, and fit no better.
+/// The usual five cost more, and fit no better.
 const ITERATIONS: usize = 3;
+/// The iterations cost more than a batch, and momentum turns slowly, so one result serves this
+/// many steps.
+const REFRESH_INTERVAL: usize = 4;
 
 /// Working space for one weight matrix.
 pub(super) struct Muon {
     direction: Matrix,
     next: Matrix,
-    gram: Matrix,
-    factor: Matrix,
+    /// The product of the last iterations' factors, and the length that it gave the direction then.
+    whitener: Matrix,
+    length: f32,
+    squares: [Matrix; 3],
     /// Turns the learning rate into the size of an orthogonal step.
     gain: f32,
 }
 
 impl Muon {
     pub fn new(shape: Shape, batch_rows: usize) -> Self {
-        let (direction, gram) =
+        let (direction, square) =
             (Matrix::zeros(shape.rows, shape.cols), Matrix::zeros(shape.cols, shape.cols));
         // 0.2 matches the size of Adam's steps. A larger batch's direction deserves more trust.
         let trust = (batch_rows as f32 / 64.0).clamp(1.0, 4.0).sqrt();
         let gain = 0.2 * trust * (shape.rows.max(shape.cols) as f32).sqrt();
-        Self { next: direction.clone(), direction, factor: gram.clone(), gram, gain }
+        let squares = std::array::from_fn(|_| square.clone());
+        Self { next: direction.clone(), direction, whitener: square, squares, length: 0.0, gain }
     }
 
     pub fn step(
@@ -39,31 +45,53 @@ impl Muon {
         isa.blend(momentum, MOMENTUM, gradient, step.gradient_scale);
         self.direction.data.copy_from_slice(momentum);
         isa.blend(&mut self.direction.data, MOMENTUM, gradient, step.gradient_scale);
-        self.orthogonalise(isa);
-        isa.blend(weights, step.shrink, &self.direction.data, -step.rate * self.gain);
+        let is_fresh = (step.step - 1).is_multiple_of(REFRESH_INTERVAL);
+        if is_fresh {
+            self.find_whitener(isa);
+        }
+        multiply(isa, &self.direction, &self.whitener, &mut self.next);
+        let length = isa.squared_norm(&self.next.data).sqrt() + 1e-20;
+        if is_fresh {
+            self.length = length;
+        }
+        isa.blend(
+            weights,
+            step.shrink,
+            &self.next.data,
+            -step.rate * self.gain * self.length / length,
+        );
     }
 
-    fn orthogonalise(&mut self, isa: Isa) {
-        let (Self { direction, next, gram, factor, .. }, [a, b, c]) = (self, QUINTIC);
+    /// Runs the iterations on the direction's Gram matrix, and gathers their factors.
+    fn find_whitener(&mut self, isa: Isa) {
+        let (Self { direction, whitener, squares: [gram, factor, spare], .. }, [a, b, c]) =
+            (self, QUINTIC);
         let norm = isa.squared_norm(&direction.data).sqrt() + 1e-12;
         isa.scale(&mut direction.data, 1.0 / norm);
-        for _ in 0..ITERATIONS {
-            isa.product(
-                Left::Transposed(direction.view()),
-                direction.view(),
-                gram.view_mut(),
-                Finish::Store,
-            );
-            isa.product(Left::Plain(gram.view()), gram.view(), factor.view_mut(), Finish::Store);
+        isa.product(
+            Left::Transposed(direction.view()),
+            direction.view(),
+            gram.view_mut(),
+            Finish::Store,
+        );
+        for iteration in 0..ITERATIONS {
+            if iteration > 0 {
+                multiply(isa, gram, factor, spare);
+                multiply(isa, factor, spare, gram);
+            }
+            multiply(isa, gram, gram, factor);
             isa.blend(&mut factor.data, c, &gram.data, b);
             factor.rows_mut().enumerate().for_each(|(index, row)| row[index] += a);
-            isa.product(
-                Left::Plain(direction.view()),
-                factor.view(),
-                next.view_mut(),
-                Finish::Store,
-            );
-            std::mem::swap(direction, next);
+            if iteration == 0 {
+                whitener.data.copy_from_slice(&factor.data);
+            } else {
+                multiply(isa, whitener, factor, spare);
+                std::mem::swap(whitener, spare);
+            }
         }
     }
+}
+
+fn multiply(isa: Isa, left: &Matrix, right: &Matrix, out: &mut Matrix) {
+    isa.product(Left::Plain(left.view()), right.view(), out.view_mut(), Finish::Store);
 }
