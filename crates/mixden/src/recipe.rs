@@ -25,7 +25,7 @@ pub(crate) struct Facts {
 /// A target that lies farther out than this shows a heavy tail.
 const HEAVY_REACH: f64 = 12.0;
 /// A kernel so narrow that it holds fewer rows than this only fits their noise.
-const ROWS_PER_KERNEL: usize = 8;
+const ROWS_PER_KERNEL: usize = 3;
 
 impl Facts {
     /// Student-t components are slow on intervals, and would pile density up against a bound.

@@ -65,6 +65,7 @@ impl<'a> Stepper<'a> {
                 &network.head,
                 kmn,
                 network.output_layer().weights.shape,
+                job.split.train.len(),
             ))),
             _ => Rule::Adam,
         };

@@ -11,7 +11,11 @@ const MOST_BUMPS: usize = 128;
 /// The widest bump, in the targets' standard deviations.
 const WIDEST: f32 = 2.0;
 /// A bump's height for each unit of its width, so that fine detail is learnt last.
-const SLOPE: f32 = 4.0;
+const SLOPE: f32 = 2.0;
+/// The line's and the parabola's height, times the training rows. With few rows they must do most
+/// of the learning; with many, their long steps would only shake the detail.
+const TREND_ROWS: f32 = 200_000.0;
+const TREND_HEIGHTS: (f32, f32) = (4.0, 200.0);
 
 pub(super) struct Smoothing {
     /// Functions × logits, and its transpose.
@@ -23,16 +27,17 @@ pub(super) struct Smoothing {
 }
 
 impl Smoothing {
-    pub fn new(isa: Isa, head: &Head, kmn: &Kmn, shape: Shape) -> Self {
+    pub fn new(isa: Isa, head: &Head, kmn: &Kmn, shape: Shape, rows: usize) -> Self {
         let centers: Vec<_> = kmn.centers.chunks_exact(head.dims).collect();
         let mut functions: Vec<Vec<f32>> =
             bumps(&centers).iter().map(|bump| bump.repeat(kmn.scales)).collect();
         // A line and a parabola move and narrow a bell-shaped density as a whole.
+        let height = (TREND_ROWS / rows as f32).clamp(TREND_HEIGHTS.0, TREND_HEIGHTS.1);
         for axis in 0..head.dims {
             let line = Vec::from_iter(centers.iter().map(|center| center[axis].clamp(-5.0, 5.0)));
-            functions.push(Vec::from_iter(line.iter().map(|z| SLOPE * z)).repeat(kmn.scales));
+            functions.push(Vec::from_iter(line.iter().map(|z| height * z)).repeat(kmn.scales));
             functions
-                .push(Vec::from_iter(line.iter().map(|z| SLOPE * z * z / 2.0)).repeat(kmn.scales));
+                .push(Vec::from_iter(line.iter().map(|z| height * z * z / 2.0)).repeat(kmn.scales));
         }
         // Each scale, and each point mass, can also move as a whole.
         let group = |logit: usize| {
