@@ -151,7 +151,7 @@ impl<'a> Objective<'a> {
     pub fn new(job: Job<'a>, batch_rows: usize) -> Self {
         let Job { isa, network, inputs, targets, settings, .. } = job;
         let worthwhile =
-            (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows / TILE_ROWS);
+            (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows.div_ceil(TILE_ROWS));
         let count = worthwhile.min(SHARD_MEMORY / network.size).clamp(1, MOST_SHARDS);
         let shard = |index| {
             let mut rng = job.seed.part(index).stream(Stream::Noise);
