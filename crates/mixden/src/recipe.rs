@@ -42,6 +42,12 @@ pub(crate) fn held_out_share(rows: usize) -> f64 {
 }
 
 impl Settings {
+    /// The factor on a trained MDN's scales. The fewer rows it has seen, the more it overrates itself.
+    pub fn widening(&self, training_rows: usize) -> f32 {
+        let shortage = (1.0 - training_rows as f32 / 240.0).max(0.0);
+        if self.recipe == Recipe::Auto { 1.0 + 0.2 * shortage } else { 1.0 }
+    }
+
     /// The options of `config`, with the rest from its recipe.
     pub fn new(config: &Config, facts: &Facts) -> Self {
         match config.recipe.unwrap_or_default() {

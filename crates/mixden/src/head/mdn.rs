@@ -124,6 +124,12 @@ impl Mdn {
         free_parameters.fill((STARTING_DOF - LEAST_DOF).ln());
     }
 
+    /// Multiplies every component's scales by `factor`, through the output layer's bias.
+    pub fn widen(&self, head: &Head, bias: &mut [f32], factor: f32) {
+        let layout = self.layout(head);
+        bias[layout.scales..layout.couplings].iter_mut().for_each(|raw| *raw += factor.ln());
+    }
+
     /// Writes a row's locations, and its scales or Cholesky factors.
     pub fn decode(&self, head: &Head, outputs: &[f32], locations: &mut [f64], scales: &mut [f64]) {
         let (layout, dims) = (self.layout(head), head.dims);
