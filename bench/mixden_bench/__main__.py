@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from . import CHECKOUT, shards, size
 from .quality import report
-from .quality.methods import METHODS, OURS
+from .quality.methods import DEFAULTS, METHODS
 from .quality.results import Results
 from .quality.run import Run
 from .quality.tables import GROUPS, QUICK_TABLES, TABLES
@@ -30,7 +30,7 @@ def quality(args: argparse.Namespace) -> None:
 
 
 def quick(args: argparse.Namespace) -> None:
-    run = Run(args.data, OURS, QUICK_TABLES, QUICK_SPLITS, args.threads, timed=False)
+    run = Run(args.data, DEFAULTS, QUICK_TABLES, QUICK_SPLITS, args.threads, timed=False)
     with TemporaryDirectory() as folder:
         scratch = Results(Path(folder))
         shutil.copytree(Results().folder, folder, dirs_exist_ok=True)

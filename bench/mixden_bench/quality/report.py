@@ -70,6 +70,7 @@ def write(fits: pd.DataFrame) -> None:
         "uci": [*GROUPS["uci"], *GROUPS["tied"]],
         "real": list(GROUPS["real"]),
         "rdatasets": list(GROUPS["rdatasets"]),
+        "unseen": list(GROUPS["unseen"]),
     }
     for name, tables in sections.items():
         blocks[f"{name} score"] = _scores(fits, tables)

@@ -157,6 +157,15 @@ RDATASETS = [
     RTable("food", "Ecdat", "BudgetFood", "wfood"),
     RTable("wages", "AER", "CPS1988", "wage"),
 ]
+# Chosen after the recipe was settled, and never used to change it.
+UNSEEN = [
+    RTable("carseats", "ISLR", "Carseats", "Sales"),
+    RTable("windsor", "AER", "HousePrices", "price"),
+    RTable("sacramento", "modeldata", "Sacramento", "price"),
+    RTable("saratoga", "mosaicData", "SaratogaHouses", "price"),
+    RTable("salaries", "ISLR", "Wage", "wage", dropped=("logwage",)),
+    RTable("hours", "Ecdat", "Workinghours", "hours"),
+]
 HARD = [
     SimulatedTable("tiny", n_rows=30, n_columns=5),
     SimulatedTable("noise", n_rows=1000, n_columns=20, slope=0),
@@ -169,6 +178,7 @@ GROUPS: dict[str, dict[str, Table]] = {
     "tied": {table.name: table for table in UCI_TIED},
     "real": {table.name: table for table in REAL},
     "rdatasets": {table.name: table for table in RDATASETS},
+    "unseen": {table.name: table for table in UNSEEN},
     "hard": {table.name: table for table in HARD},
 }
 TABLES = {name: table for group in GROUPS.values() for name, table in group.items()}

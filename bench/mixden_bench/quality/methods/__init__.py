@@ -29,6 +29,7 @@ MARGINAL = "marginal"
 METHODS = {
     "mixden-mdn": Method("mixden MDN", "ours", "fit_mdn"),
     "mixden-kmn": Method("mixden KMN", "ours", "fit_kmn"),
+    "mixden-search": Method("mixden MDN, searched", "ours", "search_mdn"),
     "cde-mdn": Method("cde MDN", "cde_networks", "fit_mdn"),
     "cde-mdn-stop": Method("cde MDN, stopped early", "cde_networks", "fit_stopped_mdn"),
     "cde-kmn": Method("cde KMN", "cde_networks", "fit_kmn"),
@@ -39,4 +40,4 @@ METHODS = {
     "forest": Method("Quantile forest", "forest"),
     MARGINAL: Method("Ignoring x", "marginal"),
 }
-OURS = [name for name, method in METHODS.items() if not method.is_peer]
+DEFAULTS = ["mixden-mdn", "mixden-kmn"]

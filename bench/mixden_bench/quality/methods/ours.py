@@ -20,13 +20,18 @@ def fit_kmn(task: Task, threads: int) -> Predictor:
     return _fit(KernelMixtureNetwork, task, threads)
 
 
-def _fit(estimator: Any, task: Task, threads: int) -> Predictor:
+def search_mdn(task: Task, threads: int) -> Predictor:
+    return _fit(MixtureDensityNetwork, task, threads, search=True)
+
+
+def _fit(estimator: Any, task: Task, threads: int, search: bool = False) -> Predictor:
     options: dict[str, Any] = {"random_state": 0, "n_jobs": threads}
     if task.plain_density:
         options.update(point_masses=[], resolution=0)
     if task.time_column:
         options.update(time_column=task.time_column)
-    model = estimator(**options).fit(task.x, task.y)
+    model = estimator(**options)
+    (model.fit_by_cv if search else model.fit)(task.x, task.y)
 
     def predict(x: pd.DataFrame) -> Prediction:
         distribution = model.predict_distribution(x)
