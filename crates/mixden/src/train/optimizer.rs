@@ -126,7 +126,12 @@ impl<'a> Stepper<'a> {
             let current = self.weight_norm.as_ref().map_or(&self.raw, |(norm, _)| &norm.effective);
             // Early on the span is shorter, so that the starting weights are soon forgotten.
             let take = 1.0 / span.min(1.0 + self.steps as f32 / 4.0);
-            isa.blend(average, 1.0 - take, current, take);
+            // Rounding would move fixed scales, and the members would no longer share kernels.
+            let end = match &network.head.mixture {
+                Mixture::Kmn(kmn) if !kmn.train_scales => network.free.range().start,
+                _ => network.size,
+            };
+            isa.blend(&mut average[..end], 1.0 - take, current, take);
         }
         Ok(())
     }

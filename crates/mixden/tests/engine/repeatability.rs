@@ -60,6 +60,15 @@ fn an_ensemble_is_the_mean_of_its_members() {
     }
 }
 
+#[test]
+fn a_default_kmn_has_as_many_components_as_one_member() {
+    let [one, three] = [1, 3].map(|members| {
+        let options = json!({"model": "kmn", "n_members": members, "n_training_epochs": 60});
+        fit_plain(&tiny(options), &line(0, 300)).predict(&line(1, 1)).unwrap().components().count
+    });
+    assert_eq!(one, three);
+}
+
 fn answers(model: &Model, table: &Frame) -> Vec<f64> {
     let predicted = model.predict(table).unwrap();
     let answers = [
