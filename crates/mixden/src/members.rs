@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::config::Settings;
 use crate::data::{holdouts, show::number};
 use crate::ensemble::Ensemble;
-use crate::head::Head;
+use crate::head::{Head, Mixture};
 use crate::network::{Architecture, Network};
 use crate::problem::Problem;
 use crate::progress::Task;
@@ -119,9 +119,13 @@ impl Fitting<'_> {
 
     /// The mean loss of `rows` under an ensemble's first member, in the targets' own units.
     pub fn loss(self, ensemble: &Ensemble, rows: &[u32]) -> f64 {
+        self.member_loss(&ensemble.network, &ensemble.members[0], rows)
+    }
+
+    fn member_loss(self, network: &Network, parameters: &[f32], rows: &[u32]) -> f64 {
         let Problem { data, targets, .. } = self.problem;
-        let mut evaluator = Evaluator::new(Isa::active(), &ensemble.network, &data.inputs, targets);
-        evaluator.mean_loss(&ensemble.members[0], rows) + targets.loss_offset(rows)
+        let mut evaluator = Evaluator::new(Isa::active(), network, &data.inputs, targets);
+        evaluator.mean_loss(parameters, rows) + targets.loss_offset(rows)
     }
 
     fn train(
@@ -152,7 +156,16 @@ impl Fitting<'_> {
             split,
             seed,
         };
-        job.train(&start.cloned().unwrap_or_else(fresh), task)
+        let mut trained = job.train(&start.cloned().unwrap_or_else(fresh), task)?;
+        // An earlier fit has widened its members already.
+        let factor = if start.is_some() { 1.0 } else { settings.widening(split.train.len()) };
+        if let (Mixture::Mdn(mdn), true) = (&network.head.mixture, factor > 1.0) {
+            let bias = &mut trained.parameters[network.output_layer().bias.range()];
+            mdn.widen(&network.head, bias, factor);
+            let loss = |_| self.member_loss(network, &trained.parameters, &split.test);
+            trained.validation = trained.validation.map(loss);
+        }
+        Ok(trained)
     }
 
     fn splits(

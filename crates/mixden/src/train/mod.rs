@@ -15,7 +15,7 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Settings;
-use crate::head::{Mixture, Targets};
+use crate::head::Targets;
 use crate::network::Network;
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
@@ -160,12 +160,7 @@ impl Job<'_> {
         if is_wrecked || !self.isa.squared_norm(&best.parameters).is_finite() {
             return Err(Error::Diverged);
         }
-        // Starting weights that were kept may come from an earlier fit, which has widened them.
-        if let (Mixture::Mdn(mdn), 1..) = (&self.network.head.mixture, best_step) {
-            let bias = &mut best.parameters[self.network.output_layer().bias.range()];
-            mdn.widen(&self.network.head, bias, self.settings.widening(train.len()));
-        }
-        if !test.is_empty() {
+        if test.len() < self.split.test.len() {
             let all = &self.split.test;
             best.validation =
                 Some(evaluator.mean_loss(&best.parameters, all) + self.targets.loss_offset(all));

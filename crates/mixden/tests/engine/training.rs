@@ -44,6 +44,22 @@ fn early_stopping_ends_an_overfit_and_keeps_the_best_weights() {
 }
 
 #[test]
+fn few_rows_widen_a_model_once() {
+    // With no learning, ten copies of the rows differ from one only in their number.
+    let config = tiny(json!({
+        "family": "normal", "n_centers": 1, "learning_rate": 1e-12, "early_stopping": false,
+        "resolution": 0, "point_masses": [],
+    }));
+    let few = line(0, 60);
+    let many = few.select(&Vec::from_iter((0..600).map(|row| row % 60)));
+    let [small, large] = [&few, &many].map(|table| fit_plain(&config, table));
+    let (again, _) = small.resume(&config, &Data::new(&few, &["y"]), &mut Silent).unwrap();
+    let [small, large, again] =
+        [small, large, again].map(|model| model.predict(&few).unwrap().std().unwrap()[0]);
+    assert_near(&[small / large, again / small], &[1.15, 1.0], 0.02);
+}
+
+#[test]
 fn too_few_rows_to_hold_out_are_noted_or_refused_if_stopping_was_asked_for() {
     let table = line(0, 3);
     assert!(
