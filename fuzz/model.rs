@@ -2,36 +2,57 @@
 
 #![no_main]
 
+mod alter;
+
 use libfuzzer_sys::fuzzer_mutate;
-use mixden::{Column, ColumnKind, Frame, Model};
-use serde_json::{Value, json};
+use mixden::{Column, ColumnKind, Frame, Model, Tail};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut bytes = bytes.to_vec();
-    if let Some((body, checksum)) = bytes.split_last_chunk_mut() {
-        *checksum = crc32fast::hash(body).to_le_bytes();
-    }
+    let Some((body, checksum)) = bytes.split_last_chunk_mut() else { return };
+    let sum = crc32fast::hash(body);
+    *checksum = sum.to_le_bytes();
     if let Ok(model) = Model::from_bytes(&bytes) {
-        Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
-        assert!(!model.to_string().is_empty());
-        predict(&model).ok();
+        try_one_use(&model, sum).ok();
     }
 });
 
-// Few changes of bytes leave valid JSON, so half the runs change one value of the description.
+// Few changes of bytes leave valid JSON, so most runs change the file by its parts.
 libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
-    let edited = seed.is_multiple_of(2).then(|| with_one_value_changed(&data[..size], seed / 2));
-    match edited.flatten().filter(|edited| edited.len() <= most) {
-        Some(edited) => {
-            data[..edited.len()].copy_from_slice(&edited);
-            edited.len()
+    match alter::alter(&data[..size], seed).filter(|altered| altered.len() <= most) {
+        Some(altered) => {
+            data[..altered.len()].copy_from_slice(&altered);
+            altered.len()
         }
         None => fuzzer_mutate(data, size, most),
     }
 });
 
-fn predict(model: &Model) -> mixden::Result<()> {
-    let columns = model.schema().inputs().iter().map(|input| {
+/// One use for each file keeps a run quick.
+fn try_one_use(model: &Model, choice: u32) -> mixden::Result<()> {
+    let rows = two_rows(model)?;
+    let predicted =
+        if choice.is_multiple_of(7) { model.baseline()? } else { model.predict(&rows)? };
+    let first = predicted.marginal(0)?;
+    match choice % 12 {
+        0 => drop(Model::from_bytes(&model.to_bytes().unwrap()).unwrap()),
+        1 => assert!(!model.to_string().is_empty()),
+        2 => drop(predicted.logpdf(&vec![1.0; predicted.dims()])?),
+        3 => drop(predicted.sample(2, 0, 0)?),
+        4 => drop(model.predict_interval(&rows, 0.8)?),
+        5 => drop(model.schema().outside(&rows)?),
+        6 => assert!(first.quantiles(&[0.01, 0.5, 0.99])?.chunks(3).all(<[f64]>::is_sorted)),
+        7 => assert!(first.cdf(&[1.0])?.iter().all(|p| (0.0..=1.0).contains(p))),
+        8 => drop(predicted.kurtosis()?),
+        9 => drop(first.mode()?),
+        10 => drop(first.expected_shortfall(&[0.05], Tail::Upper)?),
+        _ => drop(first.crps(&[1.0])?),
+    }
+    Ok(())
+}
+
+fn two_rows(model: &Model) -> mixden::Result<Frame> {
+    Frame::new(model.schema().inputs().iter().map(|input| {
         let values = vec![0.5, f64::NAN];
         let column = match input.kind() {
             ColumnKind::Numeric => Column::Numeric(values),
@@ -42,40 +63,5 @@ fn predict(model: &Model) -> mixden::Result<()> {
             }
         };
         (&input.name, column)
-    });
-    let rows = Frame::new(columns)?;
-    model.baseline()?;
-    let predicted = model.predict(&rows)?;
-    predicted.logpdf(&vec![1.0; predicted.dims()])?;
-    predicted.sample(1, 0, 0)?;
-    model.predict_interval(&rows, 0.8).map(drop)
-}
-
-fn with_one_value_changed(file: &[u8], seed: u32) -> Option<Vec<u8>> {
-    let (length, rest) = file.split_first_chunk()?;
-    let (header, tensors) = rest.split_at_checked(u64::from_le_bytes(*length) as usize)?;
-    let mut header: Value = serde_json::from_slice(header).ok()?;
-    let text = header.pointer_mut("/__metadata__/mixden")?;
-    let mut description: Value = serde_json::from_str(text.as_str()?).ok()?;
-
-    let odd =
-        json!([0, 1, 2, 3, -1, 1e-320, 1e30, 1e308, -1e308, u32::MAX, u64::MAX, null, true, ""]);
-    let (odd, mut leaves) = (odd.as_array()?, Vec::new());
-    collect_leaves(&mut description, &mut leaves);
-    let (leaf, value) = (seed as usize / odd.len() % leaves.len(), seed as usize % odd.len());
-    *leaves[leaf] = odd[value].clone();
-
-    *text = description.to_string().into();
-    let header = header.to_string();
-    Some([&(header.len() as u64).to_le_bytes(), header.as_bytes(), tensors].concat())
-}
-
-fn collect_leaves<'a>(value: &'a mut Value, leaves: &mut Vec<&'a mut Value>) {
-    let has_parts = value.as_array().is_some_and(|items| !items.is_empty())
-        || value.as_object().is_some_and(|fields| !fields.is_empty());
-    match (has_parts, value) {
-        (true, Value::Array(items)) => items.iter_mut().for_each(|it| collect_leaves(it, leaves)),
-        (true, Value::Object(all)) => all.values_mut().for_each(|it| collect_leaves(it, leaves)),
-        (_, leaf) => leaves.push(leaf),
-    }
+    }))
 }
