@@ -1,5 +1,7 @@
 //! Finds columns by name, forgiving letter case and padding.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{Column, Error, Frame, Result};
 
 /// How many names an error lists.
@@ -11,7 +13,7 @@ pub fn find_name(names: &[String], name: &str) -> Result<usize> {
         return Ok(position);
     }
     let folds: [fn(&str) -> String; 2] =
-        [|name| name.trim().into(), |name| name.trim().to_lowercase()];
+        [|name| name.trim().into(), |name| name.trim().to_lowercase().nfc().collect()];
     for fold in folds {
         let wanted = fold(name);
         let mut matches = (0..names.len()).filter(|&position| fold(&names[position]) == wanted);
@@ -70,6 +72,7 @@ mod tests {
         let names = ["r", "R", " Price ", "ab", "AB"].map(String::from);
         let found = ["r", "R", "price", "R "].map(|name| find_name(&names, name).unwrap());
         assert_eq!(found, [0, 1, 2, 1]);
+        assert_eq!(find_name(&["x".into(), "a\u{f1}o".into()], "an\u{303}o").unwrap(), 1);
         let message = |name| find_name(&names, name).unwrap_err().to_string();
         assert!(message("Ab").contains("`ab` or `AB`"));
         assert!(message("cost").starts_with("no column named `cost`; the columns are `r`, `R`"));

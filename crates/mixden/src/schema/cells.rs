@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use jiff::{Timestamp, civil, tz::Offset};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Column, Error, Frame, MISSING_CODE, Result};
 
@@ -128,7 +129,9 @@ pub(super) fn level(column: &Column, row: usize) -> Cow<'_, str> {
             "False" | "FALSE" => "false".into(),
             text => match text.parse::<f64>() {
                 Ok(value) if value.abs() < FIRST_INEXACT => number(value).into(),
-                _ => text.into(),
+                _ if text.is_ascii() => text.into(),
+                // Some systems write an accented letter as two characters.
+                _ => text.nfc().collect(),
             },
         },
     }

@@ -41,6 +41,13 @@ fn gaps_are_flagged_and_infinities_take_the_training_extremes() {
 }
 
 #[test]
+fn an_accent_is_one_level_however_it_is_encoded() {
+    let (composed, decomposed) = ("Z\u{fc}rich", "Zu\u{308}rich");
+    let schema = learn(text([composed, decomposed, "Bern", "Bern", "Chur", "Chur"])).unwrap();
+    assert_eq!(encode(&schema, text([decomposed, composed, "Zurich"])).codes, [3, 3, 0]);
+}
+
+#[test]
 fn rare_and_new_levels_share_the_fallback() {
     let schema = learn(text(["b", "a", "", "b", "rare", "a", ""])).unwrap();
     assert_eq!(schema.layout(), InputLayout { continuous: 0, numeric: 0, levels: vec![4] });
