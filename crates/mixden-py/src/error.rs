@@ -41,8 +41,7 @@ impl From<mixden::Error> for Error {
             mixden::Error::Source(cause) => {
                 cause.downcast().map_or_else(|_| PyValueError::new_err(message), |error| *error)
             }
-            mixden::Error::Memory { .. }
-            | mixden::Error::Distribution(mixden::dist::Error::Memory { .. }) => {
+            mixden::Error::Distribution(mixden::dist::Error::Memory { .. }) => {
                 PyMemoryError::new_err(message)
             }
             mixden::Error::Threads(_) => PyRuntimeError::new_err(message),

@@ -38,12 +38,6 @@ pub enum Error {
     #[error("{what} is {found}, above the limit of {limit}; {advice}")]
     Limit { what: String, found: usize, limit: usize, advice: &'static str },
 
-    #[error(
-        "training needs about {megabytes} MB, which the system won't give; lower `hidden_sizes`, \
-         `n_centers`, `n_members` or `n_jobs`"
-    )]
-    Memory { megabytes: usize },
-
     #[error("training diverged; lower `learning_rate`, or leave `data_normalization` on")]
     Diverged,
 

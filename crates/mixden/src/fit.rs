@@ -111,12 +111,7 @@ impl Problem {
         let baseline = fitting.baseline(&baseline_settings, task.part(0.0))?;
         let validate = |held_out: HeldOut| -> Result<Validation> {
             let baseline_nll = if validation.is_empty() {
-                let mut folds = Vec::from_iter(
-                    held_out.rows.chunks(held_out.rows.len().div_ceil(settings.n_members)),
-                );
-                // With times, every member holds out the same rows.
-                folds.dedup();
-                fitting.blind_loss(&baseline_settings, &folds, task.part(0.0))?
+                fitting.blind_loss(&baseline_settings, &held_out.folds, task.part(0.0))?
             } else {
                 fitting.loss(&baseline, &validation)
             };
@@ -148,8 +143,8 @@ impl Problem {
 
 impl Fitting<'_> {
     /// The mean loss of `folds`, each under a baseline that was fitted without it, as a member is.
-    fn blind_loss(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<f64> {
-        let score = |&fold: &&[u32]| {
+    fn blind_loss(self, settings: &Settings, folds: &[Vec<u32>], task: Task) -> Result<f64> {
+        let score = |fold: &Vec<u32>| {
             let mut is_held = vec![false; self.problem.training_rows];
             fold.iter().for_each(|&row| is_held[row as usize] = true);
             let rows = self.rows.iter().copied().filter(|&row| !is_held[row as usize]);

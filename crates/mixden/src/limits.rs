@@ -83,5 +83,10 @@ pub const PREDICTED_VALUES: Limit = Limit::new(
 /// The memory of a table's rows, once they are encoded.
 pub const ROW_MEMORY: Memory =
     Memory { what: "holding the table's rows", advice: "use fewer rows or columns at a time" };
+/// The memory of the members' weights and their working copies.
+pub const TRAINING_MEMORY: Memory = Memory {
+    what: "training",
+    advice: "lower `hidden_sizes`, `n_centers`, `n_members` or `n_jobs`",
+};
 /// The memory of a model's weights, as they are saved or loaded.
 pub const FILE_MEMORY: Memory = Memory { what: "the model", advice: "free some memory" };

@@ -40,15 +40,16 @@ pub(crate) struct Fitted {
     pub notes: Vec<String>,
 }
 
-/// The members' validation rows, one member's after another's, and their mean loss.
+/// The members' validation rows, and their mean loss.
 pub(crate) struct HeldOut {
-    pub rows: Vec<u32>,
+    /// One for each member, or one for all where they hold out the same rows.
+    pub folds: Vec<Vec<u32>>,
     pub nll: f64,
 }
 
 impl HeldOut {
     pub fn distinct_rows(&self) -> usize {
-        self.rows.iter().collect::<std::collections::HashSet<_>>().len()
+        self.folds.iter().flatten().collect::<std::collections::HashSet<_>>().len()
     }
 }
 
@@ -68,7 +69,9 @@ impl Fitting<'_> {
             None => self.network(&settings)?,
         };
         limits::WEIGHTS.check(network.size.saturating_mul(settings.n_members))?;
-        check_memory(&network, settings.n_members)?;
+        let at_once = settings.n_members.min(rayon::current_num_threads());
+        let copies = settings.n_members + WORKING_COPIES * at_once;
+        limits::TRAINING_MEMORY.check::<f32>(network.size * copies)?;
         let mut notes = Vec::new();
         let splits = self.splits(&mut settings, config, &mut notes)?;
         let task = task.part(1.0 / splits.len() as f64);
@@ -202,17 +205,8 @@ impl Fitting<'_> {
             .zip(trained)
             .map(|(split, member)| Some(weight(split) * member.validation?));
         let nll = losses.sum::<Option<f64>>()? / splits.iter().map(weight).sum::<f64>();
-        Some(HeldOut { rows: splits.iter().flat_map(|split| &split.test).copied().collect(), nll })
+        let mut folds = Vec::from_iter(splits.iter().map(|split| split.test.clone()));
+        folds.dedup();
+        Some(HeldOut { folds, nll })
     }
-}
-
-/// Asks once for the memory of the weights, since a refusal during training would abort the process.
-fn check_memory(network: &Network, members: usize) -> Result<()> {
-    let copies = members + WORKING_COPIES * members.min(rayon::current_num_threads());
-    let bytes = network.size.saturating_mul(copies * size_of::<f32>());
-    let mut probe = Vec::<u8>::new();
-    probe.try_reserve_exact(bytes).map_err(|_| Error::Memory { megabytes: bytes / 1_000_000 })?;
-    // An allocation that is never used may be optimised away.
-    std::hint::black_box(probe);
-    Ok(())
 }
