@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import CHECKOUT, shards, size
+from . import CHECKOUT, cluster, shards, size
 from .quality import report
 from .quality.methods import DEFAULTS, METHODS
 from .quality.results import Results
@@ -95,6 +95,9 @@ def parser() -> argparse.ArgumentParser:
     command.set_defaults(run=lambda args: shards.run(args.data, args.tables, args.shards))
     command.add_argument("--tables", nargs="+", choices=TABLES, default=shards.DEFAULT_TABLES)
     command.add_argument("--shards", nargs="+", type=int, default=shards.DEFAULT_SHARDS)
+
+    command = commands.add_parser("cluster", help="memory, on a frame larger than its cluster")
+    command.set_defaults(run=lambda _: cluster.run())
     return main
 
 
