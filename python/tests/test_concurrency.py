@@ -2,6 +2,7 @@
 
 import _thread
 import multiprocessing
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -39,6 +40,8 @@ def test_ctrl_c_ends_a_fit_and_keeps_the_earlier_model(line):
     model = mdn().fit(*line)
     before = model.predict(line[0])
     model.set_params(n_training_epochs=100_000, early_stopping=False)
+    # A process that was started in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer can only fire if the fit releases the GIL.
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, _thread.interrupt_main).start()

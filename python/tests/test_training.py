@@ -15,11 +15,11 @@ GRID = {"learning_rate": [1e-9, 0.02], "hidden_sizes": [(8,), (8, 8)]}
 
 def test_a_validation_set_of_ones_own(either, mixed, rng):
     (X, y), weights = mixed, rng.uniform(size=300)
-    eval_set = (X[200:], y[200:].to_numpy(), {"sample_weight": weights[200:]})
-    model = either().fit(X[:200], y[:200], weights[:200], eval_set=eval_set)
+    eval_set = (X[250:], y[250:].to_numpy(), {"sample_weight": weights[250:]})
+    model = either().fit(X[:250], y[:250], weights[:250], eval_set=eval_set)
     validation = model.summary_["validation"]
-    assert validation["rows"] == 100
-    assert -validation["nll"] == pytest.approx(model.score(X[200:], y[200:], weights[200:]), 1e-4)
+    assert validation["rows"] == 50
+    assert -validation["nll"] == pytest.approx(model.score(X[250:], y[250:], weights[250:]), 1e-4)
     (curve,) = model.learning_curves_
     assert curve["validation"].min() == pytest.approx(validation["nll"], 1e-4)
 
