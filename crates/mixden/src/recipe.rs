@@ -26,6 +26,10 @@ pub(crate) struct Facts {
 const HEAVY_REACH: f64 = 12.0;
 /// A kernel so narrow that it holds fewer rows than this only fits their noise.
 const ROWS_PER_KERNEL: usize = 3;
+/// A reach, and the scale of the kernels that a KMN adds past it. Without them its tails end at the
+/// farthest centre; kernels as wide as the reach would double its expected shortfall.
+const TAIL_KERNELS: [(f64, f64); 5] =
+    [(4.0, 1.0), (6.0, 2.5), (30.0, 9.0), (150.0, 50.0), (1e3, 300.0)];
 
 impl Facts {
     /// Student-t components are slow on intervals, and would pile density up against a bound.
@@ -185,13 +189,14 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     }
 }
 
-/// From about half the distance between centres upward; for a heavy tail, toward its reach.
+/// From about half the distance between centres upward; for a long tail, toward its reach.
 fn kernel_scales(centers: usize, dims: usize, reach: f64) -> Vec<f64> {
     let dims = dims.max(1) as f64;
     let finest = (2.0 / dims / (centers as f64).powf(1.0 / dims)).clamp(0.005, 0.25);
     let mut scales = vec![finest, 3.3 * finest, (13.0 * finest).clamp(0.4, 1.5)];
-    let wider = std::iter::successors(Some(1.5), |scale| Some(scale * 6.0)).take(5);
-    // A kernel as wide as the reach keeps enough weight to double the expected shortfall.
-    scales.extend(wider.take_while(|&scale| reach > HEAVY_REACH.max(4.0 * scale)));
+    let wider =
+        TAIL_KERNELS.into_iter().filter(|&(least, _)| reach > least).map(|(_, scale)| scale);
+    let widest = scales[2];
+    scales.extend(wider.filter(|&scale| scale > 1.5 * widest));
     scales
 }
