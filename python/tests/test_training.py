@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from conftest import mdn
 from numpy.testing import assert_array_equal
+from scipy import stats
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 GRID = {"learning_rate": [1e-9, 0.02], "hidden_sizes": [(8,), (8, 8)]}
@@ -22,6 +23,17 @@ def test_a_validation_set_of_ones_own(either, mixed, rng):
     assert -validation["nll"] == pytest.approx(model.score(X[250:], y[250:], weights[250:]), 1e-4)
     (curve,) = model.learning_curves_
     assert curve["validation"].min() == pytest.approx(validation["nll"], 1e-4)
+
+
+def test_a_kmn_follows_a_long_tail(rng):
+    truth = stats.t(3)
+    few, many = (truth.ppf((np.arange(rows) + 0.5) / rows) for rows in (500, 5000))
+    X = rng.uniform(-2, 2, (5000, 1))
+    quick = {"n_members": 1, "hidden_sizes": [8], "n_training_epochs": 40, "early_stopping": False}
+    model = mixden.KernelMixtureNetwork(**quick).fit(X[:500], few)
+    assert model.score(X, many) == pytest.approx(truth.logpdf(many).mean(), abs=0.05)
+    shortfall = model.predict_distribution(X[:50]).expected_shortfall(0.01).mean()
+    assert shortfall == pytest.approx(many[:50].mean(), rel=0.15)
 
 
 def test_a_warm_start_goes_on_and_a_second_fit_starts_afresh(either, line):
