@@ -30,9 +30,11 @@ for name, sets in (("Highest-density regions", regions), ("Intervals", intervals
         f"| {name} | {np.mean(held):.1%} | {lengths.mean():.3f} | {lengths[is_split].mean():.3f} |"
     )
 
-pairs = [row for row, it in enumerate(regions) if len(it) == 2]
+# Some regions have a sliver at the bound of 0 as one part.
+pairs = [row for row, it in enumerate(regions) if len(it) == 2 and np.diff(it).min() > 0.05]
 row = max(pairs, key=lambda row: np.diff(intervals[row]).sum() - np.diff(regions[row]).sum())
 parts = " and ".join(f"{low:.2f} to {high:.2f}" for low, high in regions[row])
-print(f"\n{is_split.mean():.1%} of the regions are split. The one in two parts that saves most is")
+print(f"\n{is_split.mean():.1%} of the regions are split. Of those in two wide parts,")
+print("the one that saves most is")
 print(f"{parts}, where the interval is {intervals[row, 0, 0]:.2f} to {intervals[row, 0, 1]:.2f}.")
 print(f"That galaxy's true redshift is {truth[row]:.2f}.")
