@@ -14,15 +14,18 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 GRID = {"learning_rate": [1e-9, 0.02], "hidden_sizes": [(8,), (8, 8)]}
 
 
-def test_a_validation_set_of_ones_own(either, mixed, rng):
+@pytest.mark.parametrize("cut", [200, 250])
+def test_a_validation_set_of_ones_own(either, mixed, rng, cut):
     (X, y), weights = mixed, rng.uniform(size=300)
-    eval_set = (X[250:], y[250:].to_numpy(), {"sample_weight": weights[250:]})
-    model = either().fit(X[:250], y[:250], weights[:250], eval_set=eval_set)
+    eval_set = (X[cut:], y[cut:].to_numpy(), {"sample_weight": weights[cut:]})
+    model = either().fit(X[:cut], y[:cut], weights[:cut], eval_set=eval_set)
     validation = model.summary_["validation"]
-    assert validation["rows"] == 50
-    assert -validation["nll"] == pytest.approx(model.score(X[250:], y[250:], weights[250:]), 1e-4)
+    assert validation["rows"] == 300 - cut
+    assert -validation["nll"] == pytest.approx(model.score(X[cut:], y[cut:], weights[cut:]), 1e-4)
     (curve,) = model.learning_curves_
-    assert curve["validation"].min() == pytest.approx(validation["nll"], 1e-4)
+    # An MDN of under 240 rows is widened after its last checkpoint.
+    is_widened = either is mdn and cut < 240
+    assert (curve["validation"].min() == pytest.approx(validation["nll"], 1e-4)) != is_widened
 
 
 def test_a_kmn_follows_a_long_tail(rng):

@@ -151,12 +151,12 @@ fn a_walk_forward_never_sees_the_period_that_it_predicts() {
     });
     let (rows, walk) = (Frame::new(columns).unwrap(), Walk { folds: 2, initial: 0.5 });
     let found =
-        walk_forward(&quick("1"), &timed(&rows), (walk, &Options::default()), &mut Silent).unwrap();
+        walk_forward(&quick("6"), &timed(&rows), (walk, &Options::default()), &mut Silent).unwrap();
     assert_eq!(
         Vec::from_iter(found.slices.iter().map(|slice| &*slice.label)),
         ["600 to 899", "900 to 1199"]
     );
-    assert!(found.slices[0].coverage[1].observed.value > 0.7);
+    assert_near(found.slices[0].coverage[1].observed.value, 0.9, 0.08);
     assert_near(found.slices[1].coverage[1].observed.value, 0.0, 0.02);
 }
 
