@@ -16,6 +16,9 @@ const SLOPE: f32 = 2.0;
 /// of the learning; with many, their long steps would only shake the detail.
 const TREND_ROWS: f32 = 200_000.0;
 const TREND_HEIGHTS: (f32, f32) = (4.0, 200.0);
+/// A point mass has one function where the kernels have many. With steps as short as theirs, its
+/// chance would be only part learnt when training stops early.
+const MASS_HEIGHT: f32 = 12.0;
 
 pub(super) struct Smoothing {
     /// Functions × logits, and its transpose.
@@ -44,7 +47,8 @@ impl Smoothing {
             (logit / centers.len()).min(kmn.scales) + logit.saturating_sub(head.components())
         };
         functions.extend((0..kmn.scales + head.masses).map(|own| {
-            Vec::from_iter((0..shape.cols).map(|logit| f32::from(group(logit) == own)))
+            let height = if own < kmn.scales { 1.0 } else { MASS_HEIGHT };
+            Vec::from_iter((0..shape.cols).map(|logit| height * f32::from(group(logit) == own)))
         }));
 
         let mut basis = Matrix::zeros(functions.len(), shape.cols);
