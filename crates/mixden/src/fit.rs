@@ -1,11 +1,12 @@
 //! From options and a table to a model.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use rayon::prelude::*;
 
 use crate::config::Settings;
-use crate::members::{Fitted, Fitting, HeldOut};
+use crate::members::{Fitted, Fitting};
 use crate::problem::Problem;
 use crate::progress::{Task, supervise};
 use crate::{Config, Curve, Data, Error, Model, Observer, Result, Summary, Validation};
@@ -105,19 +106,31 @@ impl Problem {
     ) -> Result<Model> {
         let (rows, validation) = (self.all_training_rows(), self.given_validation_rows());
         let fitting = Fitting { problem: self, rows: &rows, validation: &validation };
-        let Fitted { ensemble, settings, curves, held_out, mut notes } =
-            fitting.members(config, earlier.map(Model::ensemble), task)?;
-        let baseline_settings = Settings::baseline(&self.facts(rows.len()), settings.min_scale);
-        let baseline = fitting.baseline(&baseline_settings, task.part(0.0))?;
-        let validate = |held_out: HeldOut| -> Result<Validation> {
-            let baseline_nll = if validation.is_empty() {
-                fitting.blind_loss(&baseline_settings, &held_out.folds, task.part(0.0))?
+        let earlier = earlier.map(Model::ensemble);
+        let lineup = fitting.lineup(config, earlier)?;
+        let (settings, folds) = (&lineup.settings, lineup.folds());
+        let blind = Settings::baseline(&self.facts(rows.len()), settings.min_scale);
+        let baselines = || {
+            let task = task.part(0.0);
+            let own_folds = if validation.is_empty() { &folds[..] } else { &[] };
+            rayon::join(
+                || fitting.baseline(&blind, task),
+                || fitting.blind_loss(&blind, own_folds, task),
+            )
+        };
+        let (fitted, (baseline, blind_loss)) =
+            rayon::join(|| fitting.members(&lineup, earlier, task), baselines);
+        let Fitted { ensemble, curves, held_out_nll, mut notes } = fitted?;
+        let (baseline, blind_loss) = (baseline?, blind_loss?);
+        let validation = held_out_nll.map(|nll| Validation {
+            rows: folds.iter().copied().flatten().collect::<HashSet<_>>().len(),
+            nll,
+            baseline_nll: if validation.is_empty() {
+                blind_loss
             } else {
                 fitting.loss(&baseline, &validation)
-            };
-            Ok(Validation { rows: held_out.distinct_rows(), nll: held_out.nll, baseline_nll })
-        };
-        let validation = held_out.map(validate).transpose()?;
+            },
+        });
         let sample =
             Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(COMPARED_ROWS)));
         let excess = fitting.loss(&ensemble, &sample) - fitting.loss(&baseline, &sample);
@@ -143,8 +156,8 @@ impl Problem {
 
 impl Fitting<'_> {
     /// The mean loss of `folds`, each under a baseline that was fitted without it, as a member is.
-    fn blind_loss(self, settings: &Settings, folds: &[Vec<u32>], task: Task) -> Result<f64> {
-        let score = |fold: &Vec<u32>| {
+    fn blind_loss(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<f64> {
+        let score = |fold: &&[u32]| {
             let mut is_held = vec![false; self.problem.training_rows];
             fold.iter().for_each(|&row| is_held[row as usize] = true);
             let rows = self.rows.iter().copied().filter(|&row| !is_held[row as usize]);

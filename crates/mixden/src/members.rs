@@ -31,39 +31,39 @@ pub(crate) struct Fitting<'a> {
     pub validation: &'a [u32],
 }
 
-/// A trained ensemble, with what was learnt along the way.
-pub(crate) struct Fitted {
-    pub ensemble: Ensemble,
+/// An ensemble that is ready to train.
+pub(crate) struct Lineup {
+    network: Network,
     pub settings: Settings,
-    pub curves: Vec<Curve>,
-    pub held_out: Option<HeldOut>,
-    pub notes: Vec<String>,
+    /// One for each member.
+    splits: Vec<Split>,
+    notes: Vec<String>,
 }
 
-/// The members' validation rows, and their mean loss.
-pub(crate) struct HeldOut {
-    /// One for each member, or one for all where they hold out the same rows.
-    pub folds: Vec<Vec<u32>>,
-    pub nll: f64,
-}
-
-impl HeldOut {
-    pub fn distinct_rows(&self) -> usize {
-        self.folds.iter().flatten().collect::<std::collections::HashSet<_>>().len()
+impl Lineup {
+    /// The validation rows of each member, or one set for all where they hold out the same.
+    pub fn folds(&self) -> Vec<&[u32]> {
+        let tests = self.splits.iter().map(|split| &split.test[..]);
+        let mut folds = Vec::from_iter(tests.filter(|rows| !rows.is_empty()));
+        folds.dedup();
+        folds
     }
 }
 
+/// A trained ensemble, with what was learnt along the way.
+pub(crate) struct Fitted {
+    pub ensemble: Ensemble,
+    pub curves: Vec<Curve>,
+    /// The mean loss of the members' validation rows, if they had any.
+    pub held_out_nll: Option<f64>,
+    pub notes: Vec<String>,
+}
+
 impl Fitting<'_> {
-    /// Trains new members, or those of an `earlier` ensemble further.
-    pub fn members(
-        self,
-        config: &Config,
-        earlier: Option<&Ensemble>,
-        task: Task,
-    ) -> Result<Fitted> {
+    /// Settles the options, the network and the splits, for new members or an `earlier` ensemble's.
+    pub fn lineup(self, config: &Config, earlier: Option<&Ensemble>) -> Result<Lineup> {
         let mut settings = Settings::new(config, &self.problem.facts(self.rows.len()));
         settings.reconcile_scales(config);
-        let seed = Seed(settings.random_state);
         let network = match earlier {
             Some(ensemble) => ensemble.network.clone(),
             None => self.network(&settings)?,
@@ -74,13 +74,25 @@ impl Fitting<'_> {
         limits::TRAINING_MEMORY.check::<f32>(network.size * copies)?;
         let mut notes = Vec::new();
         let splits = self.splits(&mut settings, config, &mut notes)?;
-        let task = task.part(1.0 / splits.len() as f64);
+        Ok(Lineup { network, settings, splits, notes })
+    }
+
+    /// Trains new members, or those of an `earlier` ensemble further.
+    pub fn members(
+        self,
+        lineup: &Lineup,
+        earlier: Option<&Ensemble>,
+        task: Task,
+    ) -> Result<Fitted> {
+        let Lineup { network, settings, splits, notes } = lineup;
+        let (seed, task) = (Seed(settings.random_state), task.part(1.0 / splits.len() as f64));
         let trained = splits.par_iter().with_max_len(1).enumerate().map(|(index, split)| {
             let start = earlier.map(|ensemble| &ensemble.members[index]);
-            self.train(&network, &settings, split, seed.part(index), start, task)
+            self.train(network, settings, split, seed.part(index), start, task)
         });
         let trained = trained.collect::<Result<Vec<_>>>()?;
 
+        let mut notes = notes.clone();
         let slowest = trained.iter().map(|member| member.learning_rate).fold(f64::MAX, f64::min);
         if slowest < settings.learning_rate {
             notes.push(format!(
@@ -88,10 +100,11 @@ impl Fitting<'_> {
                 number(slowest)
             ));
         }
-        let held_out = self.held_out(&splits, &trained);
+        let held_out_nll = self.held_out_nll(splits, &trained);
         let (members, curves) =
             trained.into_iter().map(|member| (member.parameters, member.curve)).unzip();
-        Ok(Fitted { ensemble: Ensemble { network, members }, settings, curves, held_out, notes })
+        let ensemble = Ensemble { network: network.clone(), members };
+        Ok(Fitted { ensemble, curves, held_out_nll, notes })
     }
 
     /// The shape that all the members share.
@@ -198,15 +211,12 @@ impl Fitting<'_> {
         Ok(vec![Split { train: self.rows.to_vec(), test: self.validation.to_vec() }; count])
     }
 
-    fn held_out(self, splits: &[Split], trained: &[Trained]) -> Option<HeldOut> {
+    fn held_out_nll(self, splits: &[Split], trained: &[Trained]) -> Option<f64> {
         let weight = |split: &Split| self.problem.targets.total_weight(&split.test);
         let losses = splits
             .iter()
             .zip(trained)
             .map(|(split, member)| Some(weight(split) * member.validation?));
-        let nll = losses.sum::<Option<f64>>()? / splits.iter().map(weight).sum::<f64>();
-        let mut folds = Vec::from_iter(splits.iter().map(|split| split.test.clone()));
-        folds.dedup();
-        Some(HeldOut { folds, nll })
+        Some(losses.sum::<Option<f64>>()? / splits.iter().map(weight).sum::<f64>())
     }
 }

@@ -120,11 +120,8 @@ impl<'a> Race<'a> {
         let (started, problem) = (Instant::now(), &self.problems[entrant.problem]);
         let observed = &problem.data.observed;
         let mut likelihoods = Vec::with_capacity(split.test.len());
-        match (Fitting { problem, rows: &split.train, validation: &[] }).members(
-            &entrant.config,
-            None,
-            task,
-        ) {
+        let fitting = Fitting { problem, rows: &split.train, validation: &[] };
+        match fitting.members(&fitting.lineup(&entrant.config, None)?, None, task) {
             Err(Error::Diverged) => likelihoods.resize(split.test.len(), f64::NEG_INFINITY),
             fitted => {
                 let ensemble = fitted?.ensemble;
