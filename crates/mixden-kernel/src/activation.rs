@@ -41,7 +41,7 @@ impl Activation {
             }
             Self::Relu => (x.max(0.0), x.above(0.0).select(one, 0.0)),
             Self::Elu => {
-                let slope = bounded.min(0.0).exp_bounded();
+                let slope = bounded.min(0.0).exp2_of_multiple(LOG2_E);
                 (x.above(0.0).select(x, slope - 1.0), slope)
             }
             Self::Silu => {

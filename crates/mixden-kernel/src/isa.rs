@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::{Fallback, Level};
+use fearless_simd::{Fallback, Level, Simd};
 
 /// An instruction set that this processor has. The kernels are its methods.
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +59,14 @@ impl Isa {
             Self::Portable(_) => "portable",
         }
     }
+}
+
+/// Runs `work` as a function of its own, so that a loop in it has all the registers to itself.
+///
+/// The closure must be `#[inline(always)]`.
+#[inline(never)]
+pub fn apart<S: Simd, T>(simd: S, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
 }
 
 /// Compiles `$body` once for each instruction set, and runs the version for `$isa`.

@@ -16,7 +16,7 @@ mod transpose;
 
 pub use activation::Activation;
 pub use fearless_simd::Simd;
-pub use isa::Isa;
+pub use isa::{Isa, apart};
 pub use lanes::{Lanes, Mask, Vectors};
 pub use matrix::{Buffer, MAX_LANES, Matrix, Shape, View, ViewMut};
 pub use noise::Noise;

@@ -1,4 +1,4 @@
-//! Elementary functions on vectors. The polynomials are minimax fits, good to about 1e-7.
+//! Elementary functions on vectors. The polynomials are minimax fits, good to 3e-6 or better.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -10,8 +10,10 @@ use crate::lanes::each;
 /// Adding this leaves a float's nearest integer in its low bits.
 const ROUNDER: f32 = 12_582_912.0;
 const MANTISSA_BITS: u32 = 23;
-/// Below this `exp` gives 0, so that products of its results never become slow subnormals.
+/// Exponentials stop here, so that their products never become slow subnormals.
 const EXP_FLOOR: f32 = -46.0;
+/// Floats of this size lie about 1e-20 apart.
+const TINY: f32 = 1e-13;
 
 impl<S: Simd, const N: usize> Vectors<S, N> {
     /// The polynomial with these coefficients, lowest power first.
@@ -27,52 +29,57 @@ impl<S: Simd, const N: usize> Vectors<S, N> {
     /// 2^(x · rate), where that exponent lies within ±126.
     #[inline(always)]
     pub(crate) fn exp2_of_multiple(self, rate: f32) -> Self {
-        let rounded = self.mul_add(rate, ROUNDER);
-        let fraction = self.mul_add(rate, -(rounded - ROUNDER));
         #[allow(clippy::approx_constant, reason = "a fitted coefficient, not ln 2 itself")]
-        let power = fraction.polynomial([
-            1.0,
-            0.693_147,
-            0.240_222_42,
-            0.055_507_336,
-            0.009_671_513,
-            0.001_326_472_4,
-        ]);
+        self.exp2_by(
+            rate,
+            [1.0, 0.693_147, 0.240_222_42, 0.055_507_336, 0.009_671_513, 0.001_326_472_4],
+        )
+    }
+
+    /// `coefficients` give 2^f for |f| ≤ ½.
+    #[inline(always)]
+    fn exp2_by<const TERMS: usize>(self, rate: f32, coefficients: [f32; TERMS]) -> Self {
+        let rounded = self.mul_add(rate, ROUNDER);
+        let power = self.mul_add(rate, -(rounded - ROUNDER)).polynomial(coefficients);
         Self(each!(index => {
             let exponent = rounded.0[index].to_bits() << MANTISSA_BITS;
             S::f32s::from_bits(power.0[index].to_bits() + exponent)
         }))
     }
 
-    /// eˣ for |x| < 87.
+    /// eˣ for |x| < 87, to within 5e-6 of its size.
     #[inline(always)]
-    pub fn exp_bounded(self) -> Self {
-        self.exp2_of_multiple(LOG2_E)
+    pub fn exp_rough(self) -> Self {
+        self.exp2_by(LOG2_E, [1.0, 0.693_124_2, 0.240_240_99, 0.055_906_433, 0.009_582_856])
+    }
+
+    /// Like [`Self::exp_rough`] for any x < 87, but never under 1e-20.
+    #[inline(always)]
+    pub fn exp_floored(self) -> Self {
+        self.max(EXP_FLOOR).exp_rough()
     }
 
     /// eˣ for any x < 87; results under 1e-20 become 0.
     #[inline(always)]
     pub fn exp(self) -> Self {
-        self.above(EXP_FLOOR).select(self.exp_bounded(), 0.0)
+        self.above(EXP_FLOOR).select(self.exp2_of_multiple(LOG2_E), 0.0)
     }
 
     /// tanh x, as a ratio of polynomials.
     #[inline(always)]
     pub(crate) fn tanh(self) -> Self {
-        // Past 9 it is 1 in f32.
-        let x = self.max(-9.0).min(9.0);
+        // The ratio reaches 1 here.
+        let x = self.max(-6.961).min(6.961);
         let square = x * x;
-        let above =
-            square.polynomial([1.0, 0.133_839_67, 3.498_979_8e-3, 2.066_099e-5, 1.341_943_45e-8]);
-        let below =
-            square.polynomial([1.0, 0.467_172_9, 2.589_014_5e-2, 3.291_011_7e-4, 7.804_572_4e-7]);
+        let above = square.polynomial([1.0, 0.123_289_25, 2.299_592_6e-3, 4.031_094e-6]);
+        let below = square.polynomial([1.0, 0.456_616, 2.118_069_9e-2, 1.447_367_7e-4]);
         x * above / below
     }
 
-    /// Zero in place of a value that is decaying toward the slow subnormals.
+    /// The value, rounded near zero to steps of 1e-20, so that it can't decay into slow subnormals.
     #[inline(always)]
     pub(crate) fn flushed(self) -> Self {
-        self.abs().below(1e-20).select(0.0, self)
+        (self + TINY) - TINY
     }
 
     /// ln x for a positive, normal x.

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::{Isa, Lanes, Vectors, vectorized};
+use crate::{Isa, Lanes, MAX_LANES, Vectors, vectorized};
 
 /// A stream of noise. Every buffer given to it holds whole vectors.
 #[derive(Clone, Copy, Debug)]
@@ -40,12 +40,23 @@ impl Noise {
 
     #[inline(always)]
     fn drop_out<S: Simd>(&mut self, simd: S, values: &mut [f32], slopes: &mut [f32], chance: f32) {
-        let slopes = slopes.chunks_exact_mut(Lanes::<S>::LEN);
-        for (values, slopes) in values.chunks_exact_mut(Lanes::<S>::LEN).zip(slopes) {
-            let dropped = unit_interval::<S>(self.bits(simd) >> 12, 20).below(chance);
-            let factor = dropped.select(0.0, 1.0 / (1.0 - chance));
-            (Lanes::load(simd, values) * factor).store(values);
-            (Lanes::load(simd, slopes) * factor).store(slopes);
+        let lanes = Lanes::<S>::LEN;
+        let threshold = (f64::from(chance) * 2f64.powi(32) - 2f64.powi(31)) as i32;
+        let (zero, kept) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0 / (1.0 - chance)));
+        // A hash costs more than all the rest, so each serves two values, 16 apart.
+        for (values, slopes) in
+            values.chunks_mut(2 * MAX_LANES).zip(slopes.chunks_mut(2 * MAX_LANES))
+        {
+            for first in (0..MAX_LANES).step_by(lanes) {
+                let bits: S::i32s = self.bits(simd).bitcast();
+                for (at, bits) in [(first, bits), (first + MAX_LANES, bits << 16)] {
+                    if at < values.len() {
+                        let factor = Vectors::<S, 1>([bits.simd_lt(threshold).select(zero, kept)]);
+                        (Lanes::load(simd, &values[at..]) * factor).store(&mut values[at..]);
+                        (Lanes::load(simd, &slopes[at..]) * factor).store(&mut slopes[at..]);
+                    }
+                }
+            }
         }
     }
 }

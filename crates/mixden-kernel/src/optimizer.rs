@@ -49,16 +49,17 @@ fn adam<S: Simd>(
     let count = step.step.min(1 << 20) as f32;
     let square_correction = (1.0 - step.beta2.powf(count)).sqrt();
     let rate = step.rate * square_correction / (1.0 - step.beta1.powf(count));
+    let scale = step.gradient_scale;
     let state = means.chunks_exact_mut(lanes).zip(squares.chunks_exact_mut(lanes));
     for ((weights, gradient), (means, squares)) in
         weights.chunks_exact_mut(lanes).zip(gradient.chunks_exact(lanes)).zip(state)
     {
-        let slope = Lanes::load(simd, gradient) * step.gradient_scale;
-        let mean =
-            Lanes::load(simd, means).mul_add(step.beta1, slope * (1.0 - step.beta1)).flushed();
-        let square = (slope * (1.0 - step.beta2))
-            .mul_add(slope, Lanes::load(simd, squares) * step.beta2)
-            .max(1e-30);
+        let slope = Lanes::load(simd, gradient) * (scale * (1.0 - step.beta1));
+        let mean = Lanes::load(simd, means).mul_add(step.beta1, slope).flushed();
+        // The least term keeps the squares clear of the subnormals.
+        let kept = Lanes::load(simd, squares).mul_add(step.beta2, 1e-30);
+        let square =
+            (slope * ((1.0 - step.beta2) / (1.0 - step.beta1).powi(2))).mul_add(slope, kept);
         let change = mean * -rate / (square.sqrt() + EPSILON * square_correction);
         Lanes::load(simd, weights).mul_add(step.shrink, change).flushed().store(weights);
         mean.store(means);

@@ -83,17 +83,9 @@ const SMALL_FACTOR: usize = 8192;
 
 impl Isa {
     /// Computes `left · right`, and finishes it into `out`.
-    pub fn product(self, left: Left, right: View, out: ViewMut, finish: Finish) {
-        let rows = left.rows();
-        let (matrix, depth, left_row_step, left_depth_step) = match left {
-            Left::Plain(m) => (m, m.shape.cols, m.shape.stride(), 1),
-            Left::Transposed(m) => (m, m.shape.rows, 1, m.shape.stride()),
-        };
-        assert_eq!(
-            (rows, depth, right.shape.cols),
-            (out.shape.rows, right.shape.rows, out.shape.cols)
-        );
-        let cols = out.shape.padded_cols();
+    pub fn product(self, left: Left, right: View, mut out: ViewMut, finish: Finish) {
+        let plain = Operands::new(left, right, &mut out);
+        let (rows, Operands { cols, depth, out_stride: stride, .. }) = (left.rows(), plain);
         let (combine, bias, mut activate) = match finish {
             Finish::Store => (Combine::Store, Bias::None, None),
             Finish::Add => (Combine::Add, Bias::None, None),
@@ -109,22 +101,9 @@ impl Isa {
                 )
             }
         };
-        let operands = Operands {
-            left: matrix.data.as_ptr(),
-            left_row_step,
-            left_depth_step,
-            right: right.data.as_ptr(),
-            right_stride: right.shape.stride(),
-            out: out.data.as_mut_ptr(),
-            out_stride: out.shape.stride(),
-            bias,
-            depth,
-            cols,
-            combine,
-        };
+        let operands = Operands { combine, bias, ..plain };
         // A right factor too large for the cache is read once, and activated afterwards.
         let is_small = depth * cols <= SMALL_FACTOR;
-        let stride = operands.out_stride;
         let strip = if activate.is_some() && is_small {
             STRIP_FLOATS.div_ceil(stride)
         } else {
@@ -133,8 +112,8 @@ impl Isa {
         let strip = strip.next_multiple_of(WHOLE_BLOCKS);
         for first in (0..rows).step_by(strip) {
             let last = rows.min(first + strip);
-            // SAFETY: each view covers its padded shape, the shapes agree, and `out` is borrowed mutably.
-            vectorized!(self, simd => unsafe { operands.strip(simd, first, last) });
+            // SAFETY: the rows are the output's.
+            unsafe { self.strip(&operands, first, last, 0) };
             if let Some((activation, slopes)) = &mut activate {
                 let (start, len) = (first * stride, (last - first) * stride);
                 // SAFETY: the strip lies within the output, and nothing else refers to it.
@@ -143,15 +122,62 @@ impl Isa {
             }
         }
     }
+
+    /// Stores a product that is known to be symmetric, computing little more than its upper half.
+    pub fn symmetric_product(self, left: Left, right: View, mut out: ViewMut) {
+        let (side, operands) = (out.shape.rows, Operands::new(left, right, &mut out));
+        assert_eq!(side, out.shape.cols);
+        // Rows past the last whole band are computed in full.
+        let banded = side / MAX_LANES * MAX_LANES;
+        // SAFETY: the rows are the output's, and each band starts at a whole vector within it.
+        unsafe {
+            for first in (0..banded).step_by(MAX_LANES) {
+                self.strip(&operands, first, first + MAX_LANES, first);
+            }
+            self.strip(&operands, banded, side, 0);
+        }
+        self.mirror(out, banded);
+    }
+
+    /// Safety: as for [`Operands::strip`].
+    unsafe fn strip(self, operands: &Operands, first: usize, last: usize, col: usize) {
+        // SAFETY: the caller's promise.
+        vectorized!(self, simd => unsafe { operands.strip(simd, first, last, col) });
+    }
 }
 
 impl Operands {
-    /// Safety: rows `first..last` lie within the output.
+    /// Each view covers its padded shape, so shapes that agree keep every pointer in bounds.
+    fn new(left: Left, right: View, out: &mut ViewMut) -> Self {
+        let (matrix, depth, left_row_step, left_depth_step) = match left {
+            Left::Plain(m) => (m, m.shape.cols, m.shape.stride(), 1),
+            Left::Transposed(m) => (m, m.shape.rows, 1, m.shape.stride()),
+        };
+        assert_eq!(
+            (left.rows(), depth, right.shape.cols),
+            (out.shape.rows, right.shape.rows, out.shape.cols)
+        );
+        Self {
+            left: matrix.data.as_ptr(),
+            left_row_step,
+            left_depth_step,
+            right: right.data.as_ptr(),
+            right_stride: right.shape.stride(),
+            out: out.data.as_mut_ptr(),
+            out_stride: out.shape.stride(),
+            bias: Bias::None,
+            depth,
+            cols: out.shape.padded_cols(),
+            combine: Combine::Store,
+        }
+    }
+
+    /// Computes rows `first..last` from `col` on. Safety: they lie within the output, and `col` is
+    /// a multiple of [`MAX_LANES`].
     #[inline(always)]
-    unsafe fn strip<S: Simd>(self, simd: S, first: usize, last: usize) {
+    unsafe fn strip<S: Simd>(self, simd: S, first: usize, last: usize, mut col: usize) {
         let lanes = Lanes::<S>::LEN;
         let has_32_registers = lanes == 16 || cfg!(target_arch = "aarch64");
-        let mut col = 0;
         while col < self.cols {
             let vectors = (self.cols - col) / lanes;
             // SAFETY: no panel is wider than the columns left, which narrower vectors divide evenly.
@@ -180,7 +206,7 @@ impl Operands {
         // The next panel of a large right factor is fetched a little with each block.
         let has_next = self.depth * self.cols > 2 * SMALL_FACTOR && col + width < self.cols;
         let mut ahead = 0..if has_next { self.depth } else { 0 };
-        let share = if has_next { (self.depth * R).div_ceil(last - first) } else { 0 };
+        let share = if has_next { (self.depth * R).div_ceil((last - first).max(1)) } else { 0 };
         while row < last {
             for line in ahead.by_ref().take(share) {
                 for offset in (width..2 * width).step_by(MAX_LANES) {
@@ -255,7 +281,11 @@ impl Operands {
 #[inline(always)]
 unsafe fn load<S: Simd, const V: usize>(simd: S, from: *const f32) -> Vectors<S, V> {
     // SAFETY: the caller's promise.
-    Vectors::load(simd, unsafe { slice::from_raw_parts(from, Vectors::<S, V>::LEN) })
+    unsafe {
+        // Without this, the inner loop tests for null.
+        std::hint::assert_unchecked(!from.is_null());
+        Vectors::load(simd, slice::from_raw_parts(from, Vectors::<S, V>::LEN))
+    }
 }
 
 #[inline(always)]

@@ -26,7 +26,7 @@ impl Isa {
         vectorized!(self, simd => squared_norm(simd, values))
     }
 
-    /// Multiplies every value by `factor`. Results too small to matter become 0.
+    /// Multiplies every value by `factor`.
     pub fn scale(self, values: &mut [f32], factor: f32) {
         vectorized!(self, simd => scale(simd, values, factor));
     }

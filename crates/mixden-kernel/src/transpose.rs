@@ -81,6 +81,22 @@ impl Isa {
         vectorized!(self, simd => whole_squares(simd, from, &mut to));
         vectorized!(self, simd => edges(simd, from, &mut to));
     }
+
+    /// Within the top left `side` rows and columns, copies the squares above the diagonal to below it.
+    pub(crate) fn mirror(self, matrix: ViewMut, side: usize) {
+        vectorized!(self, simd => mirror(simd, matrix, side));
+    }
+}
+
+#[inline(always)]
+fn mirror<S: Simd>(simd: S, matrix: ViewMut, side: usize) {
+    let (lanes, stride) = (Lanes::<S>::LEN, matrix.shape.stride());
+    for row in (0..side).step_by(lanes) {
+        let (above, below) = matrix.data.split_at_mut(row * stride);
+        for col in (0..row).step_by(lanes) {
+            transpose_lanes(simd, &above[col * stride + row..], stride, &mut below[col..], stride);
+        }
+    }
 }
 
 #[inline(always)]

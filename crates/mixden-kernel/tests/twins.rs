@@ -72,6 +72,19 @@ proptest! {
     }
 
     #[test]
+    fn symmetric_products(side in 1..70usize, depth in 1..40usize, seed: u64) {
+        let factor = random(depth, side, seed);
+        for isa in Isa::available() {
+            let mut gram = random(side, side, !seed);
+            isa.symmetric_product(Left::Transposed(factor.view()), factor.view(), gram.view_mut());
+            for (row, col) in cells(side, side) {
+                let sum: f64 = (0..depth).map(|k| at(&factor, k, row) * at(&factor, k, col)).sum();
+                assert_near(at(&gram, row, col), sum, 1e-4);
+            }
+        }
+    }
+
+    #[test]
     fn sums_and_periodic_features(rows in 1..30usize, cols in 1..70usize, seed: u64) {
         let (a, b, waves) = (random(rows, cols, seed), random(rows, cols, !seed), random(2, cols, seed / 2));
         for isa in Isa::available() {
@@ -118,6 +131,7 @@ fn elementary_functions() {
     for isa in Isa::available() {
         for x in (-640..640).map(|step| f64::from(step) / 16.0) {
             assert_near(on_lanes!(isa, x, |v| v.exp()) / x.exp(), 1.0, 4e-6);
+            assert_near(on_lanes!(isa, x, |v| v.exp_floored()) / x.exp(), 1.0, 5e-6);
             assert_near(on_lanes!(isa, x.exp(), |v| v.ln()), x, 3e-7 * (1.0 + x.abs()));
             let tail = 0.5 * libm::erfc(x.abs() / 2.0 / SQRT_2) * (x * x / 8.0).exp();
             assert_near(
@@ -127,6 +141,7 @@ fn elementary_functions() {
             );
         }
         assert_eq!(on_lanes!(isa, -1e30, |v| v.exp()), 0.0);
+        assert_near(on_lanes!(isa, -1e30, |v| v.exp_floored()), 1e-20, 1e-21);
     }
 }
 
@@ -184,6 +199,7 @@ fn noise_is_normal_and_uncorrelated_and_dropout_keeps_the_mean() {
     let mean =
         |terms: &mut dyn Iterator<Item = f32>| terms.map(f64::from).sum::<f64>() / COUNT as f64;
     let reference = random(1, COUNT, 7 << 32);
+    let mut masks = Vec::new();
     for isa in Isa::available() {
         let mut draws = vec![0.0; COUNT];
         isa.fill_normal(&mut Noise::new(7 << 32), &mut draws, 1.0);
@@ -202,5 +218,35 @@ fn noise_is_normal_and_uncorrelated_and_dropout_keeps_the_mean() {
                 .all(|(value, slope)| [0.0, 1.25].contains(value) && *slope == 2.0 * value)
         );
         assert_near(mean(&mut values.iter().copied()), 1.0, 0.004);
+        for lag in [1, 16] {
+            let products =
+                &mut values.iter().zip(&values[lag..]).map(|(a, b)| (a - 1.0) * (b - 1.0));
+            assert_near(mean(products), 0.0, 0.002);
+        }
+        masks.push(values);
+    }
+    assert!(masks.iter().all(|mask| *mask == masks[0]));
+}
+
+#[test]
+fn decaying_values_never_become_subnormal() {
+    for isa in Isa::available() {
+        let (mut values, zeros) = (random(1, 16, 1), [0.0; 16]);
+        let (mut means, mut squares, mut blended) = ([1.0; 16], [1.0; 16], [-1.0; 16]);
+        for step in 1..400 {
+            let constants = AdamStep {
+                rate: 0.1,
+                beta1: 0.5,
+                beta2: 0.5,
+                step,
+                gradient_scale: 1.0,
+                shrink: 0.5,
+            };
+            isa.adam(constants, &mut values.data, &zeros, &mut means, &mut squares);
+            isa.blend(&mut blended, 0.5, &zeros, 1.0);
+            let all = [&values.data[..], &means, &squares, &blended].concat();
+            assert!(!all.iter().any(|value| value.is_subnormal()), "at step {step}");
+        }
+        assert!(blended[0].abs() < 1e-19 && means[0].abs() < 1e-19);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mixden_kernel::{Buffer, MAX_LANES, Matrix, Simd, Vectors};
+use mixden_kernel::{Buffer, MAX_LANES, Matrix, Simd, Vectors, apart};
 
 use super::{Head, TileTargets};
 
@@ -15,7 +15,7 @@ pub(super) type Lanes<S> = Vectors<S, VECTORS>;
 
 /// Working space for one group.
 pub(crate) struct HeadScratch {
-    buffers: [Buffer; 4],
+    buffers: [Buffer; 3],
     /// Values that depend only on the free parameters.
     pub(super) constants: Vec<[f32; 3]>,
 }
@@ -23,7 +23,7 @@ pub(crate) struct HeadScratch {
 impl HeadScratch {
     pub fn new(head: &Head) -> Self {
         let spare = head.components() + 2 * head.dims;
-        let sizes = [head.outputs(), head.logits(), head.logits(), spare];
+        let sizes = [head.outputs(), head.logits(), spare];
         Self {
             buffers: sizes.map(|size| Buffer::zeros(size * MOST_ROWS)),
             constants: vec![[0.0; 3]; head.free_parameters()],
@@ -40,7 +40,7 @@ impl HeadScratch {
         first: usize,
     ) -> Group<'a, S> {
         let packed = |data: &'a mut Buffer| Slots { simd, data, stride: Lanes::<S>::LEN };
-        let [derivatives, components, priors, spare] = &mut self.buffers;
+        let [derivatives, components, spare] = &mut self.buffers;
         Group {
             simd,
             targets,
@@ -53,7 +53,6 @@ impl HeadScratch {
             },
             derivatives: packed(derivatives),
             components: packed(components),
-            priors: packed(priors),
             spare: packed(spare),
         }
     }
@@ -83,6 +82,26 @@ impl<S: Simd> Slots<'_, S> {
         &mut self.data[place]
     }
 
+    /// Replaces each of the first `count` values x by e^(x − top), and returns their sum.
+    #[inline(always)]
+    pub fn exponentiate(&mut self, count: usize, top: Lanes<S>) -> Lanes<S> {
+        let (simd, stride) = (self.simd, self.stride);
+        let data = &mut self.data[..(count - 1) * stride + Lanes::<S>::LEN];
+        apart(
+            simd,
+            #[inline(always)]
+            move || {
+                let mut sum = Lanes::splat(simd, 0.0);
+                for slot in data.chunks_mut(stride) {
+                    let term = (Lanes::load(simd, slot) - top).exp_floored();
+                    term.store(slot);
+                    sum += term;
+                }
+                sum
+            },
+        )
+    }
+
     #[inline(always)]
     fn place(&self, index: usize) -> Range<usize> {
         // In 32 bits the sum can't overflow, which leaves one check of the bounds.
@@ -104,7 +123,6 @@ pub(super) struct Group<'a, S> {
     pub derivatives: Slots<'a, S>,
     /// Each component's log-likelihood, and then the loss's derivative with respect to it.
     pub components: Slots<'a, S>,
-    pub priors: Slots<'a, S>,
     pub spare: Slots<'a, S>,
 }
 

@@ -48,7 +48,7 @@ impl Kmn {
         }
         for (index, &[raw, ..]) in group.constants.iter().enumerate() {
             let ln_scale = head.scales.hold(group.splat(raw));
-            let precision = (-ln_scale).exp_bounded();
+            let precision = (-ln_scale).exp_rough();
             let (squared_precision, constant) =
                 (precision * precision, (ln_scale + LN_NORMAL_CONSTANT) * -dims);
             let kernels = index * count..(index + 1) * count;

@@ -110,39 +110,28 @@ impl Head {
     fn mix<S: Simd>(&self, group: &mut Group<S>, entropy_coefficient: f32) -> (Lanes<S>, Lanes<S>) {
         let (count, weight) = (self.logits(), group.of(&group.targets.weights));
         let (mut top_logit, mut top_joint) = (group.splat(f32::MIN), group.splat(f32::MIN));
-        let (mut prior_sum, mut joint_sum) = (group.splat(0.0), group.splat(0.0));
-        let Group { outputs: logits, components: joints, priors, .. } = group;
+        let Group { outputs: priors, components: joints, .. } = group;
         for index in 0..count {
-            let logit = logits.get(index);
+            let logit = priors.get(index);
             let joint = logit + joints.get(index);
             (top_logit, top_joint) = (top_logit.max(logit), top_joint.max(joint));
             joints.set(index, joint);
         }
-        // Two loops, since one would run out of registers.
-        for index in 0..count {
-            let term = (logits.get(index) - top_logit).exp();
-            prior_sum += term;
-            priors.set(index, term);
-        }
-        for index in 0..count {
-            let term = (joints.get(index) - top_joint).exp();
-            joint_sum += term;
-            joints.set(index, term);
-        }
+        let prior_sum = priors.exponentiate(count, top_logit);
+        let joint_sum = joints.exponentiate(count, top_joint);
         let loss = top_logit - top_joint + (prior_sum / joint_sum).ln();
         let mut objective = loss;
 
         if entropy_coefficient != 0.0 {
             // H = −Σ π ln π, and ∂H/∂a = −π (ln π + H), which is folded into the prior's term.
-            let normaliser = top_logit + prior_sum.ln();
-            let mut entropy = Lanes::splat(group.simd, 0.0);
+            let mut mean_ln = Lanes::splat(group.simd, 0.0);
             for index in 0..count {
-                entropy += priors.get(index) * (normaliser - logits.get(index));
+                mean_ln += priors.get(index) * priors.get(index).ln();
             }
-            entropy = entropy / prior_sum;
-            objective += entropy * entropy_coefficient;
+            mean_ln = mean_ln / prior_sum;
+            objective += (prior_sum.ln() - mean_ln) * entropy_coefficient;
             for index in 0..count {
-                let excess = normaliser - logits.get(index) - entropy;
+                let excess = mean_ln - priors.get(index).ln();
                 priors.set(index, priors.get(index) * excess.mul_add(entropy_coefficient, 1.0));
             }
         }
@@ -151,7 +140,7 @@ impl Head {
         for index in 0..count {
             let pull = joints.get(index) * joint_factor;
             joints.set(index, pull);
-            logits.set(index, priors.get(index).mul_add(prior_factor, pull));
+            priors.set(index, priors.get(index).mul_add(prior_factor, pull));
         }
         (loss, weight.above(0.0).select(objective * weight, 0.0))
     }

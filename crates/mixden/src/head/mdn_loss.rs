@@ -90,7 +90,7 @@ impl Mdn {
         for component in 0..self.components {
             let location = group.outputs.get(layout.locations + component) + shift;
             let ln_scale = head.scales.hold(group.outputs.get(layout.scales + component));
-            let precision = (-ln_scale).exp_bounded();
+            let precision = (-ln_scale).exp_rough();
             let z = ((target - location) * precision).max(-FARTHEST).min(FARTHEST);
             let [value, by_dof, factor] = self.radial(group, component, 1.0, z * self.direction(z));
             let pull = self.direction(z) * factor;
@@ -128,7 +128,7 @@ impl Mdn {
                     residual += group.outputs.get(coupling) * group.spare.get(earlier);
                 }
                 let ln_scale = head.scales.hold(group.outputs.get(layout.scale(component, axis)));
-                let precision = (-ln_scale).exp_bounded();
+                let precision = (-ln_scale).exp_rough();
                 let z = (residual * precision).max(-FARTHEST).min(FARTHEST);
                 size += z * self.direction(z);
                 ln_volume += ln_scale;

@@ -15,6 +15,9 @@ const REFRESH_INTERVAL: usize = 4;
 pub(super) struct Muon {
     direction: Matrix,
     next: Matrix,
+    /// Kept for a matrix with far fewer rows than columns, which is whitened from the left: that
+    /// is cheaper, and its Gram matrix then has full rank.
+    transposed: Option<Matrix>,
     /// The product of the last iterations' factors, and the length that it gave the direction then.
     whitener: Matrix,
     length: f32,
@@ -25,13 +28,24 @@ pub(super) struct Muon {
 
 impl Muon {
     pub fn new(shape: Shape, batch_rows: usize) -> Self {
+        let is_flat = 4 * shape.rows <= 3 * shape.cols;
+        let side = if is_flat { shape.rows } else { shape.cols };
+        let transposed = is_flat.then(|| Matrix::zeros(shape.cols, shape.rows));
         let (direction, square) =
-            (Matrix::zeros(shape.rows, shape.cols), Matrix::zeros(shape.cols, shape.cols));
+            (Matrix::zeros(shape.rows, shape.cols), Matrix::zeros(side, side));
         // 0.2 matches the size of Adam's steps. A larger batch's direction deserves more trust.
         let trust = (batch_rows as f32 / 64.0).clamp(1.0, 4.0).sqrt();
         let gain = 0.2 * trust * (shape.rows.max(shape.cols) as f32).sqrt();
         let squares = std::array::from_fn(|_| square.clone());
-        Self { next: direction.clone(), direction, whitener: square, squares, length: 0.0, gain }
+        Self {
+            transposed,
+            next: direction.clone(),
+            direction,
+            whitener: square,
+            squares,
+            length: 0.0,
+            gain,
+        }
     }
 
     pub fn step(
@@ -49,7 +63,11 @@ impl Muon {
         if is_fresh {
             self.find_whitener(isa);
         }
-        multiply(isa, &self.direction, &self.whitener, &mut self.next);
+        let (left, right) = match self.transposed {
+            Some(_) => (&self.whitener, &self.direction),
+            None => (&self.direction, &self.whitener),
+        };
+        isa.product(Left::Plain(left.view()), right.view(), self.next.view_mut(), Finish::Store);
         let length = isa.squared_norm(&self.next.data).sqrt() + 1e-20;
         if is_fresh {
             self.length = length;
@@ -64,16 +82,20 @@ impl Muon {
 
     /// Runs the iterations on the direction's Gram matrix, and gathers their factors.
     fn find_whitener(&mut self, isa: Isa) {
-        let (Self { direction, whitener, squares: [gram, factor, spare], .. }, [a, b, c]) =
-            (self, QUINTIC);
+        let (
+            Self { direction, transposed, whitener, squares: [gram, factor, spare], .. },
+            [a, b, c],
+        ) = (self, QUINTIC);
         let norm = isa.squared_norm(&direction.data).sqrt() + 1e-12;
         isa.scale(&mut direction.data, 1.0 / norm);
-        isa.product(
-            Left::Transposed(direction.view()),
-            direction.view(),
-            gram.view_mut(),
-            Finish::Store,
-        );
+        let columns = match transposed {
+            Some(transposed) => {
+                isa.transpose(direction.view(), transposed.view_mut());
+                transposed.view()
+            }
+            None => direction.view(),
+        };
+        isa.symmetric_product(Left::Transposed(columns), columns, gram.view_mut());
         for iteration in 0..ITERATIONS {
             if iteration > 0 {
                 multiply(isa, gram, factor, spare);
@@ -92,6 +114,7 @@ impl Muon {
     }
 }
 
+/// All the factors are polynomials in one symmetric matrix, so their products are symmetric too.
 fn multiply(isa: Isa, left: &Matrix, right: &Matrix, out: &mut Matrix) {
-    isa.product(Left::Plain(left.view()), right.view(), out.view_mut(), Finish::Store);
+    isa.symmetric_product(Left::Plain(left.view()), right.view(), out.view_mut());
 }

@@ -26,8 +26,9 @@ fn has_ordered_quantiles(predicted: &Distribution) -> bool {
 fn a_target_equal_to_its_input_ends_with_a_finite_loss() {
     let x = numbers(&line(0, 200), "x").to_vec();
     let table = Frame::new([("x", x.clone()), ("y", x)]).unwrap();
-    for recipe in ["auto", "classic"] {
-        let options = json!({"recipe": recipe, "n_centers": 20, "n_training_epochs": 300, "learning_rate": 0.01});
+    // At a high constant rate, the last step would land anywhere.
+    for (recipe, epochs, rate) in [("auto", 300, 0.01), ("classic", 1000, 0.001)] {
+        let options = json!({"recipe": recipe, "n_centers": 20, "n_training_epochs": epochs, "learning_rate": rate});
         let model = fit_plain(&tiny(options), &table);
         assert!(model.curves()[0].training.iter().all(|loss| loss.is_finite()));
         let nll = model.score(&table.select(&[0, 1, 2, 3, 4])).unwrap().nll;
