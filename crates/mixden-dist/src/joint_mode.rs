@@ -1,20 +1,47 @@
 //! The peak of the joint density of several targets, by climbing from the components' centres.
 
+use crate::batch::cost;
 use crate::component::{Component, solve};
 use crate::joint::Joint;
+use crate::mode::FRINGE_SHARE;
 use crate::special::ln_sum_exp;
-use crate::{Distribution, Family};
+use crate::{Distribution, Error, Family};
 
 /// Climbs start from this many centres: those where the density is highest.
 const STARTS: usize = 16;
 const MAX_STEPS: usize = 5000;
 
 impl Distribution {
-    pub(crate) fn joint_mode(&self, row: usize, out: &mut [f64]) {
+    pub(crate) fn joint_modes(&self) -> Result<Vec<f64>, Error> {
+        let edges = |axis: usize| match self.space.maps[axis].is_affine() {
+            true => Ok(Vec::new()),
+            false => self.marginal(axis)?.quantiles(&[FRINGE_SHARE, 1.0 - FRINGE_SHARE]),
+        };
+        let edges = (0..self.dims()).map(edges).collect::<Result<Vec<_>, _>>()?;
+        let find = |(): &mut (), row: usize, out: &mut [f64]| {
+            let core = self.space.maps.iter().zip(&edges).map(|(map, edges)| {
+                let edge = |side: usize| map.to_latent(edges[2 * row + side]);
+                [map.lower.map_or(f64::MIN, |_| edge(0)), map.upper.map_or(f64::MAX, |_| edge(1))]
+            });
+            self.joint_mode(row, &Vec::from_iter(core), out);
+        };
+        Ok(self.fill((self.len(), self.dims()), cost::NESTED_INTEGRAL, || (), find))
+    }
+
+    /// `core` is each axis's latent range without the fringes at its bounds.
+    fn joint_mode(&self, row: usize, core: &[[f64; 2]], out: &mut [f64]) {
         let parts: Vec<Component> = self.components.row(row).collect();
         let joint = &mut Joint::new(self, row);
+        // As with one target, a spike in a fringe counts only with the height at the fringe's edge.
+        let merit = |joint: &mut Joint, z: &[f64]| {
+            let inner =
+                Vec::from_iter(z.iter().zip(core).map(|(z, [low, high])| z.max(*low).min(*high)));
+            let height = self.ln_height(joint, z);
+            // A climb that ran off to a bound has no finite height, and counts last.
+            if height.is_finite() { height.min(self.ln_height(joint, &inner)) } else { f64::MIN }
+        };
         let mut starts: Vec<_> =
-            parts.iter().map(|part| (self.ln_height(joint, part.loc), part.loc)).collect();
+            parts.iter().map(|part| (merit(joint, part.loc), part.loc)).collect();
         starts.sort_by(|a, b| b.0.total_cmp(&a.0));
         let precisions: Vec<_> = parts.iter().map(precision).collect();
         let peaks = starts.iter().take(STARTS).map(|&(_, start)| {
@@ -23,9 +50,7 @@ impl Distribution {
                 Family::Laplace => self.climb_corners(joint, &parts, &mut z),
                 _ => self.climb(joint, &parts, &precisions, &mut z),
             }
-            // A climb that ran off to a bound has no finite height, and counts last.
-            let height = self.ln_height(joint, &z);
-            (if height.is_finite() { height } else { f64::MIN }, z)
+            (merit(joint, &z), z)
         });
         if let Some((_, z)) = peaks.reduce(|best, peak| if peak.0 > best.0 { peak } else { best }) {
             for ((out, z), map) in out.iter_mut().zip(z).zip(&self.space.maps) {

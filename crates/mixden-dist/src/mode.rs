@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::batch::cost;
 use crate::component::Part;
 use crate::mixture::UNDERFLOW_RISK;
 use crate::root::Solver;
@@ -16,7 +15,7 @@ const SLOPE_SHARE: f64 = 1e-7;
 /// A bound is a peak if the density still rises towards it with only this share left beyond.
 const BOUND_SHARE: f64 = 1e-3;
 /// A peak within this share of a bound is no mode unless the density is still highest that far in.
-const FRINGE_SHARE: f64 = 0.05;
+pub(crate) const FRINGE_SHARE: f64 = 0.05;
 
 /// A local maximum of a density, or of the probabilities on a grid.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,17 +30,11 @@ impl Distribution {
     /// The highest peak: rows × targets. With several targets it is the joint density's peak.
     ///
     /// Off a grid, a point mass is the mode when it outweighs the whole continuous part. A spike at
-    /// one target's bound is the mode only if it stands above the other peaks for 5% of the
-    /// probability, and is then given as the bound itself.
+    /// a bound is the mode only if it stands above the other peaks for 5% of the probability. With
+    /// one target it is then given as the bound itself.
     pub fn mode(&self) -> Result<Vec<f64>, Error> {
         if self.dims() > 1 {
-            let shape = (self.len(), self.dims());
-            return Ok(self.fill(
-                shape,
-                cost::NESTED_INTEGRAL,
-                || (),
-                |(), row, out| self.joint_mode(row, out),
-            ));
+            return self.joint_modes();
         }
         Ok(self.each_curve(|row| row.mode()))
     }

@@ -178,3 +178,22 @@ fn batches_cross_threads() {
     fn is_shareable<T: Send + Sync>() {}
     is_shareable::<Distribution>();
 }
+
+#[test]
+fn a_spike_with_almost_no_probability_is_not_the_joint_mode() {
+    let with_spike = |share: f64| {
+        let parts = Components {
+            dims: 2,
+            locs: Values::PerRow(vec![19.5, 29.5, -12.0, 29.5]),
+            scales: Scales::Diagonal(Values::PerRow(vec![2.0, 2.0, 1.0, 2.0])),
+            ..components(Family::Normal, 0.0, &[[1.0 - share, 0.0, 1.0], [share, 0.0, 1.0]])
+        };
+        mapped(parts, &[POSITIVE; 2])
+    };
+    // Far from the bound, y = 2 (z + 0.5). Close to it, y is log-normal.
+    let (hump, spike) = ([40.0, 60.0], [2.0 * (-12.5_f64).exp(), 60.0]);
+    let light = with_spike(0.01);
+    assert!(light.pdf(&spike).unwrap()[0] > 100.0 * light.pdf(&hump).unwrap()[0]);
+    assert_close(&light.mode().unwrap(), &hump, 1e-6);
+    assert_close(&with_spike(0.3).mode().unwrap(), &spike, 1e-4);
+}
