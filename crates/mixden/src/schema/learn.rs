@@ -40,7 +40,6 @@ impl Schema {
                 None => learner.insert(Learner::new(frame, roles)?),
             };
             learner.add(frame)?;
-            limits::ROWS.check(frame.first_row() + frame.rows())?;
             data.append_targets(learner.schema.dataset(frame)?, frame.first_row() as u32);
             data.check_memory(0)
         })?;
@@ -98,6 +97,7 @@ impl Learner {
         if frame.names() != self.names {
             return Err(Error::BadTable("the table's chunks have different columns".into()));
         }
+        limits::ROWS.check(frame.first_row().saturating_add(frame.rows()))?;
         let rows = ObservedColumns::read(&self.schema, frame)?.usable_rows(&mut self.dropped)?;
         self.kept += rows.len();
         let mut tallies = self.tallies.iter_mut();

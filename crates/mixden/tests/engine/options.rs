@@ -116,6 +116,14 @@ fn options_past_a_limit_are_refused_before_the_table_is_read() {
 }
 
 #[test]
+fn a_row_past_the_limit_is_refused_in_the_first_scan() {
+    let last_chunk = |excess| line(0, 50).starting_at(limits::ROWS.most - 50 + excess);
+    let error = refusal(json!({}), &last_chunk(1), &["y"]);
+    assert!(matches!(error, Error::Limit { found: 4_000_000_001, .. }), "{error}");
+    assert!(mixden::fit(&tiny(json!({})), &Data::new(&last_chunk(0), &["y"]), &mut Silent).is_ok());
+}
+
+#[test]
 fn a_network_past_a_limit_is_refused_before_it_is_built() {
     let names = Vec::from_iter((0..40).map(|target| format!("y{target}")));
     let table = Frame::new(names.iter().map(|name| (name, vec![0.1, 0.5, -0.7, 1.3]))).unwrap();
