@@ -10,7 +10,7 @@ from mixden import MixtureDensityNetwork
 from numpy.typing import NDArray
 
 from ..markdown import table
-from .run import best_seconds
+from ..timing import in_turns, seconds
 
 N_ROWS = 20_000
 N_INPUTS = 8
@@ -36,7 +36,10 @@ def cores(scale: float) -> str:
         "An ensemble of 4": lambda n_jobs: MixtureDensityNetwork(
             n_members=4, n_training_epochs=8, n_jobs=n_jobs
         ).fit(x, y),
-        "A search of 3 candidates × 4 folds, with its refit": search,
+        "A search of 3 one-member candidates × 4 folds, with its refit": search,
+        "The default search, at 3 epochs a fit": lambda n_jobs: MixtureDensityNetwork(
+            n_training_epochs=3, n_jobs=n_jobs
+        ).fit_by_cv(x, y),
         f"3 quantiles for each of {len(many):,} rows": lambda n_jobs: (
             copy(fitted).set_params(n_jobs=n_jobs).predict_quantiles(many, [0.05, 0.5, 0.95])
         ),
@@ -46,7 +49,8 @@ def cores(scale: float) -> str:
     }
     lines = []
     for name, work in works.items():
-        one, two = (best_seconds(partial(work, n_jobs)) for n_jobs in (1, 2))
+        turns = {n_jobs: partial(seconds, partial(work, n_jobs)) for n_jobs in (1, 2)}
+        one, two = in_turns(turns).values()
         times = {"one core": f"{one:.2f} s", "two cores": f"{two:.2f} s"}
         lines.append({"Work": name, **times, "gain": f"{one / two:.2f}×"})
     return f"Two cores against one. Fits are on {len(x):,} rows.\n\n{table(lines)}"
@@ -63,6 +67,7 @@ def extras(scale: float) -> str:
         | {"n_frequencies": chosen["n_frequencies"]},
         "The default, with Adam": {"optimizer": "adam"},
         "The default": {},
+        "The default, with noise and dropout throughout": {"x_noise_std": 0.1, "dropout": 0.05},
     }
 
     def microseconds_a_row(options: dict[str, Any]) -> float:
@@ -72,14 +77,14 @@ def extras(scale: float) -> str:
             model = MixtureDensityNetwork(
                 **options, n_members=1, n_training_epochs=epochs, n_jobs=1
             )
-            seconds = best_seconds(lambda: model.fit(x, y))
+            took = seconds(lambda: model.fit(x, y))
             held_out = (model.summary_["validation"] or {"rows": 0})["rows"]
-            return seconds, model.learning_curves_[0]["epochs"][-1] * (len(x) - held_out)
+            return took, model.learning_curves_[0]["epochs"][-1] * (len(x) - held_out)
 
         (short, few), (long, many) = cost(2), cost(14)
         return (long - short) / (many - few) * 1e6
 
-    costs = {name: microseconds_a_row(options) for name, options in recipes.items()}
+    costs = in_turns({name: partial(microseconds_a_row, it) for name, it in recipes.items()})
     base = next(iter(costs.values()))
     lines = [
         {"Training": name, "µs a row": f"{cost:.2f}", "on top": f"{cost / base - 1:+.0%}"}

@@ -1,5 +1,7 @@
 """Queries on one core: quantiles against SciPy, and one row's density against cde."""
 
+from functools import partial
+
 import numpy as np
 from mixden import Distribution, MixtureDensityNetwork
 from numpy.typing import NDArray
@@ -7,8 +9,9 @@ from scipy.optimize.elementwise import find_root
 from scipy.special import ndtr, ndtri
 
 from ..markdown import table
+from ..timing import in_turns, seconds
 from .fits import rows
-from .run import best_seconds, one_core
+from .run import one_core
 
 N_MIXTURES = 50_000
 N_COMPONENTS = 10
@@ -18,11 +21,11 @@ CALLS = 300
 Floats = NDArray[np.float64]
 
 
-def against_first(head: str, unit: str, seconds: dict[str, float]) -> str:
-    first = next(iter(seconds.values()))
+def against_first(head: str, unit: str, times: dict[str, float]) -> str:
+    first = next(iter(times.values()))
     lines = [
         {head: name, unit: f"{time * 1e6:,.2f}", "speed": f"{first / time:.1f}×"}
-        for name, time in seconds.items()
+        for name, time in times.items()
     ]
     return table(lines)
 
@@ -46,14 +49,17 @@ def quantiles(scale: float) -> str:
 
     np.testing.assert_allclose(mixtures.ppf(levels), with_scipy(), atol=1e-9)
     with one_core():
-        grid = best_seconds(lambda: mixtures.quantiles(GRID))
-        seconds = {
-            "SciPy's `find_root`": best_seconds(with_scipy, 3) / count,
-            "mixden": best_seconds(lambda: mixtures.ppf(levels), 3) / count,
-            f"mixden, a grid of {len(GRID)} levels": grid / count / len(GRID),
-        }
+        times = in_turns(
+            {
+                "SciPy's `find_root`": lambda: seconds(with_scipy) / count,
+                "mixden": lambda: seconds(lambda: mixtures.ppf(levels)) / count,
+                f"mixden, a grid of {len(GRID)} levels": lambda: (
+                    seconds(lambda: mixtures.quantiles(GRID)) / count / len(GRID)
+                ),
+            }
+        )
     caption = f"Quantiles of {count:,} mixtures of {N_COMPONENTS} normals, on one core."
-    return f"{caption}\n\n{against_first('Method', 'µs a quantile', seconds)}"
+    return f"{caption}\n\n{against_first('Method', 'µs a quantile', times)}"
 
 
 def one_row(scale: float) -> str:
@@ -74,6 +80,6 @@ def one_row(scale: float) -> str:
         "mixden, the default ensemble": lambda: default.predict_distribution(row).logpdf(value),
     }
     with one_core():
-        seconds = {name: best_seconds(work, 3, CALLS) for name, work in works.items()}
+        times = in_turns({name: partial(seconds, work, CALLS) for name, work in works.items()})
     caption = f"The log-density of one row of {x.shape[1]} inputs from Python, on one core."
-    return f"{caption}\n\n{against_first('Method', 'µs a call', seconds)}"
+    return f"{caption}\n\n{against_first('Method', 'µs a call', times)}"

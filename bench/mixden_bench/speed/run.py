@@ -1,17 +1,12 @@
 """Runs the parts of the speed benchmark, and times their work."""
 
 import os
-import timeit
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
 from . import PARTS
-
-
-def best_seconds(work: Callable[[], object], repeats: int = 2, calls: int = 1) -> float:
-    return min(timeit.repeat(work, number=calls, repeat=repeats)) / calls
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import os
 import subprocess
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from pkgutil import resolve_name
 
@@ -11,52 +11,51 @@ from threadpoolctl import threadpool_limits
 
 from .. import CHECKOUT
 from ..markdown import table
+from ..timing import in_turns, seconds
 from . import TRAINERS
 from .workload import N_ROWS, NETWORKS, Train, Workload
 
-REPEATS = 3
 #: The longer fit of a pair trains for at least this much longer than the shorter.
-MIN_SECONDS = 0.25
+MIN_SECONDS = 0.5
 PEAK_COMMAND = "cargo run --quiet --release -p mixden-kernel --example peak"
 
 
-def rows_per_second(train: Train) -> float:
-    """From the difference between a one-epoch fit and a longer one, so that set-up cancels."""
+def speedometer(train: Train) -> Callable[[], float]:
+    """Measures rows a second by how much longer than one epoch a fit takes, so set-up cancels."""
 
-    def seconds(epochs: int) -> float:
-        start = time.perf_counter()
-        train(epochs)
-        return time.perf_counter() - start
+    def extra_seconds(epochs: int) -> float:
+        return seconds(partial(train, 1 + epochs)) - seconds(partial(train, 1))
 
-    # Taking the best also drops the first call, in which JAX compiles.
-    short = min(seconds(1) for _ in range(REPEATS))
-    extra_epochs = 1
-    while (long := seconds(1 + extra_epochs)) < short + MIN_SECONDS:
-        extra_epochs *= 2
-    long = min(long, *(seconds(1 + extra_epochs) for _ in range(REPEATS - 1)))
-    return extra_epochs * N_ROWS / (long - short)
+    # JAX compiles in its first call.
+    train(1)
+    epochs = 1
+    while extra_seconds(epochs) < MIN_SECONDS:
+        epochs *= 2
+    return lambda: epochs * N_ROWS / extra_seconds(epochs)
+
+
+def peak_gflops() -> float:
+    return float(subprocess.check_output(PEAK_COMMAND.split(), cwd=CHECKOUT))
 
 
 def run(trainers: Sequence[str], models: Sequence[str]) -> None:
     # Before the imports, so that every library's threads inherit the one core.
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     makers = {name: resolve_name(f"{__package__}.{TRAINERS[name]}") for name in trainers}
-    has_mixden = "mixden" in trainers
-    peak = float(subprocess.check_output(PEAK_COMMAND.split(), cwd=CHECKOUT)) if has_mixden else 0
 
     lines = []
     for model, network in product(models, NETWORKS):
         workload = Workload(model, *network)
         with threadpool_limits(1):
-            speeds = {name: rows_per_second(makers[name](workload)) for name in trainers}
+            measures = {name: speedometer(makers[name](workload)) for name in trainers}
+            speeds = in_turns(measures | ({"peak": peak_gflops} if "mixden" in trainers else {}))
+        peak = speeds.pop("peak", None)
         line = {"Model, inputs → hidden": workload.label}
         line |= {name: f"{speed / 1e3:,.0f} k" for name, speed in speeds.items()}
-        if has_mixden:
+        if peak:
             ours = speeds.pop("mixden")
             line |= {f"against {name}": f"{ours / speed:.2f}×" for name, speed in speeds.items()}
+            line["peak GFLOP/s"] = f"{peak:.0f}"
             line["share of peak"] = f"{ours * workload.flops_per_row / (peak * 1e9):.0%}"
         lines.append(line)
-
     print(f"Rows a second on one core.\n\n{table(lines)}")
-    if has_mixden:
-        print(f"\nThe core's FMA peak is {peak:.0f} GFLOP/s.")

@@ -24,6 +24,8 @@ fn rate<S: Simd>(simd: S) -> f64 {
 }
 
 fn main() {
-    let rates = (0..10).map(|_| vectorized!(Isa::active(), simd => rate(simd)));
-    println!("{:.1}", rates.fold(0.0, f64::max));
+    // The median, like the rates that are compared with it.
+    let mut rates = [(); 9].map(|()| vectorized!(Isa::active(), simd => rate(simd)));
+    rates.sort_by(f64::total_cmp);
+    println!("{:.1}", rates[rates.len() / 2]);
 }
