@@ -42,7 +42,8 @@ impl Targets {
         let rows = observed.targets.len() / observed.dims;
         let mut values = Vec::with_capacity(observed.targets.len());
         let mut ln_jacobians = Vec::with_capacity(rows);
-        let mut events = None;
+        // Even if no row lies on a point mass, every row must count against it.
+        let mut events = (!space.point_masses.is_empty()).then(|| vec![EXACT; rows]);
         for (row, y) in observed.targets.chunks_exact(observed.dims).enumerate() {
             let censoring = observed.censoring.as_ref().map_or(Censoring::None, |all| all[row]);
             if let Observation::Event { lower, upper, masses } = space.observe(y[0], censoring) {

@@ -60,6 +60,19 @@ fn the_chances_of_no_claim_and_of_the_cap_depend_on_the_inputs() {
 }
 
 #[test]
+fn a_point_mass_that_no_row_lies_on_gets_almost_no_probability() {
+    let table = table(|x, rng| x + normal(rng));
+    for kind in [ModelKind::Mdn, ModelKind::Kmn] {
+        let point_masses = Some(AutoOr::Given(vec![50.0]));
+        let config = Config { model: Some(kind), point_masses, ..small() };
+        let predicted =
+            predict_x(&fit_y(&config, &table, Roles::default()).unwrap(), vec![0.0, 1.0]);
+        assert_near(&predicted.mass_probabilities().unwrap(), &[0.0; 2], 1e-3);
+        assert_near(&predicted.cdf(&[0.0]).unwrap(), &[0.5, 0.1587], 0.04);
+    }
+}
+
+#[test]
 fn counts_get_whole_quantiles_and_probabilities_that_sum_to_one() {
     for predicted in predictions(|x, rng| rng.sample(Poisson::new(1.0 + 3.0 * x).unwrap())) {
         assert_near(&predicted.pdf(&[0.0]).unwrap(), &[0.3679, 0.0183], 0.04);
