@@ -25,10 +25,10 @@ pub struct ReadFlags {
     /// Whether 01/02/2024 has the day or the month first
     #[arg(long, value_name = "dmy|mdy")]
     date_order: Option<DateOrder>,
-    /// The text encoding, such as windows-1252
+    /// The text encoding, such as windows-1252 [default: UTF-8, or as a byte-order mark says]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
-    /// The sheet of a workbook [default: the first]
+    /// The sheet of a workbook [default: the first that isn't hidden]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
 }

@@ -1,11 +1,17 @@
 //! Ctrl-C: ends the process at once, or as soon as an unfinished output file has been removed.
 
 use std::ffi::c_int;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+use std::{fs, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Whether no file is unfinished, so that a signal can have its usual effect.
 static MAY_END: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
@@ -21,9 +27,28 @@ pub fn listen() -> std::io::Result<()> {
     Ok(())
 }
 
-/// For loops that run under a [`Delay`].
-pub fn check() -> mixden::Result<()> {
-    if PENDING.load(SeqCst) == 0 { Ok(()) } else { Err(mixden::Error::Cancelled) }
+/// Runs long `work` under a [`Delay`]. A signal removes `draft` and ends the process in the midst.
+pub fn watching<T>(draft: &Path, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            while ended.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                if PENDING.load(SeqCst) != 0 {
+                    fs::remove_file(draft).ok();
+                    end_if_asked();
+                }
+            }
+        });
+        let _running = running;
+        work()
+    })
+}
+
+fn end_if_asked() {
+    if let signal @ 1.. = PENDING.load(SeqCst) {
+        // Dying of the signal, unlike exiting, also stops a shell's loop.
+        low_level::emulate_default_handler(signal as c_int).ok();
+    }
 }
 
 /// Puts off the end of the process for as long as it lives. There is one at a time.
@@ -39,9 +64,6 @@ impl Delay {
 impl Drop for Delay {
     fn drop(&mut self) {
         MAY_END.store(true, SeqCst);
-        if let signal @ 1.. = PENDING.load(SeqCst) {
-            // Dying of the signal, unlike exiting, also stops a shell's loop.
-            low_level::emulate_default_handler(signal as c_int).ok();
-        }
+        end_if_asked();
     }
 }

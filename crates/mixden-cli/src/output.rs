@@ -151,7 +151,9 @@ impl RowFlags {
             return self.stream(io::stdout(), &bar, rows, produce).map(drop);
         };
         let _delay = Delay::begin();
-        let file = self.stream(AtomicFile::create(path)?, &Bar::new(rows.stage), rows, produce)?;
+        let (file, bar) = (AtomicFile::create(path)?, Bar::new(rows.stage));
+        let draft = file.draft_path().to_owned();
+        let file = interrupt::watching(&draft, || self.stream(file, &bar, rows, produce))?;
         Ok(file.commit()?)
     }
 
@@ -163,7 +165,7 @@ impl RowFlags {
         self.path().map_or(Ok(Format::CSV), |path| {
             Format::of(path).ok_or_else(|| {
                 anyhow!(
-                    "{}: workbooks can't be written; write .csv, which a spreadsheet opens",
+                    "{}: this format can't be written; write .csv, which a spreadsheet opens, .tsv or .parquet",
                     path.display()
                 )
             })
@@ -196,11 +198,8 @@ impl RowFlags {
         let mut writer = Writer::new(out, format, names);
         rows.selection.keeping(&kept)?.visit(|chunk| {
             bar.set(chunk.fraction);
-            produce(chunk, &mut |columns| {
-                interrupt::check()?;
-                writer.write(columns).map_err(failure)
-            })
-            .map(ControlFlow::Continue)
+            produce(chunk, &mut |columns| writer.write(columns).map_err(failure))
+                .map(ControlFlow::Continue)
         })?;
         Ok(writer.finish().map_err(failure)?)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use mixden::{Config, Data, Model, Observer, Roles, Source};
+use mixden::{Calibration, Config, Data, Model, Observer, Roles, Scaling, Schema, Source};
 use mixden_table::{Selection, Table, Want};
 
 use crate::commands::conformalize::conformalize;
@@ -151,6 +151,12 @@ impl Training {
         {
             bail!("`--calibrate` needs rows that the fit doesn't see, so give it another table");
         }
+        if self.validation.as_ref().is_some_and(|path| output::is_same_file(path, &learning.table))
+        {
+            bail!(
+                "`--validation` needs rows that the fit isn't trained on, so give it another table"
+            );
+        }
         mixden::thread_pool(config.n_jobs)?.install(|| {
             let open = |path: &Option<PathBuf>| path.as_ref().map(|p| learning.open(p)).transpose();
             let table = learning.open(&learning.table)?;
@@ -162,6 +168,12 @@ impl Training {
             let validation = validation.as_ref().map(|rows| rows as &dyn Source);
             let data =
                 Data { source: &bar.following(&rows), roles: learning.roles.roles(), validation };
+            if let Some(calibration) = &calibration {
+                let schema = Schema::learn(&rows, &data.roles, Scaling::ZScore);
+                let schema = schema.map_err(|error| table.locate(error))?;
+                Calibration::check_table(&schema, &select_like(&rows, calibration)?)
+                    .map_err(|error| calibration.locate(error))?;
+            }
             let (mut model, preface) =
                 train(&config, &data, &mut &bar).map_err(|error| table.locate(error))?;
             drop(bar);

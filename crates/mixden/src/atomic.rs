@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use tempfile::NamedTempFile;
 
@@ -30,12 +30,18 @@ impl AtomicFile {
         file.commit()
     }
 
+    /// The unfinished file, for a process that must end without dropping this.
+    pub fn draft_path(&self) -> &Path {
+        self.draft.get_ref().path()
+    }
+
     fn open(path: &Path) -> io::Result<Self> {
         // Writing through a link must replace the file, not the link.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let earlier = fs::metadata(&path).ok();
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) || path.file_name().is_none()
-        {
+        let names_folder =
+            path.file_name().is_none() || path.to_string_lossy().ends_with(is_separator);
+        if names_folder || earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
             return Err(io::Error::new(ErrorKind::InvalidInput, "is not an ordinary file"));
         }
         if earlier.is_some() {

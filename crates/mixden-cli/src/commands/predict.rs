@@ -45,10 +45,10 @@ struct ResultFlags {
     /// The density at Y; for a count or a point mass, its probability
     #[arg(long, value_name = "Y,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = value)]
     pdf: Vec<f64>,
-    /// Value at risk: the quantile that cuts off a tail of probability ALPHA
+    /// Value at risk: the quantile that cuts off a tail of probability ALPHA, at most 0.5
     #[arg(long, value_name = "ALPHA,...", value_delimiter = ',', value_parser = probability)]
     var: Vec<f64>,
-    /// Expected shortfall: the mean over a tail of probability ALPHA
+    /// Expected shortfall: the mean over a tail of probability ALPHA, at most 0.5
     #[arg(long, value_name = "ALPHA,...", value_delimiter = ',', value_parser = probability)]
     es: Vec<f64>,
     /// The tail of --var and --es

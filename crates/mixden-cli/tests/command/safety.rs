@@ -147,3 +147,17 @@ fn ctrl_c_removes_the_unfinished_file() {
 fn a_kill_leaves_the_earlier_file_whole() {
     interrupt(&Folder::fitted(), signal_hook::consts::SIGKILL);
 }
+
+#[test]
+fn what_would_fail_after_a_fit_is_refused_before_it() {
+    let folder = Folder::with("t.csv", &line(600));
+    folder.write("no-x.csv", "y\n1\n");
+    let endless = "fit t.csv --target y --recipe classic --n-training-epochs 1000000";
+    for (flags, cause) in [
+        ("--calibrate no-x.csv", "no-x.csv: no column named `x`"),
+        ("--validation ./t.csv", "another table"),
+        ("--out models/", "not an ordinary file"),
+    ] {
+        folder.assert_refuses(&format!("{endless} {flags}"), &[cause]);
+    }
+}

@@ -7,7 +7,7 @@
 use mixden_dist::{Distribution, Draws, Region};
 
 use super::Model;
-use crate::{Error, Frame, Result, Source};
+use crate::{Error, Frame, Result, Schema, Source};
 
 /// Sets grow by this share, so that rounding can't shut out a count that ties with the threshold.
 const SLACK: f64 = 1e-11;
@@ -29,6 +29,20 @@ impl Calibration {
         let mut calibration = Self::default();
         calibration.extend(predicted, y)?;
         calibration.sorted()
+    }
+
+    /// Refuses a table on which no model with this schema could be calibrated, before one is fitted.
+    pub fn check_table(schema: &Schema, source: &dyn Source) -> Result<()> {
+        let mut usable = 0;
+        source.scan(&mut |frame| {
+            schema.encode(frame)?;
+            let observed = schema.observed(frame)?;
+            let rows = observed.usable_rows();
+            usable += rows.len();
+            let first = observed.select(&rows).censored_rows().next();
+            first.map_or(Ok(()), |index| Err(censored(frame.first_row() + rows[index] + 1)))
+        })?;
+        if usable == 0 { Err(Error::no_usable_rows()) } else { Ok(()) }
     }
 
     fn extend(&mut self, predicted: &Distribution, y: &[f64]) -> Result<()> {
@@ -156,6 +170,10 @@ impl Calibration {
     }
 }
 
+fn censored(row: usize) -> Error {
+    Error::BadTable(format!("row {row} is censored, and conformal calibration needs exact targets"))
+}
+
 /// min(P(Y ≤ y), P(Y ≥ y)), accurate far into either tail.
 fn smaller_tails(predicted: &Distribution, y: &[f64]) -> Result<Vec<f64>> {
     let (below, above, at) = (predicted.cdf(y)?, predicted.sf(y)?, predicted.pdf(y)?);
@@ -176,10 +194,7 @@ impl Model {
         let mut calibration = Calibration::default();
         self.scan_batches(source, &mut |batch| {
             if let Some(index) = batch.observed.censored_rows().next() {
-                return Err(Error::BadTable(format!(
-                    "row {} is censored, and conformal calibration needs exact targets",
-                    batch.row_number(index)
-                )));
+                return Err(censored(batch.row_number(index)));
             }
             calibration.extend(&batch.predicted, &batch.observed.targets)
         })?;
