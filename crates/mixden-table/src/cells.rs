@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use jiff::{Timestamp, tz::Offset};
 
+const NANOS: i128 = 1_000_000_000;
+
 /// The cells of a column in a chunk. `None` is a cell that the file marks as empty.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cells {
@@ -15,14 +17,25 @@ pub enum Cells {
     Integers(Vec<Option<i64>>),
     /// Whole numbers that may be too large for [`Cells::Integers`].
     Unsigned(Vec<Option<u64>>),
+    /// Exact decimal numbers.
+    Decimals {
+        /// Each number, times ten to the power of `scale`.
+        digits: Vec<Option<i128>>,
+        /// The most digits in a number.
+        precision: i32,
+        /// The digits after the point.
+        scale: i32,
+    },
     /// True or false.
     Booleans(Vec<Option<bool>>),
     /// Days since 1970.
     Days(Vec<Option<i32>>),
     /// Dates with times.
     Times {
-        /// Microseconds since 1970.
-        micros: Vec<Option<i64>>,
+        /// Microseconds or nanoseconds since 1970.
+        ticks: Vec<Option<i64>>,
+        /// Whether they are nanoseconds.
+        in_nanos: bool,
         /// Whether these are instants, rather than readings of some local clock.
         utc: bool,
     },
@@ -34,7 +47,8 @@ impl Cells {
         match self {
             Self::Text(texts) => texts.ends.len(),
             Self::Numbers(values) => values.len(),
-            Self::Integers(values) | Self::Times { micros: values, .. } => values.len(),
+            Self::Integers(values) | Self::Times { ticks: values, .. } => values.len(),
+            Self::Decimals { digits, .. } => digits.len(),
             Self::Unsigned(values) => values.len(),
             Self::Booleans(values) => values.len(),
             Self::Days(values) => values.len(),
@@ -43,8 +57,11 @@ impl Cells {
 
     /// Appends a cell's text to `out`. Numbers take the shortest form that reads back exactly.
     pub fn write_text(&self, row: usize, out: &mut String) -> std::fmt::Result {
-        let civil =
-            |micros: i64| Timestamp::from_microsecond(micros).map(|t| Offset::UTC.to_datetime(t));
+        let civil = |nanos: i128| {
+            let seconds = i64::try_from(nanos.div_euclid(NANOS)).unwrap_or(i64::MAX);
+            Timestamp::new(seconds, nanos.rem_euclid(NANOS) as i32)
+                .map(|t| Offset::UTC.to_datetime(t))
+        };
         let written = match self {
             Self::Text(texts) => texts.get(row).map(|text| out.write_str(text)),
             Self::Numbers(values) => values[row].map(|value| {
@@ -56,14 +73,22 @@ impl Cells {
             Self::Unsigned(values) => values[row].map(|value| write!(out, "{value}")),
             Self::Booleans(values) => values[row].map(|value| write!(out, "{value}")),
             Self::Days(days) => {
-                days[row].map(|day| match civil(i64::from(day).saturating_mul(86_400_000_000)) {
+                days[row].map(|day| match civil(i128::from(day) * 86_400 * NANOS) {
                     Ok(time) => write!(out, "{}", time.date()),
                     Err(_) => write!(out, "{day} days from 1970"),
                 })
             }
-            Self::Times { micros, utc } => micros[row].map(|micros| match civil(micros) {
-                Ok(time) => write!(out, "{time}{}", if *utc { "Z" } else { "" }),
-                Err(_) => write!(out, "{micros} microseconds from 1970"),
+            Self::Decimals { digits, scale, .. } => digits[row].map(|digits| {
+                let (sign, scale) = (if digits < 0 { "-" } else { "" }, *scale as usize);
+                let text = format!("{:0>1$}", digits.unsigned_abs(), scale + 1);
+                let (whole, fraction) = text.split_at(text.len() - scale);
+                write!(out, "{sign}{whole}{}{fraction}", if scale > 0 { "." } else { "" })
+            }),
+            Self::Times { ticks, in_nanos, utc } => ticks[row].map(|ticks| {
+                match civil(i128::from(ticks) * if *in_nanos { 1 } else { 1000 }) {
+                    Ok(time) => write!(out, "{time}{}", if *utc { "Z" } else { "" }),
+                    Err(_) => write!(out, "{ticks} microseconds from 1970"),
+                }
             }),
         };
         written.unwrap_or(Ok(()))
@@ -88,7 +113,12 @@ impl Cells {
             Self::Unsigned(values) => Self::Unsigned(pick(values, rows)),
             Self::Booleans(values) => Self::Booleans(pick(values, rows)),
             Self::Days(values) => Self::Days(pick(values, rows)),
-            Self::Times { micros, utc } => Self::Times { micros: pick(micros, rows), utc: *utc },
+            &Self::Decimals { ref digits, precision, scale } => {
+                Self::Decimals { digits: pick(digits, rows), precision, scale }
+            }
+            &Self::Times { ref ticks, in_nanos, utc } => {
+                Self::Times { ticks: pick(ticks, rows), in_nanos, utc }
+            }
         }
     }
 }

@@ -45,12 +45,17 @@ impl Conversion {
             (Kind::Number(_), Cells::Unsigned(values)) => {
                 Ok(floats(values, |value| value as f64).into())
             }
+            (Kind::Number(_), Cells::Decimals { digits, scale, .. }) => {
+                let nearest = |digits| format!("{digits}e{}", -scale).parse().unwrap_or(f64::NAN);
+                Ok(floats(digits, nearest).into())
+            }
             (Kind::Number(_), Cells::Booleans(values)) => Ok(floats(values, f64::from).into()),
             (Kind::Date(_), Cells::Days(days)) => {
                 Ok(Column::Date(floats(days, |day| f64::from(day) * 86_400.0)))
             }
-            (Kind::Date(_), Cells::Times { micros, .. }) => {
-                Ok(Column::Date(floats(micros, |micros| micros as f64 / 1e6)))
+            (Kind::Date(_), &Cells::Times { ref ticks, in_nanos, .. }) => {
+                let per_micro = if in_nanos { 1000 } else { 1 };
+                Ok(Column::Date(floats(ticks, |ticks| ticks.div_euclid(per_micro) as f64 / 1e6)))
             }
             _ => {
                 let text = |row| Some(cells.text(row)).filter(|text| !is_text_gap(text));
@@ -91,7 +96,12 @@ impl Conversion {
     ) -> Result<Vec<f64>, (usize, String)> {
         let mut values = Vec::with_capacity(texts.iter().len());
         for (row, cell) in texts.iter().enumerate() {
-            let cell = trim(cell.unwrap_or_default());
+            let padded = cell.unwrap_or_default();
+            let cell = trim(padded);
+            if cell == "-" && matches!(self.kind, Kind::Number(_)) {
+                values.push(dash(padded).map_err(|problem| (row, problem))?);
+                continue;
+            }
             let value = parse(cell).or_else(|| is_value_gap(cell).then_some(f64::NAN));
             values.push(value.ok_or_else(|| (row, self.complaint(cell)))?);
         }
@@ -148,6 +158,18 @@ impl Conversion {
         };
         let codes = texts.iter().map(|cell| cell.map_or(MISSING_CODE, &mut code)).collect();
         Column::Categorical { levels, codes }
+    }
+}
+
+/// A dash among numbers is a gap, but a spreadsheet's accounting formats show zero as a padded one.
+fn dash(padded: &str) -> Result<f64, String> {
+    match padded {
+        " -   " => Ok(0.0),
+        _ if padded.starts_with(' ') && padded.ends_with(' ') => Err(format!(
+            "{} may be a gap, or zero in an accounting format; write 0, or leave the cell empty",
+            quoted(padded)
+        )),
+        _ => Ok(f64::NAN),
     }
 }
 

@@ -11,6 +11,7 @@ mod read;
 mod selection;
 mod survey;
 mod table;
+mod totals;
 mod write;
 
 pub use cells::{Cells, Texts};

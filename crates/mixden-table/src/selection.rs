@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use crate::convert::{Conversion, Kind};
 use crate::read::Batch;
 use crate::survey::survey;
+use crate::totals::Totals;
 use crate::{Cells, Table};
 
 /// A chunk holds about this many cells, which keeps it in the processor's cache.
@@ -121,17 +122,22 @@ impl Selection<'_> {
     fn visit_chunks(&self, mut visit: impl FnMut(Chunk) -> Result<ControlFlow<()>>) -> Result<()> {
         let mut batches = self.table.batches(&self.positions)?;
         let mut batch = batches.read(self.chunk_rows)?;
-        let mut first_row = 0;
+        let (mut first_row, mut totals) = (0, Totals::default());
         loop {
             let (rows, mut next) = (batch.rows, None);
             let flow = rayon::in_place_scope(|scope| {
                 scope.spawn(|_| next = Some(batches.read(self.chunk_rows)));
-                visit(self.convert(batch, first_row)?)
+                let chunk = self.convert(batch, first_row)?;
+                if !self.table.is_typed() {
+                    totals.add(&chunk.frame);
+                }
+                visit(chunk)
             })?;
             first_row += rows;
             match next.filter(|_| flow.is_continue()).transpose()? {
                 Some(next) if next.rows > 0 => batch = next,
-                _ => return Ok(()),
+                Some(_) => return totals.check(),
+                None => return Ok(()),
             }
         }
     }

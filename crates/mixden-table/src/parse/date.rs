@@ -62,7 +62,17 @@ fn calendar(text: &str, order: DateOrder) -> Option<Date> {
         [year, month] if is_year(year) && month.len() == 2 && text.contains('-') => {
             (year, month, "1")
         }
-        [month, year] if is_named(month) && is_year(year) => (year, month, "1"),
+        // A spreadsheet shows January 1990 as Jan-90, and 20 January as 20-Jan.
+        [month, year] if is_named(month) && (is_year(year) || text.contains('-')) => {
+            (year, month, "1")
+        }
+        [month, year] if month.len() == 2 && is_year(year) && text.contains('/') => {
+            (year, month, "1")
+        }
+        // 31JAN2024, from SAS and Stata.
+        [joined] if joined.len() == 9 && joined.get(2..5).is_some_and(is_named) => {
+            (&joined[5..], &joined[2..5], &joined[..2])
+        }
         [year, month, day] if is_year(year) => (year, month, day),
         [day, month, year] if is_named(month) => (year, month, day),
         [month, day, year] if is_named(month) => (year, month, day),

@@ -8,7 +8,7 @@ const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '�
 /// The `f64` nearest to a trimmed cell, or `None` if it isn't a number with this decimal mark.
 ///
 /// Takes marks between thousands, a currency sign, a percent sign (which divides by 100), and
-/// negatives written `−5`, `(5)` or `5-`.
+/// negatives written `−5`, `(5)` or `5-`. `$ -` is zero.
 pub fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
     if (mark == DecimalMark::Point || !cell.contains('.'))
         && let Ok(value) = cell.parse()
@@ -16,7 +16,9 @@ pub fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
         return Some(value);
     }
     if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
-        return None;
+        // Accounting formats show zero as a dash.
+        let bare = cell.trim_matches(CURRENCIES);
+        return (bare.len() < cell.len() && bare.trim() == "-").then_some(0.0);
     }
     let (negative, cell) = split_sign(cell.trim_matches(CURRENCIES).trim());
     let cell = cell.trim_matches(CURRENCIES).trim();

@@ -1,8 +1,7 @@
-//! Records from CSV and its relatives, gzipped or not, in any common encoding.
+//! Records from CSV and its relatives, gzipped or not, in UTF-8 or in an encoding that is named.
 
 use std::io::{self, Read, Take};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use csv::StringRecord;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -12,29 +11,34 @@ use mixden::{Error, Result};
 use super::grid::Records;
 use super::shared_file::SharedFile;
 use super::{ROW_BYTES, unreadable};
+use crate::DecimalMark::{Comma, Point};
 use crate::ReadOptions;
+use crate::parse::{parse_number, trim};
 
 const SAMPLE_BYTES: usize = 1 << 16;
 const DELIMITERS: &[u8] = b",;\t|";
 /// Put after the text. It reads as a blank row, unless a quote that is never closed swallows it.
 const END_MARK: &str = "\n\u{1a}\n";
+/// Older encodings can't be told apart safely: one's `£` is another's `Ł`.
+const NOT_UTF8: &str = "the text isn't UTF-8; save it as \"CSV UTF-8\", or name its encoding, such as \
+                        `--encoding windows-1252` for Excel's plain CSV in Western languages";
 
 type Stream = Box<dyn Read + Send>;
 
 /// A text file, with its encoding and delimiter.
 pub(crate) struct Delimited {
     file: SharedFile,
-    encoding: &'static Encoding,
+    encoding: Option<&'static Encoding>,
     pub delimiter: u8,
 }
 
 impl Delimited {
     pub fn open(file: SharedFile, options: &ReadOptions) -> Result<Self> {
-        let encoding = match &options.encoding {
-            Some(label) => Encoding::for_label(label.as_bytes())
-                .ok_or_else(|| Error::BadTable(format!("no encoding is named `{label}`")))?,
-            None => guess_encoding(&file).map_err(unreadable)?,
+        let named = |label: &String| {
+            Encoding::for_label(label.as_bytes())
+                .ok_or_else(|| Error::BadTable(format!("no encoding is named `{label}`")))
         };
+        let encoding = options.encoding.as_ref().map(named).transpose()?;
         let sample =
             text(&file, encoding).and_then(|mut text| sample(&mut text)).map_err(unreadable)?;
         if sample.trim_ascii().is_empty() {
@@ -53,7 +57,11 @@ impl Delimited {
             .flexible(true)
             .buffer_capacity(SAMPLE_BYTES)
             .from_reader(text.take(0));
-        Ok(Box::new(DelimitedRecords { reader, file: self.file.clone() }))
+        Ok(Box::new(DelimitedRecords {
+            reader,
+            file: self.file.clone(),
+            delimiter: self.delimiter.into(),
+        }))
     }
 }
 
@@ -64,9 +72,9 @@ fn bytes(file: &SharedFile) -> io::Result<Stream> {
     })
 }
 
-fn text(file: &SharedFile, encoding: &'static Encoding) -> io::Result<Stream> {
+fn text(file: &SharedFile, encoding: Option<&'static Encoding>) -> io::Result<Stream> {
     let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.encoding(Some(encoding)).bom_override(true).strip_bom(true);
+    decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
     Ok(Box::new(decoder.build_with_buffer(bytes(file)?, vec![0; SAMPLE_BYTES])?))
 }
 
@@ -74,21 +82,6 @@ fn sample(stream: &mut Stream) -> io::Result<Vec<u8>> {
     let mut sample = Vec::with_capacity(SAMPLE_BYTES);
     stream.take(SAMPLE_BYTES as u64).read_to_end(&mut sample)?;
     Ok(sample)
-}
-
-/// Shows the detector the file up to a little past its first byte outside ASCII.
-fn guess_encoding(file: &SharedFile) -> io::Result<&'static Encoding> {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    let mut stream = bytes(file)?;
-    let mut telling_samples = 0;
-    while telling_samples < 2 {
-        let sample = sample(&mut stream)?;
-        telling_samples += usize::from(detector.feed(&sample, sample.is_empty()));
-        if sample.is_empty() {
-            break;
-        }
-    }
-    Ok(detector.guess(None, Utf8Detection::Allow))
 }
 
 fn guess_delimiter(sample: &[u8]) -> Result<u8> {
@@ -100,6 +93,24 @@ fn guess_delimiter(sample: &[u8]) -> Result<u8> {
 struct DelimitedRecords {
     reader: csv::Reader<Take<Stream>>,
     file: SharedFile,
+    delimiter: char,
+}
+
+impl DelimitedRecords {
+    /// Whether a record's lines are each a row: as wide as it, with a number in the same column.
+    fn is_several_rows(&self, record: &StringRecord) -> bool {
+        let text = Vec::from_iter(record).join(&self.delimiter.to_string());
+        let lines = text.split(['\r', '\n']).filter(|line| !line.is_empty());
+        let rows = Vec::from_iter(lines.map(|line| Vec::from_iter(line.split(self.delimiter))));
+        let is_number = |cell| parse_number(cell, Point).or(parse_number(cell, Comma)).is_some();
+        let has_numbers = |column: usize| {
+            !record[column].contains(['\r', '\n'])
+                && rows.iter().all(|row| is_number(trim(row[column])))
+        };
+        rows.len() > 1
+            && rows.iter().all(|row| row.len() == record.len())
+            && (0..record.len()).any(has_numbers)
+    }
 }
 
 impl Records for DelimitedRecords {
@@ -112,7 +123,16 @@ impl Records for DelimitedRecords {
         if record.as_slice().ends_with(END_MARK) {
             return Err("a quote opens and is never closed".into());
         }
-        read.map_err(|error| format!("can't be read: {error}"))
+        let bytes = record.as_slice().as_bytes();
+        if (bytes.contains(&b'\n') || bytes.contains(&b'\r')) && self.is_several_rows(record) {
+            return Err(
+                "a quote opens, and closes only after taking in other rows; remove it".into()
+            );
+        }
+        read.map_err(|error| match error.kind() {
+            csv::ErrorKind::Utf8 { .. } => NOT_UTF8.into(),
+            _ => format!("can't be read: {error}"),
+        })
     }
 
     fn fraction(&self) -> f64 {

@@ -1,6 +1,7 @@
 //! Finds the table in a grid of text: its header, and the rows that hold data.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use csv::StringRecord;
@@ -40,26 +41,41 @@ impl Header {
     pub fn find(mut records: Box<dyn Records>, expected: &[String]) -> Result<Self> {
         let mut rows: Vec<Vec<String>> = Vec::new();
         let mut record = StringRecord::new();
-        let mut bytes = 0;
+        let (mut bytes, mut stopped_by) = (0, None);
         while rows.len() < HEADER_SEARCH && bytes < BATCH_BYTES {
             match records.read(&mut record) {
                 Ok(true) => limits::COLUMNS.check(record.len())?,
-                Err(problem) if rows.is_empty() => {
-                    return Err(Error::BadTable(format!("the header: {problem}")));
+                Ok(false) => break,
+                Err(problem) => {
+                    stopped_by = Some(problem);
+                    break;
                 }
-                // A bad row is reported when the rows are read, and its number is known.
-                Ok(false) | Err(_) => break,
             }
             bytes += record.as_slice().len();
             rows.push(record.iter().map(|cell| trim(cell).to_owned()).collect());
         }
         let filled = |row: &[String]| row.iter().filter(|cell| !cell.is_empty()).count();
         let widest = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
-        let expected: std::collections::HashSet<_> =
-            expected.iter().map(|name| name.trim().to_lowercase()).collect();
+        let expected =
+            HashSet::<String>::from_iter(expected.iter().map(|name| name.trim().to_lowercase()));
+        // Each name counts once, or a row of `Y` flags would beat the header of a target `y`.
+        let matches = |row: &[String]| {
+            HashSet::from_iter(row.iter().map(|cell| cell.to_lowercase()))
+                .intersection(&expected)
+                .count()
+        };
+        // Below the header, a bad row is reported when the rows are read and its number is known.
+        let lacks_header = rows.iter().all(|row| !expected.is_empty() && matches(row) == 0);
+        if let Some(problem) = stopped_by.filter(|_| lacks_header) {
+            let place = if rows.is_empty() {
+                "the header".into()
+            } else {
+                format!("row {} from the top", rows.len() + 1)
+            };
+            return Err(Error::BadTable(format!("{place}: {problem}")));
+        }
         let best = rows.iter().enumerate().max_by_key(|(position, row)| {
-            let matches = row.iter().filter(|cell| expected.contains(&cell.to_lowercase())).count();
-            (matches, 2 * filled(row) > widest, Reverse(*position))
+            (matches(row), 2 * filled(row) > widest, Reverse(*position))
         });
         let Some((above, row)) = best.filter(|_| widest > 0) else {
             return Err(Error::BadTable("the table is empty".into()));

@@ -1,5 +1,7 @@
 //! Batches from a Parquet file, decoding only the columns that are asked for.
 
+use std::borrow::Cow;
+
 use mixden::{Error, Result, limits};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -118,8 +120,15 @@ fn decode(
         };
     }
     let logical = column.logical_type_ref();
-    let decimal =
-        |digits: i128| format!("{digits}e{}", -column.type_scale()).parse().unwrap_or(f64::NAN);
+    if column.converted_type() == Converted::DECIMAL && column.type_precision() > 38 {
+        return Err(ParquetError::NYI("decimals of more than 38 digits".into()));
+    }
+    let decimals = |digits| Cells::Decimals {
+        digits,
+        precision: column.type_precision(),
+        scale: column.type_scale(),
+    };
+    let flatten = |cells: Vec<Option<_>>| cells.into_iter().map(Option::flatten).collect();
     let utc = !matches!(logical, Some(LogicalType::Timestamp(time)) if !time.is_adjusted_to_u_t_c);
     let in_nanos =
         matches!(logical, Some(LogicalType::Timestamp(time)) if time.unit == TimeUnit::NANOS);
@@ -131,39 +140,41 @@ fn decode(
         (Reader::DoubleColumnReader(r), _) => Cells::Numbers(cells!(r, |&value| value)),
         (Reader::Int32ColumnReader(r), Converted::DATE) => Cells::Days(cells!(r, |&days| days)),
         (Reader::Int32ColumnReader(r), Converted::DECIMAL) => {
-            Cells::Numbers(cells!(r, |&digits| decimal(digits.into())))
+            decimals(cells!(r, |&digits| digits.into()))
         }
         (Reader::Int32ColumnReader(r), Converted::UINT_32) => {
             Cells::Integers(cells!(r, |&bits| bits.cast_unsigned().into()))
         }
         (Reader::Int32ColumnReader(r), _) => Cells::Integers(cells!(r, |&value| value.into())),
         (Reader::Int64ColumnReader(r), Converted::DECIMAL) => {
-            Cells::Numbers(cells!(r, |&digits| decimal(digits.into())))
+            decimals(cells!(r, |&digits| digits.into()))
         }
         (Reader::Int64ColumnReader(r), Converted::UINT_64) => {
             Cells::Unsigned(cells!(r, |&bits| bits.cast_unsigned()))
         }
-        (Reader::Int64ColumnReader(r), Converted::TIMESTAMP_MILLIS) => {
-            Cells::Times { micros: cells!(r, |&millis| millis.saturating_mul(1000)), utc }
-        }
+        (Reader::Int64ColumnReader(r), Converted::TIMESTAMP_MILLIS) => Cells::Times {
+            ticks: cells!(r, |&millis| millis.saturating_mul(1000)),
+            in_nanos: false,
+            utc,
+        },
         (Reader::Int64ColumnReader(r), Converted::TIMESTAMP_MICROS) => {
-            Cells::Times { micros: cells!(r, |&micros| micros), utc }
+            Cells::Times { ticks: cells!(r, |&micros| micros), in_nanos: false, utc }
         }
         (Reader::Int64ColumnReader(r), _) if in_nanos => {
-            Cells::Times { micros: cells!(r, |&nanos| nanos.div_euclid(1000)), utc }
+            Cells::Times { ticks: cells!(r, |&nanos| nanos), in_nanos, utc }
         }
         (Reader::Int64ColumnReader(r), _) => Cells::Integers(cells!(r, |&value| value)),
         (Reader::Int96ColumnReader(r), _) => {
-            Cells::Times { micros: cells!(r, |time| time.to_micros()), utc: false }
+            Cells::Times { ticks: cells!(r, |time| time.to_micros()), in_nanos: false, utc: false }
         }
         (Reader::ByteArrayColumnReader(r), Converted::DECIMAL) => {
-            Cells::Numbers(cells!(r, |bytes| big_endian(bytes.data()).map_or(f64::NAN, decimal)))
+            decimals(flatten(cells!(r, |bytes| big_endian(bytes.data()))))
         }
         (Reader::FixedLenByteArrayColumnReader(r), Converted::DECIMAL) => {
             if column.type_length() > 16 {
-                return Err(ParquetError::NYI("decimals of more than 38 digits".into()));
+                return Err(ParquetError::NYI("decimals of more than 16 bytes".into()));
             }
-            Cells::Numbers(cells!(r, |bytes| big_endian(bytes.data()).map_or(f64::NAN, decimal)))
+            decimals(flatten(cells!(r, |bytes| big_endian(bytes.data()))))
         }
         (Reader::FixedLenByteArrayColumnReader(r), _) if is_half => {
             Cells::Numbers(cells!(r, |bytes| {
@@ -179,10 +190,7 @@ fn decode(
         (Reader::ByteArrayColumnReader(r), _) => {
             let cells = cells!(r, Clone::clone);
             Cells::Text(
-                cells
-                    .iter()
-                    .map(|cell| cell.as_ref().map(|bytes| String::from_utf8_lossy(bytes.data())))
-                    .collect(),
+                cells.iter().map(|cell| cell.as_ref().map(|bytes| text(bytes.data()))).collect(),
             )
         }
     })
@@ -215,6 +223,11 @@ fn big_endian(bytes: &[u8]) -> Option<i128> {
     let mut padded = [if *bytes.first()? >= 0x80 { 0xff } else { 0 }; 16];
     padded[16usize.checked_sub(bytes.len())?..].copy_from_slice(bytes);
     Some(i128::from_be_bytes(padded))
+}
+
+/// Bytes that aren't text are spelt out, so that different ones stay different.
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| hexadecimal(bytes).into(), Cow::from)
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {

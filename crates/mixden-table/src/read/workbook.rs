@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calamine::{Data, Range, Reader};
+use calamine::{Data, Range, Reader, SheetType, SheetVisible};
 use csv::StringRecord;
 use mixden::{Error, Result};
 
@@ -27,7 +27,11 @@ impl Sheet {
             ))
         })?;
         let sheets = workbook.sheet_names();
-        let name = options.sheet.as_ref().or(sheets.first()).cloned().unwrap_or_default();
+        let shown = workbook.sheets_metadata().iter().find(|sheet| {
+            sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet
+        });
+        let usual = shown.map(|sheet| &sheet.name).or(sheets.first());
+        let name = options.sheet.as_ref().or(usual).cloned().unwrap_or_default();
         if !sheets.contains(&name) {
             let sheets = sheets.join(", ");
             return Err(Error::BadTable(format!(

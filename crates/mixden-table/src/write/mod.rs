@@ -26,8 +26,8 @@ impl Format {
     /// Text with commas.
     pub const CSV: Self = Self::Delimited(b',');
 
-    /// The format that a file's name asks for: CSV unless it says otherwise, and `None` for a
-    /// workbook, which can't be written.
+    /// The format that a file's name asks for: CSV unless it says otherwise, and `None` for one
+    /// that can't be written.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.to_string_lossy().to_ascii_lowercase();
         let unzipped = name.strip_suffix(".gz");
@@ -35,6 +35,7 @@ impl Format {
         match unzipped.unwrap_or(&name).rsplit_once('.').map(|(_, extension)| extension) {
             Some("parquet" | "pq") => Some(Self::Parquet),
             Some("xlsx" | "xlsm" | "xlsb" | "xls" | "ods") => None,
+            Some("json" | "jsonl" | "arrow" | "feather" | "zip" | "zst" | "bz2" | "xz") => None,
             Some("tsv" | "tab") => Some(delimited(b'\t')),
             _ => Some(delimited(b',')),
         }

@@ -4,7 +4,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::data_type::{BoolType, ByteArrayType, DataType, DoubleType, Int32Type, Int64Type};
+use parquet::data_type::{
+    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int32Type, Int64Type,
+};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
@@ -77,11 +79,15 @@ fn append(column: &mut SerializedColumnWriter, cells: &Cells) -> Result<()> {
             write::<ByteArrayType>(column, texts.iter().map(|text| text.map(Into::into)))
         }
         Cells::Numbers(values) => write::<DoubleType>(column, values.iter().copied()),
-        Cells::Integers(values) | Cells::Times { micros: values, .. } => {
+        Cells::Integers(values) | Cells::Times { ticks: values, .. } => {
             write::<Int64Type>(column, values.iter().copied())
         }
         Cells::Unsigned(values) => {
             write::<Int64Type>(column, values.iter().map(|value| value.map(u64::cast_signed)))
+        }
+        Cells::Decimals { digits, .. } => {
+            let bytes = |digits: i128| digits.to_be_bytes().to_vec().into();
+            write::<FixedLenByteArrayType>(column, digits.iter().map(|digits| digits.map(bytes)))
         }
         Cells::Booleans(values) => write::<BoolType>(column, values.iter().copied()),
         Cells::Days(days) => write::<Int32Type>(column, days.iter().copied()),
@@ -100,14 +106,23 @@ fn field(name: &str, cells: &Cells) -> Result<Type> {
         Cells::Unsigned(_) => (Physical::INT64, Some(LogicalType::integer(64, false))),
         Cells::Booleans(_) => (Physical::BOOLEAN, None),
         Cells::Days(_) => (Physical::INT32, Some(LogicalType::Date)),
-        Cells::Times { utc, .. } => {
-            (Physical::INT64, Some(LogicalType::timestamp(*utc, TimeUnit::MICROS)))
+        Cells::Decimals { precision, scale, .. } => {
+            (Physical::FIXED_LEN_BYTE_ARRAY, Some(LogicalType::decimal(*scale, *precision)))
+        }
+        Cells::Times { in_nanos, utc, .. } => {
+            let unit = if *in_nanos { TimeUnit::NANOS } else { TimeUnit::MICROS };
+            (Physical::INT64, Some(LogicalType::timestamp(*utc, unit)))
         }
     };
-    Type::primitive_type_builder(name, physical)
+    let field = Type::primitive_type_builder(name, physical)
         .with_repetition(Repetition::OPTIONAL)
-        .with_logical_type(logical)
-        .build()
+        .with_logical_type(logical);
+    match *cells {
+        Cells::Decimals { precision, scale, .. } => {
+            field.with_length(16).with_precision(precision).with_scale(scale).build()
+        }
+        _ => field.build(),
+    }
 }
 
 fn write<T: DataType>(

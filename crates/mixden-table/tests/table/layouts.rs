@@ -41,18 +41,60 @@ fn dialects_give_the_same_table() {
 #[test]
 fn encodings_give_the_same_table() {
     assert_same_as_clean(format!("\u{feff}{CLEAN}"));
-    assert_same_as_clean(encoding_rs::WINDOWS_1252.encode(CLEAN).0);
     let units = || "\u{feff}".encode_utf16().chain(CLEAN.encode_utf16());
     assert_same_as_clean(units().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_same_as_clean(units().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
 }
 
 #[test]
-fn the_first_accent_may_come_late() {
-    let text = format!("city,x\n{}Zürich und München,1\n", "Bern,1\n".repeat(50_000));
-    let found = read(encoding_rs::WINDOWS_1252.encode(&text).0, &["city"]).unwrap();
-    let Read::Texts(cities) = &found[0] else { panic!("not text") };
-    assert_eq!(cities[50_000].as_deref(), Some("Zürich und München"));
+fn an_older_encoding_must_be_named() {
+    let named = ReadOptions { encoding: Some("windows-1252".into()), ..ReadOptions::default() };
+    let late = format!("city,x\n{}Forlì,£1\n", "Bern,1\n".repeat(50_000));
+    for (text, place) in
+        [(&*late, "row 50001"), ("Title\n°C,city,x\n3,Forlì,£1\n", "row 2 from the top")]
+    {
+        let bytes = encoding_rs::WINDOWS_1252.encode(text).0;
+        assert_refused(read(&bytes, &["city", "x"]), &[place, "--encoding windows-1252"]);
+        assert_eq!(
+            read_with(&bytes, &named, &any(&["city", "x"])),
+            Ok(read(text, &["city", "x"]).unwrap())
+        );
+    }
+}
+
+#[test]
+fn flags_spelt_like_a_name_are_not_the_header() {
+    assert_eq!(read("smoker,insured,y\nN,Y,1\nY,Y,2\n", &["y"]), Ok(vec![numbers(&[1.0, 2.0])]));
+}
+
+#[test]
+fn stray_quotes_do_not_swallow_rows() {
+    for rows in ["2,\"old\n3,b\n4,\"fine\"\n", "2,\"old\r\n3,pipe 12\"\r\n"] {
+        assert_refused(read(format!("x,note\n1,a\n{rows}5,c\n"), &["x"]), &["row 2", "a quote"]);
+    }
+    let address = "x,address\n1,\"12 High St\nLeeds, UK\"\n2,b\n";
+    assert_eq!(read(address, &["x"]), Ok(vec![numbers(&[1.0, 2.0])]));
+}
+
+#[test]
+fn totals_are_found_by_their_sum() {
+    let rows = String::from_iter((1..=20).map(|row| format!("a,{row}\n")));
+    let with = |foot: &str| read(format!("name,loss\n{rows}{foot}"), &["loss"]);
+    for foot in [",210\n", "All losses,210.1\nAverage,10.5\nSource: ledger,\n"] {
+        assert_refused(with(foot), &["row 21, column `loss`", "totals"]);
+    }
+    assert!(with("storm,211\n").is_ok() && with(&format!("storm,210\n{rows}")).is_ok());
+}
+
+#[test]
+fn an_accountants_dash_is_zero() {
+    let with = |cell: &str| read(format!("id,loss\n1,\" 1,200.50 \"\n2,{cell}\n"), &["loss"]);
+    for (cell, value) in
+        [(" -   ", 0.0), (" $-   ", 0.0), (" -   € ", 0.0), ("-", f64::NAN), (" -", f64::NAN)]
+    {
+        assert_eq!(with(cell), Ok(vec![numbers(&[1200.5, value])]), "{cell:?}");
+    }
+    assert_refused(with(" - "), &["row 2, column `loss`", "accounting"]);
 }
 
 #[test]

@@ -45,6 +45,18 @@ fn kept_columns_survive_every_format() {
 }
 
 #[test]
+fn kept_identifiers_lose_no_digit() {
+    let names = ["money", "account", "tick", "hash"];
+    let expected = "money,account,tick,hash\n\
+        12.34,10000000000000000000000000000000000001,2024-01-31T12:00:00.000000001,ff01\n\
+        ,,,\n\
+        -0.07,-1,1969-12-31T23:59:59.999999999,fe01\n";
+    let copied = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&copied, copy(&fixture("types.parquet"), &names, Format::Parquet)).unwrap();
+    assert_eq!(String::from_utf8(copy(copied.path(), &names, Format::CSV)).unwrap(), expected);
+}
+
+#[test]
 fn text_stays_text_in_a_spreadsheet() {
     let cells =
         ["=1+1", "@SUM(A1)", "+A1", "-2+3", "\t=1", "007", "-5", "-1,5", "+3e2", "-", "a=b"];
