@@ -1,6 +1,7 @@
 """What a fitted estimator does: predict, score, describe itself and save."""
 
 import json
+import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple
@@ -53,6 +54,10 @@ class Predictor(Options, RegressorMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
+
+    def __dask_tokenize__(self) -> bytes:
+        """Dask tells dataclasses apart by their fields alone, and would mix up two fits."""
+        return pickle.dumps(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -81,6 +81,21 @@ def test_predictions_and_scores_by_partition_equal_those_at_once(client, table, 
     assert mixden.dask.score(model, frame, "y") == pytest.approx(model.score(table, "y"))
 
 
+def test_two_fits_with_the_same_options_are_not_mixed_up(client, table):
+    frame, shifts = spread(table), (0, 100)
+    models = [mdn().fit(table.assign(y=table.y + shift), "y") for shift in shifts]
+    lazy = [mixden.dask.predict(model, frame) for model in models]
+    means = [it["y"].mean().compute() for it in lazy]
+    assert means == pytest.approx([table.y.mean() + shift for shift in shifts], abs=1)
+
+
+def test_amounts_that_became_text_are_refused(client, table):
+    frame = spread(table.assign(x=table.x.map("{:.2f}".format)))
+    with pytest.raises(ValueError, match="`x` holds numbers as text"):
+        mixden.dask.fit(mdn(), frame, "y")
+    assert mixden.dask.fit(mdn(categorical=["x"], n_members=2), frame, "y").summary_["rows"] == ROWS
+
+
 def test_a_search_runs_on_the_workers(client, line):
     def search(n_jobs):
         scoring = {"score": lambda model, X, y: model.score(X, y), "pid": lambda *_: os.getpid()}

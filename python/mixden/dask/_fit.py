@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ _MEMORY_SHARE = 0.2
 
 Dask lets stored data fill 70% before it spills them, and kills a worker at 95%.
 """
+_DECIMAL, _MANY_LEVELS = re.compile(r"-?\d+\.\d+"), 20
+"""This many distinct texts in a partition, all with a decimal point, are amounts."""
 _CELL_BYTES, _ROW_BYTES = 4, 80
 """What training takes besides the rows as they arrive: their encoding, and lists of them."""
 
@@ -101,8 +104,11 @@ class _Reader:
         return training_rows(partition, self.y, self.given, self.time_column, self.categorical)
 
     def read(self, partition: Any) -> _Piece:
-        piece = self.rows(partition)[0].columns
+        rows = self.rows(partition)[0]
+        piece = rows.columns
         for (name, column), dtype in zip(piece.items(), partition.dtypes, strict=True):
+            if name not in rows.roles["categorical"] and name != rows.roles.get("group"):
+                _refuse_numbers_as_text(name, column)
             # Text that is all gaps in this partition must not pass for numbers.
             if dtype.kind in "OUb" and column.kind == "numbers" and np.isnan(column.values).all():
                 piece[name] = Column("levels", np.zeros(len(partition), np.uint32), (None,))
@@ -120,6 +126,16 @@ class _Reader:
         pieces = (self.read(partition.loc[shards == shard]) for shard in range(n_shards))
         used = ({name: it for name, it in piece.items() if name not in unused} for piece in pieces)
         return [pickle.dumps(piece, pickle.HIGHEST_PROTOCOL) for piece in used]
+
+
+def _refuse_numbers_as_text(name: str, column: Column) -> None:
+    """Dask makes text of `Decimal` objects, and a fit would take each amount for a category."""
+    levels = [level for level in column.levels if level is not None]
+    if len(levels) >= _MANY_LEVELS and all(map(_DECIMAL.fullmatch, levels)):
+        raise ValueError(
+            f"column `{name}` holds numbers as text, such as {levels[0]!r}; convert it with "
+            "astype(float), or name it in `categorical` if they are codes"
+        )
 
 
 class _Scan:
