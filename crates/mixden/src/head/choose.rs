@@ -21,7 +21,7 @@ impl Head {
                 let (method, rng) =
                     (settings.center_sampling_method, &mut seed.stream(Stream::Centers));
                 let centers = centers::choose(
-                    &points,
+                    &problem.targets.kernel_places(rows),
                     dims,
                     method,
                     settings.n_centers,

@@ -10,7 +10,6 @@ use crate::CovarianceType;
 
 /// ν stays above 2, so that a fitted model always has a mean and a variance.
 pub(super) const LEAST_DOF: f32 = 2.1;
-const STARTING_DOF: f32 = 8.0;
 
 /// A mixture whose weights, locations and scales all depend on x.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,34 +93,6 @@ impl Mdn {
     /// Each component's degrees of freedom; none unless the family has them.
     pub fn dofs(free_parameters: &[f32]) -> impl Iterator<Item = f64> {
         free_parameters.iter().map(|&raw| dof(raw).into())
-    }
-
-    /// Spreads the components between the quartiles of `points`, with a range of scales.
-    pub fn initialise(
-        &self,
-        head: &Head,
-        points: &[f64],
-        bias: &mut [f32],
-        free_parameters: &mut [f32],
-    ) {
-        let layout = self.layout(head);
-        for axis in 0..head.dims {
-            let mut sorted: Vec<f64> =
-                points.iter().skip(axis).step_by(head.dims).copied().collect();
-            sorted.sort_unstable_by(f64::total_cmp);
-            let quantile = |level: f64| sorted[(level * sorted.len() as f64) as usize] as f32;
-            let ln_spread = (0.5 * (quantile(0.84) - quantile(0.16))).max(0.3).ln();
-            for component in 0..self.components {
-                let place = |offset: usize| {
-                    (((component + offset) % self.components) as f64 + 0.5) / self.components as f64
-                        - 0.5
-                };
-                bias[layout.locations + component * head.dims + axis] =
-                    quantile(0.5 + 0.5 * place(axis));
-                bias[layout.scale(component, axis)] = ln_spread + place(self.components / 2) as f32;
-            }
-        }
-        free_parameters.fill((STARTING_DOF - LEAST_DOF).ln());
     }
 
     /// Multiplies every component's scales by `factor`, through the output layer's bias.

@@ -9,6 +9,7 @@ mod kmn;
 mod loss;
 mod mdn;
 mod mdn_loss;
+mod start;
 mod targets;
 
 use serde::{Deserialize, Serialize};

@@ -8,6 +8,8 @@ use crate::Observed;
 
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;
+/// How far past an open interval's edge a kernel stands for it.
+const BEYOND: f64 = 0.5;
 /// A standardised target past this is wild.
 const WILD: f32 = 1e3;
 
@@ -106,6 +108,23 @@ impl Targets {
             .map(|&value| value.into())
             .collect();
         if points.is_empty() { vec![0.0; self.dims] } else { points }
+    }
+
+    /// Like [`Self::points`], but the outermost intervals that are open outward stand well inside
+    /// themselves: a kernel on the edge of one would give it only half its weight.
+    pub fn kernel_places(&self, rows: &[u32]) -> Vec<f64> {
+        let mut points = self.points(rows.iter().copied());
+        let (least, most) =
+            points.iter().fold((f64::MAX, f64::MIN), |(a, b), &z| (z.min(a), z.max(b)));
+        let events = rows.iter().map(|&row| self.event(row)).filter(|event| event.width != 0.0);
+        for (point, event) in points.iter_mut().zip(events) {
+            if *point == most && event.upper >= FAR as f32 {
+                *point += BEYOND;
+            } else if *point == least && event.lower <= -FAR as f32 {
+                *point -= BEYOND;
+            }
+        }
+        points
     }
 
     /// Whether a row lies so far out that its loss alone would outweigh many others'.

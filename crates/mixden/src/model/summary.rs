@@ -98,6 +98,8 @@ impl Validation {
         let gain = self.baseline_nll - self.nll;
         let verdict = if gain > 0.01 {
             format!("the inputs gain {gain:.3} a row")
+        } else if gain < -0.1 {
+            format!("this one is worse, by {:.3} a row", -gain)
         } else {
             "the inputs gain little or nothing".into()
         };

@@ -5,11 +5,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::Network;
-use crate::head::{Mixture, Targets};
+use crate::head::Targets;
 use crate::seed::Generator;
 
-/// Rows looked at to place the first mixture.
-const SAMPLE_ROWS: usize = 2048;
 /// The output layer starts near zero, so that the first mixture is nearly the same for all rows.
 const OUTPUT_GAIN: f64 = 0.02;
 const BIAS_STD: f64 = 0.1;
@@ -54,25 +52,9 @@ impl Network {
         self.waves.row(0).for_each(|place| parameters[place] = normal(FREQUENCY_STD));
         self.waves.row(1).for_each(|place| parameters[place] = normal(1.0));
 
-        let sample: Vec<u32> =
-            rows.iter().copied().step_by(rows.len().div_ceil(SAMPLE_ROWS)).collect();
         let ranges = [self.output_layer().bias.row(0), self.free.row(0)];
         let [bias, free] = parameters.get_disjoint_mut(ranges).expect("blocks don't overlap");
-        match &self.head.mixture {
-            Mixture::Mdn(mdn) => {
-                mdn.initialise(&self.head, &targets.points(sample.iter().copied()), bias, free)
-            }
-            Mixture::Kmn(_) => {
-                free.iter_mut().zip(kernel_scales).for_each(|(raw, scale)| *raw = scale.ln() as f32)
-            }
-        }
-        let shares: Vec<f64> =
-            (0..self.head.masses).map(|mass| targets.mass_share(&sample, mass)).collect();
-        let components = self.head.components();
-        let share_each = (1.0 - shares.iter().sum::<f64>()).max(1e-12) / components as f64;
-        for (logit, share) in bias[components..].iter_mut().zip(shares) {
-            *logit = (share.max(0.5 / sample.len() as f64) / share_each).ln() as f32;
-        }
+        self.head.start(targets, rows, kernel_scales, bias, free);
         parameters
     }
 }

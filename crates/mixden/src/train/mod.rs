@@ -15,7 +15,7 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Settings;
-use crate::head::Targets;
+use crate::head::{Mixture, Targets};
 use crate::network::Network;
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
@@ -110,6 +110,9 @@ impl Job<'_> {
         let (mut order, mut rng) = (train.clone(), self.seed.stream(Stream::Shuffling));
         let (mut loss_sum, mut batches, mut best_step) = (0.0, 0.0, 0);
         let (mut first_loss, mut last_loss) = (None, 0.0);
+        let mut lowest = best.validation.unwrap_or(f64::INFINITY);
+        let learns_late =
+            !self.network.tables.is_empty() || matches!(self.network.head.mixture, Mixture::Kmn(_));
         let mut regulator = Regulator::new(self.settings);
         for step in 0..schedule.steps {
             let batch = schedule.batch(step);
@@ -142,8 +145,10 @@ impl Job<'_> {
             best.curve.training.push(last_loss + training_offset);
             best.curve.validation.extend(validation);
             report((step + 1) as f64 / schedule.steps as f64);
-            if !self.settings.early_stopping || validation.is_none() || validation < best.validation
-            {
+            let slack = if learns_late { schedule.slack(step) } else { 0.0 };
+            let is_kept = validation.is_none_or(|validation| validation < lowest + slack);
+            lowest = lowest.min(validation.unwrap_or(lowest));
+            if is_kept || !self.settings.early_stopping {
                 best.parameters.copy_from_slice(stepper.averaged());
                 (best.validation, best.curve.best_epoch, best_step) =
                     (validation, schedule.epochs_after(step), step);

@@ -64,6 +64,7 @@ impl<'a> Stepper<'a> {
                 isa,
                 &network.head,
                 kmn,
+                &settings.init_scales,
                 network.output_layer().weights.shape,
                 job.split.train.len(),
             ))),

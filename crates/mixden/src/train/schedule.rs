@@ -14,6 +14,10 @@ const MOST_CHECKPOINTS: usize = 1000;
 const WARM_UP: f64 = 0.05;
 const AVERAGING: f64 = 0.05;
 const PATIENCE: f64 = 0.3;
+/// Rare levels and a KMN's detail are learnt late, and barely show in the validation loss. So for
+/// this share of the steps, a later checkpoint is preferred unless it is this many nats worse.
+const SLACK_SHARE: f64 = 0.25;
+const SLACK: f64 = 0.01;
 
 pub(super) struct Schedule {
     pub steps: usize,
@@ -65,6 +69,11 @@ impl Schedule {
 
     pub fn epochs_after(&self, step: usize) -> f64 {
         (step + 1) as f64 / self.batches as f64
+    }
+
+    /// How far above the lowest validation loss a network that learns late may still be kept.
+    pub fn slack(&self, step: usize) -> f64 {
+        if (step as f64) < SLACK_SHARE * self.steps as f64 { SLACK } else { 0.0 }
     }
 
     pub fn has_lost_patience(&self, best_step: usize, step: usize) -> bool {

@@ -16,9 +16,14 @@ const SLOPE: f32 = 2.0;
 /// of the learning; with many, their long steps would only shake the detail.
 const TREND_ROWS: f32 = 200_000.0;
 const TREND_HEIGHTS: (f32, f32) = (4.0, 200.0);
-/// A point mass has one function where the kernels have many. With steps as short as theirs, its
-/// chance would be only part learnt when training stops early.
-const MASS_HEIGHT: f32 = 12.0;
+/// The standard deviations to which the line and the parabola reach.
+const TREND_REACH: f32 = 4.0;
+/// Kernels this wide, and this many times the narrowest, serve the tails and follow no trend.
+const TAIL_SCALE: f64 = 1.0;
+const TAIL_MULTIPLE: f64 = 20.0;
+/// A point mass or a far tail has one function where the bulk has many. With steps as short as
+/// theirs, its chance would be only part learnt when training stops early.
+const LONE_HEIGHT: f32 = 12.0;
 
 pub(super) struct Smoothing {
     /// Functions × logits, and its transpose.
@@ -30,24 +35,42 @@ pub(super) struct Smoothing {
 }
 
 impl Smoothing {
-    pub fn new(isa: Isa, head: &Head, kmn: &Kmn, shape: Shape, rows: usize) -> Self {
+    pub fn new(
+        isa: Isa,
+        head: &Head,
+        kmn: &Kmn,
+        scales: &[f64],
+        shape: Shape,
+        rows: usize,
+    ) -> Self {
         let centers: Vec<_> = kmn.centers.chunks_exact(head.dims).collect();
         let mut functions: Vec<Vec<f32>> =
             bumps(&centers).iter().map(|bump| bump.repeat(kmn.scales)).collect();
+        let narrowest = scales.iter().copied().fold(f64::MAX, f64::min);
+        let is_tail = |scale: usize| scales[scale] >= TAIL_SCALE.max(TAIL_MULTIPLE * narrowest);
         // A line and a parabola move and narrow a bell-shaped density as a whole.
         let height = (TREND_ROWS / rows as f32).clamp(TREND_HEIGHTS.0, TREND_HEIGHTS.1);
         for axis in 0..head.dims {
-            let line = Vec::from_iter(centers.iter().map(|center| center[axis].clamp(-5.0, 5.0)));
-            functions.push(Vec::from_iter(line.iter().map(|z| height * z)).repeat(kmn.scales));
-            functions
-                .push(Vec::from_iter(line.iter().map(|z| height * z * z / 2.0)).repeat(kmn.scales));
+            let mut add = |value: &dyn Fn(f32) -> f32| {
+                let at =
+                    |scale, center: &[f32]| if is_tail(scale) { 0.0 } else { value(center[axis]) };
+                let kernels = (0..kmn.scales)
+                    .flat_map(|scale| centers.iter().map(move |center| at(scale, center)));
+                functions.push(kernels.collect());
+            };
+            // They would drive a far tail to nothing, so each of those moves on its own.
+            let near = |z: f32| if z.abs() > TREND_REACH { 0.0 } else { z };
+            add(&|z| height * near(z));
+            add(&|z| height * near(z).powi(2) / 2.0);
+            add(&|z| LONE_HEIGHT * f32::from(z < -TREND_REACH));
+            add(&|z| LONE_HEIGHT * f32::from(z > TREND_REACH));
         }
         // Each scale, and each point mass, can also move as a whole.
         let group = |logit: usize| {
             (logit / centers.len()).min(kmn.scales) + logit.saturating_sub(head.components())
         };
         functions.extend((0..kmn.scales + head.masses).map(|own| {
-            let height = if own < kmn.scales { 1.0 } else { MASS_HEIGHT };
+            let height = if own < kmn.scales && !is_tail(own) { 1.0 } else { LONE_HEIGHT };
             Vec::from_iter((0..shape.cols).map(|logit| height * f32::from(group(logit) == own)))
         }));
 

@@ -9,5 +9,6 @@ mod repeatability;
 mod saved;
 mod search;
 mod simulate;
+mod tails;
 mod targets;
 mod training;

@@ -99,12 +99,18 @@ fn a_new_process_gives_the_same_numbers_and_the_portable_path_agrees() {
     let (folder, model) = (tempfile::tempdir().unwrap(), fitted());
     model.save(folder.path().join("model")).unwrap();
     let test = "repeatability::a_new_process_gives_the_same_numbers_and_the_portable_path_agrees";
-    for (isa, tolerances) in [(mixden::instruction_set(), [0.0; 2]), ("portable", [1e-5, 1e-3])] {
+    for (isa, tolerances) in
+        [(mixden::instruction_set(), [[0.0; 2]; 2]), ("portable", [[1e-5; 2], [1e-3, 5e-3]])]
+    {
         rerun(this_program().env("MIXDEN_ISA", isa), test, folder.path());
         let found = std::fs::read(folder.path().join("answers")).unwrap();
         let found: [Vec<f64>; 2] = serde_json::from_slice(&found).unwrap();
-        for (found, tolerance) in found.iter().zip(tolerances) {
-            assert_near(found, &answers(&model, &table), tolerance);
+        let expected = answers(&model, &table);
+        let last = expected.len() - 1;
+        for (found, [own, baseline]) in found.iter().zip(tolerances) {
+            assert_near(&found[..last], &expected[..last], own);
+            // The baseline takes 400 long steps, in which rounding grows.
+            assert_near(&found[last..], &expected[last..], baseline);
         }
     }
 }

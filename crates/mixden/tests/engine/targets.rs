@@ -64,7 +64,7 @@ fn a_point_mass_that_no_row_lies_on_gets_almost_no_probability() {
     let table = table(|x, rng| x + normal(rng));
     for kind in [ModelKind::Mdn, ModelKind::Kmn] {
         let point_masses = Some(AutoOr::Given(vec![50.0]));
-        let config = Config { model: Some(kind), point_masses, ..small() };
+        let config = Config { model: Some(kind), point_masses, n_members: Some(4), ..small() };
         let predicted =
             predict_x(&fit_y(&config, &table, Roles::default()).unwrap(), vec![0.0, 1.0]);
         assert_near(&predicted.mass_probabilities().unwrap(), &[0.0; 2], 1e-3);
