@@ -13,7 +13,7 @@ pub struct ReadOptions {
     pub decimal: Option<DecimalMark>,
     /// The order of day and month in dates such as 01/02/2024.
     pub date_order: Option<DateOrder>,
-    /// The sheet of a workbook; the first if unset.
+    /// The sheet of a workbook; if unset, the first that isn't hidden.
     pub sheet: Option<String>,
 }
 
