@@ -10,7 +10,9 @@ use mixden::{CellCount, Error, Result};
 use rayon::prelude::*;
 
 use crate::convert::Kind;
-use crate::parse::{is_value_gap, parse_boolean, parse_date, parse_number, quoted, trim};
+use crate::parse::{
+    is_value_gap, number_after_month, parse_boolean, parse_date, parse_number, quoted, trim,
+};
 use crate::{Cells, DateOrder, DecimalMark, Table, Texts, Want};
 
 /// Cells that settle the kind of a column.
@@ -82,6 +84,8 @@ struct Tally {
     booleans: usize,
     marks: Votes,
     orders: Votes,
+    /// The least and greatest numbers in cells such as `Jan-24`.
+    after_month: Option<(u8, u8)>,
     /// Whether the file states the column's type, so that there is no spelling to settle.
     is_typed: bool,
 }
@@ -98,6 +102,10 @@ impl Tally {
                 self.numbers.add(cell);
             } else if self.orders.add(ORDERS.map(|order| parse_date(cell, order)), row, cell) {
                 self.dates.add(cell);
+                if let Some(number) = number_after_month(cell) {
+                    let (least, most) = self.after_month.unwrap_or((number, number));
+                    self.after_month = Some((least.min(number), most.max(number)));
+                }
             } else {
                 self.words.add(cell);
                 self.booleans += usize::from(parse_boolean(cell).is_some());
@@ -161,6 +169,12 @@ impl Tally {
             }),
             (way, _) => Ok(way),
         };
+        // Only days would span a month so closely.
+        if let (Want::Date, Some((1..=3, 28..=31))) = (self.kind(), self.after_month) {
+            let problem = "cells such as \"Jan-28\" may end in a day or in a year; write each \
+                           year in four digits, or name the column with `--categorical`";
+            return Err(Error::BadColumn { column: name.into(), problem: problem.into() });
+        }
         Ok(match (self.kind(), table.options.decimal, table.options.date_order) {
             (Want::Number, ..) if self.booleans > self.numbers.cells => Kind::Boolean,
             (Want::Number, Some(mark), _) => Kind::Number(mark),

@@ -62,7 +62,12 @@ impl Table {
 
     /// Where a column is. An exact match wins over one in another letter case.
     pub fn position(&self, name: &str) -> Result<usize> {
-        mixden::find_name(self.names(), name).map_err(|error| self.locate(error))
+        mixden::find_name(self.names(), name).map_err(|error| match (&self.content, self.names()) {
+            (Content::Delimited(..), [_]) => self.locate(Error::BadTable(format!(
+                "{error}; if that is several, name their separator with `--delimiter`"
+            ))),
+            _ => self.locate(error),
+        })
     }
 
     /// Adds the file's name to an error about its rows or columns. Others pass unchanged.

@@ -94,6 +94,12 @@ fn calendar(text: &str, order: DateOrder) -> Option<Date> {
     Date::new(year, month_named(month).or_else(|| digits(month))?, digits(day)?).ok()
 }
 
+/// The number in a cell such as `Jan-24`, which is read as a year.
+pub(crate) fn number_after_month(cell: &str) -> Option<u8> {
+    let (month, number) = cell.split_once('-')?;
+    month_named(month).and(digits(number))
+}
+
 fn month_named(part: &str) -> Option<i8> {
     let begins =
         |month: &str| month.get(..part.len()).is_some_and(|start| start.eq_ignore_ascii_case(part));

@@ -3,6 +3,7 @@
 mod date;
 mod number;
 
+pub(crate) use date::number_after_month;
 pub use date::parse_date;
 pub use number::parse_number;
 

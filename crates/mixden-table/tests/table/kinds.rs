@@ -111,3 +111,13 @@ fn a_wanted_kind_overrules_the_cells() {
     assert_eq!(wanted(Want::Text), Ok(vec![texts(&["007", "12"])]));
     assert_refused(wanted(Want::Date), &["row 1", "not a date"]);
 }
+
+#[test]
+fn a_month_with_a_day_is_not_taken_for_a_month_with_a_year() {
+    assert_refused(
+        read("v\nJan-01\nJan-15\nFeb-28\n", &["v"]),
+        &["column `v`", "day or in a year"],
+    );
+    assert_eq!(read("v\nFeb-24\n", &["v"]), Ok(vec![dates(&[FEB_1])]));
+    assert!(read("v\nDec-99\nJan-01\nFeb-28\n", &["v"]).is_ok());
+}

@@ -162,3 +162,8 @@ fn columns_past_the_limit_are_refused() {
     let options = ReadOptions { delimiter: Some(b','), ..ReadOptions::default() };
     assert_refused(read_with(header, &options, &[]), &["t.csv: the number of columns is 20001"]);
 }
+
+#[test]
+fn a_table_with_an_unusual_separator_is_told_the_flag() {
+    assert_refused(read("x y\n1 2\n3 4\n", &["y"]), &["no column named `y`", "--delimiter"]);
+}
