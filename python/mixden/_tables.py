@@ -8,6 +8,7 @@ from typing import Any
 
 from . import _mixden
 from ._columns import Column, Columns
+from ._mixden import fold_name
 
 ROLES = {
     "sample_weight": "weight",
@@ -20,10 +21,6 @@ ROLES = {
 
 def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{position}" for position in range(count)]
-
-
-def _folded(name: str) -> str:
-    return name.strip().lower()
 
 
 def _read_inputs(X: Any) -> Columns:
@@ -117,9 +114,9 @@ def training_rows(
     rows.add_roles(given)
     if time_column is not None:
         rows.roles["time"] = column_name("time_column", time_column, names)
-    reserved = {_folded(name) for name in (*targets, *rows.roles.values())}
+    reserved = {fold_name(name) for name in (*targets, *rows.roles.values())}
     declared = [name for at, name in enumerate(names) if inputs.declares_categories(at)]
-    categorical += [name for name in declared if _folded(name) not in reserved]
+    categorical += [name for name in declared if fold_name(name) not in reserved]
     rows.roles.update(targets=targets, ignore=[], categorical=list(dict.fromkeys(categorical)))
     return rows, names
 
@@ -151,7 +148,7 @@ class Layout:
 
     @cached_property
     def _inputs(self) -> set[str]:
-        return {_folded(name) for name in self.kinds}
+        return {fold_name(name) for name in self.kinds}
 
     @cached_property
     def _categorical(self) -> set[str]:
@@ -160,8 +157,8 @@ class Layout:
     def inputs(self, X: Any, also: Collection[str] = ()) -> Rows:
         """The columns of X that the model reads, and those named in `also`."""
         inputs = _read_inputs(X)
-        names, wanted = inputs.names, self._inputs | {_folded(name) for name in also}
-        if names is None or not (self.has_names or self._inputs <= {*map(_folded, names)}):
+        names, wanted = inputs.names, self._inputs | {fold_name(name) for name in also}
+        if names is None or not (self.has_names or self._inputs <= {*map(fold_name, names)}):
             is_bare = self.has_names and inputs.shape[1] == len(self.kinds)
             names = list(self.kinds) if is_bare else self.names
             if inputs.shape[1] != len(names):
@@ -169,13 +166,13 @@ class Layout:
                     f"X has {inputs.shape[1]} features, but {self.owner} is expecting {len(names)} "
                     f"features as input: {', '.join(names[:30])}"
                 )
-        elif not self._inputs <= {*map(_folded, names)}:
+        elif not self._inputs <= {*map(fold_name, names)}:
             # The engine names what is missing, and lists what there is.
-            wanted = {*map(_folded, names)}
+            wanted = {*map(fold_name, names)}
         columns = {
             name: inputs.column(at, name, self._categorical)
             for at, name in enumerate(names)
-            if _folded(name) in wanted
+            if fold_name(name) in wanted
         }
         return Rows(columns, inputs.shape[0], self.kinds)
 
@@ -185,9 +182,9 @@ class Layout:
         kept = {role: self.roles.get(role) for role in ROLES.values()} | {"time": time}
         asked = [name for name in (*given.values(), time) if isinstance(name, str)] + (named or [])
         rows = self.inputs(X, [*asked, *filter(None, kept.values())])
-        found = {_folded(name): name for name in rows.columns} | {it: it for it in rows.columns}
+        found = {fold_name(name): name for name in rows.columns} | {it: it for it in rows.columns}
         for name in asked:
-            if _folded(name) not in found:
+            if fold_name(name) not in found:
                 raise ValueError(f"X has no column named `{name}`")
 
         if named is None:
@@ -196,13 +193,13 @@ class Layout:
             width = outputs.shape[1]
             values = [outputs.column(at, "y") for at in range(width)]
         else:
-            values = [rows.columns[found.get(name) or found[_folded(name)]] for name in named]
+            values = [rows.columns[found.get(name) or found[fold_name(name)]] for name in named]
         if len(values) != len(targets):
             raise ValueError(f"y has {len(values)} columns, but the model predicts {len(targets)}")
         by_name = named is not None and set(named) == set(targets)
         rows.columns.update(zip(named if by_name and named else targets, values, strict=True))
 
-        rows.roles = {role: it for role, it in kept.items() if it and _folded(it) in found}
+        rows.roles = {role: it for role, it in kept.items() if it and fold_name(it) in found}
         rows.add_roles(given)
         rows.roles.update(targets=targets, ignore=[], categorical=[])
         return rows

@@ -173,3 +173,10 @@ def test_a_model_with_no_useful_input_predicts_every_row(rng):
 def test_bad_rows_are_refused_by_name(X, y, error, message):
     with pytest.raises(error, match=message):
         mdn().fit(X, y)
+
+
+def test_names_match_however_their_accents_are_encoded(rng):
+    frame = pd.DataFrame(rng.random((60, 3)), columns=["x", "a\u00f1o", "pond\u00e9r\u00e9"])
+    model = mdn().fit(frame, "a\u00f1o", sample_weight="pond\u00e9r\u00e9")
+    decomposed = frame.set_axis(["x", "an\u0303o", "ponde\u0301re\u0301"], axis=1)
+    assert model.score(decomposed, "a\u00f1o") == model.score(frame, "a\u00f1o")

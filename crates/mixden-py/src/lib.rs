@@ -36,6 +36,12 @@ fn write_file(path: PathBuf, text: &str) -> error::Result<()> {
     Ok(mixden::AtomicFile::save(path, text.as_bytes())?)
 }
 
+/// A column's name as the engine matches it.
+#[pyfunction]
+fn fold_name(name: &str) -> String {
+    mixden::fold_name(name)
+}
+
 #[pymodule]
 fn _mixden(module: &Bound<PyModule>) -> PyResult<()> {
     threads::remember_process();
@@ -66,6 +72,7 @@ fn _mixden(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(trust::pit, module)?)?;
     module.add_function(wrap_pyfunction!(trust::report, module)?)?;
     module.add_function(wrap_pyfunction!(trust::walk_forward, module)?)?;
+    module.add_function(wrap_pyfunction!(fold_name, module)?)?;
     module.add_function(wrap_pyfunction!(write_file, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

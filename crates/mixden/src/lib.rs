@@ -50,7 +50,7 @@ pub use config::{
     AutoOr, CenterSampling, Config, CovarianceType, ModelKind, Optimizer, OptionInfo, Recipe,
     Support,
 };
-pub use data::{Data, Dataset, InputLayout, Inputs, Observed, Roles, Split, find_name};
+pub use data::{Data, Dataset, InputLayout, Inputs, Observed, Roles, Split, find_name, fold_name};
 pub use error::{Error, Result};
 pub use fit::{Report, fit};
 pub use frame::{Column, Frame, MISSING_CODE, Source};

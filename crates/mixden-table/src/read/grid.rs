@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use csv::StringRecord;
-use mixden::{Error, Result, limits};
+use mixden::{Error, Result, fold_name, limits};
 
 use super::{Batch, Batches};
 use crate::parse::{quoted, trim};
@@ -56,11 +56,10 @@ impl Header {
         }
         let filled = |row: &[String]| row.iter().filter(|cell| !cell.is_empty()).count();
         let widest = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
-        let expected =
-            HashSet::<String>::from_iter(expected.iter().map(|name| name.trim().to_lowercase()));
+        let expected = HashSet::<String>::from_iter(expected.iter().map(|name| fold_name(name)));
         // Each name counts once, or a row of `Y` flags would beat the header of a target `y`.
         let matches = |row: &[String]| {
-            HashSet::from_iter(row.iter().map(|cell| cell.to_lowercase()))
+            HashSet::from_iter(row.iter().map(|cell| fold_name(cell)))
                 .intersection(&expected)
                 .count()
         };

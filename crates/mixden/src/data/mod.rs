@@ -11,7 +11,7 @@ use mixden_dist::Censoring;
 
 use crate::limits::ROW_MEMORY;
 use crate::{Result, Source};
-pub use names::find_name;
+pub use names::{find_name, fold_name};
 pub use roles::Roles;
 pub use split::Split;
 pub(crate) use split::{folds, holdouts};

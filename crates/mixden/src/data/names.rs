@@ -7,13 +7,17 @@ use crate::{Column, Error, Frame, Result};
 /// How many names an error lists.
 const NAMES_SHOWN: usize = 30;
 
+/// A name without its padding, its letter case or its way of encoding accents.
+pub fn fold_name(name: &str) -> String {
+    name.trim().to_lowercase().nfc().collect()
+}
+
 /// The position of `name`. An exact match wins; failing that, letter case and padding are ignored.
 pub fn find_name(names: &[String], name: &str) -> Result<usize> {
     if let Some(position) = names.iter().position(|other| other == name) {
         return Ok(position);
     }
-    let folds: [fn(&str) -> String; 2] =
-        [|name| name.trim().into(), |name| name.trim().to_lowercase().nfc().collect()];
+    let folds: [fn(&str) -> String; 2] = [|name| name.trim().into(), fold_name];
     for fold in folds {
         let wanted = fold(name);
         let mut matches = (0..names.len()).filter(|&position| fold(&names[position]) == wanted);
