@@ -11,6 +11,11 @@ pub(crate) fn number(value: f64) -> String {
     }
 }
 
+/// Like [`number`], but with every digit that it takes to name this very value.
+pub(crate) fn exactly(value: f64) -> String {
+    Some(number(value)).filter(|short| short.parse() == Ok(value)).unwrap_or(format!("{value:?}"))
+}
+
 /// A share as a percentage, to two significant digits.
 pub(crate) fn percent(share: f64) -> String {
     let rounded: f64 = format!("{:.1e}", 100.0 * share).parse().unwrap_or(share);

@@ -4,7 +4,7 @@ use mixden_dist::{Grid, MAX_POINT_MASSES};
 
 use super::support::Bounds;
 use super::values::Values;
-use crate::data::show::{number, percent};
+use crate::data::show::{exactly, percent};
 use crate::{Error, Result};
 
 /// The share of the rows, and the number, that an inferred point mass needs.
@@ -28,6 +28,24 @@ pub(super) fn tidy(masses: &[f64]) -> Result<Vec<f64>> {
     Ok(masses)
 }
 
+/// Refuses a given mass that the rows miss only because they were stored as 32-bit floats.
+pub(super) fn check_precision(values: &Values, masses: &[f64]) -> Result<()> {
+    for &mass in masses {
+        let stored = f64::from(mass as f32);
+        let rows = values.count(stored, stored);
+        if values.count(mass, mass) == 0 && rows >= LEAST_ROWS {
+            let problem = format!(
+                "no row is exactly {}, but {rows} are {}, as a 32-bit float stores it; give that \
+                 value, or round the target",
+                exactly(mass),
+                exactly(stored)
+            );
+            return Err(Error::option("point_masses", problem));
+        }
+    }
+    Ok(())
+}
+
 /// The point masses, and why.
 pub(super) fn choose(
     values: &Values,
@@ -37,8 +55,8 @@ pub(super) fn choose(
 ) -> (Vec<f64>, String) {
     let list = |masses: &[f64]| {
         let shown = masses.iter().map(|&mass| match values.count(mass, mass) {
-            1 => format!("{} (1 row)", number(mass)),
-            rows => format!("{} ({} of rows)", number(mass), percent(values.share(rows))),
+            1 => format!("{} (1 row)", exactly(mass)),
+            rows => format!("{} ({} of rows)", exactly(mass), percent(values.share(rows))),
         });
         if masses.is_empty() { "none".into() } else { shown.collect::<Vec<_>>().join(", ") }
     };

@@ -67,6 +67,9 @@ fn choose_one(
         AutoOr::Given(masses) => Some(masses::tidy(masses)?),
     };
     let (grid, why_grid) = resolution::choose(&values, resolution, given.as_deref())?;
+    if let (None, Some(given)) = (grid, &given) {
+        masses::check_precision(&values, given)?;
+    }
     let (bounds, why_bounds) = support::choose(&values, support, grid, given.as_deref())?;
     let (point_masses, why_masses) = masses::choose(&values, given, bounds, grid);
     let mut reasons = vec![

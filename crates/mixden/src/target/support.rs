@@ -8,7 +8,7 @@ use crate::data::show::{number, percent};
 use crate::data::spread::Bulk;
 use crate::{Error, Result, Support};
 
-/// The only upper bounds that are inferred: those of shares and of percentages.
+/// The only upper bounds that are inferred for positive values: those of shares and of percentages.
 const UPPER_BOUNDS: [f64; 2] = [1.0, 100.0];
 /// A value within this many reaches of a bound is close to it.
 const CLOSE_REACHES: f64 = 0.25;
@@ -100,11 +100,13 @@ fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds
     let censored = [values.left, values.right].into_iter().flatten().flat_map(<[f64; 2]>::from);
     let (least, most) =
         given.chain(censored).fold((least, most), |(least, most), y| (y.min(least), y.max(most)));
-    if least < 0.0 {
-        return unbounded("some values are negative");
+    if least < 0.0 && most > 0.0 {
+        return unbounded("the values have both signs");
     }
-    if values.left.is_some_and(|(least, _)| least == 0.0) {
-        return unbounded("some values are censored below 0");
+    let is_negative = least < 0.0;
+    let outward = if is_negative { values.right } else { values.left };
+    if outward.is_some_and(|(least, most)| least == 0.0 || most == 0.0) {
+        return unbounded("some values are censored past 0");
     }
     // A continuous target can lie on a bound only where a point mass stands.
     let can_hold = |bound: f64| {
@@ -114,6 +116,13 @@ fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds
     };
     if !can_hold(0.0) {
         return unbounded("some values are exactly 0, and no point mass stands there");
+    }
+    let pressing = |bounds: Bounds, absent: &str| match pressure(values, bulk, 0.0) {
+        Some(evidence) => (bounds, format!("no value is {absent} and {evidence}")),
+        None => unbounded(&format!("the values don't press against 0, though none is {absent}")),
+    };
+    if is_negative {
+        return pressing(Bounds { lower: None, upper: Some(0.0) }, "positive");
     }
     let positive = Bounds { lower: Some(0.0), upper: None };
     if grid.is_some_and(resolution::is_count) && most == 1.0 && values.right.is_none() {
@@ -137,10 +146,7 @@ fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds
     if grid.is_some_and(resolution::is_count) && bulk.median <= COUNT_REACHES * bulk.reach {
         return (positive, "the values look like counts".into());
     }
-    match pressure(values, bulk, 0.0) {
-        Some(evidence) => (positive, format!("no value is negative and {evidence}")),
-        None => unbounded("the values don't press against 0, though none is negative"),
-    }
+    pressing(positive, "negative")
 }
 
 /// The evidence that the values press against a bound that none of them passes.

@@ -72,3 +72,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_cap_stored_in_32_bits_is_named_exactly() {
+    let capped = dataset(1, &changed(&draw(0, 500, Exp1), |y| f64::from(y.min(2.3) as f32)));
+    let choice = settle(&capped, Support::Auto, Auto, Auto).unwrap();
+    assert!(choice.reasons[1].contains("2.299999952316284 ("), "{:?}", choice.reasons);
+    let message = settle(&capped, Support::Auto, Given(vec![2.3]), Auto).unwrap_err().to_string();
+    assert!(message.contains("2.299999952316284, as a 32-bit float"), "{message}");
+}

@@ -13,6 +13,8 @@ fn bounds_are_inferred_only_where_the_values_press() {
             (changed(&shares, |y| y - 0.1), (None, None)),
             (draw(seed, rows, LogNormal::new(8.0, 0.7).unwrap()), (Some(0.0), None)),
             (changed(&draw(seed, rows, Exp1), |y| y / 1e3), (Some(0.0), None)),
+            (changed(&draw(seed, rows, Exp1), |y| -y), (None, Some(0.0))),
+            (changed(&temperatures, |y| -y.abs()), (None, None)),
             (changed(&shares, |y| 40.0 * y), (Some(0.0), None)),
             (changed(&shares, |y| 100.0 * y.sqrt()), (Some(0.0), Some(100.0))),
             (shares, (Some(0.0), Some(1.0))),
