@@ -183,3 +183,11 @@ def test_mistakes_are_named(no_cluster, table):
     table.loc[2599, "y"] = np.inf
     with pytest.raises(ValueError, match="row 2600, column `y`"):
         mixden.dask.fit(mdn(**QUICK), spread(table), "y")
+
+
+def test_a_tiny_frame_and_a_query_of_several_columns_are_refused_by_name(no_cluster, table):
+    with pytest.raises(ValueError, match="has 10 in all; lower `n_shards`"):
+        mixden.dask.fit(mdn(n_members=2), spread(table.head(10)), "y")
+    model = mdn().fit(table, "y")
+    with pytest.raises(ValueError, match="query `both` must give one value"):
+        mixden.dask.predict(model, spread(table), {"both": lambda d: d.interval(0.9)})

@@ -8,6 +8,9 @@ use crate::progress::supervise;
 use crate::seed::{Seed, Stream};
 use crate::{Config, Error, Model, Observer, Result, Roles, Source, Summary, Validation, limits};
 
+/// Rows are dealt at random, so with fewer than this on average a shard could get none.
+const LEAST_SHARD_ROWS: usize = 20;
+
 /// What the members of a model must share, learnt from every row of a table.
 ///
 /// [`Self::starts`] gives an untrained model for each shard of the rows. Each is trained anywhere
@@ -43,9 +46,16 @@ impl Plan {
     /// every member has its own initial weights.
     pub fn starts(&self, shards: usize) -> Result<Vec<Model>> {
         let (problem, rows) = (&self.problem, self.problem.all_training_rows());
-        let most = rows.len().min(limits::MEMBERS.most);
+        let most = limits::MEMBERS.most;
         if !(1..=most).contains(&shards) {
             return Err(Error::option("n_shards", format!("must be from 1 to {most}")));
+        }
+        if shards > 1 && rows.len() < LEAST_SHARD_ROWS * shards {
+            return Err(Error::BadTable(format!(
+                "each of {shards} shards needs {LEAST_SHARD_ROWS} rows with a target, but the table \
+                 has {} in all; lower `n_shards`",
+                rows.len()
+            )));
         }
         let settings = Settings::new(&self.config, &problem.facts(rows.len() / shards));
         let count = self.config.n_members.unwrap_or(settings.n_members.next_multiple_of(shards));

@@ -30,7 +30,9 @@ def predict(model: Predictor, frame: Any, queries: Mapping[str, _Query] | None =
     model._fitted()
     if queries is None:
         return _by_partition(model, frame, Distribution.mean, model.target_names_)
-    return _by_partition(model, frame, partial(_stack, list(queries.values())), list(queries))
+    if not queries:
+        raise ValueError("queries is empty; leave it out to get the means")
+    return _by_partition(model, frame, partial(_stack, dict(queries)), list(queries))
 
 
 def predict_quantiles(model: Predictor, frame: Any, levels: Any) -> Any:
@@ -77,8 +79,14 @@ def _answer(model: Predictor, query: _Query, names: Sequence[str], partition: An
     return pd.DataFrame(model._in_chunks(partition, query), partition.index, names)
 
 
-def _stack(queries: Sequence[_Query], chunk: Distribution) -> Floats:
-    return np.column_stack([query(chunk) for query in queries])
+def _stack(queries: Mapping[str, _Query], chunk: Distribution) -> Floats:
+    answers = {name: query(chunk) for name, query in queries.items()}
+    for name, answer in answers.items():
+        if np.shape(answer) not in ((len(chunk),), (len(chunk), 1)):
+            raise ValueError(
+                f"query `{name}` must give one value for each row; name a query for each column"
+            )
+    return np.column_stack(list(answers.values()))
 
 
 def _score_sums(model: Predictor, y: Any, given: Mapping[str, Any], partition: Any) -> ScoreSums:
