@@ -83,11 +83,6 @@ pub fn normal_ln_cdf(z: f64) -> f64 {
     }
 }
 
-/// Φ⁻¹(p); NaN outside [0, 1].
-pub fn normal_quantile(p: f64) -> f64 {
-    if p > 0.5 { -normal_lower_quantile((1.0 - p).ln()) } else { normal_lower_quantile(p.ln()) }
-}
-
 /// Φ⁻¹(p) to within 0.003, from ln p ≤ ln ½ (Abramowitz and Stegun 26.2.22).
 pub(crate) fn rough_normal_quantile(ln_p: f64) -> f64 {
     if ln_p == -LN_2 {
@@ -150,23 +145,14 @@ pub fn incomplete_beta(a: f64, b: f64, x: f64) -> f64 {
     }
 }
 
-/// The regularised lower incomplete gamma function P(a, x).
-pub fn gamma_p(a: f64, x: f64) -> f64 {
-    incomplete_gamma(a, x).0
-}
-
 /// The regularised upper incomplete gamma function Q(a, x). The chance that a χ² variable with
 /// k degrees of freedom exceeds s is `gamma_q(k / 2, s / 2)`.
 pub fn gamma_q(a: f64, x: f64) -> f64 {
-    incomplete_gamma(a, x).1
-}
-
-fn incomplete_gamma(a: f64, x: f64) -> (f64, f64) {
     if x <= 0.0 {
-        return (0.0, 1.0);
+        return 1.0;
     }
     if x == f64::INFINITY {
-        return (1.0, 0.0);
+        return 0.0;
     }
     let front = (a * x.ln() - x - ln_gamma(a)).exp();
     let fraction = |odd: &dyn Fn(f64) -> f64, even: &dyn Fn(f64) -> f64| {
@@ -175,10 +161,8 @@ fn incomplete_gamma(a: f64, x: f64) -> (f64, f64) {
     if x < a + 1.0 {
         let odd = |m: f64| -(a + m) * x / ((a + 2.0 * m) * (a + 2.0 * m + 1.0));
         let even = |m: f64| m * x / ((a + 2.0 * m - 1.0) * (a + 2.0 * m));
-        let lower = front / a * fraction(&odd, &even);
-        (lower, 1.0 - lower)
+        1.0 - front / a * fraction(&odd, &even)
     } else {
-        let upper = front / x * fraction(&|m| (m + 1.0 - a) / x, &|m| m / x);
-        (1.0 - upper, upper)
+        front / x * fraction(&|m| (m + 1.0 - a) / x, &|m| m / x)
     }
 }
