@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use rayon::prelude::*;
-
 use crate::config::Settings;
+use crate::data::sample::evenly;
 use crate::members::{Fitted, Fitting};
 use crate::problem::Problem;
 use crate::progress::{Task, supervise};
@@ -131,8 +130,7 @@ impl Problem {
                 fitting.loss(&baseline, &validation)
             },
         });
-        let sample =
-            Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(COMPARED_ROWS)));
+        let sample = evenly(&rows, COMPARED_ROWS);
         let excess = fitting.loss(&ensemble, &sample) - fitting.loss(&baseline, &sample);
         if excess > FAR_WORSE * self.targets.dims as f64 {
             notes.push(
@@ -151,22 +149,5 @@ impl Problem {
             summary,
             curves,
         ))
-    }
-}
-
-impl Fitting<'_> {
-    /// The mean loss of `folds`, each under a baseline that was fitted without it, as a member is.
-    fn blind_loss(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<f64> {
-        let score = |fold: &&[u32]| {
-            let mut is_held = vec![false; self.problem.training_rows];
-            fold.iter().for_each(|&row| is_held[row as usize] = true);
-            let rows = self.rows.iter().copied().filter(|&row| !is_held[row as usize]);
-            let rows = Vec::from_iter(rows);
-            let baseline = Fitting { rows: &rows, ..self }.baseline(settings, task)?;
-            Ok((self.problem.targets.total_weight(fold), self.loss(&baseline, fold)))
-        };
-        let scores = folds.par_iter().map(score).collect::<Result<Vec<_>>>()?;
-        let total: f64 = scores.iter().map(|(weight, _)| weight).sum();
-        Ok(scores.iter().map(|(weight, loss)| weight / total * loss).sum())
     }
 }

@@ -88,5 +88,8 @@ pub const TRAINING_MEMORY: Memory = Memory {
     what: "training",
     advice: "lower `hidden_sizes`, `n_centers`, `n_members` or `n_jobs`",
 };
+/// Copies of the weights that saving makes: the tensors grow by doubling, and are then copied into
+/// the file.
+pub(crate) const SAVING_COPIES: usize = 3;
 /// The memory of a model's weights, as they are saved or loaded.
 pub const FILE_MEMORY: Memory = Memory { what: "the model", advice: "free some memory" };

@@ -4,7 +4,7 @@ use mixden_kernel::{Buffer, Isa};
 use rayon::prelude::*;
 
 use crate::config::Settings;
-use crate::data::{holdouts, show::number};
+use crate::data::{holdouts, sample::evenly, show::number};
 use crate::ensemble::Ensemble;
 use crate::head::{Head, Mixture};
 use crate::network::{Architecture, Network};
@@ -70,7 +70,9 @@ impl Fitting<'_> {
         };
         limits::WEIGHTS.check(network.size.saturating_mul(settings.n_members))?;
         let at_once = settings.n_members.min(rayon::current_num_threads());
-        let copies = settings.n_members + WORKING_COPIES * at_once;
+        // A fit that couldn't then be saved would be lost.
+        let spare = (WORKING_COPIES * at_once).max(limits::SAVING_COPIES * settings.n_members);
+        let copies = settings.n_members + spare;
         limits::TRAINING_MEMORY.check::<f32>(network.size * copies)?;
         let mut notes = Vec::new();
         let splits = self.splits(&mut settings, config, &mut notes)?;
@@ -126,11 +128,25 @@ impl Fitting<'_> {
             Architecture::blind(),
             Head::new(settings, self.problem, self.rows, seed)?,
         )?;
-        let train =
-            self.rows.iter().copied().step_by(self.rows.len().div_ceil(BASELINE_ROWS)).collect();
+        let train = evenly(self.rows, BASELINE_ROWS);
         let trained =
             self.train(&network, settings, &Split { train, test: Vec::new() }, seed, None, task)?;
         Ok(Ensemble { network, members: vec![trained.parameters] })
+    }
+
+    /// The mean loss of `folds`, each under a baseline that was fitted without it, as a member is.
+    pub fn blind_loss(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<f64> {
+        let score = |fold: &&[u32]| {
+            let mut is_held = vec![false; self.problem.training_rows];
+            fold.iter().for_each(|&row| is_held[row as usize] = true);
+            let rows = self.rows.iter().copied().filter(|&row| !is_held[row as usize]);
+            let rows = Vec::from_iter(rows);
+            let baseline = Fitting { rows: &rows, ..self }.baseline(settings, task)?;
+            Ok((self.problem.targets.total_weight(fold), self.loss(&baseline, fold)))
+        };
+        let scores = folds.par_iter().map(score).collect::<Result<Vec<_>>>()?;
+        let total: f64 = scores.iter().map(|(weight, _)| weight).sum();
+        Ok(scores.iter().map(|(weight, loss)| weight / total * loss).sum())
     }
 
     /// The mean loss of `rows` under an ensemble's first member, in the targets' own units.
@@ -155,14 +171,6 @@ impl Fitting<'_> {
     ) -> Result<Trained> {
         task.check_cancelled()?;
         let Problem { data, targets, .. } = self.problem;
-        let fresh = || {
-            network.initial_parameters(
-                targets,
-                &split.train,
-                &settings.init_scales,
-                &mut seed.stream(Stream::Initialisation),
-            )
-        };
         let job = Job {
             isa: Isa::active(),
             network,
@@ -172,7 +180,7 @@ impl Fitting<'_> {
             split,
             seed,
         };
-        let mut trained = job.train(&start.cloned().unwrap_or_else(fresh), task)?;
+        let mut trained = job.train(&start.cloned().unwrap_or_else(|| job.fresh_start()), task)?;
         // An earlier fit has widened its members already.
         let factor = if start.is_some() { 1.0 } else { settings.widening(split.train.len()) };
         if let (Mixture::Mdn(mdn), true) = (&network.head.mixture, factor > 1.0) {

@@ -33,6 +33,13 @@ impl<T> Sample<T> {
     }
 }
 
+/// All of `rows`, or a [`Sample`] of them if there are more than `most`.
+pub(crate) fn evenly(rows: &[u32], most: usize) -> Vec<u32> {
+    let mut sample = Sample::new(most);
+    rows.iter().for_each(|&row| sample.push(row));
+    sample.into_items().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

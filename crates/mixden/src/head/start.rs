@@ -9,6 +9,7 @@ use mixden_kernel::{Buffer, Isa, Matrix};
 
 use super::mdn::LEAST_DOF;
 use super::{Head, HeadScratch, LossRequest, Mdn, Mixture, Targets, TileTargets};
+use crate::data::sample::evenly;
 use crate::network::TILE_ROWS;
 
 /// Rows that place an MDN's components, and that weigh a KMN's kernels.
@@ -26,10 +27,6 @@ const FEW_CENTERS: usize = 16;
 /// One interval can hold most of the rows, which a single round of EM is far from showing.
 const INTERVAL_ROUNDS: usize = 10;
 
-fn sample(rows: &[u32], most: usize) -> Vec<u32> {
-    rows.iter().copied().step_by(rows.len().div_ceil(most)).collect()
-}
-
 impl Head {
     /// Sets the output layer's `bias` and the `free` parameters from the targets of `rows`.
     pub fn start(
@@ -40,7 +37,7 @@ impl Head {
         bias: &mut [f32],
         free: &mut [f32],
     ) {
-        let placing = sample(rows, PLACING_ROWS);
+        let placing = evenly(rows, PLACING_ROWS);
         match &self.mixture {
             Mixture::Mdn(mdn) => {
                 mdn.place(self, &targets.points(placing.iter().copied()), bias);
@@ -50,7 +47,7 @@ impl Head {
                 free.iter_mut()
                     .zip(kernel_scales)
                     .for_each(|(raw, scale)| *raw = scale.ln() as f32);
-                let rows = sample(rows, WEIGHING_ROWS);
+                let rows = evenly(rows, WEIGHING_ROWS);
                 let is_sharp = targets.has_intervals && kmn.centers.len() <= FEW_CENTERS;
                 let blur = |&raw: &f32| if is_sharp { raw } else { raw.max(BLURRED_SCALE.ln()) };
                 let ln_scales = Vec::from_iter(free.iter().map(blur));

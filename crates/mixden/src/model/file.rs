@@ -83,9 +83,8 @@ impl Model {
 
     /// The contents of the model's file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        // The tensors grow by doubling, and are then copied into the file.
         let weights = self.ensemble.network.size * self.ensemble.members.len();
-        limits::FILE_MEMORY.check::<[f32; 3]>(weights)?;
+        limits::FILE_MEMORY.check::<[f32; limits::SAVING_COPIES]>(weights)?;
         let description = Description {
             format: FORMAT_VERSION,
             config: self.config.clone(),

@@ -1,5 +1,6 @@
 //! The training of one network on one split.
 
+mod magnifier;
 mod muon;
 mod objective;
 mod optimizer;
@@ -20,6 +21,7 @@ use crate::network::Network;
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 use crate::{Error, Inputs, Result, Split};
+use magnifier::Magnifier;
 pub(crate) use objective::Evaluator;
 use objective::Objective;
 use optimizer::Stepper;
@@ -68,6 +70,16 @@ pub(crate) struct Trained {
 }
 
 impl Job<'_> {
+    /// Random parameters to start from.
+    pub fn fresh_start(self) -> Buffer {
+        let (scales, rng) =
+            (&self.settings.init_scales, &mut self.seed.stream(Stream::Initialisation));
+        let mut start =
+            self.network.initial_parameters(self.targets, &self.split.train, scales, rng);
+        Magnifier::new(self).leave(&mut start);
+        start
+    }
+
     pub fn train(self, start: &Buffer, task: Task) -> Result<Trained> {
         let (mut rate, mut done) = (self.settings.learning_rate, 0.0);
         let mut report = |fraction: f64| {

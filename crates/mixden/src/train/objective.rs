@@ -5,6 +5,7 @@ use rand::Rng;
 use rayon::prelude::*;
 
 use super::Job;
+use crate::data::sample::evenly;
 use crate::head::{HeadScratch, LossRequest, Targets, TileTargets};
 use crate::network::{Network, OutputLayer, Perturbation, TILE_ROWS, Transposes, Workspace};
 use crate::progress::Task;
@@ -59,7 +60,7 @@ impl<'a> Evaluator<'a> {
 
     /// The latent loss that one row in ten exceeds, among a tile of evenly spaced `rows`.
     pub fn high_loss(&mut self, parameters: &[f32], rows: &[u32]) -> f64 {
-        let sample = Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(TILE_ROWS)));
+        let sample = evenly(rows, TILE_ROWS);
         self.mean_loss(parameters, &sample);
         let losses = &mut self.losses[..sample.len()];
         (*losses.select_nth_unstable_by(sample.len() * 9 / 10, f32::total_cmp).1).into()

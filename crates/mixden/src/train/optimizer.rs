@@ -5,6 +5,7 @@ use std::ops::Range;
 use mixden_kernel::{AdamStep, Buffer};
 
 use super::Job;
+use super::magnifier::Magnifier;
 use super::muon::Muon;
 use super::smoothing::Smoothing;
 use super::weight_norm::WeightNorm;
@@ -13,6 +14,8 @@ use crate::{Error, Optimizer, Recipe, Result};
 
 /// The auto recipe shortens a gradient to this length.
 const LONGEST_GRADIENT: f32 = 1.0;
+/// The auto recipe's embeddings take longer steps, since a level moves only in batches that hold it.
+const EMBEDDING_PACE: f32 = 3.0;
 /// The inputs' weights are shrunk only this often, by as much more.
 const SHRINKAGE_INTERVAL: usize = 4;
 
@@ -42,6 +45,7 @@ pub(super) struct Stepper<'a> {
     raw: Buffer,
     moments: Moments,
     rules: Vec<Rule>,
+    magnifier: Magnifier,
     weight_norm: Option<(WeightNorm, Moments)>,
     /// The moving average, and the steps that it spans.
     average: Option<(Buffer, f32)>,
@@ -76,6 +80,7 @@ impl<'a> Stepper<'a> {
             job,
             raw: start.clone(),
             moments: Moments::new(network.size),
+            magnifier: Magnifier::new(job),
             rules: hidden.chain([output]).collect(),
             weight_norm: settings.weight_normalization.then(weight_norm),
             average: averaging.map(|span| (start.clone(), span)),
@@ -97,6 +102,7 @@ impl<'a> Stepper<'a> {
         if let Some((norm, _)) = &mut self.weight_norm {
             norm.pull_back(isa, network, &self.raw, gradient);
         }
+        self.magnifier.enter(&mut self.raw, gradient);
         let length = isa.squared_norm(gradient).sqrt();
         if !length.is_finite() {
             return Err(Error::Diverged);
@@ -112,6 +118,7 @@ impl<'a> Stepper<'a> {
         if input_shrinkage > 0.0 && self.steps.is_multiple_of(SHRINKAGE_INTERVAL) {
             self.shrink_inputs(SHRINKAGE_INTERVAL as f32 * rate * input_shrinkage);
         }
+        self.magnifier.leave(&mut self.raw);
 
         if let Some((norm, moments)) = &mut self.weight_norm {
             isa.adam(
@@ -139,7 +146,8 @@ impl<'a> Stepper<'a> {
 
     /// Only the layers' weights and the embeddings decay.
     fn apply_rules(&mut self, step: AdamStep, gradient: &[f32]) {
-        let (Job { isa, network, .. }, Moments { means, squares }) = (self.job, &mut self.moments);
+        let (Job { isa, network, settings, .. }, Moments { means, squares }) =
+            (self.job, &mut self.moments);
         let mut apply = |rule: &mut Rule, step, range: Range<usize>| {
             let (weights, gradient) = (&mut self.raw[range.clone()], &gradient[range.clone()]);
             let (means, squares) = (&mut means[range.clone()], &mut squares[range]);
@@ -153,7 +161,8 @@ impl<'a> Stepper<'a> {
             apply(rule, step, layer.weights.range());
         }
         let biases = network.biases().start;
-        apply(&mut Rule::Adam, step, network.weights_end()..biases);
+        let rate = step.rate * if settings.recipe == Recipe::Auto { EMBEDDING_PACE } else { 1.0 };
+        apply(&mut Rule::Adam, AdamStep { rate, ..step }, network.weights_end()..biases);
         apply(&mut Rule::Adam, AdamStep { shrink: 1.0, ..step }, biases..network.size);
     }
 

@@ -57,6 +57,7 @@ fn a_level_that_validation_never_sees_is_still_learnt() {
     let column = |codes| Column::Categorical { levels: levels.clone(), codes };
     let code = |row: usize| if row < 20 { 3 } else { row as u32 % 3 };
     let y = draw(0, |row, rng| normal(rng) + if code(row) == 3 { 3.0 } else { 0.0 });
+    let rare_mean = y[..20].iter().sum::<f64>() / 20.0;
     let table =
         Frame::new([("x", column((0..ROWS).map(code).collect())), ("y", y.into())]).unwrap();
     let (train, validation) = (Vec::from_iter(0..2500), Vec::from_iter(2500..ROWS));
@@ -64,5 +65,29 @@ fn a_level_that_validation_never_sees_is_still_learnt() {
     let data = mixden::Data { validation: Some(&validation), ..mixden::Data::new(&train, &["y"]) };
     let config = Config { n_members: Some(2), n_jobs: Some(1), ..Config::default() };
     let model = mixden::fit(&config, &data, &mut mixden::Silent).unwrap().0;
-    assert_near(&predict_x(&model, column(vec![3, 0])).median().unwrap(), &[3.0, 0.0], 0.6);
+    assert_near(&predict_x(&model, column(vec![3, 0])).median().unwrap(), &[rare_mean, 0.0], 0.4);
+}
+
+#[test]
+fn a_flag_that_few_rows_have_is_learnt() {
+    let flags = Vec::from_iter((0..ROWS).map(|row| f64::from(row % 200 == 0)));
+    let x = draw(1, |_, rng| normal(rng));
+    let y = draw(0, |row, rng| normal(rng) + 0.5 * x[row] + 3.0 * flags[row]);
+    let flagged_mean = y.iter().step_by(200).sum::<f64>() / 15.0;
+    let inputs = (1..5).map(|seed| (format!("x{seed}"), draw(seed, |_, rng| normal(rng))));
+    let table = Frame::new(inputs.chain([("flag".into(), flags), ("y".into(), y)])).unwrap();
+    let model = fit_y(&Config::default(), &table, Roles::default()).unwrap();
+    let flagged = table.select(&Vec::from_iter((0..ROWS).step_by(200)));
+    let means = model.predict(&flagged).unwrap().mean().unwrap();
+    assert_near(&[means.iter().sum::<f64>() / 15.0], &[flagged_mean], 0.4);
+}
+
+#[test]
+fn the_baseline_of_a_large_table_sees_every_phase_of_a_cycle() {
+    let rows = 0..120_000_u32;
+    let y = rows.clone().map(|row| f64::from(row % 2) * 10.0 + f64::from(row).sin());
+    let table = Frame::new([("x", Vec::from_iter(rows.map(f64::from))), ("y", y.collect())]);
+    let config = Config { n_training_epochs: Some(1), n_members: Some(1), ..small() };
+    let model = fit_y(&config, &table.unwrap(), Roles::default()).unwrap();
+    assert_near(&model.baseline().unwrap().cdf(&[5.0]).unwrap(), &[0.5], 0.02);
 }
