@@ -40,7 +40,8 @@ impl Head {
         let placing = evenly(rows, PLACING_ROWS);
         match &self.mixture {
             Mixture::Mdn(mdn) => {
-                mdn.place(self, &targets.points(placing.iter().copied()), bias);
+                let picked = targets.in_proportion(&placing, PLACING_ROWS);
+                mdn.place(self, &targets.points(picked.into_iter()), bias);
                 free.fill((STARTING_DOF - LEAST_DOF).ln());
             }
             Mixture::Kmn(kmn) => {

@@ -110,6 +110,20 @@ impl Targets {
         if points.is_empty() { vec![0.0; self.dims] } else { points }
     }
 
+    /// `rows`, or if they have weights, `count` of them that occur in proportion to those.
+    pub fn in_proportion(&self, rows: &[u32], count: usize) -> Vec<u32> {
+        if self.weights.is_none() {
+            return rows.to_vec();
+        }
+        let (unit, mut sum) = (self.total_weight(rows) / count as f64, 0.0);
+        let mut picked = Vec::with_capacity(count);
+        for &row in rows {
+            sum += f64::from(self.weight(row));
+            picked.resize((sum / unit).round() as usize, row);
+        }
+        picked
+    }
+
     /// Like [`Self::points`], but the outermost intervals that are open outward stand well inside
     /// themselves: a kernel on the edge of one would give it only half its weight.
     pub fn kernel_places(&self, rows: &[u32]) -> Vec<f64> {
