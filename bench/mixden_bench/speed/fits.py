@@ -61,16 +61,22 @@ def extras(scale: float) -> str:
     chosen = MixtureDensityNetwork(n_training_epochs=1).fit(x, y).options_
     shape = ("n_centers", "family", "hidden_sizes", "hidden_nonlinearity", "batch_size")
     plain = {name: chosen[name] for name in shape} | {"recipe": "classic"}
-    recipes: dict[str, dict[str, Any]] = {
-        "Plain: `classic`, with the default's layers, head and batch": plain,
-        "Plain, with the default's periodic features": plain
-        | {"n_frequencies": chosen["n_frequencies"]},
-        "The default, with Adam": {"optimizer": "adam"},
-        "The default": {},
-        "The default, with noise and dropout throughout": {"x_noise_std": 0.1, "dropout": 0.05},
+    noise = {"x_noise_std": 0.1, "dropout": 0.05}
+    # As many inputs as the default has features, so that the first layer's product is the same.
+    wide = np.tile(x, 1 + chosen["n_frequencies"])
+    recipes: dict[str, tuple[NDArray[np.float64], dict[str, Any]]] = {
+        f"Plain, on {wide.shape[1]} inputs: the default's products and head alone": (wide, plain),
+        f"Plain, on the {N_INPUTS} inputs": (x, plain),
+        "The default, with Adam": (x, {"optimizer": "adam"}),
+        "The default, with Adam, and noise and dropout throughout": (
+            x,
+            {"optimizer": "adam"} | noise,
+        ),
+        "The default": (x, {}),
+        "The default, with noise and dropout throughout": (x, noise),
     }
 
-    def microseconds_a_row(options: dict[str, Any]) -> float:
+    def microseconds_a_row(x: NDArray[np.float64], options: dict[str, Any]) -> float:
         """From the difference of two fits, so that set-up cancels."""
 
         def cost(epochs: int) -> tuple[float, float]:
@@ -84,7 +90,7 @@ def extras(scale: float) -> str:
         (short, few), (long, many) = cost(2), cost(14)
         return (long - short) / (many - few) * 1e6
 
-    costs = in_turns({name: partial(microseconds_a_row, it) for name, it in recipes.items()})
+    costs = in_turns({name: partial(microseconds_a_row, *it) for name, it in recipes.items()})
     base = next(iter(costs.values()))
     lines = [
         {"Training": name, "µs a row": f"{cost:.2f}", "on top": f"{cost / base - 1:+.0%}"}
