@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import mdn
+from mixden import MixtureDensityNetwork
 from numpy.testing import assert_array_equal
 from scipy import stats
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
@@ -90,7 +91,9 @@ def test_a_time_column_makes_validation_look_forward(rng):
     X = pd.DataFrame({"x": rng.normal(size=400), "day": times})
     y = rng.normal(size=400) + 50 * (times >= 380)
     forward = mdn(time_column="day").fit(X, y)
-    assert forward.predict(X[["x"]]).mean() == pytest.approx(0, abs=1)
+    assert forward.predict(X[["x"]]).mean() == pytest.approx(y.mean(), abs=1)
+    ahead, anywhere = (it.summary_["validation"]["nll"] for it in (forward, mdn().fit(X[["x"]], y)))
+    assert ahead > anywhere + 10
 
 
 def test_a_loaded_model_is_the_same_estimator(either, mixed, tmp_path):
@@ -143,3 +146,34 @@ def test_a_bad_option_is_refused_by_name(options, error, line):
 def test_a_bad_search_is_refused(arguments, message, line):
     with pytest.raises(ValueError, match=message):
         mdn().fit_by_cv(*line, **arguments)
+
+
+def test_a_change_in_the_latest_rows_is_learnt_but_not_scored_as_foreseen(rng):
+    t, x = np.arange(2000), rng.normal(size=2000)
+    X = pd.DataFrame({"t": t, "x": x, "new": t >= 1820})
+    y = x + 3 * X.new + rng.normal(size=2000)
+    model = MixtureDensityNetwork(time_column="t", n_members=2).fit(X, y)
+    rows = pd.DataFrame({"x": [-1.0, 1.0, 0.0], "new": [False, False, True]})
+    assert model.predict(rows) == pytest.approx([-1, 1, 3], abs=0.35)
+    # The true distribution scores 1.42, and one that misses the change 5.5.
+    assert model.summary_["validation"]["nll"] > 3
+
+
+def test_a_table_of_counts_is_fitted_like_its_cases(rng):
+    risk = rng.integers(5, size=8000)
+    cases = pd.DataFrame({"risk": risk, "claims": rng.poisson(0.05 + 0.1 * risk)})
+    counts = cases.value_counts().reset_index(name="policies")
+    model = MixtureDensityNetwork(hidden_sizes=[16], n_training_epochs=20)
+    model.fit(counts, "claims", "policies")
+    means = cases.groupby("risk").claims.mean().reset_index()
+    assert model.predict(means) == pytest.approx(means.claims, abs=0.03)
+    assert model.summary_["rows"] == len(counts) and "counts of cases" in model.summary()
+    repeated = pd.concat([counts, counts.head(1)])
+    assert "counts of cases" not in model.fit(repeated, "claims", "policies").summary()
+
+
+def test_an_oversampled_tail_has_the_chance_that_its_weights_give(rng):
+    y = np.r_[rng.normal(size=1500), rng.normal(-8, 3, size=1500)]
+    X, weights = rng.normal(size=(3000, 2)), np.repeat([0.999, 0.001], 1500)
+    chances = MixtureDensityNetwork().fit(X, y, weights).predict_distribution(X).cdf(-5)
+    assert chances.mean() == pytest.approx(0.001 * 0.8413, rel=0.25)

@@ -140,7 +140,8 @@ impl Problem {
             );
         }
         let weights = ensemble.network.parameter_count() * ensemble.members.len();
-        let summary = Summary { weights, validation, notes, ..self.summary() };
+        let mut summary = Summary { weights, validation, ..self.summary() };
+        summary.notes.extend(notes);
         Ok(Model::new(
             settings.to_saved_config(),
             self.schema.clone(),

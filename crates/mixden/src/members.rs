@@ -4,7 +4,7 @@ use mixden_kernel::{Buffer, Isa};
 use rayon::prelude::*;
 
 use crate::config::Settings;
-use crate::data::{holdouts, sample::evenly, show::number};
+use crate::data::{holdouts, latest, sample::evenly, show::number};
 use crate::ensemble::Ensemble;
 use crate::head::{Head, Mixture};
 use crate::network::{Architecture, Network};
@@ -37,12 +37,28 @@ pub(crate) struct Lineup {
     pub settings: Settings,
     /// One for each member.
     splits: Vec<Split>,
+    rehearsal: Option<Rehearsal>,
     notes: Vec<String>,
 }
 
+/// With times, one more network is fitted without the latest rows, only to be scored on them.
+struct Rehearsal {
+    /// The earlier rows, as a member would split them.
+    split: Split,
+    latest: Vec<u32>,
+}
+
 impl Lineup {
-    /// The validation rows of each member, or one set for all where they hold out the same.
+    /// For a fit whose validation score nobody reads.
+    pub fn unscored(self) -> Self {
+        Self { rehearsal: None, ..self }
+    }
+
+    /// The rows that give the validation score: each member's, or one set for all.
     pub fn folds(&self) -> Vec<&[u32]> {
+        if let Some(rehearsal) = &self.rehearsal {
+            return vec![&rehearsal.latest];
+        }
         let tests = self.splits.iter().map(|split| &split.test[..]);
         let mut folds = Vec::from_iter(tests.filter(|rows| !rows.is_empty()));
         folds.dedup();
@@ -75,8 +91,8 @@ impl Fitting<'_> {
         let copies = settings.n_members + spare;
         limits::TRAINING_MEMORY.check::<f32>(network.size * copies)?;
         let mut notes = Vec::new();
-        let splits = self.splits(&mut settings, config, &mut notes)?;
-        Ok(Lineup { network, settings, splits, notes })
+        let (splits, rehearsal) = self.splits(&mut settings, config, &mut notes)?;
+        Ok(Lineup { network, settings, splits, rehearsal, notes })
     }
 
     /// Trains new members, or those of an `earlier` ensemble further.
@@ -86,13 +102,20 @@ impl Fitting<'_> {
         earlier: Option<&Ensemble>,
         task: Task,
     ) -> Result<Fitted> {
-        let Lineup { network, settings, splits, notes } = lineup;
-        let (seed, task) = (Seed(settings.random_state), task.part(1.0 / splits.len() as f64));
-        let trained = splits.par_iter().with_max_len(1).enumerate().map(|(index, split)| {
-            let start = earlier.map(|ensemble| &ensemble.members[index]);
+        let Lineup { network, settings, splits, rehearsal, notes } = lineup;
+        let all = Vec::from_iter(splits.iter().chain(rehearsal.as_ref().map(|it| &it.split)));
+        let (seed, task) = (Seed(settings.random_state), task.part(1.0 / all.len() as f64));
+        let trained = all.par_iter().with_max_len(1).enumerate().map(|(index, split)| {
+            let start = earlier.map(|ensemble| &ensemble.members[index % splits.len()]);
             self.train(network, settings, split, seed.part(index), start, task)
         });
-        let trained = trained.collect::<Result<Vec<_>>>()?;
+        let mut trained = trained.collect::<Result<Vec<_>>>()?;
+        let held_out_nll = match rehearsal {
+            Some(Rehearsal { latest, .. }) => {
+                trained.pop().map(|it| self.member_loss(network, &it.parameters, latest))
+            }
+            None => self.held_out_nll(splits, &trained),
+        };
 
         let mut notes = notes.clone();
         let slowest = trained.iter().map(|member| member.learning_rate).fold(f64::MAX, f64::min);
@@ -102,7 +125,6 @@ impl Fitting<'_> {
                 number(slowest)
             ));
         }
-        let held_out_nll = self.held_out_nll(splits, &trained);
         let (members, curves) =
             trained.into_iter().map(|member| (member.parameters, member.curve)).unzip();
         let ensemble = Ensemble { network: network.clone(), members };
@@ -197,16 +219,14 @@ impl Fitting<'_> {
         settings: &mut Settings,
         config: &Config,
         notes: &mut Vec<String>,
-    ) -> Result<Vec<Split>> {
+    ) -> Result<(Vec<Split>, Option<Rehearsal>)> {
         let count = settings.n_members;
         if settings.early_stopping && self.validation.is_empty() {
-            let share = held_out_share(self.rows.len());
-            let rng = &mut Seed(settings.random_state).stream(Stream::Splits);
             let splits = match self.rows.len() {
                 ..FEWEST_ROWS_TO_SPLIT => Err(Error::BadTable(format!(
                     "early stopping needs {FEWEST_ROWS_TO_SPLIT} rows"
                 ))),
-                _ => holdouts(&self.problem.data.observed, self.rows, count, share, rng),
+                _ => self.hold_out(count, Seed(settings.random_state)),
             };
             match splits {
                 Err(reason) if config.early_stopping.is_none() => {
@@ -216,7 +236,18 @@ impl Fitting<'_> {
             }
             settings.early_stopping = false;
         }
-        Ok(vec![Split { train: self.rows.to_vec(), test: self.validation.to_vec() }; count])
+        Ok((vec![Split { train: self.rows.to_vec(), test: self.validation.to_vec() }; count], None))
+    }
+
+    fn hold_out(self, count: usize, seed: Seed) -> Result<(Vec<Split>, Option<Rehearsal>)> {
+        let (observed, share) = (&self.problem.data.observed, held_out_share(self.rows.len()));
+        let rng = &mut seed.stream(Stream::Splits);
+        let splits = holdouts(observed, self.rows, count, share, rng)?;
+        let Some(Split { train, test: latest }) = latest(observed, self.rows, share, rng)? else {
+            return Ok((splits, None));
+        };
+        let split = holdouts(observed, &train, 1, share, rng)?.remove(0);
+        Ok((splits, Some(Rehearsal { split, latest })))
     }
 
     fn held_out_nll(self, splits: &[Split], trained: &[Trained]) -> Option<f64> {

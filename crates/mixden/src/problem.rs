@@ -10,7 +10,8 @@ use crate::head::Targets;
 use crate::progress::Watched;
 use crate::recipe::Facts;
 use crate::{
-    Config, Data, Dataset, Error, Model, Observer, Result, Roles, Schema, Source, Summary, target,
+    Config, Data, Dataset, Error, Model, Observer, Recipe, Result, Roles, Schema, Source, Summary,
+    target,
 };
 
 /// Everything that all the networks of a fit or a search share.
@@ -21,6 +22,8 @@ pub(crate) struct Problem {
     pub data: Dataset,
     pub targets: Targets,
     pub training_rows: usize,
+    /// Fewer than the training rows if those are the cases of a table of counts.
+    pub table_rows: usize,
     /// Why the target space is as it is.
     reasons: Vec<String>,
 }
@@ -40,10 +43,14 @@ impl Problem {
             None => Schema::learn(&source, &data.roles, settings.scaling())?,
         };
         let (names, mut dataset) = (&schema.roles().targets, schema.dataset(&source)?);
-        let training_rows = dataset.inputs.rows;
-        if training_rows == 0 {
+        let table_rows = dataset.inputs.rows;
+        if table_rows == 0 {
             return Err(Error::no_usable_rows());
         }
+        if settings.recipe == Recipe::Auto {
+            dataset = dataset.cases().unwrap_or(dataset);
+        }
+        let training_rows = dataset.inputs.rows;
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
             None => choose_space(&settings, &dataset, names)?,
@@ -54,7 +61,8 @@ impl Problem {
             dataset.append(validation.map_err(Error::in_validation_table)?);
         }
         let targets = Targets::new(&dataset.observed, &space);
-        let mut problem = Self { schema, space, data: dataset, targets, training_rows, reasons };
+        let mut problem =
+            Self { schema, space, data: dataset, targets, training_rows, table_rows, reasons };
         // Each member has a split, and shuffles a copy of it.
         let members = Settings::new(config, &problem.facts(training_rows)).n_members;
         problem.data.check_memory(2 * members)?;
@@ -67,7 +75,8 @@ impl Problem {
         let (schema, data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
         let (space, reasons) = choose_space(&settings, &data, &schema.roles().targets)?;
         let targets = Targets::new(&data.observed, &space);
-        Ok(Self { schema, space, training_rows: data.inputs.rows, data, targets, reasons })
+        let rows = data.inputs.rows;
+        Ok(Self { schema, space, training_rows: rows, table_rows: rows, data, targets, reasons })
     }
 
     pub fn all_training_rows(&self) -> Vec<u32> {
@@ -92,13 +101,18 @@ impl Problem {
 
     /// What can be said of the table before any training.
     pub fn summary(&self) -> Summary {
-        let censoring =
-            self.data.observed.censoring.iter().flat_map(|all| &all[..self.training_rows]);
+        let Dataset { observed, source_rows, .. } = &self.data;
+        let is_repeat = |row: usize| row > 0 && source_rows[row] == source_rows[row - 1];
+        let censored = (0..self.training_rows)
+            .filter(|&row| observed.censoring_of(row) != Censoring::None && !is_repeat(row));
+        let note = "no two rows have the same inputs and target, and the weights are whole, so \
+                    they were read as counts of cases";
         Summary {
-            rows: self.training_rows,
+            rows: self.table_rows,
+            notes: Vec::from_iter((self.table_rows < self.training_rows).then(|| note.into())),
             without_target: self.data.without_target,
             without_weight: self.data.without_weight,
-            censored: censoring.filter(|&&censoring| censoring != Censoring::None).count(),
+            censored: censored.count(),
             target: self.reasons.clone(),
             ..Summary::default()
         }

@@ -1,5 +1,6 @@
 //! What a fit is given, and the encoded rows that it works on.
 
+mod counts;
 mod names;
 mod roles;
 pub(crate) mod sample;
@@ -14,7 +15,7 @@ use crate::{Result, Source};
 pub use names::{find_name, fold_name};
 pub use roles::Roles;
 pub use split::Split;
-pub(crate) use split::{folds, holdouts};
+pub(crate) use split::{folds, holdouts, latest};
 
 /// A training table and the part that each of its columns plays.
 #[derive(Clone)]

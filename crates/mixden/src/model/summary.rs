@@ -37,7 +37,8 @@ pub struct Summary {
 pub struct Validation {
     /// The rows that some member held out.
     pub rows: usize,
-    /// The members' score, each on its own held-out rows, which also chose its checkpoint.
+    /// The members' score, each on its own held-out rows, which also chose its checkpoint. With
+    /// times, that of one more network on the latest rows, which it never saw.
     pub nll: f64,
     /// The score of a mixture that ignores the inputs, fitted without the rows that it scores.
     pub baseline_nll: f64,

@@ -169,7 +169,7 @@ impl Folds {
             Self::Given(given) => given,
         };
         let kept = &problem.data.source_rows;
-        let rows = kept.len() + problem.data.without_target + problem.data.without_weight;
+        let rows = problem.table_rows + problem.data.without_target + problem.data.without_weight;
         if let Some(row) = given
             .iter()
             .flat_map(|split| split.train.iter().chain(&split.test))
@@ -180,9 +180,9 @@ impl Folds {
                 format!("name position {row}, but the table has {rows} rows"),
             ));
         }
-        let usable = |rows: &[u32]| {
-            rows.iter().filter_map(|row| Some(kept.binary_search(row).ok()? as u32)).collect()
-        };
+        let first = |row: u32| kept.partition_point(|&other| other < row) as u32;
+        let usable =
+            |rows: &[u32]| rows.iter().flat_map(|&row| first(row)..first(row + 1)).collect();
         let splits: Vec<_> = given
             .iter()
             .map(|split| Split { train: usable(&split.train), test: usable(&split.test) })

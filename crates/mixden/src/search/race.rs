@@ -121,7 +121,7 @@ impl<'a> Race<'a> {
         let observed = &problem.data.observed;
         let mut likelihoods = Vec::with_capacity(split.test.len());
         let fitting = Fitting { problem, rows: &split.train, validation: &[] };
-        match fitting.members(&fitting.lineup(&entrant.config, None)?, None, task) {
+        match fitting.members(&fitting.lineup(&entrant.config, None)?.unscored(), None, task) {
             Err(Error::Diverged) => likelihoods.resize(split.test.len(), f64::NEG_INFINITY),
             fitted => {
                 let ensemble = fitted?.ensemble;

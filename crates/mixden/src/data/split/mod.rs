@@ -1,4 +1,4 @@
-//! Splits rows for validation, keeping groups whole and looking only forward in time.
+//! Splits rows for validation, keeping groups whole and scoring only forward in time.
 
 #[cfg(test)]
 mod tests;
@@ -16,6 +16,10 @@ use crate::{Error, Result};
 /// Of the groups that span a cut in time, one in this many is tested.
 const SPANNING_GROUPS_PER_TESTED: usize = 3;
 
+/// Fewer would let one odd period decide; more would be short, and much like their neighbours.
+const PERIODS_PER_TEST: f64 = 4.0;
+const HOLDING_OUT: &str = "holding out validation rows";
+
 /// Rows of a [`Dataset`](super::Dataset) to train on and to test on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Split {
@@ -25,10 +29,27 @@ pub struct Split {
     pub test: Vec<u32>,
 }
 
-/// `count` splits of `rows`, each holding out about `share` of them.
+/// A split that tests on about the latest `share` of `rows`, if they have times.
+pub(crate) fn latest(
+    observed: &Observed,
+    rows: &[u32],
+    share: f64,
+    rng: &mut impl Rng,
+) -> Result<Option<Split>> {
+    if observed.times.is_none() {
+        return Ok(None);
+    }
+    let units = Units::new(observed, rows, rng);
+    units.require(2, HOLDING_OUT)?;
+    let cut = units.nearest_cut((1.0 - share) * rows.len() as f64).clamp(1, units.count() - 1);
+    units.split(cut..units.count(), rng).map(Some)
+}
+
+/// `count` splits of `rows` for early stopping, each holding out about `share` of them.
 ///
-/// The tests are disjoint until the rows run out, and are then reshuffled. With times, every split
-/// tests on the latest rows, since an earlier test would cost its member all the rows after it.
+/// The tests are disjoint until the rows run out, and are then reshuffled. With times they are
+/// scattered periods: the latest rows matter most to a forecast, and if they were always held out,
+/// a change in them would go unlearnt and pass for overfitting.
 pub(crate) fn holdouts(
     observed: &Observed,
     rows: &[u32],
@@ -38,16 +59,15 @@ pub(crate) fn holdouts(
 ) -> Result<Vec<Split>> {
     let size = share * rows.len() as f64;
     let mut splits = Vec::with_capacity(count);
+    let timeless = observed.times.as_ref().map(|times| Observed {
+        groups: observed.groups.clone().or_else(|| periods(times, rows, share)),
+        ..Observed::default()
+    });
+    let observed = timeless.as_ref().unwrap_or(observed);
     while splits.len() < count {
         let units = Units::new(observed, rows, rng);
-        units.require(2, "holding out validation rows")?;
+        units.require(2, HOLDING_OUT)?;
         let last = units.count() - 1;
-        if observed.times.is_some() {
-            let cut = units.nearest_cut(rows.len() as f64 - size).clamp(1, last);
-            while splits.len() < count {
-                splits.push(units.split(cut..last + 1, rng)?);
-            }
-        }
         let per_shuffle = ((1.0 / share + 1e-9) as usize).max(1);
         let mut start = 0;
         for fold in 1..=per_shuffle.min(count - splits.len()) {
@@ -60,6 +80,17 @@ pub(crate) fn holdouts(
         }
     }
     Ok(splits)
+}
+
+/// Each row's period, of about equal rows; `None` if there is only one.
+fn periods(times: &[f64], rows: &[u32], share: f64) -> Option<Vec<u32>> {
+    let mut sorted = Vec::from_iter(rows.iter().map(|&row| times[row as usize]));
+    sorted.sort_unstable_by(f64::total_cmp);
+    let count = (PERIODS_PER_TEST / share) as usize;
+    let mut starts = Vec::from_iter((0..count).map(|period| sorted[period * sorted.len() / count]));
+    starts.dedup();
+    let period = |&time: &f64| starts.partition_point(|&start| start <= time) as u32;
+    (starts.len() > 1).then(|| times.iter().map(period).collect())
 }
 
 /// The splits of k-fold cross-validation; with times, each trains on all that precedes its test.

@@ -6,7 +6,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use super::*;
 
 /// 600 rows out of order, with 60 times and 40 groups if asked for; the even rows are split.
-fn splits(timed: bool, grouped: bool) -> (Vec<Split>, Vec<Split>) {
+fn splits(timed: bool, grouped: bool) -> (Vec<Split>, Vec<Split>, Option<Split>) {
     let observed = Observed {
         times: timed.then(|| (0..600).map(time).map(f64::from).collect()),
         groups: grouped.then(|| (0..600).map(group).collect()),
@@ -14,7 +14,11 @@ fn splits(timed: bool, grouped: bool) -> (Vec<Split>, Vec<Split>) {
     };
     let rows: Vec<u32> = (0..600).step_by(2).collect();
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
-    (holdouts(&observed, &rows, 7, 0.2, rng).unwrap(), folds(&observed, &rows, 5, rng).unwrap())
+    (
+        holdouts(&observed, &rows, 7, 0.2, rng).unwrap(),
+        folds(&observed, &rows, 5, rng).unwrap(),
+        latest(&observed, &rows, 0.2, rng).unwrap(),
+    )
 }
 
 fn time(row: u32) -> u32 {
@@ -27,7 +31,7 @@ fn group(row: u32) -> u32 {
 
 #[test]
 fn the_tests_of_plain_splits_cover_every_row_once() {
-    let (holdouts, folds) = splits(false, false);
+    let (holdouts, folds, _) = splits(false, false);
     assert_eq!(holdouts.len(), 7);
     for splits in [&holdouts[..5], &folds] {
         assert!(splits.iter().all(|split| (split.train.len(), split.test.len()) == (240, 60)));
@@ -40,24 +44,37 @@ fn the_tests_of_plain_splits_cover_every_row_once() {
 }
 
 #[test]
-fn with_times_every_test_is_later_than_its_training_rows() {
+fn with_times_every_scored_test_is_later_than_its_training_rows() {
     for grouped in [false, true] {
-        let (holdouts, folds) = splits(true, grouped);
-        for Split { train, test } in holdouts.iter().chain(&folds) {
+        let (_, folds, latest) = splits(true, grouped);
+        for Split { train, test } in latest.iter().chain(&folds) {
             let last = train.iter().copied().map(time).max().unwrap();
             assert!(last < test.iter().copied().map(time).min().unwrap());
         }
     }
-    let (holdouts, folds) = splits(true, false);
-    assert_eq!((holdouts[0].train.len(), holdouts[0].test.len()), (240, 60));
+    let (_, folds, latest) = splits(true, false);
+    assert_eq!(latest.map(|split| (split.train.len(), split.test.len())), Some((240, 60)));
     assert!(folds.iter().map(|split| split.train.len()).eq([50, 100, 150, 200, 250]));
+}
+
+#[test]
+fn with_times_members_hold_out_whole_periods_in_turn() {
+    let (holdouts, ..) = splits(true, false);
+    let mut all = Vec::new();
+    for Split { test, .. } in &holdouts[..5] {
+        let periods = HashSet::<u32>::from_iter(test.iter().map(|&row| time(row) / 3));
+        assert_eq!((periods.len(), test.len()), (4, 60));
+        all.extend(periods);
+    }
+    all.sort_unstable();
+    assert!(all.into_iter().eq(0..20));
 }
 
 #[test]
 fn no_group_is_on_both_sides() {
     for timed in [false, true] {
-        let (holdouts, folds) = splits(timed, true);
-        for Split { train, test } in holdouts.iter().chain(&folds) {
+        let (holdouts, folds, latest) = splits(timed, true);
+        for Split { train, test } in holdouts.iter().chain(&folds).chain(&latest) {
             let trained: HashSet<u32> = train.iter().copied().map(group).collect();
             assert!(!test.is_empty() && test.iter().all(|&row| !trained.contains(&group(row))));
         }
