@@ -34,13 +34,17 @@ impl Sweep<'_> {
         let stop = far.floor();
         let (behind, ahead) = tail.pick((-last, -first), (first, last));
         let (integrand, masses, origin) = (self.integrand, self.masses_ahead, steps(self.from));
+        let mut precision = f64::EPSILON;
         while at < stop {
             // The map is singular at the bounds, so panels keep their distance from them too.
             let allowed = (reach(self.march.panel_end(position(at))) - at)
                 .min(4.0 * (at - behind))
                 .min(0.8 * (ahead - at))
                 .min(stop - at);
-            let panel = Panel::cells(allowed.max(4.0 * f64::EPSILON * at.abs()));
+            let least = 4.0 * precision * at.abs();
+            // Where rounding stalls the march, the steps double until it moves again.
+            precision = if allowed > least { f64::EPSILON } else { 2.0 * precision };
+            let panel = Panel::cells(allowed.max(least));
             self.integrals.add_panel(panel, &mut |offsets| {
                 let edges = offsets.map(|offset| sign * position(at + offset));
                 let mut tails =

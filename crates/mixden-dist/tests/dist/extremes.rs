@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mixden_dist::{Distribution, Draws, Error, Tail, TargetSpace};
+use mixden_dist::{Distribution, Draws, Error, Family, Grid, Tail, TargetMap, TargetSpace};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -90,4 +90,18 @@ fn peaks_regions_and_comparisons_stay_valid() -> Result<(), Error> {
         );
     }
     Ok(())
+}
+
+#[test]
+fn a_grid_whose_map_overflows_is_summed_in_finite_time() {
+    let map =
+        TargetMap { lower: Some(-1e308), knee: 1e-3, shift: 0.31375, scale: 1.27, upper: None };
+    let grid = Some(Grid { origin: 0.0, step: 500.0 });
+    let space = Arc::new(TargetSpace { grid, ..TargetSpace::continuous(vec![map]) });
+    for far in [1e-20, 1e-3, 0.5] {
+        let parts = [[1.0, -2.6, 0.25], [1.0, 1.0, 1.5], [far, 1.8e19, 0.8]];
+        let parts = components(Family::Normal, 0.0, &parts);
+        let batch = Distribution::with_space(parts, Arc::clone(&space), Vec::new()).unwrap();
+        assert_eq!(batch.kurtosis().unwrap().len(), 1);
+    }
 }
