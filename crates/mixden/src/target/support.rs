@@ -21,6 +21,9 @@ const COUNT_REACHES: f64 = 8.0;
 /// that it shows none is then below 0.1%.
 const MISSING_TWOS: f64 = 7.0;
 
+/// Values are measured from their bounds, so one of those must lie within this many reaches.
+const FARTHEST_REACHES: f64 = 1e12;
+
 /// The least and greatest values that a target can take.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Bounds {
@@ -82,6 +85,14 @@ pub(super) fn choose(
             return Ok((bounds, format!("{}, since {why}", bounds.describe())));
         }
     };
+    let nearest = |bulk: Bulk| {
+        bounds.ends().map(|end| (end - bulk.median).abs() / bulk.reach).reduce(f64::min)
+    };
+    if values.bulk.and_then(nearest).is_some_and(|reaches| reaches > FARTHEST_REACHES) {
+        let problem = "its bounds are so far from the values that rounding would merge those; \
+                       for no bound, give `inf` or `-inf`";
+        return Err(Error::option("support", problem));
+    }
     match masses.unwrap_or_default().iter().find(|&&mass| !bounds.admit(mass)) {
         Some(mass) => {
             let reason = format!("{mass} is outside the support, which is {}", bounds.describe());

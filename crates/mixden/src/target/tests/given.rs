@@ -32,6 +32,7 @@ fn refusals_name_the_row_and_the_option() {
     let cases = [
         (settle(&one, Positive, Given(vec![]), Auto), ["row 2, column `y`", "`point_masses`"]),
         (settle(&one, Between(None, Some(2.5)), Auto, Auto), ["row 4", "3 is above the support"]),
+        (settle(&one, Between(Some(-1e20), None), Auto, Auto), ["`support`", "`-inf`"]),
         (settle(&one, Real, Auto, Given(1.0)), ["row 3", "`resolution`"]),
         (settle(&one, Real, Auto, Given(1e-20)), ["`resolution`", "too fine"]),
         (settle(&one, Positive, Given(vec![-1.0]), Auto), ["`point_masses`", "`support`"]),
