@@ -250,13 +250,29 @@ impl Operands {
             }
             let mut left = self.left.wrapping_add(row * self.left_row_step);
             let mut right = self.right.wrapping_add(col);
-            for _ in 0..self.depth {
-                let factors = load::<S, V>(simd, right);
-                for r in 0..R {
-                    sums[r] = factors.mul_add(*left.add(r * self.left_row_step), sums[r]);
-                }
-                left = left.wrapping_add(self.left_depth_step);
-                right = right.wrapping_add(self.right_stride);
+            macro_rules! accumulate {
+                ($count:expr, $unrolled:expr, $row_step:expr, $depth_step:expr) => {
+                    for _ in 0..$count {
+                        for step in 0..$unrolled {
+                            let factors = load::<S, V>(simd, right);
+                            for r in 0..R {
+                                let value = *left.add(r * $row_step + step * $depth_step);
+                                sums[r] = factors.mul_add(value, sums[r]);
+                            }
+                            right = right.wrapping_add(self.right_stride);
+                        }
+                        left = left.wrapping_add($unrolled * $depth_step);
+                    }
+                };
+            }
+            // A block one vector wide would wait on its addresses, unless most are constants.
+            if V > 1 {
+                accumulate!(self.depth, 1, self.left_row_step, self.left_depth_step);
+            } else if self.left_row_step == 1 {
+                accumulate!(self.depth, 1, 1, self.left_depth_step);
+            } else {
+                accumulate!(self.depth / 4, 4, self.left_row_step, 1);
+                accumulate!(self.depth % 4, 1, self.left_row_step, 1);
             }
             macro_rules! finish {
                 (|$sum:ident, $out:ident| $value:expr) => {

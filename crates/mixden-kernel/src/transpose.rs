@@ -6,6 +6,7 @@ use crate::{Isa, Lanes, MAX_LANES, Vectors, View, ViewMut, vectorized};
 
 /// Transposes a square with a vector's width on each side, between rows the given strides apart.
 #[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "iterators would take the square out of registers")]
 fn transpose_lanes<S: Simd>(
     simd: S,
     from: &[f32],
@@ -19,8 +20,8 @@ fn transpose_lanes<S: Simd>(
         return transpose_eight(avx2, from, from_stride, to, to_stride);
     }
     let mut square = [Lanes::splat(simd, 0.0).0[0]; MAX_LANES];
-    for (index, row) in square.iter_mut().enumerate().take(side) {
-        *row = Lanes::load(simd, &from[index * from_stride..]).0[0];
+    for index in 0..side {
+        square[index] = Lanes::load(simd, &from[index * from_stride..]).0[0];
     }
     // Each perfect shuffle rotates an element's row and column bits by one place.
     for _ in 0..side.ilog2() {
@@ -30,8 +31,8 @@ fn transpose_lanes<S: Simd>(
                 before[pair].interleave(before[pair + side / 2]);
         }
     }
-    for (index, row) in square.into_iter().enumerate().take(side) {
-        Vectors::<S, 1>([row]).store(&mut to[index * to_stride..]);
+    for index in 0..side {
+        Vectors::<S, 1>([square[index]]).store(&mut to[index * to_stride..]);
     }
 }
 
