@@ -6,6 +6,7 @@
 
 use std::slice;
 
+use crate::prefetch::prefetch_line;
 use crate::{Activation, Isa, Lanes, MAX_LANES, Simd, Vectors, View, ViewMut, vectorized};
 
 /// The left factor of a product.
@@ -210,7 +211,7 @@ impl Operands {
         while row < last {
             for line in ahead.by_ref().take(share) {
                 for offset in (width..2 * width).step_by(MAX_LANES) {
-                    prefetch(self.right.wrapping_add(line * self.right_stride + col + offset));
+                    prefetch_line(self.right.wrapping_add(line * self.right_stride + col + offset));
                 }
             }
             // SAFETY: no block is taller than the rows left.
@@ -301,15 +302,5 @@ unsafe fn load<S: Simd, const V: usize>(simd: S, from: *const f32) -> Vectors<S,
         // Without this, the inner loop tests for null.
         std::hint::assert_unchecked(!from.is_null());
         Vectors::load(simd, slice::from_raw_parts(from, Vectors::<S, V>::LEN))
-    }
-}
-
-#[inline(always)]
-#[allow(unused_variables, reason = "only x86 has a stable way to ask")]
-fn prefetch(address: *const f32) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is only a hint, and never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
 }

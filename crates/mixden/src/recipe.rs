@@ -22,6 +22,8 @@ pub(crate) struct Facts {
     pub reach: f64,
 }
 
+/// The periodic features of each continuous input, where the auto recipe gives any.
+pub(crate) const USUAL_FREQUENCIES: usize = 4;
 /// A target that lies farther out than this shows a heavy tail.
 const HEAVY_REACH: f64 = 12.0;
 /// A kernel so narrow that it holds fewer rows than this only fits their noise.
@@ -169,7 +171,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         train_scales: config.data_normalization == Some(false),
         hidden_sizes: vec![width; 3],
         hidden_nonlinearity: Activation::Silu,
-        n_frequencies: if facts.inputs.continuous <= 50 { 4 } else { 0 },
+        n_frequencies: if facts.inputs.continuous <= 50 { USUAL_FREQUENCIES } else { 0 },
         recipe: Recipe::Auto,
         n_members,
         n_training_epochs: steps.div_ceil(batches).max(2),

@@ -1,13 +1,19 @@
 //! The first layer's inputs: periodic features, embeddings and the numeric inputs themselves.
 
-use mixden_kernel::{Buffer, Finish, Isa, Left, MAX_LANES, Matrix, View};
+use mixden_kernel::{Buffer, Finish, Isa, Left, MAX_LANES, Matrix, View, prefetch};
 use rand::RngExt;
 
 use super::{Network, Perturbation};
 use crate::Inputs;
+use crate::recipe::USUAL_FREQUENCIES;
 
 /// The chance that training sees the fallback in a level's place, which is how that gets learnt.
 const LEVEL_DROPOUT: f32 = 0.03;
+
+#[inline(always)]
+fn repeat(values: impl Iterator<Item = f32>, times: usize, out: &mut [f32]) {
+    out.chunks_exact_mut(times).zip(values).for_each(|(copies, value)| copies.fill(value));
+}
 
 /// The features of one tile of rows.
 pub(super) struct Features {
@@ -44,6 +50,9 @@ impl Features {
         let architecture = &network.architecture;
         let (numeric, continuous) = (architecture.numeric, architecture.continuous);
         let input = |row: u32| &inputs.numeric[row as usize * numeric..][..numeric];
+        if numeric > 1 {
+            rows.iter().for_each(|&row| prefetch(input(row)));
+        }
         let mut is_noisy = false;
         if let Some(perturbation) = perturbation.as_mut().filter(|given| given.x_std > 0.0) {
             let used = (rows.len() * continuous).next_multiple_of(MAX_LANES);
@@ -55,10 +64,12 @@ impl Features {
         if architecture.periodic_features() > 0 {
             for (index, (repeated, &row)) in self.repeated.rows_mut().zip(rows).enumerate() {
                 let given = input(row).iter().zip(&noise[index * continuous..][..continuous]);
-                for (copies, (value, noise)) in
-                    repeated.chunks_exact_mut(architecture.frequencies).zip(given)
-                {
-                    copies.fill(if is_noisy { value + noise } else { *value });
+                let values =
+                    given.map(|(&value, noise)| if is_noisy { value + noise } else { value });
+                // With the constant, each input's copies take one store.
+                match architecture.frequencies {
+                    USUAL_FREQUENCIES => repeat(values, USUAL_FREQUENCIES, repeated),
+                    frequencies => repeat(values, frequencies, repeated),
                 }
             }
             let count = rows.len();
