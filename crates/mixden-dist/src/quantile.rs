@@ -7,7 +7,7 @@ use crate::table::Table;
 use crate::{Distribution, Error, Grid, Memory, Tail};
 
 /// From this many levels on, a table of shared kernels repays its cost in each row.
-const TABLE_LEVELS: usize = 3;
+const TABLE_LEVELS: usize = 8;
 
 impl Distribution {
     /// The smallest y with P(Y ≤ y) ≥ `q`. Levels 0 and 1 give the ends of the support.

@@ -11,9 +11,11 @@ use crate::network::{Network, TILE_ROWS, Workspace};
 use crate::{Inputs, Result, limits};
 
 /// Rows that one thread decodes at a time.
-const JOB_ROWS: usize = 4 * TILE_ROWS;
+const JOB_ROWS: usize = 2 * TILE_ROWS;
 /// The parameters that one chunk of predictions should hold.
 const CHUNK_VALUES: usize = 1 << 21;
+/// Enough to share among threads. Larger chunks leave the cache, and their memory is paged in anew.
+const CHUNK_ROWS: usize = 40 * JOB_ROWS;
 
 /// The members, which count equally.
 #[derive(Clone, Debug)]
@@ -63,7 +65,7 @@ impl Ensemble {
 
     /// How many rows to predict at a time, for memory to stay small.
     pub fn chunk_rows(&self) -> usize {
-        (CHUNK_VALUES / self.widths().iter().sum::<usize>()).max(1)
+        (CHUNK_VALUES / self.widths().iter().sum::<usize>()).clamp(1, CHUNK_ROWS)
     }
 
     /// The distribution of each of `rows`.

@@ -109,18 +109,17 @@ impl Problem {
         let lineup = fitting.lineup(config, earlier)?;
         let (settings, folds) = (&lineup.settings, lineup.folds());
         let blind = Settings::baseline(&self.facts(rows.len()), settings.min_scale);
-        let baselines = || {
+        let mut baselines = (Err(Error::Cancelled), Err(Error::Cancelled));
+        let fitted = fitting.members(&lineup, earlier, task, || {
             let task = task.part(0.0);
             let own_folds = if validation.is_empty() { &folds[..] } else { &[] };
-            rayon::join(
+            baselines = rayon::join(
                 || fitting.baseline(&blind, task),
                 || fitting.blind_loss(&blind, own_folds, task),
-            )
-        };
-        let (fitted, (baseline, blind_loss)) =
-            rayon::join(|| fitting.members(&lineup, earlier, task), baselines);
+            );
+        });
         let Fitted { ensemble, curves, held_out_nll, mut notes } = fitted?;
-        let (baseline, blind_loss) = (baseline?, blind_loss?);
+        let (baseline, blind_loss) = (baselines.0?, baselines.1?);
         let validation = held_out_nll.map(|nll| Validation {
             rows: folds.iter().copied().flatten().collect::<HashSet<_>>().len(),
             nll,

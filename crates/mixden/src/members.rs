@@ -95,21 +95,29 @@ impl Fitting<'_> {
         Ok(Lineup { network, settings, splits, rehearsal, notes })
     }
 
-    /// Trains new members, or those of an `earlier` ensemble further.
+    /// Trains new members, or those of an `earlier` ensemble further. `odd_job` runs on the first
+    /// thread to find no member left.
     pub fn members(
         self,
         lineup: &Lineup,
         earlier: Option<&Ensemble>,
         task: Task,
+        odd_job: impl FnOnce() + Send,
     ) -> Result<Fitted> {
         let Lineup { network, settings, splits, rehearsal, notes } = lineup;
         let all = Vec::from_iter(splits.iter().chain(rehearsal.as_ref().map(|it| &it.split)));
         let (seed, task) = (Seed(settings.random_state), task.part(1.0 / all.len() as f64));
-        let trained = all.par_iter().with_max_len(1).enumerate().map(|(index, split)| {
-            let start = earlier.map(|ensemble| &ensemble.members[index % splits.len()]);
-            self.train(network, settings, split, seed.part(index), start, task)
+        let mut trained = Vec::from_iter(all.iter().map(|_| Err(Error::Cancelled)));
+        rayon::scope_fifo(|scope| {
+            for (index, (split, outcome)) in all.iter().zip(&mut trained).enumerate() {
+                let start = earlier.map(|ensemble| &ensemble.members[index % splits.len()]);
+                scope.spawn_fifo(move |_| {
+                    *outcome = self.train(network, settings, split, seed.part(index), start, task);
+                });
+            }
+            scope.spawn_fifo(|_| odd_job());
         });
-        let mut trained = trained.collect::<Result<Vec<_>>>()?;
+        let mut trained = trained.into_iter().collect::<Result<Vec<_>>>()?;
         let held_out_nll = match rehearsal {
             Some(Rehearsal { latest, .. }) => {
                 trained.pop().map(|it| self.member_loss(network, &it.parameters, latest))

@@ -1,5 +1,7 @@
 //! The centre and spread of a set of values, with wild ones kept from dominating.
 
+use std::cmp::Ordering;
+
 /// The level of the quantile that gives [`Bulk::reach`]; up to a quarter of the values may be wild.
 const REACH_LEVEL: f64 = 0.75;
 
@@ -53,7 +55,8 @@ impl Bulk {
 pub(crate) fn distance_quantile(values: &[Weighted], center: f64, level: f64) -> f64 {
     let others = values.iter().filter(|(value, _)| *value != center);
     let mut distances: Vec<_> = others.map(|&(value, w)| ((value - center).abs(), w)).collect();
-    sort(&mut distances);
+    // From sorted values they form two runs, which the stable sort only has to merge.
+    distances.sort_by(order);
     match distances.len() {
         0 => 0.0,
         1 => distances[0].0,
@@ -63,7 +66,11 @@ pub(crate) fn distance_quantile(values: &[Weighted], center: f64, level: f64) ->
 }
 
 pub(crate) fn sort(values: &mut [Weighted]) {
-    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    values.sort_unstable_by(order);
+}
+
+fn order(a: &Weighted, b: &Weighted) -> Ordering {
+    a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
 }
 
 /// The least value with at least `level` of the weight at or below it.

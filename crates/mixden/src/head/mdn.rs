@@ -104,8 +104,8 @@ impl Mdn {
     /// Writes a row's locations, and its scales or Cholesky factors.
     pub fn decode(&self, head: &Head, outputs: &[f32], locations: &mut [f64], scales: &mut [f64]) {
         let (layout, dims) = (self.layout(head), head.dims);
-        for (index, location) in locations.iter_mut().enumerate() {
-            let shift = if self.shared_shift { outputs[layout.shifts + index % dims] } else { 0.0 };
+        for ((index, location), axis) in locations.iter_mut().enumerate().zip((0..dims).cycle()) {
+            let shift = if self.shared_shift { outputs[layout.shifts + axis] } else { 0.0 };
             *location = f64::from(outputs[layout.locations + index]) + f64::from(shift);
         }
         let each = scales.len() / self.components;

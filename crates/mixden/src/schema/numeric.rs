@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::sample::Sample;
-use crate::data::spread::{self, Bulk, Weighted};
+use crate::data::spread::{Bulk, Weighted};
 
 /// Values a column from which its centre and scale are learnt.
 const SAMPLE_SIZE: usize = 32_768;
@@ -72,12 +72,13 @@ impl NumericTally {
         if least == most && !has_gaps {
             return Err(super::CONSTANT);
         }
-        let mut values: Vec<Weighted> = sample.into_items().map(|value| (value, 1.0)).collect();
+        let mut values = Vec::from_iter(sample.into_items());
         // A subsample can miss the only values that differ.
         if values.iter().all(|other| *other == values[0]) {
-            values.extend([(least, 1.0), (most, 1.0)]);
+            values.extend([least, most]);
         }
-        spread::sort(&mut values);
+        values.sort_unstable_by(f64::total_cmp);
+        let values = Vec::from_iter(values.into_iter().map(|value| (value, 1.0)));
         let bulk = Bulk::of(&values);
         let (center, scale) = match scaling {
             Scaling::None => (0.0, 1.0),

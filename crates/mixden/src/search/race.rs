@@ -121,7 +121,8 @@ impl<'a> Race<'a> {
         let observed = &problem.data.observed;
         let mut likelihoods = Vec::with_capacity(split.test.len());
         let fitting = Fitting { problem, rows: &split.train, validation: &[] };
-        match fitting.members(&fitting.lineup(&entrant.config, None)?.unscored(), None, task) {
+        let lineup = fitting.lineup(&entrant.config, None)?.unscored();
+        match fitting.members(&lineup, None, task, || ()) {
             Err(Error::Diverged) => likelihoods.resize(split.test.len(), f64::NEG_INFINITY),
             fitted => {
                 let ensemble = fitted?.ensemble;
