@@ -1,6 +1,7 @@
 """What a second core gains, and what the default recipe's extras cost."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import partial
 from typing import Any
@@ -32,7 +33,13 @@ def cores(scale: float) -> str:
         model = MixtureDensityNetwork(n_members=1, n_training_epochs=3, n_jobs=n_jobs)
         return model.fit_by_cv(x, y, {"n_centers": [2, 4, 8]}, cv=4, drop_early=False)
 
+    def separate_fits(n_jobs: int) -> object:
+        models = [MixtureDensityNetwork(n_members=1, n_training_epochs=16, n_jobs=1) for _ in "ab"]
+        with ThreadPoolExecutor(n_jobs) as threads:
+            return list(threads.map(lambda model: model.fit(x, y), models))
+
     works: dict[str, Callable[[int], object]] = {
+        "Two separate fits: what the machine allows": separate_fits,
         "An ensemble of 4": lambda n_jobs: MixtureDensityNetwork(
             n_members=4, n_training_epochs=8, n_jobs=n_jobs
         ).fit(x, y),

@@ -65,6 +65,11 @@ pub(crate) fn distance_quantile(values: &[Weighted], center: f64, level: f64) ->
     }
 }
 
+/// The least value and the greatest.
+pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::MAX, f64::MIN), |(least, most), &z| (z.min(least), z.max(most)))
+}
+
 pub(crate) fn sort(values: &mut [Weighted]) {
     values.sort_unstable_by(order);
 }

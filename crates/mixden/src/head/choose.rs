@@ -2,6 +2,7 @@
 
 use super::{Head, Kmn, Mdn, Mixture, ScaleRange};
 use crate::config::Settings;
+use crate::data::spread::extremes;
 use crate::problem::Problem;
 use crate::seed::{Seed, Stream};
 use crate::{ModelKind, Recipe, Result, centers};
@@ -38,12 +39,9 @@ impl Head {
         };
         // No component needs to be wider than the targets' whole range, and a wild one would
         // ruin the mean of a target with a bound.
-        let (least, most) = points
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(least, most), &z| (z.min(least), z.max(most)));
+        let (least, most) = extremes(&points);
         let asked =
             settings.init_scales.iter().copied().filter(|_| settings.model == ModelKind::Kmn);
-
         let largest = asked.fold((most - least).max(4.0), f64::max);
         let scales =
             ScaleRange { ln_min: settings.min_scale.ln() as f32, ln_max: largest.ln() as f32 };

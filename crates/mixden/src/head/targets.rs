@@ -5,6 +5,7 @@ use mixden_kernel::{Buffer, Isa, Noise};
 
 use super::group::MOST_ROWS;
 use crate::Observed;
+use crate::data::spread::extremes;
 
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;
@@ -128,8 +129,7 @@ impl Targets {
     /// themselves: a kernel on the edge of one would give it only half its weight.
     pub fn kernel_places(&self, rows: &[u32]) -> Vec<f64> {
         let mut points = self.points(rows.iter().copied());
-        let (least, most) =
-            points.iter().fold((f64::MAX, f64::MIN), |(a, b), &z| (z.min(a), z.max(b)));
+        let (least, most) = extremes(&points);
         let events = rows.iter().map(|&row| self.event(row)).filter(|event| event.width != 0.0);
         for (point, event) in points.iter_mut().zip(events) {
             if *point == most && event.upper >= FAR as f32 {
