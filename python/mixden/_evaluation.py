@@ -61,13 +61,23 @@ class Backtest(NamedTuple):
     breaches: int
     expected: float
     kupiec_p: float
-    independence_p: float
-    conditional_coverage_p: float
+    independence_p: float | None
+    """None if rows share a time."""
+    conditional_coverage_p: float | None
     observed_shortfall: Estimate
     """The mean outcome of the breaches."""
     expected_shortfall: Estimate
     """The mean of what the model expected of a breach in those periods."""
     shortfall_p: float
+    depth_p: float
+
+
+class Events(NamedTuple):
+    """The share of rows whose outcome was seen before censoring, and the share to expect."""
+
+    observed: float
+    expected: float
+    p_value: float
 
 
 class Slice(NamedTuple):
@@ -94,6 +104,8 @@ class Evaluation:
     """How predictions fared against what happened. It prints as a verdict and tables."""
 
     rows: int
+    cases: int | None
+    """The cases that the rows count, if the model was fitted to a table of counts."""
     without_target: int
     censored: int
     outside: int
@@ -105,6 +117,7 @@ class Evaluation:
     scores: dict[str, Score]
     pit: list[Pit]
     coverage: list[Coverage]
+    events: Events | None
     slices: list[Slice]
     backtests: list[Backtest]
     refused: dict[str, str]
@@ -116,7 +129,8 @@ class Evaluation:
         return self.text
 
 
-_RECORDS = {frozenset(it._fields): it for it in (Score, Pit, Coverage, Backtest, Slice, Finding)}
+_KINDS = (Score, Pit, Coverage, Events, Backtest, Slice, Finding)
+_RECORDS = {frozenset(it._fields): it for it in _KINDS}
 
 
 def _record(fields: dict[str, Any]) -> Any:

@@ -14,7 +14,18 @@ from numpy.typing import ArrayLike
 from . import _mixden
 from ._arguments import Floats, Rng, seed
 from ._distribution import Distribution, Tail
-from ._evaluation import Backtest, Coverage, Estimate, Evaluation, Finding, Pit, Score, Slice, read
+from ._evaluation import (
+    Backtest,
+    Coverage,
+    Estimate,
+    Evaluation,
+    Events,
+    Finding,
+    Pit,
+    Score,
+    Slice,
+    read,
+)
 from ._measuring import add_groups, measure, names_in, outcomes, to_json
 from ._pipeline import predict_distribution
 from ._tables import ROLES, training_rows
@@ -25,6 +36,7 @@ __all__ = [
     "Coverage",
     "Estimate",
     "Evaluation",
+    "Events",
     "Finding",
     "Pit",
     "Score",

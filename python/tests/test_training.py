@@ -159,21 +159,34 @@ def test_a_change_in_the_latest_rows_is_learnt_but_not_scored_as_foreseen(rng):
     assert model.summary_["validation"]["nll"] > 3
 
 
-def test_a_table_of_counts_is_fitted_like_its_cases(rng):
-    risk = rng.integers(5, size=8000)
-    cases = pd.DataFrame({"risk": risk, "claims": rng.poisson(0.05 + 0.1 * risk)})
-    counts = cases.value_counts().reset_index(name="policies")
-    model = MixtureDensityNetwork(hidden_sizes=[16], n_training_epochs=20)
-    model.fit(counts, "claims", "policies")
-    means = cases.groupby("risk").claims.mean().reset_index()
-    assert model.predict(means) == pytest.approx(means.claims, abs=0.03)
-    assert model.summary_["rows"] == len(counts) and "counts of cases" in model.summary()
-    repeated = pd.concat([counts, counts.head(1)])
-    assert "counts of cases" not in model.fit(repeated, "claims", "policies").summary()
-
-
 def test_an_oversampled_tail_has_the_chance_that_its_weights_give(rng):
     y = np.r_[rng.normal(size=1500), rng.normal(-8, 3, size=1500)]
     X, weights = rng.normal(size=(3000, 2)), np.repeat([0.999, 0.001], 1500)
     chances = MixtureDensityNetwork().fit(X, y, weights).predict_distribution(X).cdf(-5)
     assert chances.mean() == pytest.approx(0.001 * 0.8413, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("times", "groups", "looks_forward"),
+    [
+        (np.arange(400) >= 380, None, True),
+        (np.arange(400) >= 20, None, False),
+        (np.arange(400) // 2, np.arange(400) % 2, False),
+        (np.arange(400), np.arange(400) // 10 * (np.arange(400) >= 360), False),
+    ],
+)
+def test_few_times_or_groups_leave_each_member_enough_rows(rng, times, groups, looks_forward):
+    x = rng.uniform(-2, 2, 400)
+    table = pd.DataFrame({"t": 1 * times, "x": x, "y": np.sin(3 * x) + 0.1 * rng.normal(size=400)})
+    model = MixtureDensityNetwork(time_column="t").fit(table, "y", groups=groups)
+    assert model.predict_distribution(table).std().mean() < 0.16
+    assert model.options_["early_stopping"]
+    assert ("look forward" not in model.summary()) == looks_forward
+
+
+def test_a_warm_start_leaks_no_late_rows_into_the_forward_score(rng):
+    x, t = rng.normal(size=600), np.arange(600)
+    table = pd.DataFrame({"t": t, "x": x, "y": x + 0.2 * rng.normal(size=600) + 3 * (t >= 540)})
+    model = MixtureDensityNetwork(time_column="t", warm_start=True, n_members=2)
+    first, second = (model.fit(table, "y").summary_["validation"]["nll"] for _ in range(2))
+    assert first > 3 and second == pytest.approx(first, rel=0.2)

@@ -112,10 +112,12 @@ pub fn wanted(model: &Model) -> Vec<Wanted<'_>> {
     inputs.collect()
 }
 
-/// The model's time column, if the table has it.
-pub fn time<'a>(model: &'a Model, table: &Table) -> Option<Wanted<'a>> {
-    let name = model.schema().roles().time.as_deref()?;
-    table.position(name).is_ok().then_some((name, Want::Any))
+/// The model's time and group columns, if the table has them.
+pub fn time_and_group<'a>(model: &'a Model, table: &Table) -> Vec<Wanted<'a>> {
+    let Roles { time, group, .. } = model.schema().roles();
+    let named = [(time, Want::Any), (group, Want::Text)].into_iter();
+    let named = named.filter_map(|(name, want)| Some((name.as_deref()?, want)));
+    named.filter(|(name, _)| table.position(name).is_ok()).collect()
 }
 
 /// The model's inputs.

@@ -42,6 +42,10 @@ impl Plan {
         detached(py, || Ok(Self(mixden::Plan::new(&config, &source, &roles, &mut Silent)?)))
     }
 
+    fn may_be_counts(&self) -> bool {
+        self.0.may_be_counts()
+    }
+
     fn starts(&self, py: Python, shards: usize) -> Result<Vec<Model>> {
         detached(py, || Ok(self.0.starts(shards)?.into_iter().map(Model).collect()))
     }

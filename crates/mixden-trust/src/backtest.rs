@@ -1,37 +1,43 @@
 //! Backtests of value at risk and expected shortfall.
 
-use mixden::dist::special::normal_cdf;
-use mixden::{Distribution, Result, Tail};
+use mixden::dist::special::{gamma_q, normal_cdf};
+use mixden::{Distribution, Observed, Result, Tail};
 use serde::Serialize;
 
+use crate::clusters::Row;
 use crate::coverage::{chi_square_tail, deviance};
+use crate::events::surprise;
 use crate::mean::{Estimate, Mean};
 
-/// The record of one tail. Each row is one period and counts once. A small p-value rejects the model.
+/// The record of one tail. Each row counts once. A small p-value rejects the model.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Backtest {
     /// The probability of the tail.
     pub level: f64,
     /// Which tail.
     pub tail: Tail,
-    /// The periods.
+    /// The rows.
     pub rows: usize,
-    /// The periods whose outcome lay strictly beyond the value at risk.
+    /// The rows whose outcome lay strictly beyond the value at risk.
     pub breaches: usize,
     /// How many the model expects: level × rows, or fewer for counts and point masses.
     pub expected: f64,
     /// Kupiec's (1995) test of the number of breaches.
     pub kupiec_p: f64,
-    /// Christoffersen's (1998) test that a breach doesn't make the next period's likelier.
-    pub independence_p: f64,
+    /// Christoffersen's (1998) test that a breach doesn't make the next period's likelier;
+    /// `None` if rows share a time.
+    pub independence_p: Option<f64>,
     /// Christoffersen's test of both at once.
-    pub conditional_coverage_p: f64,
+    pub conditional_coverage_p: Option<f64>,
     /// The mean outcome of the breaches.
     pub observed_shortfall: Estimate,
     /// The mean of what the model expected of a breach in those periods.
     pub expected_shortfall: Estimate,
     /// Du and Escanciano's (2017) unconditional test of expected shortfall.
     pub shortfall_p: f64,
+    /// The test of how improbably deep the outcomes in the tail lie. Unlike Du and Escanciano's, it
+    /// tells a crash from a bad day.
+    pub depth_p: f64,
 }
 
 pub(crate) fn is_breach(y: f64, value_at_risk: f64, tail: Tail) -> bool {
@@ -53,6 +59,11 @@ pub(crate) struct Backtester {
     transitions: [[f64; 2]; 2],
     /// The sum of how far into the tail each PIT value lies, from 0 to 1.
     depth: f64,
+    /// The PIT values in the tail, and the sum of their depths on a log scale, each Exp(1).
+    in_tail: f64,
+    ln_depth: f64,
+    /// Shows how far rows that share a time breach together.
+    hits: Mean,
     outcomes: Mean,
     shortfalls: Mean,
 }
@@ -62,8 +73,13 @@ impl Backtester {
         Self { level, tail, ..Self::default() }
     }
 
-    pub fn add(&mut self, predicted: &Distribution, y: &[f64], pit: &[f64]) -> Result<()> {
-        let (level, tail) = (self.level, self.tail);
+    pub fn add(
+        &mut self,
+        predicted: &Distribution,
+        observed: &Observed,
+        pit: &[f64],
+    ) -> Result<()> {
+        let (level, tail, y) = (self.level, self.tail, &observed.targets);
         let limits = predicted.value_at_risk(&[level], tail)?;
         let chances = match tail {
             Tail::Lower => predicted.cdf_left(&limits)?,
@@ -79,28 +95,36 @@ impl Backtester {
                 // The tail beyond a jump at the value at risk is smaller than `level`.
                 let beyond = [chances[at].clamp(f64::MIN_POSITIVE, level)];
                 let shortfall = predicted.select(&[at])?.expected_shortfall(&beyond, tail)?;
-                self.shortfalls.add(shortfall[0], 1.0);
-                self.outcomes.add(y, 1.0);
+                self.shortfalls.add(shortfall[0], Row::PLAIN);
+                self.outcomes.add(y, Row::PLAIN);
                 self.breaches += 1;
             }
             let from_end = if tail == Tail::Lower { pit } else { 1.0 - pit };
             self.depth += (1.0 - from_end / level).max(0.0);
+            if from_end < level {
+                self.in_tail += 1.0;
+                self.ln_depth += surprise(from_end / level);
+            }
             self.expected += chances[at];
+            let [time, _] = Row::of(observed, row).keys;
+            self.hits.add(f64::from(is_breach), Row { weight: 1.0, keys: [time, None] });
         }
         self.rows += y.len();
         Ok(())
     }
 
-    pub fn finish(&self) -> Backtest {
-        let (level, rows) = (self.level, self.rows as f64);
-        let count = deviance(rows, self.breaches as f64 / rows, self.expected / rows);
+    /// In a series, no two rows have the same time.
+    pub fn finish(&self, is_series: bool) -> Backtest {
+        let (level, rows, inflation) = (self.level, self.rows as f64, self.hits.inflation());
+        let count = deviance(rows / inflation, self.breaches as f64 / rows, self.expected / rows);
         let pooled = (self.transitions[0][1] + self.transitions[1][1]) / (rows - 1.0);
         let after = self.transitions.iter().filter(|[calm, breach]| calm + breach > 0.0);
         let clustering: f64 = after
             .map(|[calm, breach]| deviance(calm + breach, breach / (calm + breach), pooled))
             .sum();
         let depth_variance = level * (1.0 / 3.0 - level / 4.0);
-        let z = (self.depth - rows * level / 2.0) / (rows * depth_variance).sqrt();
+        let z = (self.depth - rows * level / 2.0) / (rows * depth_variance * inflation).sqrt();
+        let deeper = gamma_q(self.in_tail / inflation, self.ln_depth / inflation);
         Backtest {
             level,
             tail: self.tail,
@@ -108,11 +132,12 @@ impl Backtester {
             breaches: self.breaches,
             expected: self.expected,
             kupiec_p: chi_square_tail(count, 1.0),
-            independence_p: chi_square_tail(clustering, 1.0),
-            conditional_coverage_p: chi_square_tail(count + clustering, 2.0),
+            independence_p: is_series.then(|| chi_square_tail(clustering, 1.0)),
+            conditional_coverage_p: is_series.then(|| chi_square_tail(count + clustering, 2.0)),
             observed_shortfall: self.outcomes.estimate(),
             expected_shortfall: self.shortfalls.estimate(),
             shortfall_p: 2.0 * normal_cdf(-z.abs()),
+            depth_p: if self.in_tail > 0.0 { 2.0 * deeper.min(1.0 - deeper) } else { 1.0 },
         }
     }
 }

@@ -4,6 +4,7 @@ use mixden::dist::special::gamma_q;
 use mixden::{Calibration, Distribution, Observed, Result};
 use serde::Serialize;
 
+use crate::clusters::Row;
 use crate::mean::{Estimate, Mean};
 
 /// The record of the sets of one level.
@@ -82,7 +83,7 @@ pub(crate) fn hits(
     Ok(found)
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct CoverageTally {
     inside: Mean,
     expected: Mean,
@@ -90,10 +91,14 @@ pub(crate) struct CoverageTally {
 }
 
 impl CoverageTally {
-    pub fn add(&mut self, hit: Hit, weight: f64) {
-        self.inside.add(f64::from(hit.inside), weight);
-        self.expected.add(hit.expected, weight);
-        self.width.add(hit.width, weight);
+    pub fn new(lags: usize) -> Self {
+        Self { inside: Mean::with_lags(lags), expected: Mean::default(), width: Mean::default() }
+    }
+
+    pub fn add(&mut self, hit: Hit, row: Row) {
+        self.inside.add(f64::from(hit.inside), row);
+        self.expected.add(hit.expected, row);
+        self.width.add(hit.width, row);
     }
 
     pub fn finish(&self, sets: Sets, targets: &[String], calibration_rows: usize) -> Coverage {

@@ -2,6 +2,7 @@
 
 use mixden::{Batch, Calibration, Distribution, Error, Frame, Model, Observed, Result, Source};
 
+use crate::clusters::lasting_groups;
 use crate::evaluator::{Evaluator, Forecast, Grouping};
 use crate::slices::Slicer;
 use crate::{Evaluation, Options, gather};
@@ -36,7 +37,7 @@ fn evaluate_beside(
     options: &Options,
 ) -> Result<Evaluation> {
     let roles = model.schema().roles();
-    options.check(roles.targets.len())?;
+    options.check_for(&roles.targets)?;
     let slicers = match options.by[..] {
         [] => Vec::new(),
         _ => {
@@ -65,8 +66,35 @@ impl Evaluator {
         let frame = frame.select(rows);
         self.found.outside += model.schema().outside(&frame)?.iter().flatten().count();
         let baseline = rival.map_or_else(|| model.baseline(), |rival| rival.predict(&frame))?;
+        let mut observed = observed.clone();
+        if let (Some(name), Some(found)) = (&model.schema().roles().group, &mut observed.groups) {
+            *found = lasting_groups(frame.column(name)?, &numbers);
+        }
         let (baseline, calibration) = (Some(&baseline), model.calibration());
-        self.add(&Forecast { predicted, baseline, calibration, observed, numbers, groups })
+        let forecast =
+            Forecast { predicted, baseline, calibration, observed: &observed, numbers, groups };
+        if model.summary().is_of_counts && self.options.var.is_empty() {
+            self.add_cases(&forecast)
+        } else {
+            self.add(&forecast)
+        }
+    }
+
+    /// Adds the rows of a table of counts as the cases that they stand for.
+    fn add_cases(&mut self, all: &Forecast) -> Result<()> {
+        let Some((rows, observed)) = all.observed.cases() else { return self.add(all) };
+        let cases: f64 = (0..rows.len()).map(|row| observed.weight(row)).sum();
+        *self.found.cases.get_or_insert(0) += cases.round() as u64;
+        let repeat = |values: &[usize]| rows.iter().map(|&row| values[row]).collect();
+        let select = |of: &Distribution| of.select(if of.len() == 1 { &[0] } else { &rows });
+        self.add(&Forecast {
+            predicted: &all.predicted.select(&rows)?,
+            baseline: all.baseline.map(select).transpose()?.as_ref(),
+            calibration: all.calibration,
+            observed: &observed,
+            numbers: repeat(&all.numbers),
+            groups: all.groups.iter().map(|groups| repeat(groups)).collect(),
+        })
     }
 }
 

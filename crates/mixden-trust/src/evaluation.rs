@@ -2,13 +2,15 @@
 
 use serde::Serialize;
 
-use crate::{Backtest, Coverage, Estimate, Pit, Rule};
+use crate::{Backtest, Coverage, Estimate, Events, Pit, Rule};
 
 /// How predictions fared against what happened. Its `Display` gives a verdict and tables.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Evaluation {
     /// The rows that were scored.
     pub rows: usize,
+    /// The cases that they count, if the model was fitted to a table of counts.
+    pub cases: Option<u64>,
     /// The rows left out because a target is missing.
     pub without_target: usize,
     /// The scored rows that are censored.
@@ -27,12 +29,17 @@ pub struct Evaluation {
     pub pit: Vec<Pit>,
     /// The coverage at each level.
     pub coverage: Vec<Coverage>,
+    /// The uncensored outcomes, beside how many were expected, if rows are censored on one side.
+    pub events: Option<Events>,
     /// The scores and coverage of each group or slice.
     pub slices: Vec<Slice>,
     /// The backtest at each level.
     pub backtests: Vec<Backtest>,
     /// What was asked for and can't be measured.
     pub refused: Vec<Refusal>,
+    /// The row that takes most from the gain in log-likelihood, and how much it takes.
+    #[serde(skip)]
+    pub(crate) costliest: Option<(usize, f64)>,
 }
 
 /// One score, beside the baseline's on the same rows. Lower is better.
@@ -48,6 +55,8 @@ pub struct Scored {
     pub gain: Option<Estimate>,
     /// The paired test that the true gain is 0; with lags, that of Diebold and Mariano (1995).
     pub p_value: Option<f64>,
+    #[serde(skip)]
+    pub(crate) effective_rows: f64,
 }
 
 /// The results for some of the rows.

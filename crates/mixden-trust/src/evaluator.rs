@@ -7,7 +7,9 @@ use mixden::dist::{Draws, TargetSpace};
 use mixden::{Calibration, Distribution, Error, Observed, Result, Score};
 
 use crate::backtest::Backtester;
+use crate::clusters::Row;
 use crate::coverage::{Hits, hits};
+use crate::events::EventTally;
 use crate::pit::{PitTally, transform};
 use crate::random::Stream;
 use crate::tally::{Measures, Tally};
@@ -27,28 +29,38 @@ pub(crate) struct Forecast<'a> {
     pub baseline: Option<&'a Distribution>,
     pub calibration: &'a Calibration,
     pub observed: &'a Observed,
-    /// Each row's place in the table, counted from 1.
+    /// Each row's place in the table, counted from 1. Repeats of a row follow it.
     pub numbers: Vec<usize>,
     /// For each grouping, each row's group.
     pub groups: Vec<Vec<usize>>,
+}
+
+impl Forecast<'_> {
+    fn is_repeat(&self, row: usize) -> bool {
+        row > 0 && self.numbers[row] == self.numbers[row - 1]
+    }
 }
 
 /// A column, and the labels of its groups.
 pub(crate) type Grouping = (String, Vec<String>);
 
 pub(crate) struct Evaluator {
-    options: Options,
+    pub options: Options,
     rules: Vec<Rule>,
     targets: Vec<String>,
     overall: Tally,
     groups: Vec<(Grouping, Vec<Tally>)>,
     pits: Vec<PitTally>,
+    events: EventTally,
     backtesters: Vec<Backtester>,
     first_space: Option<Arc<TargetSpace>>,
     has_baseline: bool,
     calibration_rows: usize,
     /// The last time seen, and the way that times have run so far.
     clock: Option<(f64, Ordering)>,
+    has_tied_times: bool,
+    /// The rows so far, with their repeats, and their total weight.
+    seen: (usize, f64),
     /// The counts and refusals so far.
     pub found: Evaluation,
 }
@@ -63,7 +75,8 @@ impl Evaluator {
         let dims = targets.len();
         options.check(dims)?;
         let rules = options.scores.clone().unwrap_or_else(|| Rule::defaults(dims));
-        let empty = Tally::new(rules.len(), options.lags(is_timed));
+        let lags = options.lags(is_timed);
+        let empty = Tally::new(rules.len(), lags);
         let tallies = |grouping: Grouping| {
             let tallies = vec![empty.clone(); grouping.1.len()];
             (grouping, tallies)
@@ -72,7 +85,8 @@ impl Evaluator {
         Ok(Self {
             groups: groupings.into_iter().map(tallies).collect(),
             overall: empty,
-            pits: vec![PitTally::new(); views],
+            pits: vec![PitTally::new(lags); views],
+            events: EventTally::new(lags),
             backtesters: options.var.iter().map(|&p| Backtester::new(p, options.tail)).collect(),
             options: options.clone(),
             rules,
@@ -81,6 +95,8 @@ impl Evaluator {
             has_baseline: false,
             calibration_rows: 0,
             clock: None,
+            has_tied_times: false,
+            seen: (0, 0.0),
             found: Evaluation::default(),
         })
     }
@@ -89,14 +105,17 @@ impl Evaluator {
         let observed = forecast.observed;
         self.has_baseline = forecast.baseline.is_some();
         self.calibration_rows = forecast.calibration.rows();
-        self.found.censored += observed.censored_rows().count();
+        self.found.censored +=
+            observed.censored_rows().filter(|&row| !forecast.is_repeat(row)).count();
         self.note_refusals(forecast);
         let measures = Measures { scores: self.scores(forecast)?, hits: self.check(forecast)? };
-        for row in 0..observed.rows() {
-            self.overall.add(&measures, row, observed.weight(row));
+        for at in 0..observed.rows() {
+            let (row, is_repeat) = (Row::of(observed, at), forecast.is_repeat(at));
+            self.overall.add(&measures, at, row, is_repeat);
             for ((_, tallies), groups) in self.groups.iter_mut().zip(&forecast.groups) {
-                tallies[groups[row]].add(&measures, row, observed.weight(row));
+                tallies[groups[at]].add(&measures, at, row, is_repeat);
             }
+            self.seen = (self.seen.0 + 1, self.seen.1 + row.weight);
         }
         Ok(())
     }
@@ -125,7 +144,7 @@ impl Evaluator {
     }
 
     fn draws(&self) -> Draws {
-        Draws { count: DRAWS, seed: self.options.random_state, first_row: self.overall.rows as u64 }
+        Draws { count: DRAWS, seed: self.options.random_state, first_row: self.seen.0 as u64 }
     }
 
     fn scores(&mut self, forecast: &Forecast) -> Result<Vec<[Vec<f64>; 2]>> {
@@ -141,14 +160,25 @@ impl Evaluator {
             scores.push([rows(Some(forecast.predicted))?, rows(forecast.baseline)?]);
         }
         if let Some(nll) = self.rules.iter().position(|&rule| rule == Rule::Nll) {
-            let rows = scores[nll][0].iter().zip(&forecast.numbers);
-            for (_, &number) in rows.filter(|(loss, _)| **loss == f64::INFINITY) {
-                self.found.impossible += 1;
-                self.found.impossible_rows.push(number);
-            }
-            self.found.impossible_rows.truncate(Score::MOST_NAMED);
+            self.note_worst_rows(forecast, &scores[nll]);
         }
         Ok(scores)
+    }
+
+    fn note_worst_rows(&mut self, forecast: &Forecast, [losses, baselines]: &[Vec<f64>; 2]) {
+        let found = &mut self.found;
+        for (row, (&loss, &number)) in losses.iter().zip(&forecast.numbers).enumerate() {
+            if loss == f64::INFINITY && !forecast.is_repeat(row) {
+                found.impossible += 1;
+                found.impossible_rows.push(number);
+            }
+            let cost =
+                baselines.get(row).map_or(0.0, |it| loss - it) * forecast.observed.weight(row);
+            if cost > found.costliest.map_or(0.0, |(_, most)| most) {
+                found.costliest = Some((number, cost));
+            }
+        }
+        found.impossible_rows.truncate(Score::MOST_NAMED);
     }
 
     /// Adds the PIT values and backtests, and finds which sets held their outcomes.
@@ -175,12 +205,18 @@ impl Evaluator {
             pits.push(transform(predicted, observed, Draws { count, ..self.draws() })?);
         }
         for (tally, values) in self.pits.iter_mut().zip(&pits) {
-            values.iter().enumerate().for_each(|(row, &pit)| tally.add(pit, observed.weight(row)));
+            values
+                .iter()
+                .enumerate()
+                .for_each(|(row, &pit)| tally.add(pit, Row::of(observed, row)));
+        }
+        if self.options.pit && dims == 1 {
+            self.events.add(predicted, observed, &pits[0])?;
         }
         if has_backtests {
             self.check_order(forecast)?;
             for backtester in &mut self.backtesters {
-                backtester.add(predicted, &observed.targets, &pits[0])?;
+                backtester.add(predicted, observed, &pits[0])?;
             }
         }
 
@@ -200,6 +236,7 @@ impl Evaluator {
             let (last, so_far) = self.clock.unwrap_or((time, Ordering::Equal));
             match time.partial_cmp(&last) {
                 Some(step) if step.is_eq() || step != so_far.reverse() => {
+                    self.has_tied_times |= step.is_eq() && self.clock.is_some();
                     self.clock = Some((time, so_far.then(step)));
                 }
                 _ => {
@@ -238,7 +275,9 @@ impl Evaluator {
             coverage,
             slices,
             pit: pits.map(|(view, tally)| tally.finish(self.targets.get(view).cloned())).collect(),
-            backtests: backtesters.map(Backtester::finish).collect(),
+            backtests: backtesters.map(|it| it.finish(!self.has_tied_times)).collect(),
+            events: self.events.finish(),
+            costliest: self.found.costliest.map(|(row, cost)| (row, cost / self.seen.1)),
             ..self.found
         }
     }

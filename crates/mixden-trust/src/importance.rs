@@ -4,6 +4,7 @@ use mixden::{Error, Inputs, Model, Observed, Result, Slots, Source};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use crate::clusters::Row;
 use crate::gather;
 use crate::mean::{Estimate, Mean};
 use crate::random::Stream;
@@ -63,7 +64,7 @@ pub fn permutation_importance(
         }
         let mut mean = Mean::default();
         for row in (0..inputs.rows).filter(|&row| intact[row].is_finite()) {
-            mean.add(losses[row], observed.weight(row));
+            mean.add(losses[row], Row::of(&observed, row));
         }
         found.push(Importance { name: input.name.clone(), loss: mean.estimate() });
     }

@@ -9,10 +9,12 @@
 //! ```
 
 mod backtest;
+mod clusters;
 mod coverage;
 mod evaluate;
 mod evaluation;
 mod evaluator;
+mod events;
 mod fan;
 mod gather;
 mod importance;
@@ -34,6 +36,7 @@ pub use backtest::Backtest;
 pub use coverage::Coverage;
 pub use evaluate::{compare, evaluate, evaluate_distributions};
 pub use evaluation::{Evaluation, Refusal, Scored, Slice};
+pub use events::Events;
 pub use fan::{Fan, fan};
 pub use importance::{Importance, Shuffles, permutation_importance};
 pub use mean::Estimate;

@@ -6,6 +6,7 @@ use std::fmt;
 use mixden::dist::special::incomplete_beta;
 use serde::{Serialize, Serializer};
 
+use crate::clusters::{Clusters, Row};
 use crate::text;
 
 /// Past this many degrees of freedom, Student's t is as good as normal.
@@ -43,6 +44,23 @@ impl fmt::Display for Estimate {
     }
 }
 
+/// Sums of the products of two rows' terms, which are w·x and w.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Products([f64; 3]);
+
+impl Products {
+    pub fn add(&mut self, [x, w]: [f64; 2], [other_x, other_w]: [f64; 2]) {
+        let [xx, xw, ww] = self.0;
+        self.0 = [xx + x * other_x, xw + x * other_w + w * other_x, ww + w * other_w];
+    }
+
+    /// The variance of Σ w·(x − mean), from this many independent units.
+    fn variance(self, mean: f64, units: usize) -> f64 {
+        let ([xx, xw, ww], units) = (self.0, units as f64);
+        (xx - mean * xw + mean * mean * ww).max(0.0) * units / (units - 1.0)
+    }
+}
+
 /// The sums behind an [`Estimate`].
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mean {
@@ -53,10 +71,12 @@ pub(crate) struct Mean {
     origin: Option<(f64, f64)>,
     /// Σ w·x and Σ w.
     sums: [f64; 2],
-    /// The products of those terms with each other, over pairs of rows within `lags`.
-    products: [f64; 3],
-    squared_weights: f64,
+    /// Of each row with itself, and with all the rows within `lags`.
+    own: Products,
+    near: Products,
     recent: VecDeque<[f64; 2]>,
+    /// By time, and by group.
+    clusters: [Clusters; 2],
     /// The sum of the values that aren't finite.
     extremes: f64,
 }
@@ -66,26 +86,28 @@ impl Mean {
         Self { lags, ..Self::default() }
     }
 
-    pub fn add(&mut self, value: f64, weight: f64) {
+    pub fn add(&mut self, value: f64, Row { weight, keys }: Row) {
         self.rows += 1;
         if !value.is_finite() {
             self.extremes += value;
             return;
         }
         let (origin, unit) = *self.origin.get_or_insert((value, weight));
-        let (x, w) = ((value - origin) * (weight / unit), weight / unit);
+        let terms @ [x, w] = [(value - origin) * (weight / unit), weight / unit];
         self.sums = [self.sums[0] + x, self.sums[1] + w];
-        self.squared_weights += w * w;
-        let (mut near_x, mut near_w) = (x, w);
+        let mut near = terms;
         for (lag, [x, w]) in (1..).zip(&self.recent) {
             let taper = 2.0 * (1.0 - f64::from(lag) / (self.lags as f64 + 1.0));
-            (near_x, near_w) = (near_x + taper * x, near_w + taper * w);
+            near = [near[0] + taper * x, near[1] + taper * w];
         }
-        let [xx, xw, ww] = self.products;
-        self.products = [xx + x * near_x, xw + x * near_w + w * near_x, ww + w * near_w];
+        self.own.add(terms, terms);
+        self.near.add(terms, near);
         if self.lags > 0 {
             self.recent.truncate(self.lags - 1);
-            self.recent.push_front([x, w]);
+            self.recent.push_front(terms);
+        }
+        for (clusters, key) in self.clusters.iter_mut().zip(keys) {
+            key.into_iter().for_each(|key| clusters.add(key, terms));
         }
     }
 
@@ -93,9 +115,27 @@ impl Mean {
         self.estimate().value
     }
 
-    /// How many rows of equal weight would say as much (Kish).
+    /// How many independent rows of equal weight would say as much (Kish).
     pub fn effective_rows(&self) -> f64 {
-        self.sums[1].powi(2) / self.squared_weights
+        self.weighted_rows() / self.inflation()
+    }
+
+    fn weighted_rows(&self) -> f64 {
+        self.sums[1].powi(2) / self.own.0[2]
+    }
+
+    /// How many times the variance exceeds that of independent rows; at least 1.
+    pub fn inflation(&self) -> f64 {
+        let independent = self.own.variance(self.sums[0] / self.sums[1], self.rows);
+        if independent > 0.0 { (self.variance().0 / independent).max(1.0) } else { 1.0 }
+    }
+
+    /// The largest variance that neighbours, times or groups give the sum, and its units' number.
+    fn variance(&self) -> (f64, usize) {
+        let mean = self.sums[0] / self.sums[1];
+        let of = |(products, units): (Products, usize)| (products.variance(mean, units), units);
+        let clustered = self.clusters.iter().filter_map(Clusters::products).map(of);
+        clustered.fold(of((self.near, self.rows)), |most, it| if it.0 > most.0 { it } else { most })
     }
 
     pub fn estimate(&self) -> Estimate {
@@ -103,17 +143,18 @@ impl Mean {
             let value = if self.rows == 0 { f64::NAN } else { self.extremes };
             return Estimate { value, standard_error: f64::NAN };
         };
-        let ([total, weight], [xx, xw, ww]) = (self.sums, self.products);
-        let (mean, rows) = (total / weight, self.rows as f64);
-        let squares = (xx - mean * xw + mean * mean * ww).max(0.0);
-        let standard_error = (squares * rows / (rows - 1.0)).sqrt() / weight;
-        Estimate { value: origin + mean, standard_error }
+        let [total, weight] = self.sums;
+        Estimate {
+            value: origin + total / weight,
+            standard_error: self.variance().0.sqrt() / weight,
+        }
     }
 
     /// The two-sided t-test that the true mean is 0.
     pub fn p_value(&self) -> Option<f64> {
         let Estimate { value, standard_error } = self.estimate();
-        let dof = (self.effective_rows() - 1.0).clamp(1.0, MOST_DOF);
+        let units = self.weighted_rows().min(self.variance().1 as f64);
+        let dof = (units - 1.0).clamp(1.0, MOST_DOF);
         let t = if value == 0.0 { 0.0 } else { value / standard_error };
         (!standard_error.is_nan()).then(|| incomplete_beta(dof / 2.0, 0.5, dof / (dof + t * t)))
     }

@@ -27,7 +27,7 @@ pub struct Options {
     pub var: Vec<f64>,
     /// The tail of those backtests.
     pub tail: Tail,
-    /// How many neighbouring rows the scores' standard errors allow a row to be correlated with;
+    /// How many neighbouring rows standard errors and calibration tests allow a row to be correlated with;
     /// if unset, 10 for a model with a time column and otherwise 0.
     pub lags: Option<usize>,
     /// Fixes the PIT at jumps, and the draws behind the checks of several targets.
@@ -58,6 +58,18 @@ impl Options {
 
     pub(crate) fn lags(&self, is_timed: bool) -> usize {
         self.lags.unwrap_or(if is_timed { 10 } else { 0 })
+    }
+
+    /// [`Self::check`], for targets that have names.
+    pub(crate) fn check_for(&self, targets: &[String]) -> Result<()> {
+        if let Some(name) = self.by.iter().find(|name| targets.contains(name)) {
+            let problem = format!(
+                "`{name}` is a target, and rows picked by their outcome make even a perfect model \
+                 look wrong; name an input"
+            );
+            return Err(Error::option("by", problem));
+        }
+        self.check(targets.len())
     }
 
     pub(crate) fn check(&self, dims: usize) -> Result<()> {

@@ -4,6 +4,7 @@ use mixden::dist::{Censoring, Draws};
 use mixden::{Distribution, Observed, Result};
 use serde::Serialize;
 
+use crate::clusters::Row;
 use crate::evaluate::check_pairing;
 use crate::mean::{Estimate, Mean};
 use crate::random::Stream;
@@ -27,7 +28,7 @@ pub struct Pit {
     pub histogram: Vec<f64>,
     /// The share of rows within the central set of probability 0.05, 0.1, … 0.95.
     pub curve: Vec<f64>,
-    /// How many rows of equal weight these rows are worth.
+    /// How many independent rows of equal weight these rows are worth.
     pub effective_rows: f64,
 }
 
@@ -69,16 +70,19 @@ pub(crate) fn transform(
 pub(crate) struct PitTally {
     cells: Vec<f64>,
     mean: Mean,
+    /// The distance from ½, which shows rows that share a wrong width.
+    reach: Mean,
 }
 
 impl PitTally {
-    pub fn new() -> Self {
-        Self { cells: vec![0.0; CELLS], mean: Mean::default() }
+    pub fn new(lags: usize) -> Self {
+        Self { cells: vec![0.0; CELLS], mean: Mean::with_lags(lags), reach: Mean::with_lags(lags) }
     }
 
-    pub fn add(&mut self, value: f64, weight: f64) {
-        self.cells[((value * CELLS as f64) as usize).min(CELLS - 1)] += weight;
-        self.mean.add(value, weight);
+    pub fn add(&mut self, value: f64, row: Row) {
+        self.cells[((value * CELLS as f64) as usize).min(CELLS - 1)] += row.weight;
+        self.mean.add(value, row);
+        self.reach.add((value - 0.5).abs(), row);
     }
 
     pub fn finish(&self, target: Option<String>) -> Pit {
@@ -94,7 +98,7 @@ impl PitTally {
             Some(_) => cdf[(CELLS + width) / 2] - cdf[(CELLS - width) / 2],
             None => cdf[width],
         };
-        let effective_rows = self.mean.effective_rows();
+        let effective_rows = self.mean.effective_rows().min(self.reach.effective_rows());
         Pit {
             distance,
             p_value: kolmogorov_tail(distance, effective_rows),

@@ -119,7 +119,8 @@ impl Evaluation {
         ];
         let others = others.iter().filter(|(count, _)| *count > 0);
         let others: String = others.map(|(count, what)| format!(", {count} {what}")).collect();
-        format!("{} scored{others}", counted(self.rows, "row"))
+        let cases = self.cases.map(|it| format!(" as counts of {it} cases")).unwrap_or_default();
+        format!("{} scored{cases}{others}", counted(self.rows, "row"))
     }
 
     pub(crate) fn describe_refusals(&self) -> Vec<String> {
@@ -197,10 +198,11 @@ impl Evaluation {
                 format!("{} {}", tail_name(test.tail), percent(test.level)),
                 format!("{} ({:.1})", test.breaches, test.expected),
                 p_value(test.kupiec_p),
-                p_value(test.independence_p),
-                p_value(test.conditional_coverage_p),
+                test.independence_p.map(p_value).unwrap_or_default(),
+                test.conditional_coverage_p.map(p_value).unwrap_or_default(),
                 format!("{} ({})", mean(test.observed_shortfall), mean(test.expected_shortfall)),
                 p_value(test.shortfall_p),
+                p_value(test.depth_p),
             ]
         });
         let header = [
@@ -211,6 +213,7 @@ impl Evaluation {
             "both p",
             "mean breach",
             "shortfall p",
+            "depth p",
         ];
         Table::new("Backtests, with what the model expected in brackets", header, rows)
     }

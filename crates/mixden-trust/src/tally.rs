@@ -1,5 +1,6 @@
 //! The running scores and coverage of one set of rows.
 
+use crate::clusters::Row;
 use crate::coverage::{CoverageTally, Hits, Sets};
 use crate::mean::Mean;
 use crate::{Coverage, Rule, Scored};
@@ -14,7 +15,9 @@ pub(crate) struct Measures {
 
 #[derive(Clone)]
 pub(crate) struct Tally {
+    /// The table's rows, however often each was repeated.
     pub rows: usize,
+    lags: usize,
     /// For each rule: the model's score, the baseline's, and the gain.
     scores: Vec<[Mean; 3]>,
     coverage: Vec<(Sets, CoverageTally)>,
@@ -23,23 +26,24 @@ pub(crate) struct Tally {
 impl Tally {
     pub fn new(rules: usize, lags: usize) -> Self {
         let means = [(); 3].map(|()| Mean::with_lags(lags));
-        Self { rows: 0, scores: vec![means; rules], coverage: Vec::new() }
+        Self { rows: 0, lags, scores: vec![means; rules], coverage: Vec::new() }
     }
 
-    pub fn add(&mut self, measures: &Measures, row: usize, weight: f64) {
-        self.rows += 1;
+    pub fn add(&mut self, measures: &Measures, at: usize, row: Row, is_repeat: bool) {
+        self.rows += usize::from(!is_repeat);
         for (means, [model, baseline]) in self.scores.iter_mut().zip(&measures.scores) {
-            let (model, baseline) = (model.get(row).copied(), baseline.get(row).copied());
+            let (model, baseline) = (model.get(at).copied(), baseline.get(at).copied());
             let gain = model.zip(baseline).map(|(model, baseline)| baseline - model);
             for (mean, value) in means.iter_mut().zip([model, baseline, gain]) {
-                value.into_iter().for_each(|value| mean.add(value, weight));
+                value.into_iter().for_each(|value| mean.add(value, row));
             }
         }
         if self.coverage.is_empty() {
-            self.coverage.extend(measures.hits.iter().map(|(sets, _)| (*sets, Default::default())));
+            let empty = CoverageTally::new(self.lags);
+            self.coverage.extend(measures.hits.iter().map(|(sets, _)| (*sets, empty.clone())));
         }
         for ((_, tally), (_, hits)) in self.coverage.iter_mut().zip(&measures.hits) {
-            tally.add(hits[row], weight);
+            tally.add(hits[at], row);
         }
     }
 
@@ -50,6 +54,7 @@ impl Tally {
             baseline: has_baseline.then(|| baseline.estimate()),
             gain: has_baseline.then(|| gain.estimate()),
             p_value: gain.p_value(),
+            effective_rows: gain.effective_rows(),
         };
         rules.iter().zip(&self.scores).map(scored).collect()
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::tables::tail_name;
 use crate::text::{counted, percent, rounded};
-use crate::{Backtest, Coverage, Evaluation, Pit, Rule, Slice};
+use crate::{Backtest, Coverage, Evaluation, Events, Pit, Rule, Scored, Slice};
 
 /// The level of a test of one claim.
 const CLAIM_LEVEL: f64 = 0.05;
@@ -12,10 +12,14 @@ const CLAIM_LEVEL: f64 = 0.05;
 const ALARM_LEVEL: f64 = 0.01;
 /// An error in a probability that is smaller than this is called slight.
 const SLIGHT: f64 = 0.03;
-/// So is missing up to this many times as often as promised.
+/// So is missing up to this many times as often as promised, or down to the second share of it.
 const SLIGHT_RATIO: f64 = 1.5;
+const SLIGHT_SHARE: f64 = 1.0 / 3.0;
+/// A row is named if it takes this much of the total gain, and this many nats.
+const COSTLY_SHARE: f64 = 0.25;
+const COSTLY: f64 = 20.0;
 /// With fewer rows than this, finding no fault says little.
-const FEW_ROWS: usize = 100;
+const FEW_ROWS: u64 = 100;
 /// The share of rows with unfamiliar inputs that is worth a mention.
 const MANY_OUTSIDE: f64 = 0.05;
 const MOST_LISTED: usize = 5;
@@ -52,10 +56,14 @@ impl Evaluation {
         [self.skill(), self.calibration(), self.failures()].into_iter().flatten().collect()
     }
 
+    fn has_few_rows(&self) -> bool {
+        self.cases.unwrap_or(self.rows as u64) < FEW_ROWS
+    }
+
     fn skill(&self) -> Option<Finding> {
         // One impossible row makes the NLL infinite, and then the next score has to decide.
         let judge = self.scores.iter().find(|score| score.p_value.is_some())?;
-        let (gain, is_clear) = (judge.gain?, judge.p_value? < CLAIM_LEVEL);
+        let (gain, is_clear) = (judge.gain?, judge.is_clear(CLAIM_LEVEL, self.against_rival));
         let (grade, answer) = match (is_clear, gain.value > 0.0) {
             (true, true) => (Grade::Good, "Yes."),
             (true, false) => (Grade::Poor, "No, it is worse."),
@@ -63,11 +71,17 @@ impl Evaluation {
         };
         let mut details = vec![match judge.name {
             Rule::Nll => format!(
-                "It finds a typical outcome {} times as likely: a gain of {gain} a row in log-likelihood.",
+                "It finds the outcomes {} times as likely, as a geometric mean: a gain of {gain} a \
+                 row in log-likelihood.",
                 rounded(gain.value.exp(), 3)
             ),
             rule => format!("It gains {gain} a row in {}.", rule.title()),
         }];
+        if let Some((row, cost)) = self.costliest.filter(|_| judge.name == Rule::Nll)
+            && cost > (COSTLY_SHARE * (gain.value + cost).abs()).max(COSTLY / self.rows as f64)
+        {
+            details.push(format!("Row {row} alone takes {} from that gain.", rounded(cost, 3)));
+        }
         if let Some(score) = self.score(Rule::Crps).or(self.score(Rule::Energy)) {
             let share = score.gain?.value / score.baseline?.value;
             let way = if share >= 0.0 { "lower" } else { "higher" };
@@ -84,7 +98,8 @@ impl Evaluation {
     }
 
     fn calibration(&self) -> Option<Finding> {
-        let alarm = ALARM_LEVEL / (self.pit.len() + self.coverage.len()) as f64;
+        let tests = self.pit.len() + self.coverage.len() + self.events.iter().len();
+        let alarm = ALARM_LEVEL / tests as f64;
         let subject = |target: &Option<String>| match self.name_of(target) {
             name if name.is_empty() || target.is_none() => "The".into(),
             name => format!("For {name}, the"),
@@ -95,12 +110,14 @@ impl Evaluation {
         let sets =
             self.coverage.iter().map(|sets| (sets.p_value, sets.is_serious(), of_sets(sets)));
         let pits = self.pit.iter().map(|pit| (pit.p_value, pit.distance > SLIGHT, of_pit(pit)));
-        let mut faults = Vec::from_iter(sets.chain(pits).filter(|&(p, ..)| p < alarm));
+        let events = self.events.iter().map(|it| (it.p_value, it.is_serious(), it.record()));
+        let mut faults =
+            Vec::from_iter(events.chain(sets).chain(pits).filter(|&(p, ..)| p < alarm));
         faults.sort_by_key(|&(_, is_serious, _)| !is_serious);
         let (grade, answer) = match faults.first() {
             Some((_, true, _)) => (Grade::Poor, "No."),
             Some(_) => (Grade::Fair, "Nearly."),
-            None if self.rows < FEW_ROWS => (Grade::Fair, "Too few rows to tell."),
+            None if self.has_few_rows() => (Grade::Fair, "Too few rows to tell."),
             None => (Grade::Good, "Yes, as far as these rows can show."),
         };
         let mut details = Vec::from_iter(faults.into_iter().take(MOST_LISTED).map(|fault| fault.2));
@@ -122,10 +139,12 @@ impl Evaluation {
             let count = counted(self.impossible, "row");
             details.push(format!("It gives {count} zero probability: {rows}{more}."));
         }
-        let alarm = CLAIM_LEVEL / (3 * self.backtests.len()) as f64;
+        let alarm = CLAIM_LEVEL / (4 * self.backtests.len()) as f64;
         details.extend(self.backtests.iter().filter_map(|test| test.fault(alarm)));
         let alarm = ALARM_LEVEL / self.slices.len() as f64;
-        let mut faults = Vec::from_iter(self.slices.iter().filter_map(|slice| slice.fault(alarm)));
+        let mut faults = Vec::from_iter(
+            self.slices.iter().filter_map(|slice| slice.fault(alarm, self.against_rival)),
+        );
         faults.sort_by(|a, b| a.0.total_cmp(&b.0));
         let more = faults.len().saturating_sub(MOST_LISTED);
         details.extend(faults.into_iter().take(MOST_LISTED).map(|(_, fault)| fault));
@@ -133,7 +152,7 @@ impl Evaluation {
 
         let (grade, answer) = match (details.is_empty(), self.slices.len() + self.backtests.len()) {
             (true, 0) => return None,
-            (true, _) if self.rows < FEW_ROWS => (Grade::Fair, "Too few rows to tell."),
+            (true, _) if self.has_few_rows() => (Grade::Fair, "Too few rows to tell."),
             (true, _) => (Grade::Good, "Nowhere that was checked."),
             (false, _) => (Grade::Poor, "In these places."),
         };
@@ -155,10 +174,34 @@ impl Evaluation {
     }
 }
 
+impl Scored {
+    /// Whether the gain is no accident.
+    ///
+    /// Where rare events happen not to occur, all rows gain alike and the t-test sees no noise. But
+    /// the true distribution trails another by ln(1/level) in all only with chance `level` (Markov).
+    fn is_clear(&self, level: f64, against_rival: bool) -> bool {
+        let total = self.gain.map_or(0.0, |gain| gain.value.abs() * self.effective_rows);
+        self.p_value.is_some_and(|p| p < level)
+            && (against_rival || self.name != Rule::Nll || total > -level.ln())
+    }
+}
+
+impl Events {
+    fn is_serious(&self) -> bool {
+        !(1.0 / SLIGHT_RATIO..=SLIGHT_RATIO).contains(&(self.observed / self.expected))
+    }
+
+    fn record(&self) -> String {
+        let ratio = rounded(self.observed / self.expected, 2);
+        format!("Uncensored outcomes are {ratio} times as many as predicted.")
+    }
+}
+
 impl Coverage {
     fn is_serious(&self) -> bool {
         let (missed, promised) = (1.0 - self.observed.value, 1.0 - self.expected);
-        (missed - promised).abs() > SLIGHT || missed > SLIGHT_RATIO * promised
+        (missed - promised).abs() > SLIGHT
+            || !(SLIGHT_SHARE..=SLIGHT_RATIO).contains(&(missed / promised))
     }
 
     fn record(&self, alarm: f64) -> String {
@@ -206,9 +249,9 @@ impl Backtest {
                 counted(self.breaches, "time"),
                 self.expected
             )
-        } else if self.independence_p < alarm {
+        } else if self.independence_p.is_some_and(|p| p < alarm) {
             "has breaches that come in clusters".into()
-        } else if self.shortfall_p < alarm {
+        } else if self.shortfall_p.min(self.depth_p) < alarm {
             "has breaches whose depth doesn't match the expected shortfall".into()
         } else {
             return None;
@@ -219,7 +262,7 @@ impl Backtest {
 
 impl Slice {
     /// A p-value and a sentence, if these rows are poorly covered or do worse than the baseline.
-    fn fault(&self, alarm: f64) -> Option<(f64, String)> {
+    fn fault(&self, alarm: f64, against_rival: bool) -> Option<(f64, String)> {
         let place =
             format!("Where {} is {} ({})", self.column, self.label, counted(self.rows, "row"));
         let sets = Coverage::headline(&self.coverage)
@@ -236,6 +279,6 @@ impl Slice {
                 rounded(-gain.value, 3)
             )
         };
-        (gain.value < 0.0 && p < alarm).then(|| (p, loss()))
+        (gain.value < 0.0 && score.is_clear(alarm, against_rival)).then(|| (p, loss()))
     }
 }

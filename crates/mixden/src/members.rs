@@ -110,7 +110,8 @@ impl Fitting<'_> {
         let mut trained = Vec::from_iter(all.iter().map(|_| Err(Error::Cancelled)));
         rayon::scope_fifo(|scope| {
             for (index, (split, outcome)) in all.iter().zip(&mut trained).enumerate() {
-                let start = earlier.map(|ensemble| &ensemble.members[index % splits.len()]);
+                // The rehearsal starts afresh, for earlier members have seen the latest rows.
+                let start = earlier.and_then(|ensemble| ensemble.members.get(index));
                 scope.spawn_fifo(move |_| {
                     *outcome = self.train(network, settings, split, seed.part(index), start, task);
                 });
@@ -234,7 +235,7 @@ impl Fitting<'_> {
                 ..FEWEST_ROWS_TO_SPLIT => Err(Error::BadTable(format!(
                     "early stopping needs {FEWEST_ROWS_TO_SPLIT} rows"
                 ))),
-                _ => self.hold_out(count, Seed(settings.random_state)),
+                _ => self.hold_out(count, Seed(settings.random_state), notes),
             };
             match splits {
                 Err(reason) if config.early_stopping.is_none() => {
@@ -247,15 +248,28 @@ impl Fitting<'_> {
         Ok((vec![Split { train: self.rows.to_vec(), test: self.validation.to_vec() }; count], None))
     }
 
-    fn hold_out(self, count: usize, seed: Seed) -> Result<(Vec<Split>, Option<Rehearsal>)> {
+    fn hold_out(
+        self,
+        count: usize,
+        seed: Seed,
+        notes: &mut Vec<String>,
+    ) -> Result<(Vec<Split>, Option<Rehearsal>)> {
         let (observed, share) = (&self.problem.data.observed, held_out_share(self.rows.len()));
         let rng = &mut seed.stream(Stream::Splits);
         let splits = holdouts(observed, self.rows, count, share, rng)?;
-        let Some(Split { train, test: latest }) = latest(observed, self.rows, share, rng)? else {
+        if observed.times.is_none() {
             return Ok((splits, None));
-        };
-        let split = holdouts(observed, &train, 1, share, rng)?.remove(0);
-        Ok((splits, Some(Rehearsal { split, latest })))
+        }
+        let rehearsal =
+            latest(observed, self.rows, share, rng).and_then(|Split { train, test }| {
+                let split = holdouts(observed, &train, 1, share, rng).ok()?.remove(0);
+                Some(Rehearsal { split, latest: test })
+            });
+        if rehearsal.is_none() {
+            let note = "there are too few times or groups for the validation score to look forward";
+            notes.push(note.into());
+        }
+        Ok((splits, rehearsal))
     }
 
     fn held_out_nll(self, splits: &[Split], trained: &[Trained]) -> Option<f64> {

@@ -42,6 +42,12 @@ impl Plan {
         Ok(Self { config: config.clone(), problem, baseline })
     }
 
+    /// Whether the table may be one of counts, which is small and is best fitted whole.
+    pub fn may_be_counts(&self) -> bool {
+        let roles = self.problem.schema.roles();
+        roles.time.is_none() && roles.group.is_none() && self.problem.data.observed.may_be_counts()
+    }
+
     /// An untrained model for each of `shards` random shares of the rows. They have one shape, and
     /// every member has its own initial weights.
     pub fn starts(&self, shards: usize) -> Result<Vec<Model>> {
@@ -116,6 +122,7 @@ impl Plan {
             weights: network.parameter_count() * members.len(),
             validation: pooled(summaries.iter().filter_map(|summary| summary.validation)),
             notes,
+            is_of_counts: first.summary().is_of_counts,
             ..self.problem.summary()
         };
         let config = Config {

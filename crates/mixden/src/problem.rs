@@ -6,6 +6,7 @@ use std::sync::Arc;
 use mixden_dist::{Censoring, TargetSpace};
 
 use crate::config::Settings;
+use crate::data::counts::{Counted, Thickened};
 use crate::head::Targets;
 use crate::progress::Watched;
 use crate::recipe::Facts;
@@ -24,6 +25,7 @@ pub(crate) struct Problem {
     pub training_rows: usize,
     /// Fewer than the training rows if those are the cases of a table of counts.
     pub table_rows: usize,
+    pub counted: Option<Counted>,
     /// Why the target space is as it is.
     reasons: Vec<String>,
 }
@@ -38,19 +40,36 @@ impl Problem {
     ) -> Result<Self> {
         let (settings, observer) = (Settings::for_reading(config), &RefCell::new(observer));
         let source = Watched { source: data.source, observer };
-        let schema = match earlier {
+        let mut schema = match earlier {
             Some(model) => model.schema().with_roles(&data.roles)?,
             None => Schema::learn(&source, &data.roles, settings.scaling())?,
         };
-        let (names, mut dataset) = (&schema.roles().targets, schema.dataset(&source)?);
+        let mut dataset = schema.dataset(&source)?;
         let table_rows = dataset.inputs.rows;
         if table_rows == 0 {
             return Err(Error::no_usable_rows());
         }
-        if settings.recipe == Recipe::Auto {
-            dataset = dataset.cases().unwrap_or(dataset);
+        // In a shard of a table of counts, the rows dealt elsewhere would seem never to occur.
+        let is_shard =
+            earlier.is_some_and(|it| it.curves().is_empty() && it.summary().rows > table_rows);
+        let mut counted = None;
+        if settings.recipe == Recipe::Auto && dataset.observed.may_be_counts() && !is_shard {
+            let mut cases = dataset.cases();
+            if earlier.is_none() {
+                // A level with few rows can have many cases.
+                let thickened = Thickened { source: &source, schema: &schema };
+                let fuller = Schema::learn(&thickened, &data.roles, settings.scaling())?;
+                if fuller.layout() != schema.layout()
+                    && let found @ Some((_, Counted::Cases)) = fuller.dataset(&source)?.cases()
+                {
+                    (schema, cases) = (fuller, found);
+                }
+            }
+            if let Some((cases, kind)) = cases {
+                (dataset, counted) = (cases, Some(kind));
+            }
         }
-        let training_rows = dataset.inputs.rows;
+        let (names, training_rows) = (&schema.roles().targets, dataset.inputs.rows);
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
             None => choose_space(&settings, &dataset, names)?,
@@ -61,8 +80,16 @@ impl Problem {
             dataset.append(validation.map_err(Error::in_validation_table)?);
         }
         let targets = Targets::new(&dataset.observed, &space);
-        let mut problem =
-            Self { schema, space, data: dataset, targets, training_rows, table_rows, reasons };
+        let mut problem = Self {
+            schema,
+            space,
+            data: dataset,
+            targets,
+            training_rows,
+            table_rows,
+            counted,
+            reasons,
+        };
         // Each member has a split, and shuffles a copy of it.
         let members = Settings::new(config, &problem.facts(training_rows)).n_members;
         problem.data.check_memory(2 * members)?;
@@ -76,7 +103,16 @@ impl Problem {
         let (space, reasons) = choose_space(&settings, &data, &schema.roles().targets)?;
         let targets = Targets::new(&data.observed, &space);
         let rows = data.inputs.rows;
-        Ok(Self { schema, space, training_rows: rows, table_rows: rows, data, targets, reasons })
+        Ok(Self {
+            schema,
+            space,
+            training_rows: rows,
+            table_rows: rows,
+            counted: None,
+            data,
+            targets,
+            reasons,
+        })
     }
 
     pub fn all_training_rows(&self) -> Vec<u32> {
@@ -105,11 +141,20 @@ impl Problem {
         let is_repeat = |row: usize| row > 0 && source_rows[row] == source_rows[row - 1];
         let censored = (0..self.training_rows)
             .filter(|&row| observed.censoring_of(row) != Censoring::None && !is_repeat(row));
-        let note = "no two rows have the same inputs and target, and the weights are whole, so \
-                    they were read as counts of cases";
+        let note = self.counted.map(|counted| match counted {
+            Counted::Cases => {
+                "no two rows have the same inputs and target, and the weights are whole, so they \
+                 were read as counts of cases"
+            }
+            Counted::Lumps => {
+                "no two rows have the same inputs and target, and no weight is small, so heavy rows \
+                 were read as sums of several weighted cases"
+            }
+        });
         Summary {
             rows: self.table_rows,
-            notes: Vec::from_iter((self.table_rows < self.training_rows).then(|| note.into())),
+            is_of_counts: self.counted == Some(Counted::Cases),
+            notes: Vec::from_iter(note.map(String::from)),
             without_target: self.data.without_target,
             without_weight: self.data.without_weight,
             censored: censored.count(),

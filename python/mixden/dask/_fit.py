@@ -77,6 +77,8 @@ def fit(
     partitions = frame.to_delayed()
     scan = _Scan([dask.delayed(reader.read)(partition) for partition in partitions])
     plan = _mixden.Plan(options, scan, json.dumps(empty.roles))
+    if n_shards is None and plan.may_be_counts():
+        return estimator.fit(frame.compute(), y, **given)
     starts = plan.starts(n_shards or max(2, math.ceil(scan.bytes / _largest_shard())))
 
     found = json.loads(starts[0].describe())

@@ -25,7 +25,7 @@ impl Args {
         }
         self.files.with(|model, table| {
             let rows =
-                input::inputs_and_targets(model, table, input::time(model, table).as_slice())?;
+                input::inputs_and_targets(model, table, &input::time_and_group(model, table))?;
             let page = mixden_trust::report(model, &Bar::new("reporting").following(&rows));
             let page = page.map_err(|error| table.locate(error))?;
             input::note_absent_columns(model, table);

@@ -31,7 +31,7 @@ impl Args {
         self.files.with(|model, table| {
             let mut others = rival.as_ref().map(input::wanted).unwrap_or_default();
             others.extend(self.measures.by.iter().map(|name| (&**name, Want::Any)));
-            others.extend(input::time(model, table).filter(|_| !self.measures.var.is_empty()));
+            others.extend(input::time_and_group(model, table));
             let rows = input::inputs_and_targets(model, table, &others)?;
             let (outside, bar) = (Outside::new(model.schema()), Bar::new("scoring"));
             let (followed, options) = (bar.following(&rows), self.measures.options());

@@ -48,7 +48,7 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
         section(
             "Tail risk over time",
             "A p-value near 0 rejects the model: Kupiec's test counts the breaches, the test of \
-             independence looks for clusters, and the shortfall test weighs how deep they go.",
+             independence looks for clusters, and the shortfall and depth tests weigh how far they go.",
             &(breaches + &table(&evaluation.backtest_table())),
         ),
         example_rows(model, &sample)?,

@@ -77,11 +77,11 @@ fn breaches_in_a_run_fail_only_the_test_of_independence() {
         calm * (calm / (calm + breach)).ln() + breach * (breach / (calm + breach)).ln()
     };
     assert_near(
-        test.conditional_coverage_p.ln(),
+        test.conditional_coverage_p.unwrap().ln(),
         fit(94.0, 5.0) - fit(93.0, 1.0) - fit(1.0, 4.0),
         1e-6,
     );
-    assert!(test.independence_p < 1e-5);
+    assert!(test.independence_p.unwrap() < 1e-5);
 
     let shuffled = Observed { times: Some(vec![1.0, 3.0, 2.0]), ..outcomes(&[0.0; 3]) };
     let outcome = evaluate_distributions(&normal(0.0, 1.0), None, &shuffled, None, &options);

@@ -2,7 +2,9 @@
 
 mod calibration;
 mod conformal;
+mod dependence;
 mod models;
+mod rare;
 mod scores;
 
 use std::sync::Arc;

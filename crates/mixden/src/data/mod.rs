@@ -1,6 +1,6 @@
 //! What a fit is given, and the encoded rows that it works on.
 
-mod counts;
+pub(crate) mod counts;
 mod names;
 mod roles;
 pub(crate) mod sample;

@@ -189,14 +189,20 @@ impl Model {
     /// This model, calibrated on rows that it wasn't fitted to. Its intervals and regions then
     /// cover a new row at least as often as asked, if that row is exchangeable with these.
     ///
-    /// Each row with some weight counts once. Censored rows are refused.
+    /// Each row with some weight counts once, or for each of its cases if the model was fitted to
+    /// a table of counts. Censored rows are refused.
     pub fn conformalize(&self, source: &dyn Source) -> Result<Self> {
         let mut calibration = Calibration::default();
         self.scan_batches(source, &mut |batch| {
             if let Some(index) = batch.observed.censored_rows().next() {
                 return Err(censored(batch.row_number(index)));
             }
-            calibration.extend(&batch.predicted, &batch.observed.targets)
+            match self.summary.is_of_counts.then(|| batch.observed.cases()).flatten() {
+                Some((rows, cases)) => {
+                    calibration.extend(&batch.predicted.select(&rows)?, &cases.targets)
+                }
+                None => calibration.extend(&batch.predicted, &batch.observed.targets),
+            }
         })?;
         Ok(Self { calibration: calibration.sorted()?, ..self.clone() })
     }

@@ -16,6 +16,9 @@ const MOST_LISTED: usize = 12;
 pub struct Summary {
     /// The rows that were used.
     pub rows: usize,
+    /// Whether their weights were read as counts of cases.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_counts: bool,
     /// The rows left out because a target is missing.
     pub without_target: usize,
     /// The rows left out because their weight is 0.

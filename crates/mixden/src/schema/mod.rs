@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Dataset, InputLayout, Inputs, Observed, Roles};
 use crate::{Error, Frame, Result, Source, limits};
+pub(crate) use categorical::LEAST_ROWS;
 use cells::Cells;
 pub use cells::show_date;
 pub use input::{ColumnKind, Input, Slots};

@@ -168,7 +168,11 @@ impl Folds {
             }
             Self::Given(given) => given,
         };
-        let kept = &problem.data.source_rows;
+        if problem.counted.is_some() {
+            let reason = "would hold out all the cases of a row, in this table of counts; give \
+                          only a number of folds";
+            return Err(Error::option("folds", reason));
+        }
         let rows = problem.table_rows + problem.data.without_target + problem.data.without_weight;
         if let Some(row) = given
             .iter()
@@ -180,9 +184,9 @@ impl Folds {
                 format!("name position {row}, but the table has {rows} rows"),
             ));
         }
-        let first = |row: u32| kept.partition_point(|&other| other < row) as u32;
-        let usable =
-            |rows: &[u32]| rows.iter().flat_map(|&row| first(row)..first(row + 1)).collect();
+        let kept = &problem.data.source_rows;
+        let place = |row: &u32| kept.binary_search(row).ok().map(|place| place as u32);
+        let usable = |rows: &[u32]| rows.iter().filter_map(place).collect();
         let splits: Vec<_> = given
             .iter()
             .map(|split| Split { train: usable(&split.train), test: usable(&split.test) })

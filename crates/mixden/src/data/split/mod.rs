@@ -18,7 +18,8 @@ const SPANNING_GROUPS_PER_TESTED: usize = 3;
 
 /// Fewer would let one odd period decide; more would be short, and much like their neighbours.
 const PERIODS_PER_TEST: f64 = 4.0;
-const HOLDING_OUT: &str = "holding out validation rows";
+/// Periods are held out only if no time has more than one in this many of the rows.
+const FEWEST_TIMES: usize = 4;
 
 /// Rows of a [`Dataset`](super::Dataset) to train on and to test on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,20 +30,17 @@ pub struct Split {
     pub test: Vec<u32>,
 }
 
-/// A split that tests on about the latest `share` of `rows`, if they have times.
+/// A split that tests on about the latest `share` of `rows`, which have times; `None` if there are
+/// too few times or groups, or the last time holds most of the rows.
 pub(crate) fn latest(
     observed: &Observed,
     rows: &[u32],
     share: f64,
     rng: &mut impl Rng,
-) -> Result<Option<Split>> {
-    if observed.times.is_none() {
-        return Ok(None);
-    }
-    let units = Units::new(observed, rows, rng);
-    units.require(2, HOLDING_OUT)?;
+) -> Option<Split> {
+    let units = Some(Units::new(observed, rows, rng)).filter(|units| units.count() > 1)?;
     let cut = units.nearest_cut((1.0 - share) * rows.len() as f64).clamp(1, units.count() - 1);
-    units.split(cut..units.count(), rng).map(Some)
+    units.split(cut..units.count(), rng).ok().filter(|split| 2 * split.test.len() <= rows.len())
 }
 
 /// `count` splits of `rows` for early stopping, each holding out about `share` of them.
@@ -66,7 +64,7 @@ pub(crate) fn holdouts(
     let observed = timeless.as_ref().unwrap_or(observed);
     while splits.len() < count {
         let units = Units::new(observed, rows, rng);
-        units.require(2, HOLDING_OUT)?;
+        units.require(2, "holding out validation rows")?;
         let last = units.count() - 1;
         let per_shuffle = ((1.0 / share + 1e-9) as usize).max(1);
         let mut start = 0;
@@ -75,14 +73,18 @@ pub(crate) fn holdouts(
                 break;
             }
             let end = units.nearest_cut(fold as f64 * size).clamp(start + 1, start + last);
-            splits.push(units.split(start..end, rng)?);
+            let Split { train, test } = units.split(start..end, rng)?;
+            // One group may hold most of the rows.
+            let (train, test) =
+                if test.len() > train.len() { (test, train) } else { (train, test) };
+            splits.push(Split { train, test });
             start = end;
         }
     }
     Ok(splits)
 }
 
-/// Each row's period, of about equal rows; `None` if there is only one.
+/// Each row's period, of about equal rows; `None` if one time has too many rows to hold out.
 fn periods(times: &[f64], rows: &[u32], share: f64) -> Option<Vec<u32>> {
     let mut sorted = Vec::from_iter(rows.iter().map(|&row| times[row as usize]));
     sorted.sort_unstable_by(f64::total_cmp);
@@ -90,7 +92,8 @@ fn periods(times: &[f64], rows: &[u32], share: f64) -> Option<Vec<u32>> {
     let mut starts = Vec::from_iter((0..count).map(|period| sorted[period * sorted.len() / count]));
     starts.dedup();
     let period = |&time: &f64| starts.partition_point(|&start| start <= time) as u32;
-    (starts.len() > 1).then(|| times.iter().map(period).collect())
+    let most = sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).max()?;
+    (most * FEWEST_TIMES <= sorted.len()).then(|| times.iter().map(period).collect())
 }
 
 /// The splits of k-fold cross-validation; with times, each trains on all that precedes its test.

@@ -17,7 +17,7 @@ fn splits(timed: bool, grouped: bool) -> (Vec<Split>, Vec<Split>, Option<Split>)
     (
         holdouts(&observed, &rows, 7, 0.2, rng).unwrap(),
         folds(&observed, &rows, 5, rng).unwrap(),
-        latest(&observed, &rows, 0.2, rng).unwrap(),
+        timed.then(|| latest(&observed, &rows, 0.2, rng).unwrap()),
     )
 }
 

@@ -1,0 +1,78 @@
+//! Rows that share a time or a group, and so may share their errors.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use mixden::{Column, Observed};
+
+use crate::mean::Products;
+
+/// Clusters are hashed into this many bins, for constant memory. Unions of independent clusters
+/// are independent too.
+const BINS: u64 = 128;
+
+/// A row's weight, and the keys of its time and its group.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub weight: f64,
+    pub keys: [Option<u64>; 2],
+}
+
+impl Row {
+    pub const PLAIN: Self = Self { weight: 1.0, keys: [None; 2] };
+
+    pub fn of(observed: &Observed, row: usize) -> Self {
+        let time = observed.times.as_ref().map(|times| times[row]).filter(|time| !time.is_nan());
+        let group = observed.groups.as_ref().map(|groups| groups[row]);
+        let keys = [time.map(|time| key(time.to_bits())), group.map(key)];
+        Self { weight: observed.weight(row), keys }
+    }
+}
+
+fn key(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Numbers for a chunk's groups that hold across chunks. A row with a gap is a group of its own.
+pub(crate) fn lasting_groups(column: &Column, row_numbers: &[usize]) -> Vec<u32> {
+    let named = |row: usize| match column {
+        Column::Categorical { levels, codes } => levels.get(codes[row] as usize).map(key),
+        Column::Numeric(values) | Column::Date(values) => {
+            (!values[row].is_nan()).then(|| key(values[row].to_bits()))
+        }
+    };
+    let rows = row_numbers.iter().enumerate();
+    rows.map(|(row, number)| named(row).unwrap_or_else(|| key(number)) as u32).collect()
+}
+
+/// The terms of a mean, summed within clusters.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Clusters {
+    /// Each bin's first key, and its sums.
+    bins: Vec<Option<(u64, [f64; 2])>>,
+    has_repeats: bool,
+}
+
+impl Clusters {
+    pub fn add(&mut self, key: u64, [x, w]: [f64; 2]) {
+        self.bins.resize(BINS as usize, None);
+        match &mut self.bins[(key % BINS) as usize] {
+            Some((first, sums)) => {
+                self.has_repeats |= *first == key;
+                *sums = [sums[0] + x, sums[1] + w];
+            }
+            empty => *empty = Some((key, [x, w])),
+        }
+    }
+
+    /// The products of the bins' sums, and their number; `None` unless rows share several clusters.
+    pub fn products(&self) -> Option<(Products, usize)> {
+        let (mut products, mut count) = (Products::default(), 0);
+        for &(_, sums) in self.bins.iter().flatten() {
+            products.add(sums, sums);
+            count += 1;
+        }
+        (self.has_repeats && count > 1).then_some((products, count))
+    }
+}

@@ -1,0 +1,76 @@
+//! The number of outcomes that were seen before censoring: a one-sample log-rank test.
+//!
+//! Where most rows are censored their PIT values are mostly random draws, which hide a wrong model.
+
+use mixden::dist::Censoring;
+use mixden::{Distribution, Observed, Result};
+use serde::Serialize;
+
+use crate::clusters::Row;
+use crate::coverage::chi_square_tail;
+use crate::mean::Mean;
+
+/// The uncensored outcomes, as a share of the rows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Events {
+    /// The share that was seen.
+    pub observed: f64,
+    /// The mean cumulative hazard, which is the share to expect.
+    pub expected: f64,
+    /// The chance of so large a gap between those two if the predictions are right.
+    pub p_value: f64,
+}
+
+/// −ln of a probability that was found as 1 less another, and so is no finer than this.
+pub(crate) fn surprise(probability: f64) -> f64 {
+    -probability.max(f64::EPSILON).ln()
+}
+
+#[derive(Clone)]
+pub(crate) struct EventTally {
+    /// Whether some rows were censored on the right, and on the left.
+    sides: [bool; 2],
+    seen: Mean,
+    /// For each side, the hazard that a row met on its way from the other end.
+    hazards: [Mean; 2],
+}
+
+impl EventTally {
+    pub fn new(lags: usize) -> Self {
+        Self { sides: [false; 2], seen: Mean::with_lags(lags), hazards: Default::default() }
+    }
+
+    pub fn add(
+        &mut self,
+        predicted: &Distribution,
+        observed: &Observed,
+        pit: &[f64],
+    ) -> Result<()> {
+        let Some(censoring) = &observed.censoring else { return Ok(()) };
+        let limits = predicted.cdf(&observed.targets)?;
+        for (at, &censoring) in censoring.iter().enumerate() {
+            let (row, is_seen) = (Row::of(observed, at), censoring == Censoring::None);
+            self.sides[0] |= censoring == Censoring::Right;
+            self.sides[1] |= censoring == Censoring::Left;
+            self.seen.add(f64::from(is_seen), row);
+            let place = if is_seen { pit[at] } else { limits[at] };
+            self.hazards[0].add(surprise(1.0 - place), row);
+            self.hazards[1].add(surprise(place), row);
+        }
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Option<Events> {
+        let [right, left] = self.sides;
+        let (observed, expected) = (self.seen.value(), self.hazards[usize::from(left)].value());
+        let ln_ratio = if observed > 0.0 { (observed / expected).ln() } else { 0.0 };
+        // Poisson's deviance.
+        let deviance =
+            2.0 * self.seen.effective_rows() * (observed * ln_ratio - observed + expected);
+        (right != left).then(|| Events {
+            observed,
+            expected,
+            p_value: chi_square_tail(deviance, 1.0),
+        })
+    }
+}
