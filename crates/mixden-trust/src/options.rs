@@ -27,7 +27,7 @@ pub struct Options {
     pub var: Vec<f64>,
     /// The tail of those backtests.
     pub tail: Tail,
-    /// How many neighbouring rows standard errors and calibration tests allow a row to be correlated with;
+    /// How many neighbours a row may be correlated with, in standard errors and calibration tests;
     /// if unset, 10 for a model with a time column and otherwise 0.
     pub lags: Option<usize>,
     /// Fixes the PIT at jumps, and the draws behind the checks of several targets.
