@@ -20,6 +20,16 @@ pub struct AdamStep {
     pub gradient_scale: f32,
     /// Multiplies the weights first.
     pub shrink: f32,
+    /// How far each running mean has come from its start at zero.
+    pub warmth: [f32; 2],
+}
+
+impl AdamStep {
+    /// A step that scales neither the gradient nor the weights.
+    pub fn new(rate: f32, betas @ [beta1, beta2]: [f32; 2], step: usize) -> Self {
+        let warmth = betas.map(|beta| 1.0 - beta.powf(step as f32));
+        Self { rate, beta1, beta2, step, gradient_scale: 1.0, shrink: 1.0, warmth }
+    }
 }
 
 impl Isa {
@@ -46,9 +56,8 @@ fn adam<S: Simd>(
     squares: &mut [f32],
 ) {
     let lanes = Lanes::<S>::LEN;
-    let count = step.step.min(1 << 20) as f32;
-    let square_correction = (1.0 - step.beta2.powf(count)).sqrt();
-    let rate = step.rate * square_correction / (1.0 - step.beta1.powf(count));
+    let square_correction = step.warmth[1].sqrt();
+    let rate = step.rate * square_correction / step.warmth[0];
     let scale = step.gradient_scale;
     let state = means.chunks_exact_mut(lanes).zip(squares.chunks_exact_mut(lanes));
     for ((weights, gradient), (means, squares)) in

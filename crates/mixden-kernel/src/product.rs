@@ -1,7 +1,7 @@
 //! Small matrix products, fused with the bias, the activation or the activation's slope.
 //!
 //! A block of the result stays in registers while the shared dimension is summed in order, so a
-//! row's result doesn't depend on the rows beside it.
+//! row's result doesn't depend on the rows beside it, unless the left factor is transposed.
 #![allow(unsafe_code, reason = "bounds are checked once a product, not once a multiply-add")]
 
 use std::slice;
@@ -77,8 +77,10 @@ struct Operands {
 
 /// Floats finished before they are activated: few enough to be still in the first-level cache.
 const STRIP_FLOATS: usize = 1536;
-/// A number of rows that blocks of every height divide.
+/// A number of rows that leaves no short block.
 const WHOLE_BLOCKS: usize = 24;
+/// Independent sums that keep the multipliers busy.
+const BUSY_SUMS: usize = 8;
 /// The floats of a right factor that fits in that cache.
 const SMALL_FACTOR: usize = 8192;
 
@@ -173,6 +175,11 @@ impl Operands {
         }
     }
 
+    /// Whether the left factor's rows are a known distance apart, and so need no registers.
+    fn has_fixed_step(self) -> bool {
+        [1, MAX_LANES].contains(&self.left_row_step)
+    }
+
     /// Computes rows `first..last` from `col` on. Safety: they lie within the output, and `col` is
     /// a multiple of [`MAX_LANES`].
     #[inline(always)]
@@ -185,6 +192,7 @@ impl Operands {
             col += unsafe {
                 match vectors {
                     _ if !has_32_registers => self.panel::<S, 6, 2>(simd, first, last, col),
+                    1 if self.has_fixed_step() => self.panel::<S, 16, 1>(simd, first, last, col),
                     1 => self.panel::<S, 8, 1>(simd, first, last, col),
                     2 => self.panel::<S, 8, 2>(simd, first, last, col),
                     3 | 5 | 6 => self.panel::<S, 8, 3>(simd, first, last, col),
@@ -218,6 +226,8 @@ impl Operands {
             row += unsafe {
                 match last - row {
                     left if left >= R && left != R + 2 => self.block::<S, R, V>(simd, row, col),
+                    8.. if R > 8 => self.block::<S, 8, V>(simd, row, col),
+                    6.. if V == 1 => self.block::<S, 6, V>(simd, row, col),
                     4.. => self.block::<S, 4, V>(simd, row, col),
                     2.. => self.block::<S, 2, V>(simd, row, col),
                     _ => self.block::<S, 1, V>(simd, row, col),
@@ -269,8 +279,12 @@ impl Operands {
             // A block one vector wide would wait on its addresses, unless most are constants.
             if V > 1 {
                 accumulate!(self.depth, 1, self.left_row_step, self.left_depth_step);
+            } else if self.left_row_step == 1 && 2 * R <= BUSY_SUMS {
+                self.accumulate_in_parts(simd, left, right, &mut sums);
             } else if self.left_row_step == 1 {
                 accumulate!(self.depth, 1, 1, self.left_depth_step);
+            } else if R > 8 {
+                accumulate!(self.depth, 1, MAX_LANES, 1);
             } else {
                 accumulate!(self.depth / 4, 4, self.left_row_step, 1);
                 accumulate!(self.depth % 4, 1, self.left_row_step, 1);
@@ -291,6 +305,41 @@ impl Operands {
             }
         }
         R
+    }
+
+    /// So few sums would each wait on their last addition, so they are kept in several parts.
+    /// Safety: as for [`Self::block`], whose first values these are; its rows are side by side.
+    #[inline(always)]
+    unsafe fn accumulate_in_parts<S: Simd, const R: usize, const V: usize>(
+        self,
+        simd: S,
+        mut left: *const f32,
+        mut right: *const f32,
+        sums: &mut [Vectors<S, V>; R],
+    ) {
+        let (mut parts, count) = ([Vectors::splat(simd, 0.0); BUSY_SUMS], BUSY_SUMS / R);
+        macro_rules! add_to {
+            ($part:expr) => {
+                for r in 0..R {
+                    // SAFETY: the caller's promise, for each of `depth` steps.
+                    let (factors, value) = unsafe { (load::<S, V>(simd, right), *left.add(r)) };
+                    parts[$part * R + r] = factors.mul_add(value, parts[$part * R + r]);
+                }
+                left = left.wrapping_add(self.left_depth_step);
+                right = right.wrapping_add(self.right_stride);
+            };
+        }
+        for _ in 0..self.depth / count {
+            for part in 0..count {
+                add_to!(part);
+            }
+        }
+        for _ in 0..self.depth % count {
+            add_to!(0);
+        }
+        for index in 0..count * R {
+            sums[index % R] += parts[index];
+        }
     }
 }
 

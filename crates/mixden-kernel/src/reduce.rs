@@ -62,9 +62,17 @@ fn add_columns<S: Simd, const N: usize>(
     let rows = matrix.data.chunks_exact(matrix.shape.stride());
     match factors {
         None => {
-            for row in rows {
+            // Odd and even rows are summed apart, or each addition would wait on the last.
+            let (stride, mut other) = (matrix.shape.stride(), total);
+            let pairs = matrix.data.chunks_exact(2 * stride);
+            for row in pairs.remainder().chunks_exact(stride) {
                 total += Vectors::load(simd, &row[col..]);
             }
+            for pair in pairs {
+                total += Vectors::load(simd, &pair[col..]);
+                other += Vectors::load(simd, &pair[stride + col..]);
+            }
+            total += other;
         }
         Some(by) => {
             for (row, by) in rows.zip(by.data.chunks_exact(by.shape.stride())) {

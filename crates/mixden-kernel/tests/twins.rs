@@ -41,7 +41,7 @@ proptest! {
     })]
 
     #[test]
-    fn products(rows in 1..60usize, depth in 0..90usize, cols in 1..140usize, seed: u64) {
+    fn products(rows in 1..60usize, depth in prop_oneof![0..17usize, 0..90usize], cols in prop_oneof![1..17usize, 1..140usize], seed: u64) {
         let (left, right) = (random(rows, depth, seed), random(depth, cols, !seed));
         let (before, bias) = (random(rows, cols, seed / 2), random(1, cols, seed / 3));
         let row_bias = random(1, rows, seed / 4);
@@ -174,12 +174,9 @@ fn adam_follows_the_paper() {
         for step in 1..30 {
             let gradient = random(1, 16, 100 * step as u64);
             let constants = AdamStep {
-                rate: 0.1,
-                beta1: 0.9,
-                beta2: 0.99,
-                step,
                 gradient_scale: 0.5,
                 shrink: 0.98,
+                ..AdamStep::new(0.1, [0.9, 0.99], step)
             };
             isa.adam(constants, &mut weights.data, &gradient.data, &mut means, &mut squares);
             let slope = 0.5 * at(&gradient, 0, 5);
@@ -235,12 +232,9 @@ fn decaying_values_never_become_subnormal() {
         let (mut means, mut squares, mut blended) = ([1.0; 16], [1.0; 16], [-1.0; 16]);
         for step in 1..400 {
             let constants = AdamStep {
-                rate: 0.1,
-                beta1: 0.5,
-                beta2: 0.5,
-                step,
                 gradient_scale: 1.0,
                 shrink: 0.5,
+                ..AdamStep::new(0.1, [0.5, 0.5], step)
             };
             isa.adam(constants, &mut values.data, &zeros, &mut means, &mut squares);
             isa.blend(&mut blended, 0.5, &zeros, 1.0);

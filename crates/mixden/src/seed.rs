@@ -6,6 +6,15 @@ use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 /// The generator behind every stream. It is named, so that its output can't change.
 pub(crate) type Generator = Xoshiro256PlusPlus;
 
+/// Fisher–Yates, without the divisions that make rand's a part of a small network's training time.
+#[inline(never)]
+pub(crate) fn shuffle(rows: &mut [u32], rng: &mut Generator) {
+    for at in 1..rows.len() {
+        let other = (u128::from(rng.next_u64()) * (at as u128 + 1)) >> u64::BITS;
+        rows.swap(at, other as usize);
+    }
+}
+
 /// What a stream is for.
 #[derive(Clone, Copy)]
 pub(crate) enum Stream {
@@ -31,4 +40,17 @@ impl Seed {
     pub fn stream(self, stream: Stream) -> Generator {
         Generator::seed_from_u64(self.part(usize::MAX - stream as usize).0)
     }
+}
+
+#[test]
+fn every_order_is_as_likely() {
+    let (mut counts, rng) =
+        (std::collections::HashMap::new(), &mut Seed(0).stream(Stream::Shuffling));
+    for _ in 0..24_000 {
+        let mut rows = [0, 1, 2, 3];
+        shuffle(&mut rows, rng);
+        *counts.entry(rows).or_insert(0) += 1;
+    }
+    assert_eq!(counts.len(), 24);
+    assert!(counts.values().all(|count| (880..1120).contains(count)), "{counts:?}");
 }

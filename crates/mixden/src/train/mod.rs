@@ -12,14 +12,13 @@ mod tests;
 mod weight_norm;
 
 use mixden_kernel::{Buffer, Isa};
-use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Settings;
 use crate::head::{Mixture, Targets};
 use crate::network::Network;
 use crate::progress::Task;
-use crate::seed::{Seed, Stream};
+use crate::seed::{Seed, Stream, shuffle};
 use crate::{Error, Inputs, Result, Split};
 use magnifier::Magnifier;
 pub(crate) use objective::Evaluator;
@@ -129,7 +128,7 @@ impl Job<'_> {
         for step in 0..schedule.steps {
             let batch = schedule.batch(step);
             if batch.start == 0 {
-                order.shuffle(&mut rng);
+                shuffle(&mut order, &mut rng);
             }
             let loss = f64::from(objective.evaluate(stepper.parameters(), &order[batch], task)?);
             first_loss.get_or_insert(loss);

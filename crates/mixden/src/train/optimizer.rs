@@ -113,7 +113,8 @@ impl<'a> Stepper<'a> {
             Recipe::Classic => (0.999, 1.0),
         };
         let shrink = (1.0 - rate * settings.weight_decay as f32).max(0.0);
-        let step = AdamStep { rate, beta1: 0.9, beta2, step: self.steps, gradient_scale, shrink };
+        let step =
+            AdamStep { gradient_scale, shrink, ..AdamStep::new(rate, [0.9, beta2], self.steps) };
         self.apply_rules(step, gradient);
         if input_shrinkage > 0.0 && self.steps.is_multiple_of(SHRINKAGE_INTERVAL) {
             self.shrink_inputs(SHRINKAGE_INTERVAL as f32 * rate * input_shrinkage);
