@@ -167,6 +167,7 @@ class Distribution(Regions):
     def sample(self, draws: int = 1, rng: Rng = None) -> Floats:
         """Independent draws: (draws, rows), or (draws, rows, targets)."""
         flat = _mixden.ask(self._engine, "sample", draws=(count("draws", draws), seed(rng)))
+        self._flag("sample", flat)
         return flat.reshape(draws, len(self), *self._target_axis)
 
     def _probability(self, query: str, y: ArrayLike) -> Floats:

@@ -62,7 +62,7 @@ class Backtest(NamedTuple):
     expected: float
     kupiec_p: float
     independence_p: float | None
-    """None if rows share a time."""
+    """None for a panel, whose rows share their times."""
     conditional_coverage_p: float | None
     observed_shortfall: Estimate
     """The mean outcome of the breaches."""

@@ -66,6 +66,7 @@ def results(trials: list[dict[str, Any]], listed: list[Grid] | None) -> dict[str
         **{f"split{at}_test_score": np.array(scores, float) for at, scores in enumerate(splits)},
         "mean_test_score": np.array([trial["mean"] for trial in trials], float),
         "std_test_score": np.array([trial["std"] for trial in trials], float),
+        "behind_best": np.array([trial["behind"] for trial in trials], float),
         "rank_test_score": np.array([trial["rank"] for trial in trials]),
         "total_fit_time": np.array([trial["seconds"] for trial in trials], float),
     }

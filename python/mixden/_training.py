@@ -95,7 +95,8 @@ class Estimator(Trusted):
         time_budget
             Seconds after which no further candidate is fitted. The final fit comes on top.
         drop_early
-            Whether candidates that are clearly behind skip the remaining folds.
+            Whether candidates that are clearly behind skip the remaining folds. With times or
+            groups none does.
         """
         given = dict(
             zip(ROLES, (sample_weight, groups, right_censored, left_censored), strict=True)

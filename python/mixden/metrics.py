@@ -194,7 +194,7 @@ def evaluate(
     rival = None if against is None else _checked(against)._fitted()
     rows = _checked(model)._observed(X, y, roles, names_in(by) or ())
     if against is not None:
-        rows.columns = against._layout.inputs(X).columns | rows.columns
+        rows.columns = against._observed(X, y, {}, ()).columns | rows.columns
     asked = to_json(options | {"by": add_groups(rows, by)})
     return read(_mixden.evaluate(model._trial(rows), rival, asked))
 

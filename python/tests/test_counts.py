@@ -50,8 +50,21 @@ def test_it_is_scored_and_calibrated_like_its_cases(rng):
         model.conformalize(it, "claims").predict_interval(counts, 0.8) for it in (counts, cases)
     ]
     assert np.array_equal(*ends)
-    with pytest.raises(ValueError, match="`claims` is a target"):
-        metrics.evaluate(model, cases, "claims", by="claims")
+    assert "backtest" in metrics.evaluate(model, counts, "claims", var=0.01).refused
+    for name in "claims", "Claims":
+        with pytest.raises(ValueError, match=f"`{name}` is a target"):
+            metrics.evaluate(model, cases, "claims", by=name)
+
+
+def test_a_long_table_of_counts_calibrates_in_any_order(rng):
+    model = quick().fit(counted(policies(rng, 8000)), "claims", "n")
+    # Rows with no claim have 95% of the cases.
+    counts = pd.DataFrame({"risk": 0, "claims": np.repeat([0, 5], 15_000)})
+    counts["n"] = np.where(counts.claims, 100, 1900)
+    for table in counts, counts[::-1]:
+        model.conformalize(table, "claims")
+        tops = [model.predict_interval(counts[:1], level).max() for level in (0.94, 0.96)]
+        assert tops[0] < 5 <= tops[1]
 
 
 def test_a_level_with_two_rows_and_many_cases_is_learnt(rng):

@@ -68,6 +68,8 @@ def test_results_past_the_horizon_are_flagged(rng):
     assert caught[0].filename == __file__
     with pytest.warns(HorizonWarning, match="mean"):
         model.predict(table[:5])
+    with pytest.warns(HorizonWarning, match="sample"):
+        d.sample(rng=0)
     with pytest.raises(ValueError, match="eval_set its own flags"):
         mdn().fit(table, "days", right_censored="alive", eval_set=(table[["x"]], table["days"]))
 

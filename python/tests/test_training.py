@@ -190,3 +190,33 @@ def test_a_warm_start_leaks_no_late_rows_into_the_forward_score(rng):
     model = MixtureDensityNetwork(time_column="t", warm_start=True, n_members=2)
     first, second = (model.fit(table, "y").summary_["validation"]["nll"] for _ in range(2))
     assert first > 3 and second == pytest.approx(first, rel=0.2)
+
+
+def shops(rng, count, each):
+    """Targets that differ only by shop, and an input that is noise."""
+    shop = np.arange(count * each) // each
+    y = rng.normal(size=count)[shop] + 0.1 * rng.normal(size=len(shop))
+    return pd.DataFrame({"shop": shop, "x": rng.normal(size=len(shop)), "y": y})
+
+
+def test_the_baseline_does_not_learn_groups_by_heart(rng):
+    fits = [mdn().fit(shops(rng, 30, 40), "y", groups="shop") for _ in range(4)]
+    # Eight components would trail the true 1.42 by about 0.5.
+    assert np.mean([fit.summary_["validation"]["baseline_nll"] for fit in fits]) < 1.65
+
+
+def test_no_candidate_drops_out_on_grouped_rows(rng):
+    grid, table = {"learning_rate": [1e-7, 0.02]}, shops(rng, 30, 10)
+    table["y"] += 3 * table.x
+    plain = mdn().fit_by_cv(table.drop(columns="shop"), "y", grid, cv=3).cv_results_
+    grouped = mdn().fit_by_cv(table, "y", grid, cv=3, groups="shop").cv_results_
+    assert np.isnan(plain["split2_test_score"][0]) and grouped["split2_test_score"][0] < 0
+    first = plain["split0_test_score"]
+    assert plain["behind_best"] == pytest.approx([first[1] - first[0], 0])
+
+
+def test_a_forward_score_needs_most_of_the_rows(rng):
+    table = shops(rng, 1, 600).assign(t=range(600), shop=rng.choice(3, 600, p=[0.96, 0.02, 0.02]))
+    for seed in range(4):
+        model = mdn(time_column="t", random_state=seed).fit(table, "y", groups="shop")
+        assert "look forward" in model.summary()

@@ -167,3 +167,14 @@ def test_diagnostic_plots_draw_the_statistics(forecast):
     assert_allclose(plot.breaches(ours, y, 0.05).lines[2].get_ydata(), y[y < theirs.ppf(0.05)])
     assert len(plot.coverage_by(ours, y, theirs.mean(), slices=3).get_yticklabels()) == 3
     assert plot.importance({"$x$": metrics.Estimate(2, 0.1)}).patches[0].get_width() == 2
+
+
+def test_two_models_are_compared_on_the_same_terms_in_either_order(rng):
+    x, w = rng.normal(size=600), rng.choice([0.1, 1.5], 600)
+    table = pd.DataFrame({"x": x, "w": w, "y": x + 2 * w + rng.normal(size=600)})
+    plain, weighted = mdn().fit(table[["x", "y"]], "y"), mdn().fit(table, "y", "w")
+    ours = metrics.evaluate(plain, table, "y", against=weighted, scores=["crps", "nll"])
+    theirs = metrics.evaluate(weighted, table, "y", against=plain)
+    assert ours.scores["nll"].gain.value == pytest.approx(-theirs.scores["nll"].gain.value)
+    assert (ours.verdict[0].answer, theirs.verdict[0].answer) == ("No, it is worse.", "Yes.")
+    assert "log-likelihood" in ours.verdict[0].details[0]

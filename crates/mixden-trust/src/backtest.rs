@@ -9,6 +9,9 @@ use crate::coverage::{chi_square_tail, deviance};
 use crate::events::surprise;
 use crate::mean::{Estimate, Mean};
 
+/// A tail this many times as likely holds the rows that come near to a breach.
+const NEAR: f64 = 5.0;
+
 /// The record of one tail. Each row counts once. A small p-value rejects the model.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Backtest {
@@ -25,7 +28,7 @@ pub struct Backtest {
     /// Kupiec's (1995) test of the number of breaches.
     pub kupiec_p: f64,
     /// Christoffersen's (1998) test that a breach doesn't make the next period's likelier;
-    /// `None` if rows share a time.
+    /// `None` for a panel, whose rows share their times.
     pub independence_p: Option<f64>,
     /// Christoffersen's test of both at once.
     pub conditional_coverage_p: Option<f64>,
@@ -62,8 +65,9 @@ pub(crate) struct Backtester {
     /// The PIT values in the tail, and the sum of their depths on a log scale, each Exp(1).
     in_tail: f64,
     ln_depth: f64,
-    /// Shows how far rows that share a time breach together.
-    hits: Mean,
+    /// Show how far rows that share a time breach together, and come near to it together. A calm
+    /// sample can hide the first.
+    hits: [Mean; 2],
     outcomes: Mean,
     shortfalls: Mean,
 }
@@ -107,15 +111,18 @@ impl Backtester {
             }
             self.expected += chances[at];
             let [time, _] = Row::of(observed, row).keys;
-            self.hits.add(f64::from(is_breach), Row { weight: 1.0, keys: [time, None] });
+            for (hits, is_hit) in self.hits.iter_mut().zip([is_breach, from_end < NEAR * level]) {
+                hits.add(f64::from(is_hit), Row { weight: 1.0, keys: [time, None] });
+            }
         }
         self.rows += y.len();
         Ok(())
     }
 
-    /// In a series, no two rows have the same time.
+    /// In a series, hardly any rows share a time.
     pub fn finish(&self, is_series: bool) -> Backtest {
-        let (level, rows, inflation) = (self.level, self.rows as f64, self.hits.inflation());
+        let (level, rows) = (self.level, self.rows as f64);
+        let inflation = self.hits[0].inflation().max(self.hits[1].inflation());
         let count = deviance(rows / inflation, self.breaches as f64 / rows, self.expected / rows);
         let pooled = (self.transitions[0][1] + self.transitions[1][1]) / (rows - 1.0);
         let after = self.transitions.iter().filter(|[calm, breach]| calm + breach > 0.0);

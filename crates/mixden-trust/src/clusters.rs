@@ -49,27 +49,33 @@ pub(crate) fn lasting_groups(column: &Column, row_numbers: &[usize]) -> Vec<u32>
 /// The terms of a mean, summed within clusters.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clusters {
-    /// Each bin's first key, and its sums.
-    bins: Vec<Option<(u64, [f64; 2])>>,
+    bins: Vec<Option<Bin>>,
     has_repeats: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Bin {
+    /// Two keys in which to notice a repeat: the least, whatever the rows' order, and the last.
+    keys: [u64; 2],
+    sums: [f64; 2],
 }
 
 impl Clusters {
     pub fn add(&mut self, key: u64, [x, w]: [f64; 2]) {
         self.bins.resize(BINS as usize, None);
         match &mut self.bins[(key % BINS) as usize] {
-            Some((first, sums)) => {
-                self.has_repeats |= *first == key;
-                *sums = [sums[0] + x, sums[1] + w];
+            Some(Bin { keys, sums }) => {
+                self.has_repeats |= keys.contains(&key);
+                (*keys, *sums) = ([keys[0].min(key), key], [sums[0] + x, sums[1] + w]);
             }
-            empty => *empty = Some((key, [x, w])),
+            empty => *empty = Some(Bin { keys: [key; 2], sums: [x, w] }),
         }
     }
 
     /// The products of the bins' sums, and their number; `None` unless rows share several clusters.
     pub fn products(&self) -> Option<(Products, usize)> {
         let (mut products, mut count) = (Products::default(), 0);
-        for &(_, sums) in self.bins.iter().flatten() {
+        for &Bin { sums, .. } in self.bins.iter().flatten() {
             products.add(sums, sums);
             count += 1;
         }

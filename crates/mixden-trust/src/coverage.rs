@@ -101,11 +101,15 @@ impl CoverageTally {
         self.width.add(hit.width, row);
     }
 
+    pub fn effective_rows(&self) -> f64 {
+        self.inside.effective_rows()
+    }
+
     pub fn finish(&self, sets: Sets, targets: &[String], calibration_rows: usize) -> Coverage {
         let (observed, expected) = (self.inside.estimate(), self.expected.value());
         // A conformal set's coverage also varies with the rows that calibrated it.
         let calibration_noise = if sets.conformal { 1.0 / calibration_rows as f64 } else { 0.0 };
-        let rows = 1.0 / (1.0 / self.inside.effective_rows() + calibration_noise);
+        let rows = 1.0 / (1.0 / self.effective_rows() + calibration_noise);
         let two_sided = chi_square_tail(deviance(rows, observed.value, expected), 1.0);
         let p_value = match (sets.conformal, observed.value < expected) {
             (false, _) => two_sided,

@@ -15,7 +15,8 @@ pub fn evaluate(model: &Model, source: &dyn Source, options: &Options) -> Result
     evaluate_beside(model, None, source, options)
 }
 
-/// Evaluates a model beside a `rival`, row by row. The weights and censoring are the first model's.
+/// Evaluates a model beside a `rival`, row by row. Weights, censoring, times and groups are the
+/// first model's, or failing that the rival's.
 pub fn compare(
     model: &Model,
     rival: &Model,
@@ -27,7 +28,7 @@ pub fn compare(
         let [ours, theirs] = [ours, theirs].map(|targets| targets.join("`, `"));
         return Err(Error::BadTable(format!("one model predicts `{ours}`, the other `{theirs}`")));
     }
-    evaluate_beside(model, Some(rival), source, options)
+    evaluate_beside(&model.with_roles_of(rival)?, Some(rival), source, options)
 }
 
 fn evaluate_beside(
@@ -37,11 +38,12 @@ fn evaluate_beside(
     options: &Options,
 ) -> Result<Evaluation> {
     let roles = model.schema().roles();
-    options.check_for(&roles.targets)?;
+    options.check(roles.targets.len())?;
     let slicers = match options.by[..] {
         [] => Vec::new(),
         _ => {
             let sample = gather::sample(model, source, SLICING_ROWS, options.random_state)?;
+            options.check_by(&sample.frame, &roles.targets)?;
             slicers(&sample.frame, options)?
         }
     };
@@ -73,18 +75,14 @@ impl Evaluator {
         let (baseline, calibration) = (Some(&baseline), model.calibration());
         let forecast =
             Forecast { predicted, baseline, calibration, observed: &observed, numbers, groups };
-        if model.summary().is_of_counts && self.options.var.is_empty() {
-            self.add_cases(&forecast)
-        } else {
-            self.add(&forecast)
-        }
+        if model.summary().is_of_counts { self.add_cases(&forecast) } else { self.add(&forecast) }
     }
 
     /// Adds the rows of a table of counts as the cases that they stand for.
     fn add_cases(&mut self, all: &Forecast) -> Result<()> {
         let Some((rows, observed)) = all.observed.cases() else { return self.add(all) };
         let cases: f64 = (0..rows.len()).map(|row| observed.weight(row)).sum();
-        *self.found.cases.get_or_insert(0) += cases.round() as u64;
+        self.count_cases(cases.round() as u64);
         let repeat = |values: &[usize]| rows.iter().map(|&row| values[row]).collect();
         let select = |of: &Distribution| of.select(if of.len() == 1 { &[0] } else { &rows });
         self.add(&Forecast {

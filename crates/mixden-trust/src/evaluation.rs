@@ -37,6 +37,9 @@ pub struct Evaluation {
     pub backtests: Vec<Backtest>,
     /// What was asked for and can't be measured.
     pub refused: Vec<Refusal>,
+    /// The fewest independent rows behind a test of calibration.
+    #[serde(skip)]
+    pub(crate) effective_rows: f64,
     /// The row that takes most from the gain in log-likelihood, and how much it takes.
     #[serde(skip)]
     pub(crate) costliest: Option<(usize, f64)>,

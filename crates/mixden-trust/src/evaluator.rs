@@ -17,11 +17,16 @@ use crate::{Evaluation, Options, Refusal, Rule, Slice};
 
 /// A row's draws for several targets. Their noise averages out, and is in the standard errors.
 const DRAWS: usize = 200;
+/// A series may have this share of repeated times.
+const FEW_TIES: f64 = 0.02;
 const COVERAGE: &str = "coverage";
 const BACKTEST: &str = "backtest";
 const CENSORED: &str = "some rows are censored, and only the NLL and the PIT allow for that";
 const UNLIKE: &str = "the models differ in point masses or resolution, so one's densities can't \
                       be set against the other's probabilities; compare crps";
+const UNSTEADY: &str = "the periods' fits found different point masses or resolutions, so their \
+                        densities and probabilities can't be averaged; set `point_masses` and \
+                        `resolution`, or read crps";
 
 /// A batch of rows, all with a target and some weight.
 pub(crate) struct Forecast<'a> {
@@ -45,7 +50,7 @@ impl Forecast<'_> {
 pub(crate) type Grouping = (String, Vec<String>);
 
 pub(crate) struct Evaluator {
-    pub options: Options,
+    options: Options,
     rules: Vec<Rule>,
     targets: Vec<String>,
     overall: Tally,
@@ -58,7 +63,8 @@ pub(crate) struct Evaluator {
     calibration_rows: usize,
     /// The last time seen, and the way that times have run so far.
     clock: Option<(f64, Ordering)>,
-    has_tied_times: bool,
+    /// The rows that have the time of the row before.
+    ties: usize,
     /// The rows so far, with their repeats, and their total weight.
     seen: (usize, f64),
     /// The counts and refusals so far.
@@ -95,7 +101,7 @@ impl Evaluator {
             has_baseline: false,
             calibration_rows: 0,
             clock: None,
-            has_tied_times: false,
+            ties: 0,
             seen: (0, 0.0),
             found: Evaluation::default(),
         })
@@ -123,19 +129,33 @@ impl Evaluator {
     fn note_refusals(&mut self, forecast: &Forecast) {
         let space = forecast.predicted.space();
         let first = Arc::clone(self.first_space.get_or_insert_with(|| Arc::clone(space)));
-        let others = [Some(&first), forecast.baseline.map(Distribution::space)];
+        let others =
+            [(Some(&first), UNSTEADY), (forecast.baseline.map(Distribution::space), UNLIKE)];
         let is_censored = self.found.censored > 0;
         let scores = self.rules.iter().filter_map(|&rule| {
-            let compares = others.iter().flatten().all(|other| rule.compares(space, other));
+            let unlike =
+                others.iter().find(|(it, _)| it.is_some_and(|it| !rule.compares(space, it)));
             let reason = (is_censored && rule != Rule::Nll).then_some(CENSORED);
-            Some((rule.to_string(), reason.or((!compares).then_some(UNLIKE))?))
+            Some((rule.to_string(), reason.or(unlike.map(|it| it.1))?))
         });
         let checks = [(COVERAGE, &self.options.coverage), (BACKTEST, &self.options.var)];
         let checks = checks.into_iter().filter(|(_, levels)| is_censored && !levels.is_empty());
         for (name, reason) in Vec::from_iter(scores.chain(checks.map(|c| (c.0.into(), CENSORED)))) {
-            if self.allows(&name) {
-                self.found.refused.push(Refusal { name, reason: reason.into() });
-            }
+            self.refuse(name, reason);
+        }
+    }
+
+    fn refuse(&mut self, name: String, reason: &str) {
+        if self.allows(&name) {
+            self.found.refused.push(Refusal { name, reason: reason.into() });
+        }
+    }
+
+    /// Notes that the next rows stand for this many cases.
+    pub fn count_cases(&mut self, cases: u64) {
+        *self.found.cases.get_or_insert(0) += cases;
+        if !self.options.var.is_empty() {
+            self.refuse(BACKTEST.into(), "the rows are counts of cases, not periods");
         }
     }
 
@@ -236,7 +256,7 @@ impl Evaluator {
             let (last, so_far) = self.clock.unwrap_or((time, Ordering::Equal));
             match time.partial_cmp(&last) {
                 Some(step) if step.is_eq() || step != so_far.reverse() => {
-                    self.has_tied_times |= step.is_eq() && self.clock.is_some();
+                    self.ties += usize::from(step.is_eq() && self.clock.is_some());
                     self.clock = Some((time, so_far.then(step)));
                 }
                 _ => {
@@ -268,6 +288,9 @@ impl Evaluator {
         }
         let (scores, coverage) = results(&self.overall);
         let pits = self.pits.iter().enumerate();
+        let is_series = self.ties as f64 <= FEW_TIES * self.overall.rows as f64;
+        let of_pits = self.pits.iter().map(PitTally::effective_rows);
+        let effective_rows = of_pits.fold(self.overall.effective_rows(), f64::min);
         let backtesters = self.backtesters.iter().filter(|_| self.allows(BACKTEST));
         Evaluation {
             rows: self.overall.rows,
@@ -275,8 +298,9 @@ impl Evaluator {
             coverage,
             slices,
             pit: pits.map(|(view, tally)| tally.finish(self.targets.get(view).cloned())).collect(),
-            backtests: backtesters.map(|it| it.finish(!self.has_tied_times)).collect(),
+            backtests: backtesters.map(|it| it.finish(is_series)).collect(),
             events: self.events.finish(),
+            effective_rows,
             costliest: self.found.costliest.map(|(row, cost)| (row, cost / self.seen.1)),
             ..self.found
         }

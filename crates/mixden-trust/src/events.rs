@@ -10,6 +10,9 @@ use crate::clusters::Row;
 use crate::coverage::chi_square_tail;
 use crate::mean::Mean;
 
+/// Keeps one row's rate finite.
+const LEAST_HAZARD: f64 = 1e-4;
+
 /// The uncensored outcomes, as a share of the rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Events {
@@ -33,11 +36,14 @@ pub(crate) struct EventTally {
     seen: Mean,
     /// For each side, the hazard that a row met on its way from the other end.
     hazards: [Mean; 2],
+    /// Events for each unit of that hazard. Rows that merely share their follow-up agree on this.
+    rates: [Mean; 2],
 }
 
 impl EventTally {
     pub fn new(lags: usize) -> Self {
-        Self { sides: [false; 2], seen: Mean::with_lags(lags), hazards: Default::default() }
+        let rates = [(); 2].map(|()| Mean::with_lags(lags));
+        Self { sides: [false; 2], seen: Mean::default(), hazards: Default::default(), rates }
     }
 
     pub fn add(
@@ -54,19 +60,24 @@ impl EventTally {
             self.sides[1] |= censoring == Censoring::Left;
             self.seen.add(f64::from(is_seen), row);
             let place = if is_seen { pit[at] } else { limits[at] };
-            self.hazards[0].add(surprise(1.0 - place), row);
-            self.hazards[1].add(surprise(place), row);
+            for (side, hazard) in [1.0 - place, place].map(surprise).into_iter().enumerate() {
+                self.hazards[side].add(hazard, row);
+                let hazard = hazard.max(LEAST_HAZARD);
+                let exposed = Row { weight: row.weight * hazard, ..row };
+                self.rates[side].add(f64::from(is_seen) / hazard, exposed);
+            }
         }
         Ok(())
     }
 
     pub fn finish(&self) -> Option<Events> {
         let [right, left] = self.sides;
-        let (observed, expected) = (self.seen.value(), self.hazards[usize::from(left)].value());
+        let side = usize::from(left);
+        let (observed, expected) = (self.seen.value(), self.hazards[side].value());
+        let rows = self.seen.weighted_rows() / self.rates[side].inflation();
         let ln_ratio = if observed > 0.0 { (observed / expected).ln() } else { 0.0 };
         // Poisson's deviance.
-        let deviance =
-            2.0 * self.seen.effective_rows() * (observed * ln_ratio - observed + expected);
+        let deviance = 2.0 * rows * (observed * ln_ratio - observed + expected);
         (right != left).then(|| Events {
             observed,
             expected,

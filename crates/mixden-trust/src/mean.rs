@@ -120,7 +120,8 @@ impl Mean {
         self.weighted_rows() / self.inflation()
     }
 
-    fn weighted_rows(&self) -> f64 {
+    /// The same, if the rows were independent.
+    pub fn weighted_rows(&self) -> f64 {
         self.sums[1].powi(2) / self.own.0[2]
     }
 

@@ -1,6 +1,6 @@
 //! What an evaluation measures.
 
-use mixden::{Error, Result, Tail};
+use mixden::{Error, Frame, Result, Tail, find_name};
 use serde::Deserialize;
 
 use crate::Rule;
@@ -60,16 +60,17 @@ impl Options {
         self.lags.unwrap_or(if is_timed { 10 } else { 0 })
     }
 
-    /// [`Self::check`], for targets that have names.
-    pub(crate) fn check_for(&self, targets: &[String]) -> Result<()> {
-        if let Some(name) = self.by.iter().find(|name| targets.contains(name)) {
+    pub(crate) fn check_by(&self, frame: &Frame, targets: &[String]) -> Result<()> {
+        let place = |name: &String| find_name(frame.names(), name).ok();
+        let targets = Vec::from_iter(targets.iter().map(place));
+        if let Some(name) = self.by.iter().find(|name| targets.contains(&place(name))) {
             let problem = format!(
                 "`{name}` is a target, and rows picked by their outcome make even a perfect model \
                  look wrong; name an input"
             );
             return Err(Error::option("by", problem));
         }
-        self.check(targets.len())
+        Ok(())
     }
 
     pub(crate) fn check(&self, dims: usize) -> Result<()> {

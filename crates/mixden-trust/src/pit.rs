@@ -85,6 +85,10 @@ impl PitTally {
         self.reach.add((value - 0.5).abs(), row);
     }
 
+    pub fn effective_rows(&self) -> f64 {
+        self.mean.effective_rows().min(self.reach.effective_rows())
+    }
+
     pub fn finish(&self, target: Option<String>) -> Pit {
         let total: f64 = self.cells.iter().sum();
         let mut cdf = vec![0.0];
@@ -98,7 +102,7 @@ impl PitTally {
             Some(_) => cdf[(CELLS + width) / 2] - cdf[(CELLS - width) / 2],
             None => cdf[width],
         };
-        let effective_rows = self.mean.effective_rows().min(self.reach.effective_rows());
+        let effective_rows = self.effective_rows();
         Pit {
             distance,
             p_value: kolmogorov_tail(distance, effective_rows),

@@ -47,6 +47,11 @@ impl Tally {
         }
     }
 
+    /// The fewest independent rows behind a test of coverage; infinite if there is none.
+    pub fn effective_rows(&self) -> f64 {
+        self.coverage.iter().map(|(_, tally)| tally.effective_rows()).fold(f64::INFINITY, f64::min)
+    }
+
     pub fn scores(&self, rules: &[Rule], has_baseline: bool) -> Vec<Scored> {
         let scored = |(&name, [model, baseline, gain]): (&Rule, &[Mean; 3])| Scored {
             name,

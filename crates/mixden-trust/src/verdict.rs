@@ -19,7 +19,7 @@ const SLIGHT_SHARE: f64 = 1.0 / 3.0;
 const COSTLY_SHARE: f64 = 0.25;
 const COSTLY: f64 = 20.0;
 /// With fewer rows than this, finding no fault says little.
-const FEW_ROWS: u64 = 100;
+const FEW_ROWS: f64 = 100.0;
 /// The share of rows with unfamiliar inputs that is worth a mention.
 const MANY_OUTSIDE: f64 = 0.05;
 const MOST_LISTED: usize = 5;
@@ -56,14 +56,17 @@ impl Evaluation {
         [self.skill(), self.calibration(), self.failures()].into_iter().flatten().collect()
     }
 
-    fn has_few_rows(&self) -> bool {
-        self.cases.unwrap_or(self.rows as u64) < FEW_ROWS
+    /// The answer to give if finding no fault says little.
+    fn doubt(&self) -> Option<&'static str> {
+        if (self.cases.unwrap_or(self.rows as u64) as f64) < FEW_ROWS {
+            return Some("Too few rows to tell.");
+        }
+        (self.effective_rows.round() < FEW_ROWS).then_some("Too few independent rows to tell.")
     }
 
     fn skill(&self) -> Option<Finding> {
-        // One impossible row makes the NLL infinite, and then the next score has to decide.
-        let judge = self.scores.iter().find(|score| score.p_value.is_some())?;
-        let (gain, is_clear) = (judge.gain?, judge.is_clear(CLAIM_LEVEL, self.against_rival));
+        let judge = Scored::judge(&self.scores)?;
+        let (gain, is_clear) = (judge.gain?, judge.is_clear(CLAIM_LEVEL));
         let (grade, answer) = match (is_clear, gain.value > 0.0) {
             (true, true) => (Grade::Good, "Yes."),
             (true, false) => (Grade::Poor, "No, it is worse."),
@@ -81,6 +84,11 @@ impl Evaluation {
             && cost > (COSTLY_SHARE * (gain.value + cost).abs()).max(COSTLY / self.rows as f64)
         {
             details.push(format!("Row {row} alone takes {} from that gain.", rounded(cost, 3)));
+        }
+        let is_ruled_out =
+            |score: &Scored| score.baseline.is_some_and(|it| it.value == f64::INFINITY);
+        if self.against_rival && self.score(Rule::Nll).is_some_and(is_ruled_out) {
+            details.push("The other model gives some rows zero probability.".into());
         }
         if let Some(score) = self.score(Rule::Crps).or(self.score(Rule::Energy)) {
             let share = score.gain?.value / score.baseline?.value;
@@ -106,19 +114,26 @@ impl Evaluation {
         };
         let of_sets =
             |sets: &Coverage| format!("{} {}.", subject(&sets.target), sets.record(alarm));
-        let of_pit = |pit: &Pit| format!("{} {}.", subject(&pit.target), pit.record(alarm));
+        let of_pit = |pit: &Pit| {
+            format!("{} {}.", subject(&pit.target), pit.record(alarm, self.doubt().is_some()))
+        };
         let sets =
             self.coverage.iter().map(|sets| (sets.p_value, sets.is_serious(), of_sets(sets)));
         let pits = self.pit.iter().map(|pit| (pit.p_value, pit.distance > SLIGHT, of_pit(pit)));
         let events = self.events.iter().map(|it| (it.p_value, it.is_serious(), it.record()));
-        let mut faults =
-            Vec::from_iter(events.chain(sets).chain(pits).filter(|&(p, ..)| p < alarm));
+        let (mut faults, mut others): (Vec<_>, Vec<_>) =
+            events.chain(sets).chain(pits).partition(|&(p, ..)| p < alarm);
         faults.sort_by_key(|&(_, is_serious, _)| !is_serious);
-        let (grade, answer) = match faults.first() {
-            Some((_, true, _)) => (Grade::Poor, "No."),
-            Some(_) => (Grade::Fair, "Nearly."),
-            None if self.has_few_rows() => (Grade::Fair, "Too few rows to tell."),
-            None => (Grade::Good, "Yes, as far as these rows can show."),
+        let (grade, answer) = match (faults.first(), self.doubt()) {
+            (Some((_, true, _)), _) => (Grade::Poor, "No."),
+            (Some(_), _) => (Grade::Fair, "Nearly."),
+            (None, Some(doubt)) => {
+                // The errors may be chance, but they are what happened.
+                others.retain(|&(_, is_serious, _)| is_serious);
+                faults = others;
+                (Grade::Fair, doubt)
+            }
+            (None, None) => (Grade::Good, "Yes, as far as these rows can show."),
         };
         let mut details = Vec::from_iter(faults.into_iter().take(MOST_LISTED).map(|fault| fault.2));
         let headline = Coverage::headline(&self.coverage);
@@ -152,8 +167,10 @@ impl Evaluation {
 
         let (grade, answer) = match (details.is_empty(), self.slices.len() + self.backtests.len()) {
             (true, 0) => return None,
-            (true, _) if self.has_few_rows() => (Grade::Fair, "Too few rows to tell."),
-            (true, _) => (Grade::Good, "Nowhere that was checked."),
+            (true, _) => match self.doubt() {
+                Some(doubt) => (Grade::Fair, doubt),
+                None => (Grade::Good, "Nowhere that was checked."),
+            },
             (false, _) => (Grade::Poor, "In these places."),
         };
         if details.is_empty() {
@@ -175,14 +192,19 @@ impl Evaluation {
 }
 
 impl Scored {
+    /// The NLL decides, unless an impossible row has made it infinite.
+    fn judge(scores: &[Self]) -> Option<&Self> {
+        let tested = scores.iter().filter(|score| score.p_value.is_some());
+        tested.min_by_key(|score| score.name != Rule::Nll)
+    }
+
     /// Whether the gain is no accident.
     ///
     /// Where rare events happen not to occur, all rows gain alike and the t-test sees no noise. But
     /// the true distribution trails another by ln(1/level) in all only with chance `level` (Markov).
-    fn is_clear(&self, level: f64, against_rival: bool) -> bool {
+    fn is_clear(&self, level: f64) -> bool {
         let total = self.gain.map_or(0.0, |gain| gain.value.abs() * self.effective_rows);
-        self.p_value.is_some_and(|p| p < level)
-            && (against_rival || self.name != Rule::Nll || total > -level.ln())
+        self.p_value.is_some_and(|p| p < level) && (self.name != Rule::Nll || total > -level.ln())
     }
 }
 
@@ -221,14 +243,14 @@ impl Coverage {
 }
 
 impl Pit {
-    fn record(&self, alarm: f64) -> String {
+    fn record(&self, alarm: f64, is_doubted: bool) -> String {
         let what = if self.target.is_some() {
             "predicted probabilities"
         } else {
             "joint regions' probabilities"
         };
         let (shift, points) = (self.mean.value - 0.5, rounded(100.0 * self.distance, 2));
-        if self.p_value >= alarm {
+        if self.p_value >= alarm && !is_doubted {
             return format!("{what} are within {points} points of the observed shares");
         }
         let is_shifted = self.target.is_some() && shift.abs() > 3.0 * self.mean.standard_error;
@@ -270,15 +292,16 @@ impl Slice {
         if let Some(sets) = sets {
             return Some((sets.p_value, format!("{place}, the {}.", sets.record(alarm))));
         }
-        let score = self.scores.first()?;
+        let score = Scored::judge(&self.scores)?;
         let (gain, p) = (score.gain?, score.p_value?);
         let loss = || {
             format!(
-                "{place}, its {} is worse than the baseline's by {}.",
+                "{place}, its {} is worse than the {}'s by {}.",
                 score.name.title(),
+                if against_rival { "other model" } else { "baseline" },
                 rounded(-gain.value, 3)
             )
         };
-        (gain.value < 0.0 && score.is_clear(alarm, against_rival)).then(|| (p, loss()))
+        (gain.value < 0.0 && score.is_clear(alarm)).then(|| (p, loss()))
     }
 }

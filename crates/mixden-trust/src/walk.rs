@@ -42,7 +42,8 @@ pub fn walk_forward(
     let labels =
         starts.windows(2).map(|ends| format!("{} to {}", show(ends[0]), show(ends[1] - 1)));
 
-    options.check_for(&data.roles.targets)?;
+    options.check(data.roles.targets.len())?;
+    options.check_by(&frame, &data.roles.targets)?;
     let slicers = slicers(&frame.select(&order[starts[0]..]), options)?;
     let groupings = [vec![(time.clone(), labels.collect())], groupings(&slicers)].concat();
     let mut evaluator = Evaluator::new(options, &data.roles.targets, groupings, true)?;

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use crate::config::Settings;
 use crate::data::sample::evenly;
 use crate::members::{Fitted, Fitting};
 use crate::problem::Problem;
@@ -108,18 +107,20 @@ impl Problem {
         let earlier = earlier.map(Model::ensemble);
         let lineup = fitting.lineup(config, earlier)?;
         let (settings, folds) = (&lineup.settings, lineup.folds());
-        let blind = Settings::baseline(&self.facts(rows.len()), settings.min_scale);
-        let mut baselines = (Err(Error::Cancelled), Err(Error::Cancelled));
+        let mut baselines = Err(Error::Cancelled);
         let fitted = fitting.members(&lineup, earlier, task, || {
             let task = task.part(0.0);
             let own_folds = if validation.is_empty() { &folds[..] } else { &[] };
-            baselines = rayon::join(
-                || fitting.baseline(&blind, task),
-                || fitting.blind_loss(&blind, own_folds, task),
-            );
+            baselines = fitting.baseline_settings(&lineup, task).map(|blind| {
+                rayon::join(
+                    || fitting.baseline(&blind, task),
+                    || fitting.blind_loss(&blind, own_folds, task),
+                )
+            });
         });
         let Fitted { ensemble, curves, held_out_nll, mut notes } = fitted?;
-        let (baseline, blind_loss) = (baselines.0?, baselines.1?);
+        let (baseline, blind_loss) = baselines?;
+        let (baseline, blind_loss) = (baseline?, blind_loss?);
         let validation = held_out_nll.map(|nll| Validation {
             rows: folds.iter().copied().flatten().collect::<HashSet<_>>().len(),
             nll,

@@ -23,6 +23,7 @@
 //! ```
 
 mod atomic;
+mod baseline;
 mod centers;
 mod config;
 mod data;

@@ -1,10 +1,9 @@
 //! The training of an ensemble: its network, each member's split, and the members in parallel.
 
 use mixden_kernel::{Buffer, Isa};
-use rayon::prelude::*;
 
 use crate::config::Settings;
-use crate::data::{holdouts, latest, sample::evenly, show::number};
+use crate::data::{holdouts, latest, show::number};
 use crate::ensemble::Ensemble;
 use crate::head::{Head, Mixture};
 use crate::network::{Architecture, Network};
@@ -16,8 +15,6 @@ use crate::train::{Evaluator, Job, Trained};
 use crate::{Config, Curve, Error, Result, Split, limits};
 
 const FEWEST_ROWS_TO_SPLIT: usize = 5;
-/// The rows that the mixture which ignores the inputs is fitted to.
-const BASELINE_ROWS: usize = 100_000;
 
 /// Copies of a member's weights, besides the kept one, for as long as it trains.
 const WORKING_COPIES: usize = 6;
@@ -56,9 +53,11 @@ impl Lineup {
 
     /// The rows that give the validation score: each member's, or one set for all.
     pub fn folds(&self) -> Vec<&[u32]> {
-        if let Some(rehearsal) = &self.rehearsal {
-            return vec![&rehearsal.latest];
-        }
+        self.rehearsal.as_ref().map_or_else(|| self.held_out(), |it| vec![&it.latest])
+    }
+
+    /// The rows that each member holds out.
+    pub fn held_out(&self) -> Vec<&[u32]> {
         let tests = self.splits.iter().map(|split| &split.test[..]);
         let mut folds = Vec::from_iter(tests.filter(|rows| !rows.is_empty()));
         folds.dedup();
@@ -152,34 +151,6 @@ impl Fitting<'_> {
         Network::new(architecture, head)
     }
 
-    /// A mixture that ignores the inputs.
-    pub fn baseline(self, settings: &Settings, task: Task) -> Result<Ensemble> {
-        let seed = Seed(settings.random_state);
-        let network = Network::new(
-            Architecture::blind(),
-            Head::new(settings, self.problem, self.rows, seed)?,
-        )?;
-        let train = evenly(self.rows, BASELINE_ROWS);
-        let trained =
-            self.train(&network, settings, &Split { train, test: Vec::new() }, seed, None, task)?;
-        Ok(Ensemble { network, members: vec![trained.parameters] })
-    }
-
-    /// The mean loss of `folds`, each under a baseline that was fitted without it, as a member is.
-    pub fn blind_loss(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<f64> {
-        let score = |fold: &&[u32]| {
-            let mut is_held = vec![false; self.problem.training_rows];
-            fold.iter().for_each(|&row| is_held[row as usize] = true);
-            let rows = self.rows.iter().copied().filter(|&row| !is_held[row as usize]);
-            let rows = Vec::from_iter(rows);
-            let baseline = Fitting { rows: &rows, ..self }.baseline(settings, task)?;
-            Ok((self.problem.targets.total_weight(fold), self.loss(&baseline, fold)))
-        };
-        let scores = folds.par_iter().map(score).collect::<Result<Vec<_>>>()?;
-        let total: f64 = scores.iter().map(|(weight, _)| weight).sum();
-        Ok(scores.iter().map(|(weight, loss)| weight / total * loss).sum())
-    }
-
     /// The mean loss of `rows` under an ensemble's first member, in the targets' own units.
     pub fn loss(self, ensemble: &Ensemble, rows: &[u32]) -> f64 {
         self.member_loss(&ensemble.network, &ensemble.members[0], rows)
@@ -191,7 +162,7 @@ impl Fitting<'_> {
         evaluator.mean_loss(parameters, rows) + targets.loss_offset(rows)
     }
 
-    fn train(
+    pub fn train(
         self,
         network: &Network,
         settings: &Settings,

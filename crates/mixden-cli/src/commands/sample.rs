@@ -37,8 +37,8 @@ impl Args {
                     if targets.iter().any(|target| target == name) { "_number" } else { "" }
                 )
             };
-            let names =
-                [unique("row"), unique("draw")].into_iter().chain(targets.clone()).collect();
+            let mut names = [vec![unique("row"), unique("draw")], targets.clone()].concat();
+            names.extend(model.space().horizon.map(|_| "beyond_horizon".into()));
             let selection =
                 input::inputs(model, table)?.in_chunks_of(BLOCK_DRAWS / self.draws as usize);
             let rows = Rows { stage: "sampling", names, schema: model.schema(), table, selection };
@@ -62,11 +62,16 @@ impl Args {
             };
             let mut columns: Vec<_> = chunk.kept.iter().map(|kept| kept.select(&row)).collect();
             columns.extend([counted(first_row + 1, &row), counted(1, &draw)]);
-            columns.extend((0..dims).map(|target| {
-                let value = |(row, draw): (&usize, &usize)| {
-                    Some(values[(draw * rows + row) * dims + target])
-                };
-                Cells::Numbers(row.iter().zip(&draw).map(value).collect())
+            let values = &values;
+            let drawn = |target: usize| {
+                row.iter()
+                    .zip(&draw)
+                    .map(move |(row, draw)| values[(draw * rows + row) * dims + target])
+            };
+            columns
+                .extend((0..dims).map(|target| Cells::Numbers(drawn(target).map(Some).collect())));
+            columns.extend(model.space().horizon.map(|horizon| {
+                Cells::Booleans(drawn(0).map(|value| Some(value > horizon)).collect())
             }));
             emit(&columns)?;
         }

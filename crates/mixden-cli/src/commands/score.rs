@@ -29,6 +29,8 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let rival = self.against.as_deref().map(input::load).transpose()?;
         self.files.with(|model, table| {
+            let shared = rival.as_ref().map(|rival| model.with_roles_of(rival)).transpose()?;
+            let model = shared.as_ref().unwrap_or(model);
             let mut others = rival.as_ref().map(input::wanted).unwrap_or_default();
             others.extend(self.measures.by.iter().map(|name| (&**name, Want::Any)));
             others.extend(input::time_and_group(model, table));

@@ -57,24 +57,33 @@ impl Args {
 
 fn results(mut trials: Vec<Trial>) -> String {
     trials.sort_by_key(|trial| trial.rank);
-    let mut rows =
-        vec![["rank", "NLL", "std", "folds", "seconds", "options"].map(String::from).to_vec()];
+    let most_folds = trials[0].fold_scores.len();
+    if most_folds == 0 {
+        return "Time ran out before any fold, so the first candidate was fitted.\n".into();
+    }
+    let header = ["rank", "NLL", "std", "behind", "folds", "seconds", "options"];
+    let mut rows = vec![header.map(String::from).to_vec()];
     rows.extend(trials.iter().map(|trial| {
-        let score = |value: f64| {
-            if trial.fold_scores.is_empty() { "-".into() } else { format!("{value:.4}") }
+        let (folds, flags) = (trial.fold_scores.len(), as_flags(&trial.options));
+        let shown = |value: f64, least_folds: usize| {
+            if folds < least_folds { "-".into() } else { format!("{value:.4}") }
         };
-        let flags = as_flags(&trial.options);
         vec![
             trial.rank.to_string(),
-            score(-trial.mean),
-            score(trial.std),
-            trial.fold_scores.len().to_string(),
+            shown(-trial.mean, most_folds),
+            shown(trial.std, most_folds.max(2)),
+            shown(trial.behind, 1),
+            folds.to_string(),
             format!("{:.1}", trial.seconds),
             if flags.is_empty() { "(the defaults)".into() } else { flags },
         ]
     }));
-    format!(
-        "Negative log-likelihood of the held-out folds; lower is better:\n{}\n",
-        show::table(&rows, 5)
-    )
+    let note = match trials.iter().any(|trial| trial.fold_scores.len() < most_folds) {
+        true => {
+            "Some fell behind or ran out of time; they are compared on the folds that they ran.\n"
+        }
+        false => "",
+    };
+    let table = show::table(&rows, 6);
+    format!("Negative log-likelihood of the held-out folds; lower is better:\n{table}{note}\n")
 }

@@ -131,5 +131,7 @@ fn tune_saves_the_better_candidate() {
     let summary = folder.run(&format!("{words} --n-training-epochs 40"));
     let ranked: Vec<_> = summary.lines().filter(|line| line.contains("--learning-rate")).collect();
     assert!(ranked.len() == 2 && ranked[0].ends_with("0.02"), "{summary}");
+    let loser = Vec::from_iter(ranked[1].split_whitespace());
+    assert!(loser[..3] == ["2", "-", "-"] && loser[3].parse::<f64>().unwrap() > 0.3, "{summary}");
     assert_has(&folder.run("inspect model.mixden --options"), &["--learning-rate 0.02 "]);
 }

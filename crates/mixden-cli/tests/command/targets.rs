@@ -50,6 +50,11 @@ fn results_past_the_follow_up_are_flagged() {
         let csv = folder.run(&format!("predict model.mixden new.csv {asked}"));
         assert_eq!(cells(&csv, "beyond_horizon"), flags, "{asked}");
     }
+    let draws = folder.run("sample model.mixden new.csv");
+    assert_eq!(cells(&draws, "beyond_horizon"), ["false", "true"]);
+    folder.fit("t.csv --target y --ignore alive --point-masses none --out naive.mixden");
+    let compared = folder.run("score naive.mixden t.csv --against model.mixden");
+    assert_has(&compared, &["of them censored", "No, it is worse."]);
     folder.write("two.csv", "x,y,alive\n1,10,yes\n");
     assert_near(&[folder.score("two.csv")["nll"].as_f64().unwrap()], &[0.0], 0.05);
 }

@@ -1,5 +1,8 @@
 //! Rows that share their errors must not make a right model look wrong.
 
+use mixden::dist::Censoring;
+use mixden_trust::Grade;
+
 use super::*;
 
 const ROWS: usize = 1000;
@@ -40,11 +43,64 @@ fn calibration_tests_allow_for_groups_and_shared_times() {
 }
 
 #[test]
-fn rows_that_share_a_time_are_not_tested_for_runs_of_breaches() {
+fn only_a_series_is_tested_for_runs_of_breaches() {
     let options = Options { var: vec![0.05], ..Options::none() };
-    let test = |times: [f64; 3]| {
-        let observed = Observed { times: Some(times.into()), ..outcomes(&[0.0; 3]) };
+    let test = |time: fn(u32) -> u32| {
+        let times = Some((0..100).map(|row| time(row).into()).collect());
+        let observed = Observed { times, ..outcomes(&[0.0; 100]) };
         measure(&normal(0.0, 1.0), &observed, &options).backtests[0].independence_p
     };
-    assert_eq!([test([1.0, 2.0, 3.0]), test([1.0, 2.0, 2.0])], [Some(1.0), None]);
+    let found = [test(|row| row), test(|row| row.max(1)), test(|row| row / 2)];
+    assert_eq!(found, [Some(1.0), Some(1.0), None]);
+}
+
+#[test]
+fn a_calm_panel_is_no_proof_of_too_few_breaches() {
+    let options = Options { var: vec![0.01], ..Options::none() };
+    // No breach where 20 are due, but four periods of the twenty came close.
+    let y = Vec::from_iter((0..2000).map(|row| if row / 100 % 5 == 0 { -2.0 } else { 0.0 }));
+    let times = Some((0..2000).map(|row| f64::from(row / 100)).collect());
+    let [apart, together] = [outcomes(&y), Observed { times, ..outcomes(&y) }]
+        .map(|it| measure(&normal(0.0, 1.0), &it, &options).backtests[0].kupiec_p);
+    assert!(apart < 1e-8 && together > 0.3, "{apart} {together}");
+}
+
+#[test]
+fn few_groups_never_vouch_for_a_wrong_model() {
+    let noise = normal(0.0, 1.0).sample(ROWS, 0, 0).unwrap();
+    let groups = Vec::from_iter((0..ROWS as u32).map(|row| row % 2));
+    let verdict = |shift: f64| {
+        let y = Vec::from_iter(noise.iter().zip(&groups).map(|(y, &at)| y + shift * f64::from(at)));
+        let observed = Observed { groups: Some(groups.clone()), ..outcomes(&y) };
+        let options = Options { pit: true, coverage: vec![0.9], ..Options::none() };
+        measure(&normal(0.0, 1.0), &observed, &options).verdict().remove(0)
+    };
+    assert_eq!([verdict(0.0).grade, verdict(3.0).grade], [Grade::Good, Grade::Fair]);
+    assert!(verdict(3.0).details.concat().contains("off by up to"));
+}
+
+#[test]
+fn groups_are_noticed_after_many_lone_rows() {
+    let (plain, clusters) = clustered(0);
+    let y = [normal(0.0, 1.0).sample(ROWS, 1, 0).unwrap(), plain.targets].concat();
+    let groups = Some((100..).take(ROWS).chain(clusters).collect());
+    let (observed, options) =
+        (Observed { groups, ..outcomes(&y) }, Options { pit: true, ..Options::none() });
+    assert!(measure(&normal(0.0, 1.0), &observed, &options).pit[0].effective_rows < ROWS as f64);
+}
+
+#[test]
+fn cohorts_that_share_only_their_follow_up_count_in_full() {
+    let (y, cohort) = (normal(0.0, 1.0).sample(3000, 0, 0).unwrap(), |row| f64::from(row % 5));
+    let ends = Vec::from_iter((0..3000).map(|row| 0.5 * cohort(row) - 2.0));
+    let flag = |(y, end)| if y > end { Censoring::Right } else { Censoring::None };
+    let observed = Observed {
+        censoring: Some(y.iter().zip(&ends).map(flag).collect()),
+        times: Some((0..3000).map(cohort).collect()),
+        ..outcomes(&Vec::from_iter(y.iter().zip(&ends).map(|(y, &end)| y.min(end))))
+    };
+    let options = Options { pit: true, ..Options::none() };
+    let [right, wrong] = [0.0, -0.3]
+        .map(|loc| measure(&normal(loc, 1.0), &observed, &options).events.unwrap().p_value);
+    assert!(right > 0.05 && wrong < 1e-6, "{right} {wrong}");
 }

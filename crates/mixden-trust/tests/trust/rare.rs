@@ -38,9 +38,7 @@ fn a_slice_without_events_is_a_fault_only_if_many_were_due() {
         let (model, rival) = (chance(0.03), chance(0.02));
         let found =
             evaluate_distributions(&model, Some(&rival), &outcomes(&y), Some(&columns), &options);
-        let mut found = found.unwrap();
-        found.against_rival = false;
-        found.verdict().pop().unwrap().grade
+        found.unwrap().verdict().pop().unwrap().grade
     };
     assert_eq!([grade(100), grade(1000)], [Grade::Good, Grade::Poor]);
 }

@@ -39,7 +39,7 @@ impl Observed {
         self.whole_weights().map(|weights| self.parted(weights, 1.0))
     }
 
-    fn whole_weights(&self) -> Option<&[f64]> {
+    pub(crate) fn whole_weights(&self) -> Option<&[f64]> {
         let is_count = |weight: &f64| weight.fract() == 0.0 && *weight <= f64::from(u32::MAX);
         self.weights.as_deref().filter(|weights| weights.iter().all(is_count))
     }
@@ -58,10 +58,22 @@ impl Observed {
     /// Whether the size, the roles and the weights are those of a table of counts.
     pub(crate) fn may_be_counts(&self) -> bool {
         self.rows() <= LARGEST_TABLE
-            && self.times.is_none()
-            && self.groups.is_none()
+            && !self.has_clusters()
             && self.whole_weights().is_some_and(|all| all.iter().any(|&weight| weight != all[0]))
     }
+}
+
+/// The cases' values in increasing order, given each row's; evenly spaced ones if they are many.
+pub(crate) fn of_cases(values: &[f64], counts: &[f64]) -> Vec<f64> {
+    let mut rows = Vec::from_iter(values.iter().zip(counts));
+    rows.sort_by(|a, b| a.0.total_cmp(b.0));
+    let each = (counts.iter().sum::<f64>() / MOST_REPEATS.max(rows.len() as f64)).max(1.0);
+    let (mut cases, mut so_far) = (Vec::new(), 0.0);
+    for (&value, count) in rows {
+        so_far += count;
+        cases.resize((so_far / each).round() as usize, value);
+    }
+    cases
 }
 
 impl Dataset {

@@ -81,6 +81,11 @@ impl Observed {
         (0..self.rows()).filter(|&row| self.has_target(row) && self.weight(row) > 0.0).collect()
     }
 
+    /// Whether the rows have times or groups, and so may not be independent.
+    pub(crate) fn has_clusters(&self) -> bool {
+        self.times.is_some() || self.groups.is_some()
+    }
+
     /// The rows whose target is only a limit.
     pub fn censored_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.rows()).filter(|&row| self.censoring_of(row) != Censoring::None)

@@ -7,6 +7,7 @@
 use mixden_dist::{Distribution, Draws, Region};
 
 use super::Model;
+use crate::data::counts::of_cases;
 use crate::{Error, Frame, Result, Schema, Source};
 
 /// Sets grow by this share, so that rounding can't shut out a count that ties with the threshold.
@@ -192,18 +193,19 @@ impl Model {
     /// Each row with some weight counts once, or for each of its cases if the model was fitted to
     /// a table of counts. Censored rows are refused.
     pub fn conformalize(&self, source: &dyn Source) -> Result<Self> {
-        let mut calibration = Calibration::default();
+        let (mut calibration, mut counts) = (Calibration::default(), Vec::new());
         self.scan_batches(source, &mut |batch| {
             if let Some(index) = batch.observed.censored_rows().next() {
                 return Err(censored(batch.row_number(index)));
             }
-            match self.summary.is_of_counts.then(|| batch.observed.cases()).flatten() {
-                Some((rows, cases)) => {
-                    calibration.extend(&batch.predicted.select(&rows)?, &cases.targets)
-                }
-                None => calibration.extend(&batch.predicted, &batch.observed.targets),
+            if self.summary.is_of_counts {
+                counts.extend(batch.observed.whole_weights().unwrap_or_default());
             }
+            calibration.extend(&batch.predicted, &batch.observed.targets)
         })?;
+        if counts.len() == calibration.rows() {
+            calibration.scores.iter_mut().for_each(|scores| *scores = of_cases(scores, &counts));
+        }
         Ok(Self { calibration: calibration.sorted()?, ..self.clone() })
     }
 

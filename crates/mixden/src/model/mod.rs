@@ -106,6 +106,24 @@ impl Model {
         Ok(Self { schema: self.schema.with_roles(roles)?, ..self.clone() })
     }
 
+    /// This model, with the weight, censoring, time and group columns that only `other` has, so that
+    /// the two are judged on the same terms whichever comes first.
+    pub fn with_roles_of(&self, other: &Self) -> Result<Self> {
+        let (own, theirs) = (self.schema.roles().clone(), other.schema.roles().clone());
+        let is_free = |name: &String| {
+            self.schema.inputs().iter().all(|input| input.name != *name)
+                && ![&own.time, &own.group].contains(&&Some(name.clone()))
+        };
+        self.with_roles(&Roles {
+            time: own.time.clone().or(theirs.time.filter(is_free)),
+            group: own.group.clone().or(theirs.group.filter(is_free)),
+            weight: own.weight.or(theirs.weight),
+            right_censored: own.right_censored.or(theirs.right_censored),
+            left_censored: own.left_censored.or(theirs.left_censored),
+            ..own
+        })
+    }
+
     /// The targets' bounds, point masses and grid.
     pub fn space(&self) -> &Arc<TargetSpace> {
         &self.space

@@ -47,7 +47,7 @@ impl Schema {
 
     /// This schema, for a table in which other columns give the weights, times, groups or censoring.
     pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
-        let Roles { targets, ignore, categorical, .. } = self.roles.clone();
+        let Roles { targets, mut ignore, categorical, .. } = self.roles.clone();
         if roles.targets != targets {
             let problem = format!(
                 "the model predicts `{}`, and can't go on with other targets",
@@ -55,7 +55,9 @@ impl Schema {
             );
             return Err(Error::BadTable(problem));
         }
-        let roles = Roles { ignore, categorical, ..roles.clone() };
+        let roles = Roles { ignore: Vec::new(), categorical, ..roles.clone() };
+        ignore.retain(|name| roles.reserved().all(|(other, _)| other != name));
+        let roles = Roles { ignore, ..roles };
         roles.check()?;
         let is_input = |name: &str| self.inputs.iter().any(|input| input.name == name);
         if let Some((name, role)) = roles.reserved().find(|(name, _)| is_input(name)) {

@@ -33,7 +33,8 @@ pub struct Search {
     pub folds: Folds,
     /// No further fit of the search starts after this long. The final fit comes on top.
     pub time_budget: Option<Duration>,
-    /// Whether candidates that are clearly behind skip the remaining folds.
+    /// Whether candidates that are clearly behind skip the remaining folds. With times or groups
+    /// none does.
     pub drop_early: bool,
 }
 
@@ -54,6 +55,8 @@ pub struct Trial {
     pub mean: f64,
     /// Their standard deviation.
     pub std: f64,
+    /// How far it trails the best candidate on the folds that it ran.
+    pub behind: f64,
     /// 1 for the best. Candidates that ran more folds come first.
     pub rank: usize,
     /// The time that its fits took.

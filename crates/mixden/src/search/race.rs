@@ -51,7 +51,9 @@ impl<'a> Race<'a> {
     ) -> Result<Self> {
         let splits = search.folds.splits(&problems[0], Seed(base.seed()))?;
         let deadline = search.time_budget.and_then(|budget| started.checked_add(budget));
-        Ok(Self { problems, entrants, splits, drop_early: search.drop_early, deadline })
+        // Rows that share a group or a period would make a chance lead look certain.
+        let drop_early = search.drop_early && !problems[0].data.observed.has_clusters();
+        Ok(Self { problems, entrants, splits, drop_early, deadline })
     }
 
     pub fn fits(&self) -> usize {
@@ -165,6 +167,7 @@ impl<'a> Race<'a> {
                 mean: mean(&fold_scores),
                 std: deviation(&fold_scores),
                 fold_scores,
+                behind: f64::NAN,
                 rank: 0,
                 seconds,
             },
@@ -175,7 +178,12 @@ impl<'a> Race<'a> {
             let (a, b) = (&trials[a], &trials[b]);
             b.fold_scores.len().cmp(&a.fold_scores.len()).then(b.mean.total_cmp(&a.mean))
         });
-        order.into_iter().zip(1..).for_each(|(index, rank)| trials[index].rank = rank);
+        let best = trials[order[0]].fold_scores.clone();
+        for (index, rank) in order.into_iter().zip(1..) {
+            let trial = &mut trials[index];
+            (trial.rank, trial.behind) =
+                (rank, mean(&best[..trial.fold_scores.len()]) - trial.mean);
+        }
         trials
     }
 }

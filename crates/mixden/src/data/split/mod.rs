@@ -20,6 +20,9 @@ const SPANNING_GROUPS_PER_TESTED: usize = 3;
 const PERIODS_PER_TEST: f64 = 4.0;
 /// Periods are held out only if no time has more than one in this many of the rows.
 const FEWEST_TIMES: usize = 4;
+/// A forward score needs this share of the rows to train on, and this share of its due to test on.
+const LEAST_EARLIER: f64 = 1.0 / 3.0;
+const LEAST_LATEST: f64 = 1.0 / 8.0;
 
 /// Rows of a [`Dataset`](super::Dataset) to train on and to test on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +34,7 @@ pub struct Split {
 }
 
 /// A split that tests on about the latest `share` of `rows`, which have times; `None` if there are
-/// too few times or groups, or the last time holds most of the rows.
+/// too few times or groups, or one of them holds most of the rows.
 pub(crate) fn latest(
     observed: &Observed,
     rows: &[u32],
@@ -40,7 +43,9 @@ pub(crate) fn latest(
 ) -> Option<Split> {
     let units = Some(Units::new(observed, rows, rng)).filter(|units| units.count() > 1)?;
     let cut = units.nearest_cut((1.0 - share) * rows.len() as f64).clamp(1, units.count() - 1);
-    units.split(cut..units.count(), rng).ok().filter(|split| 2 * split.test.len() <= rows.len())
+    let split = units.split(cut..units.count(), rng).ok()?;
+    let [train, test] = [&split.train, &split.test].map(|it| it.len() as f64 / rows.len() as f64);
+    (train >= LEAST_EARLIER && (LEAST_LATEST * share..=0.5).contains(&test)).then_some(split)
 }
 
 /// `count` splits of `rows` for early stopping, each holding out about `share` of them.
