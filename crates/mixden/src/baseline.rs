@@ -3,17 +3,20 @@
 use rayon::prelude::*;
 
 use crate::config::Settings;
-use crate::data::sample::evenly;
+use crate::data::{holdouts, sample::evenly};
 use crate::ensemble::Ensemble;
 use crate::head::Head;
-use crate::members::{Fitting, Lineup};
+use crate::members::Fitting;
 use crate::network::{Architecture, Network};
 use crate::progress::Task;
-use crate::seed::Seed;
+use crate::seed::{Seed, Stream};
 use crate::{Result, Split};
 
 /// The most rows that it is fitted to.
 const BASELINE_ROWS: usize = 100_000;
+/// The most that a fold's loss counts in a choice, or one with an odd group would decide alone.
+const MOST_SAY: f64 = 0.25;
+const FOLDS: usize = 5;
 
 impl Fitting<'_> {
     /// A mixture that ignores the inputs.
@@ -30,23 +33,22 @@ impl Fitting<'_> {
     }
 
     /// The baseline's settings. Where rows come in groups or periods their number overstates what
-    /// they can teach, so the members' held-out rows say how many components to have.
-    pub fn baseline_settings(self, lineup: &Lineup, task: Task) -> Result<Settings> {
-        let facts = self.problem.facts(self.rows.len());
-        let full = Settings::baseline(&facts, lineup.settings.min_scale);
-        let folds = lineup.held_out();
-        if !self.problem.data.observed.has_clusters()
-            || folds.is_empty()
-            || !self.validation.is_empty()
-        {
-            return Ok(full);
-        }
-        let mut best = (self.blind_losses(&full, &folds, task)?, full.clone());
+    /// they can teach, so cross-validation says how many components to have.
+    pub fn baseline_settings(self, min_scale: f64, task: Task) -> Result<Settings> {
+        let full = Settings::baseline(&self.problem.facts(self.rows.len()), min_scale);
+        let (observed, rows) = (&self.problem.data.observed, &evenly(self.rows, BASELINE_ROWS));
+        let rng = &mut Seed(full.random_state).stream(Stream::Folds);
+        let splits = (observed.has_clusters() && full.n_centers > 1)
+            .then(|| holdouts(observed, rows, FOLDS, 1.0 / FOLDS as f64, rng));
+        let Some(Ok(splits)) = splits else { return Ok(full) };
+        let folds = Vec::from_iter(splits.iter().map(|split| &split.test[..]));
+        let sample = Fitting { rows, ..self };
+        let mut best = (sample.blind_losses(&full, &folds, task)?, full.clone());
         for n_centers in (1..=full.n_centers.ilog2()).map(|halvings| full.n_centers >> halvings) {
             let settings = Settings { n_centers, ..full.clone() };
-            let losses = self.blind_losses(&settings, &folds, task)?;
-            // A vote, since one fold with a group unlike all others would decide a mean.
-            if 2 * losses.iter().zip(&best.0).filter(|(new, old)| new < old).count() > folds.len() {
+            let losses = sample.blind_losses(&settings, &folds, task)?;
+            let gain = |(old, new): (&f64, &f64)| (old - new).clamp(-MOST_SAY, MOST_SAY);
+            if best.0.iter().zip(&losses).map(gain).sum::<f64>() > 0.0 {
                 best = (losses, settings);
             }
         }

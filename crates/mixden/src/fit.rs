@@ -111,7 +111,7 @@ impl Problem {
         let fitted = fitting.members(&lineup, earlier, task, || {
             let task = task.part(0.0);
             let own_folds = if validation.is_empty() { &folds[..] } else { &[] };
-            baselines = fitting.baseline_settings(&lineup, task).map(|blind| {
+            baselines = fitting.baseline_settings(settings.min_scale, task).map(|blind| {
                 rayon::join(
                     || fitting.baseline(&blind, task),
                     || fitting.blind_loss(&blind, own_folds, task),

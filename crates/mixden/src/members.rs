@@ -53,11 +53,9 @@ impl Lineup {
 
     /// The rows that give the validation score: each member's, or one set for all.
     pub fn folds(&self) -> Vec<&[u32]> {
-        self.rehearsal.as_ref().map_or_else(|| self.held_out(), |it| vec![&it.latest])
-    }
-
-    /// The rows that each member holds out.
-    pub fn held_out(&self) -> Vec<&[u32]> {
+        if let Some(rehearsal) = &self.rehearsal {
+            return vec![&rehearsal.latest];
+        }
         let tests = self.splits.iter().map(|split| &split.test[..]);
         let mut folds = Vec::from_iter(tests.filter(|rows| !rows.is_empty()));
         folds.dedup();
