@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import mdn
-from mixden import MixtureDensityNetwork
+from mixden import MixtureDensityNetwork, metrics
 from numpy.testing import assert_array_equal
 from scipy import stats
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
@@ -220,3 +220,15 @@ def test_a_forward_score_needs_most_of_the_rows(rng):
     for seed in range(4):
         model = mdn(time_column="t", random_state=seed).fit(table, "y", groups="shop")
         assert "look forward" in model.summary()
+
+
+@pytest.mark.parametrize("role", ["time", "group"])
+def test_the_baseline_keeps_a_second_regime(role):
+    rng, t = np.random.default_rng(11), np.arange(2000)
+    x, y = rng.normal(size=2000), rng.normal(size=2000) + 10 * (t >= 1800)
+    table = pd.DataFrame({"t": t if role == "time" else t // 100, "x": x, "y": y})
+    model = mdn(time_column="t" if role == "time" else None)
+    model.fit(table, "y", groups="t" if role == "group" else None)
+    # A normal's 1.419, and 0.325 for which regime it is.
+    baseline = metrics.evaluate(model, table, "y").scores["nll"].baseline
+    assert baseline.value == pytest.approx(1.744, abs=0.08)

@@ -178,3 +178,9 @@ def test_two_models_are_compared_on_the_same_terms_in_either_order(rng):
     assert ours.scores["nll"].gain.value == pytest.approx(-theirs.scores["nll"].gain.value)
     assert (ours.verdict[0].answer, theirs.verdict[0].answer) == ("No, it is worse.", "Yes.")
     assert "log-likelihood" in ours.verdict[0].details[0]
+    reads_w = mdn().fit(table, "y")
+    gains = [
+        metrics.evaluate(first, table, "y", against=second).scores["nll"].gain.value
+        for first, second in [(reads_w, weighted), (weighted, reads_w)]
+    ]
+    assert gains[0] == pytest.approx(-gains[1])

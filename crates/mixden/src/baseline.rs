@@ -16,6 +16,8 @@ use crate::{Result, Split};
 const BASELINE_ROWS: usize = 100_000;
 /// The most that a fold's loss counts in a choice, or one with an odd group would decide alone.
 const MOST_SAY: f64 = 0.25;
+/// A smaller mixture that loses this much on its own rows misses a regime, which one fold may hold.
+const MOST_LOST: f64 = 0.25;
 const FOLDS: usize = 5;
 
 impl Fitting<'_> {
@@ -36,16 +38,27 @@ impl Fitting<'_> {
     /// they can teach, so cross-validation says how many components to have.
     pub fn baseline_settings(self, min_scale: f64, task: Task) -> Result<Settings> {
         let full = Settings::baseline(&self.problem.facts(self.rows.len()), min_scale);
-        let (observed, rows) = (&self.problem.data.observed, &evenly(self.rows, BASELINE_ROWS));
+        let observed = &self.problem.data.observed;
+        if !observed.has_clusters() || full.n_centers == 1 {
+            return Ok(full);
+        }
+        let rows = &evenly(self.rows, BASELINE_ROWS);
         let rng = &mut Seed(full.random_state).stream(Stream::Folds);
-        let splits = (observed.has_clusters() && full.n_centers > 1)
-            .then(|| holdouts(observed, rows, FOLDS, 1.0 / FOLDS as f64, rng));
-        let Some(Ok(splits)) = splits else { return Ok(full) };
+        let Ok(splits) = holdouts(observed, rows, FOLDS, 1.0 / FOLDS as f64, rng) else {
+            return Ok(full);
+        };
         let folds = Vec::from_iter(splits.iter().map(|split| &split.test[..]));
         let sample = Fitting { rows, ..self };
+        let seen_loss = |settings: &Settings| {
+            sample.baseline(settings, task).map(|baseline| sample.loss(&baseline, rows))
+        };
+        let highest = seen_loss(&full)? + MOST_LOST;
         let mut best = (sample.blind_losses(&full, &folds, task)?, full.clone());
         for n_centers in (1..=full.n_centers.ilog2()).map(|halvings| full.n_centers >> halvings) {
             let settings = Settings { n_centers, ..full.clone() };
+            if seen_loss(&settings)? > highest {
+                break;
+            }
             let losses = sample.blind_losses(&settings, &folds, task)?;
             let gain = |(old, new): (&f64, &f64)| (old - new).clamp(-MOST_SAY, MOST_SAY);
             if best.0.iter().zip(&losses).map(gain).sum::<f64>() > 0.0 {

@@ -110,18 +110,16 @@ impl Model {
     /// the two are judged on the same terms whichever comes first.
     pub fn with_roles_of(&self, other: &Self) -> Result<Self> {
         let (own, theirs) = (self.schema.roles().clone(), other.schema.roles().clone());
-        let is_free = |name: &String| {
-            self.schema.inputs().iter().all(|input| input.name != *name)
-                && ![&own.time, &own.group].contains(&&Some(name.clone()))
-        };
-        self.with_roles(&Roles {
+        let is_free = |name: &String| ![&own.time, &own.group].contains(&&Some(name.clone()));
+        let roles = Roles {
             time: own.time.clone().or(theirs.time.filter(is_free)),
             group: own.group.clone().or(theirs.group.filter(is_free)),
             weight: own.weight.or(theirs.weight),
             right_censored: own.right_censored.or(theirs.right_censored),
             left_censored: own.left_censored.or(theirs.left_censored),
             ..own
-        })
+        };
+        Ok(Self { schema: self.schema.with_any_roles(&roles)?, ..self.clone() })
     }
 
     /// The targets' bounds, point masses and grid.

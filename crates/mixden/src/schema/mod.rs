@@ -47,7 +47,18 @@ impl Schema {
 
     /// This schema, for a table in which other columns give the weights, times, groups or censoring.
     pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
-        let Roles { targets, mut ignore, categorical, .. } = self.roles.clone();
+        let schema = self.with_any_roles(roles)?;
+        let is_input = |name: &str| self.inputs.iter().any(|input| input.name == name);
+        if let Some((name, role)) = schema.roles.reserved().find(|(name, _)| is_input(name)) {
+            let problem = format!("is an input of the model, and can't be {role}");
+            return Err(Error::column(name, problem));
+        }
+        Ok(schema)
+    }
+
+    /// The same, but an input may have a role too.
+    pub(crate) fn with_any_roles(&self, roles: &Roles) -> Result<Self> {
+        let Roles { targets, mut ignore, mut categorical, .. } = self.roles.clone();
         if roles.targets != targets {
             let problem = format!(
                 "the model predicts `{}`, and can't go on with other targets",
@@ -55,17 +66,12 @@ impl Schema {
             );
             return Err(Error::BadTable(problem));
         }
-        let roles = Roles { ignore: Vec::new(), categorical, ..roles.clone() };
-        ignore.retain(|name| roles.reserved().all(|(other, _)| other != name));
-        let roles = Roles { ignore, ..roles };
+        let roles = Roles { ignore: Vec::new(), ..roles.clone() };
+        let has_no_role = |name: &String| roles.reserved().all(|(other, _)| other != name);
+        ignore.retain(has_no_role);
+        categorical.retain(|name| has_no_role(name) || roles.group.as_ref() == Some(name));
+        let roles = Roles { ignore, categorical, ..roles };
         roles.check()?;
-        let is_input = |name: &str| self.inputs.iter().any(|input| input.name == name);
-        if let Some((name, role)) = roles.reserved().find(|(name, _)| is_input(name)) {
-            return Err(Error::column(
-                name,
-                format!("is an input of the model, and can't be {role}"),
-            ));
-        }
         Ok(Self { roles, ..self.clone() })
     }
 
