@@ -2,10 +2,11 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::{ChiSquared, Exp1, StandardNormal};
-use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::batch::check_size;
 use crate::component::Component;
+use crate::numeric::seed::mix_seed;
 use crate::{Distribution, Error, Family, Memory};
 
 /// The draws behind a quantity of several targets that has to be estimated.
@@ -41,10 +42,8 @@ impl Draws {
 
     fn stream(self, index: usize) -> Xoshiro256PlusPlus {
         // Hashing the seed keeps (seed, row + 1) apart from (seed + 1, row).
-        let base: u64 = SplitMix64::seed_from_u64(self.seed).random();
-        Xoshiro256PlusPlus::seed_from_u64(
-            base.wrapping_add(self.first_row).wrapping_add(index as u64),
-        )
+        let row = self.first_row.wrapping_add(index as u64);
+        Xoshiro256PlusPlus::seed_from_u64(mix_seed(self.seed).wrapping_add(row))
     }
 }
 

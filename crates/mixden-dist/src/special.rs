@@ -30,6 +30,14 @@ pub(crate) fn ln_gamma_excess(a: f64, b: f64) -> f64 {
     (a + b - 0.5) * (b / a).ln_1p() - b + stirling_remainder(a + b) - stirling_remainder(a)
 }
 
+/// ψ(x) for x ≥ 1, to within 4e-8: six steps of the recurrence, then the asymptotic series.
+pub fn digamma(x: f64) -> f64 {
+    let far = x + 6.0;
+    let inverse_square = far.powi(-2);
+    let series = far.ln() - 0.5 / far - inverse_square * (1.0 / 12.0 - inverse_square / 120.0);
+    series - (0..6).map(|step| 1.0 / (x + f64::from(step))).sum::<f64>()
+}
+
 /// ln(1 + eˣ).
 pub fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()

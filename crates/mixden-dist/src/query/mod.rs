@@ -1,0 +1,3 @@
+//! The queries of a distribution.
+
+pub(crate) mod list;
