@@ -3,12 +3,12 @@
 #![no_main]
 
 // The parsers need nothing else of their crate, whose Parquet and Excel readers are slow to build.
-#[path = "../crates/mixden-table/src/parse/date.rs"]
+#[path = "../crates/mixden-data/src/files/parse/date.rs"]
 mod date;
-#[path = "../crates/mixden-table/src/parse/number.rs"]
+#[path = "../crates/mixden-data/src/files/parse/number.rs"]
 mod number;
 #[allow(dead_code)]
-#[path = "../crates/mixden-table/src/options.rs"]
+#[path = "../crates/mixden-data/src/files/options.rs"]
 mod options;
 
 use options::{DateOrder, DecimalMark};

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use mixden::{Column, Frame, MISSING_CODE, Model, Result};
-use mixden_table::{Cells, Selection};
+use mixden_data::files::{Cells, Selection};
 
 use crate::show;
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use mixden::{ColumnKind, Model, Roles};
-use mixden_table::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
+use mixden_data::files::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
 
 use crate::output;
 

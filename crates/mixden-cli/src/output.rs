@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use mixden::{AtomicFile, Model, Schema};
-use mixden_table::{Cells, Chunk, Format, Selection, Table, Writer};
+use mixden_data::files::{Cells, Chunk, Format, Selection, Table, Writer};
 use same_file::Handle;
 
 use crate::interrupt::{self, Delay};

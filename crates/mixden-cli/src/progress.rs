@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use mixden::{Frame, Observer, Progress, Source};
-use mixden_table::Selection;
+use mixden_data::files::Selection;
 
 /// The stage of a fit whose progress only the table knows.
 pub const READING: &str = "reading";

@@ -1,7 +1,7 @@
 //! The columns that `predict` can write: the name of each, and the query behind it.
 
 use mixden::{Distribution, Tail, dist};
-use mixden_table::Cells;
+use mixden_data::files::Cells;
 
 /// A summary of a distribution that takes no argument.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

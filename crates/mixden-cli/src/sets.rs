@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 use mixden::dist::Mode;
 use mixden::{Calibration, Distribution, Error, Frame, Model};
-use mixden_table::{Cells, Want};
+use mixden_data::files::{Cells, Want};
 
 use crate::commands::predict::probability;
 use crate::input::Wanted;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use mixden::{Calibration, Config, Data, Model, Observer, Roles, Scaling, Schema, Source};
-use mixden_table::{Selection, Table, Want};
+use mixden_data::files::{Selection, Table, Want};
 
 use crate::commands::conformalize::conformalize;
 use crate::examples::examples;

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use crate::config::Settings;
-use crate::data::{holdouts, sample::evenly};
 use crate::ensemble::Ensemble;
 use crate::head::Head;
 use crate::members::Fitting;
@@ -11,6 +10,7 @@ use crate::network::{Architecture, Network};
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 use crate::{Result, Split};
+use mixden_data::{empirical::sample::evenly, split::holdouts};
 
 /// The most rows that it is fitted to.
 const BASELINE_ROWS: usize = 100_000;

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use crate::data::sample::evenly;
 use crate::members::{Fitted, Fitting};
 use crate::problem::Problem;
 use crate::progress::{Task, supervise};
 use crate::{Config, Curve, Data, Error, Model, Observer, Result, Summary, Validation};
+use mixden_data::empirical::sample::evenly;
 
 /// The options that fix what a model's weights mean, and so can't change when training goes on.
 const STRUCTURE: [&str; 17] = [

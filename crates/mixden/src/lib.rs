@@ -22,15 +22,12 @@
 //! # Ok::<(), mixden::Error>(())
 //! ```
 
-mod atomic;
 mod baseline;
 mod centers;
 mod config;
 mod data;
 mod ensemble;
-mod error;
 mod fit;
-mod frame;
 mod head;
 pub mod limits;
 mod members;
@@ -40,27 +37,27 @@ mod plan;
 mod problem;
 mod progress;
 mod recipe;
-mod schema;
 mod search;
 mod seed;
 mod target;
 mod train;
 
-pub use atomic::AtomicFile;
 pub use config::{
     AutoOr, CenterSampling, Config, CovarianceType, ModelKind, Optimizer, OptionInfo, Recipe,
     Support,
 };
-pub use data::{Data, Dataset, InputLayout, Inputs, Observed, Roles, Split, find_name, fold_name};
-pub use error::{Error, Result};
+pub use data::Data;
 pub use fit::{Report, fit};
-pub use frame::{Column, Frame, MISSING_CODE, Source};
+pub use mixden_data::{
+    AtomicFile, CellCount, Column, ColumnKind, Dataset, Error, Frame, Input, InputLayout, Inputs,
+    MISSING_CODE, Observed, Result, Roles, Scaling, Schema, Slots, Source, Split, find_name,
+    fold_name, show_date,
+};
 pub use mixden_dist::{self as dist, Distribution, Family, Tail};
 pub use mixden_kernel::Activation;
 pub use model::{Batch, Calibration, FORMAT_VERSION, Model, Score, Summary, Validation};
 pub use plan::Plan;
 pub use progress::{Observer, Progress, Silent, thread_pool};
-pub use schema::{CellCount, ColumnKind, Input, Scaling, Schema, Slots, show_date};
 pub use search::{Folds, Search, Trial, Tuned, cross_validate, expand_grid, tune};
 pub use target::TargetChoice;
 pub use train::Curve;

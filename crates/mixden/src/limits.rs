@@ -1,39 +1,8 @@
 //! Sizes past which a request is refused at once. All are well above real use.
 
+pub use mixden_data::limits::{COLUMNS, HEADER_BYTES, Limit, ROW_MEMORY, ROWS, TARGETS};
 use mixden_dist::Memory;
 
-use crate::{Error, Result};
-
-/// The largest value allowed for something, with advice for those who exceed it.
-#[derive(Clone, Copy, Debug)]
-pub struct Limit {
-    /// What is counted.
-    pub what: &'static str,
-    /// The largest count allowed.
-    pub most: usize,
-    advice: &'static str,
-}
-
-impl Limit {
-    const fn new(what: &'static str, most: usize, advice: &'static str) -> Self {
-        Self { what, most, advice }
-    }
-
-    /// Refuses a count above the limit.
-    pub fn check(&self, found: usize) -> Result<()> {
-        if found <= self.most {
-            return Ok(());
-        }
-        Err(Error::Limit { what: self.what.into(), found, limit: self.most, advice: self.advice })
-    }
-}
-
-/// Columns in a table.
-pub const COLUMNS: Limit = Limit::new("the number of columns", 20_000, "leave some out");
-/// Rows in a training table or in one chunk.
-pub const ROWS: Limit = Limit::new("the number of rows", 4_000_000_000, "use a sample of them");
-/// Targets of one model.
-pub const TARGETS: Limit = Limit::new("the number of targets", 256, "fit several models");
 /// Components of an MDN, or centres of a KMN.
 pub const CENTERS: Limit = Limit::new("`n_centers`", 5_000, "ask for fewer");
 /// Centres taken by `center_sampling_method = all`.
@@ -70,9 +39,6 @@ pub const WEIGHTS: Limit = Limit::new(
 );
 /// Candidates in a search.
 pub const CANDIDATES: Limit = Limit::new("the number of candidates", 10_000, "use a smaller grid");
-/// Bytes in the header of a model file.
-pub const HEADER_BYTES: Limit =
-    Limit::new("the size of the model's header", 64 << 20, "leave out columns with many levels");
 /// Parameters in the distributions of one call to `predict`: 16 GB of them.
 pub const PREDICTED_VALUES: Limit = Limit::new(
     "the number of parameters in the predicted distributions",
@@ -80,9 +46,6 @@ pub const PREDICTED_VALUES: Limit = Limit::new(
     "predict fewer rows at a time",
 );
 
-/// The memory of a table's rows, once they are encoded.
-pub const ROW_MEMORY: Memory =
-    Memory { what: "holding the table's rows", advice: "use fewer rows or columns at a time" };
 /// The memory of the members' weights and their working copies.
 pub const TRAINING_MEMORY: Memory = Memory {
     what: "training",

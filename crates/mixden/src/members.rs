@@ -3,7 +3,6 @@
 use mixden_kernel::{Buffer, Isa};
 
 use crate::config::Settings;
-use crate::data::{holdouts, latest, show::number};
 use crate::ensemble::Ensemble;
 use crate::head::{Head, Mixture};
 use crate::network::{Architecture, Network};
@@ -13,6 +12,10 @@ use crate::recipe::held_out_share;
 use crate::seed::{Seed, Stream};
 use crate::train::{Evaluator, Job, Trained};
 use crate::{Config, Curve, Error, Result, Split, limits};
+use mixden_data::{
+    split::{holdouts, latest},
+    text::number,
+};
 
 const FEWEST_ROWS_TO_SPLIT: usize = 5;
 

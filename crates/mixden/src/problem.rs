@@ -6,7 +6,6 @@ use std::sync::Arc;
 use mixden_dist::{Censoring, TargetSpace};
 
 use crate::config::Settings;
-use crate::data::counts::{Counted, Thickened};
 use crate::head::Targets;
 use crate::progress::Watched;
 use crate::recipe::Facts;
@@ -14,6 +13,7 @@ use crate::{
     Config, Data, Dataset, Error, Model, Observer, Recipe, Result, Roles, Schema, Source, Summary,
     target,
 };
+use mixden_data::rows::counts::{Counted, Thickened};
 
 /// Everything that all the networks of a fit or a search share.
 pub(crate) struct Problem {
@@ -183,37 +183,4 @@ fn read_validation(schema: &Schema, space: &TargetSpace, source: &dyn Source) ->
     }
     target::check(space, &dataset, &schema.roles().targets)?;
     Ok(dataset)
-}
-
-impl Dataset {
-    /// Adds rows that are only ever scored, and so need no times or groups.
-    fn append(&mut self, other: Self) {
-        fn join<T: Copy>(
-            all: &mut Option<Vec<T>>,
-            added: Option<Vec<T>>,
-            rows: [usize; 2],
-            usual: T,
-        ) {
-            if all.is_some() || added.is_some() {
-                let all = all.get_or_insert_with(|| vec![usual; rows[0]]);
-                all.extend(added.unwrap_or_else(|| vec![usual; rows[1]]));
-            }
-        }
-        let rows = [self.inputs.rows, other.inputs.rows];
-        join(&mut self.observed.weights, other.observed.weights, rows, 1.0);
-        if let Some(weights) = &mut self.observed.weights {
-            // Weights are later divided by their mean, which the added rows must not move.
-            let (own, added) = weights.split_at_mut(rows[0]);
-            let mean = |weights: &[f64]| {
-                weights.iter().map(|weight| weight / weights.len() as f64).sum::<f64>()
-            };
-            let (own_mean, added_mean) = (mean(own), mean(added));
-            added.iter_mut().for_each(|weight| *weight = *weight / added_mean * own_mean);
-        }
-        join(&mut self.observed.censoring, other.observed.censoring, rows, Censoring::None);
-        self.observed.targets.extend(other.observed.targets);
-        self.inputs.numeric.extend(other.inputs.numeric);
-        self.inputs.codes.extend(other.inputs.codes);
-        self.inputs.rows += other.inputs.rows;
-    }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use mixden::Model;
-use mixden_table::Table;
+use mixden_data::files::Table;
 
 use crate::input::{self, ModelAndTable};
 use crate::output;

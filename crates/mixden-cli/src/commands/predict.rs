@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mixden::{Distribution, Model, Tail};
-use mixden_table::Cells;
+use mixden_data::files::Cells;
 
 use crate::input::{self, ModelAndTable};
 use crate::output::{self, RowFlags, Rows};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mixden::Model;
-use mixden_table::{Cells, Chunk};
+use mixden_data::files::{Cells, Chunk};
 
 use crate::input::{self, ModelAndTable};
 use crate::output::{Emit, RowFlags, Rows};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mixden_table::Want;
+use mixden_data::files::Want;
 use mixden_trust::{Shuffles, compare, evaluate, permutation_importance};
 
 use crate::input::{self, ModelAndTable};

@@ -2,10 +2,10 @@
 
 use super::{Head, Kmn, Mdn, Mixture, ScaleRange};
 use crate::config::Settings;
-use crate::data::spread::extremes;
 use crate::problem::Problem;
 use crate::seed::{Seed, Stream};
 use crate::{ModelKind, Recipe, Result, centers};
+use mixden_data::empirical::spread::extremes;
 
 impl Head {
     pub fn new(settings: &Settings, problem: &Problem, rows: &[u32], seed: Seed) -> Result<Self> {

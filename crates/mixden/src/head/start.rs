@@ -9,8 +9,8 @@ use mixden_kernel::{Buffer, Isa, Matrix};
 
 use super::mdn::LEAST_DOF;
 use super::{Head, HeadScratch, LossRequest, Mdn, Mixture, Targets, TileTargets};
-use crate::data::sample::evenly;
 use crate::network::TILE_ROWS;
+use mixden_data::empirical::sample::evenly;
 
 /// Rows that place an MDN's components, and that weigh a KMN's kernels.
 const PLACING_ROWS: usize = 32_768;

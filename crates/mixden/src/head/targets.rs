@@ -5,7 +5,7 @@ use mixden_kernel::{Buffer, Isa, Noise};
 
 use super::group::MOST_ROWS;
 use crate::Observed;
-use crate::data::spread::extremes;
+use mixden_data::empirical::spread::extremes;
 
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;

@@ -1,9 +1,9 @@
 //! The rows of a table that can be scored, with their predictions, a batch at a time.
 
-use mixden_dist::{Censoring, Distribution};
+use mixden_dist::Distribution;
 
 use super::Model;
-use crate::{Error, Frame, Inputs, Observed, Result, Source};
+use crate::{Error, Frame, Observed, Result, Source};
 
 /// Some rows that have a target and some weight.
 pub struct Batch<'a> {
@@ -44,50 +44,5 @@ impl Model {
             Ok(())
         })?;
         if used == 0 { Err(Error::no_usable_rows()) } else { Ok(without_target) }
-    }
-}
-
-fn select<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Vec<T> {
-    rows.iter().flat_map(|row| &values[row * width..][..width]).copied().collect()
-}
-
-impl Inputs {
-    /// The given rows, in the given order.
-    pub fn select(&self, rows: &[usize]) -> Self {
-        let width = |values: usize| values / self.rows.max(1);
-        Self {
-            rows: rows.len(),
-            numeric: select(&self.numeric, width(self.numeric.len()), rows),
-            codes: select(&self.codes, width(self.codes.len()), rows),
-        }
-    }
-}
-
-impl Observed {
-    /// The given rows, in the given order.
-    pub fn select(&self, rows: &[usize]) -> Self {
-        Self {
-            dims: self.dims,
-            targets: select(&self.targets, self.dims, rows),
-            weights: self.weights.as_ref().map(|values| select(values, 1, rows)),
-            censoring: self.censoring.as_ref().map(|values| select(values, 1, rows)),
-            times: self.times.as_ref().map(|values| select(values, 1, rows)),
-            groups: self.groups.as_ref().map(|values| select(values, 1, rows)),
-        }
-    }
-
-    /// The rows that have a target and some weight.
-    pub fn usable_rows(&self) -> Vec<usize> {
-        (0..self.rows()).filter(|&row| self.has_target(row) && self.weight(row) > 0.0).collect()
-    }
-
-    /// Whether the rows have times or groups, and so may not be independent.
-    pub(crate) fn has_clusters(&self) -> bool {
-        self.times.is_some() || self.groups.is_some()
-    }
-
-    /// The rows whose target is only a limit.
-    pub fn censored_rows(&self) -> impl Iterator<Item = usize> {
-        (0..self.rows()).filter(|&row| self.censoring_of(row) != Censoring::None)
     }
 }

@@ -7,8 +7,8 @@
 use mixden_dist::{Distribution, Draws, Region};
 
 use super::Model;
-use crate::data::counts::of_cases;
 use crate::{Error, Frame, Result, Schema, Source};
+use mixden_data::rows::counts::of_cases;
 
 /// Sets grow by this share, so that rounding can't shut out a count that ties with the threshold.
 const SLACK: f64 = 1e-11;

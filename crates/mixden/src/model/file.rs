@@ -150,7 +150,9 @@ impl Model {
             return Err(bad(format!("there is no format {format}")));
         }
         config.check().map_err(bad)?;
-        schema.validate()?;
+        let offered = schema.offered().into_iter().map(String::from).collect();
+        let (roles, inputs) = (schema.roles().clone(), schema.inputs().to_vec());
+        let schema = Schema::from_parts(roles, inputs, schema.left_out().to_vec(), offered)?;
         space.validate().map_err(bad)?;
         let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
         let ensembles =

@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Model;
-use crate::data::show::number;
 use crate::head::Mixture;
+use mixden_data::text::number;
 
 /// Lists in the text stop after this many items.
 const MOST_LISTED: usize = 12;

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::problem::Problem;
 use crate::progress::supervise;
 use crate::seed::{Seed, Stream};
-use crate::{Config, Data, Error, Model, Observer, Report, Result, Split, data, limits};
+use crate::{Config, Data, Error, Model, Observer, Report, Result, Split, limits};
 pub use grid::expand_grid;
 use race::{Entrant, Race};
 
@@ -162,7 +162,7 @@ impl Folds {
     fn splits(&self, problem: &Problem, seed: Seed) -> Result<Vec<Split>> {
         let given = match self {
             Self::Count(count) => {
-                return data::folds(
+                return mixden_data::split::folds(
                     &problem.data.observed,
                     &problem.all_training_rows(),
                     *count,

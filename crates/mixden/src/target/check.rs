@@ -3,8 +3,8 @@
 use mixden_dist::{Censoring, Observation, TargetSpace};
 
 use super::resolution;
-use crate::data::Dataset;
 use crate::{Error, Result};
+use mixden_data::Dataset;
 
 /// Fails on the first row to which every distribution on `space` gives zero probability.
 pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Result<()> {

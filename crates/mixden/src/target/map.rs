@@ -2,9 +2,9 @@
 
 use mixden_dist::{TargetMap, TargetSpace};
 
-use crate::data::Observed;
-use crate::data::sample::Sample;
-use crate::data::spread::{self, Bulk, Weighted};
+use mixden_data::Observed;
+use mixden_data::empirical::sample::Sample;
+use mixden_data::empirical::spread::{self, Bulk, Weighted};
 
 /// Rows to which a map is fitted.
 const SAMPLE_SIZE: usize = 32_768;

@@ -4,8 +4,8 @@ use mixden_dist::{Grid, MAX_POINT_MASSES};
 
 use super::support::Bounds;
 use super::values::Values;
-use crate::data::show::{exactly, percent};
 use crate::{Error, Result};
+use mixden_data::text::{exactly, percent};
 
 /// The share of the rows, and the number, that an inferred point mass needs.
 const LEAST_SHARE: f64 = 0.002;

@@ -9,10 +9,10 @@ mod values;
 
 use mixden_dist::{Censoring, TargetMap, TargetSpace};
 
-use crate::data::Dataset;
-use crate::data::show::number;
 use crate::{AutoOr, Error, Result, Support};
 pub(crate) use check::check;
+use mixden_data::Dataset;
+use mixden_data::text::number;
 use values::Values;
 
 /// The kind of each target, and why it was chosen.

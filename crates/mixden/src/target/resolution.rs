@@ -3,8 +3,8 @@
 use mixden_dist::Grid;
 
 use super::values::Values;
-use crate::data::show::number;
 use crate::{AutoOr, Error, Result};
+use mixden_data::text::number;
 
 /// A grid is coarse if three quarters of the values lie within this many steps of the median.
 const COARSE_STEPS: f64 = 20.0;

@@ -4,9 +4,9 @@ use mixden_dist::{Grid, TargetMap};
 
 use super::resolution;
 use super::values::Values;
-use crate::data::show::{number, percent};
-use crate::data::spread::Bulk;
 use crate::{Error, Result, Support};
+use mixden_data::empirical::spread::Bulk;
+use mixden_data::text::{number, percent};
 
 /// The only upper bounds that are inferred for positive values: those of shares and of percentages.
 const UPPER_BOUNDS: [f64; 2] = [1.0, 100.0];

@@ -2,8 +2,8 @@
 
 use mixden_dist::Censoring;
 
-use crate::data::Observed;
-use crate::data::spread::Bulk;
+use mixden_data::Observed;
+use mixden_data::empirical::spread::Bulk;
 
 /// Evenly spaced values from which the median and the reach are taken.
 const BULK_VALUES: usize = 65_536;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Job;
 use crate::Recipe;
-use crate::data::sample::evenly;
+use mixden_data::empirical::sample::evenly;
 
 const SAMPLE_ROWS: usize = 200_000;
 /// The standard deviation to which a rare input is magnified.

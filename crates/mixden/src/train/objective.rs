@@ -5,12 +5,12 @@ use rand::Rng;
 use rayon::prelude::*;
 
 use super::Job;
-use crate::data::sample::evenly;
 use crate::head::{HeadScratch, LossRequest, Targets, TileTargets};
 use crate::network::{Network, OutputLayer, Perturbation, TILE_ROWS, Transposes, Workspace};
 use crate::progress::Task;
 use crate::seed::Stream;
 use crate::{Inputs, Result};
+use mixden_data::empirical::sample::evenly;
 
 /// The multiply-adds of a forward pass that repay handing part of a batch to another thread.
 const SHARD_WORK: usize = 6_000_000;

@@ -1,0 +1,4 @@
+//! Samples of a column's values, and their quantiles and spread.
+
+pub mod sample;
+pub mod spread;

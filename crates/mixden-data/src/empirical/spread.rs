@@ -1,0 +1,89 @@
+//! The centre and spread of a set of values, with wild ones kept from dominating.
+
+use std::cmp::Ordering;
+
+/// The level of the quantile that gives [`Bulk::reach`]; up to a quarter of the values may be wild.
+const REACH_LEVEL: f64 = 0.75;
+
+/// A value and its positive weight.
+pub type Weighted = (f64, f64);
+
+/// Where most of a set of values lie.
+#[derive(Clone, Copy, Debug)]
+pub struct Bulk {
+    pub median: f64,
+    /// A typical distance from the median, among values that differ from it: 1.15 σ for a normal
+    /// distribution, and 0 only for a constant.
+    pub reach: f64,
+}
+
+impl Bulk {
+    /// `sorted` is ascending and not empty.
+    pub fn of(sorted: &[Weighted]) -> Self {
+        let median = quantile(sorted, 0.5);
+        Self { median, reach: distance_quantile(sorted, median, REACH_LEVEL) }
+    }
+
+    /// The mean and standard deviation of the values within `reaches` of the median.
+    pub fn trimmed(&self, values: &[Weighted], reaches: f64) -> (f64, f64) {
+        self.moments(self.offsets(values).filter(|(offset, _)| offset.abs() <= reaches))
+    }
+
+    /// The mean and standard deviation, with values pulled in to `reaches` from the median.
+    pub fn winsorised(&self, values: &[Weighted], reaches: f64) -> (f64, f64) {
+        self.moments(self.offsets(values).map(|(offset, w)| (offset.clamp(-reaches, reaches), w)))
+    }
+
+    /// A value in reaches from the median, where squares neither overflow nor cancel.
+    pub fn offset(&self, value: f64) -> f64 {
+        (value - self.median) / self.reach.max(f64::MIN_POSITIVE)
+    }
+
+    fn offsets(&self, values: &[Weighted]) -> impl Iterator<Item = Weighted> + Clone {
+        values.iter().map(|&(value, weight)| (self.offset(value), weight))
+    }
+
+    fn moments(&self, offsets: impl Iterator<Item = Weighted> + Clone) -> (f64, f64) {
+        let total: f64 = offsets.clone().map(|(_, weight)| weight).sum();
+        let mean = offsets.clone().map(|(offset, weight)| offset * weight).sum::<f64>() / total;
+        let squares: f64 = offsets.map(|(offset, weight)| (offset - mean).powi(2) * weight).sum();
+        (self.median + mean * self.reach, (squares / total).sqrt() * self.reach)
+    }
+}
+
+/// A quantile of the distances from `center` of the values that differ from it, or 0 if none do.
+pub fn distance_quantile(values: &[Weighted], center: f64, level: f64) -> f64 {
+    let others = values.iter().filter(|(value, _)| *value != center);
+    let mut distances: Vec<_> = others.map(|&(value, w)| ((value - center).abs(), w)).collect();
+    // From sorted values they form two runs, which the stable sort only has to merge.
+    distances.sort_by(order);
+    match distances.len() {
+        0 => 0.0,
+        1 => distances[0].0,
+        // The farthest value is never the answer, however few the others are.
+        count => quantile(&distances[..count - 1], level),
+    }
+}
+
+/// The least value and the greatest.
+pub fn extremes(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::MAX, f64::MIN), |(least, most), &z| (z.min(least), z.max(most)))
+}
+
+pub fn sort(values: &mut [Weighted]) {
+    values.sort_unstable_by(order);
+}
+
+fn order(a: &Weighted, b: &Weighted) -> Ordering {
+    a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
+}
+
+/// The least value with at least `level` of the weight at or below it.
+pub fn quantile(sorted: &[Weighted], level: f64) -> f64 {
+    let mut remaining = level * sorted.iter().map(|(_, weight)| weight).sum::<f64>();
+    let reached = sorted.iter().find(|(_, weight)| {
+        remaining -= weight;
+        remaining <= 0.0
+    });
+    reached.or(sorted.last()).map_or(f64::NAN, |(value, _)| *value)
+}

@@ -1,0 +1,171 @@
+//! Some columns of a table, with their kinds settled, read in chunks.
+
+use std::ops::ControlFlow;
+
+use crate::{Column, Error, Frame, Result, Source};
+use rayon::prelude::*;
+
+use crate::files::convert::{Conversion, Kind};
+use crate::files::read::Batch;
+use crate::files::survey::survey;
+use crate::files::totals::Totals;
+use crate::files::{Cells, Table};
+
+/// A chunk holds about this many cells, which keeps it in the processor's cache.
+const CHUNK_CELLS: usize = 1 << 18;
+const LEAST_CHUNK_ROWS: usize = 256;
+
+/// The kind of column that a caller needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Want {
+    /// Whatever the cells hold.
+    #[default]
+    Any,
+    /// Numbers; a column of true and false gives 1 and 0.
+    Number,
+    /// Dates.
+    Date,
+    /// Levels, whatever they look like.
+    Text,
+}
+
+/// Some rows of a [`Selection`].
+pub struct Chunk {
+    /// The selected columns.
+    pub frame: Frame,
+    /// The kept columns, as the file holds them.
+    pub kept: Vec<Cells>,
+    /// The share of the file read so far.
+    pub fraction: f64,
+}
+
+/// Columns of a [`Table`]. The others are never parsed, so nothing in them can be an error.
+pub struct Selection<'a> {
+    table: &'a Table,
+    conversions: Vec<Conversion>,
+    /// The converted columns, and then the kept ones.
+    positions: Vec<usize>,
+    blanks: Vec<String>,
+    chunk_rows: usize,
+}
+
+impl Table {
+    /// Settles how to read the columns at the given positions, from as many rows as that takes.
+    pub fn select(&self, columns: &[(usize, Want)]) -> Result<Selection<'_>> {
+        let (positions, wants): (Vec<_>, Vec<_>) = columns.iter().copied().unzip();
+        self.check_unique(&positions)?;
+        let kinds = survey(self, &positions, &wants).map_err(|error| self.locate(error))?;
+        let conversion = |(&(position, want), kind): (&(usize, Want), _)| Conversion {
+            name: self.names()[position].clone(),
+            kind,
+            is_inferred: want == Want::Any,
+            is_typed: self.is_typed(),
+        };
+        let conversions = columns.iter().zip(kinds).map(conversion).collect();
+        let chunk_rows = (CHUNK_CELLS / positions.len().max(1)).max(LEAST_CHUNK_ROWS);
+        Ok(Selection { table: self, conversions, positions, blanks: Vec::new(), chunk_rows })
+    }
+
+    fn check_unique(&self, positions: &[usize]) -> Result<()> {
+        let mut sorted: Vec<&String> = self.names().iter().collect();
+        sorted.sort_unstable();
+        let is_repeated = |name: &&String| {
+            sorted.get(sorted.partition_point(|other| other < name) + 1) == Some(name)
+        };
+        match positions.iter().map(|&position| &self.names()[position]).find(is_repeated) {
+            Some(name) => Err(self.locate(Error::BadColumn {
+                column: name.clone(),
+                problem: "two columns have this name".into(),
+            })),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Selection<'_> {
+    /// Also passes on the columns at these positions, unparsed, as [`Chunk::kept`].
+    pub fn keeping(mut self, positions: &[usize]) -> Result<Self> {
+        self.table.check_unique(positions)?;
+        self.positions.extend(positions);
+        Ok(self)
+    }
+
+    /// Adds columns of gaps, to stand in for columns that must be named but never read.
+    pub fn with_blanks(self, blanks: Vec<String>) -> Self {
+        Self { blanks, ..self }
+    }
+
+    /// The name and the settled kind of each selected column.
+    pub fn kinds(&self) -> impl Iterator<Item = (&str, Want)> {
+        self.conversions.iter().map(|conversion| {
+            let want = match conversion.kind {
+                Kind::Number(_) | Kind::Boolean => Want::Number,
+                Kind::Date(_) => Want::Date,
+                Kind::Text => Want::Text,
+            };
+            (conversion.name.as_str(), want)
+        })
+    }
+
+    /// Puts no more than `rows` rows in a chunk.
+    pub fn in_chunks_of(self, rows: usize) -> Self {
+        Self { chunk_rows: rows.clamp(1, self.chunk_rows), ..self }
+    }
+
+    /// Passes each chunk to `visit`, until it breaks. A table with no rows has one empty chunk.
+    ///
+    /// The next chunk is read meanwhile, on the current rayon pool.
+    pub fn visit(&self, visit: impl FnMut(Chunk) -> Result<ControlFlow<()>>) -> Result<()> {
+        self.visit_chunks(visit).map_err(|error| self.table.locate(error))
+    }
+
+    fn visit_chunks(&self, mut visit: impl FnMut(Chunk) -> Result<ControlFlow<()>>) -> Result<()> {
+        let mut batches = self.table.batches(&self.positions)?;
+        let mut batch = batches.read(self.chunk_rows)?;
+        let (mut first_row, mut totals) = (0, Totals::default());
+        loop {
+            let (rows, mut next) = (batch.rows, None);
+            let flow = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| next = Some(batches.read(self.chunk_rows)));
+                let chunk = self.convert(batch, first_row)?;
+                if !self.table.is_typed() {
+                    totals.add(&chunk.frame);
+                }
+                visit(chunk)
+            })?;
+            first_row += rows;
+            match next.filter(|_| flow.is_continue()).transpose()? {
+                Some(next) if next.rows > 0 => batch = next,
+                Some(_) => return totals.check(),
+                None => return Ok(()),
+            }
+        }
+    }
+
+    fn convert(&self, mut batch: Batch, first_row: usize) -> Result<Chunk> {
+        let kept = batch.columns.split_off(self.conversions.len());
+        let converted =
+            self.conversions.par_iter().zip(&batch.columns).map(|(conversion, cells)| {
+                Ok((conversion.name.as_str(), conversion.apply(cells, first_row)?))
+            });
+        // Collected in order first, so that the error doesn't depend on which thread was quicker.
+        let mut columns = converted.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        let blank = || Column::Numeric(vec![f64::NAN; batch.rows]);
+        columns.extend(self.blanks.iter().map(|name| (name.as_str(), blank())));
+        if columns.is_empty() {
+            // A frame counts its rows by its columns, and a model may have no inputs.
+            columns.push(("", blank()));
+        }
+        Ok(Chunk {
+            frame: Frame::new(columns)?.starting_at(first_row),
+            kept,
+            fraction: batch.fraction,
+        })
+    }
+}
+
+impl Source for Selection<'_> {
+    fn scan(&self, visit: &mut dyn FnMut(&Frame) -> Result<()>) -> Result<()> {
+        self.visit(|chunk| visit(&chunk.frame).map(ControlFlow::Continue))
+    }
+}

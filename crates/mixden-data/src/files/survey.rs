@@ -1,0 +1,252 @@
+//! Settles the kind of each column of text, and how its numbers or dates are spelt.
+//!
+//! A survey reads only as far as it must. A cell further on that doesn't fit what was settled is
+//! an error when it is read, so stopping early never changes a value.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use crate::{CellCount, Error, Result};
+use rayon::prelude::*;
+
+use crate::files::convert::Kind;
+use crate::files::parse::{
+    is_value_gap, number_after_month, parse_boolean, parse_date, parse_number, quoted, trim,
+};
+use crate::files::{Cells, DateOrder, DecimalMark, Table, Texts, Want};
+
+/// Cells that settle the kind of a column.
+const ENOUGH_CELLS: usize = 10_000;
+const BATCH_CELLS: usize = 1 << 17;
+
+/// Evidence between two ways to read a column: point or comma, day first or month first.
+#[derive(Clone, Default)]
+struct Votes {
+    /// Cells that only one of the ways can read.
+    only: [usize; 2],
+    /// The first cell that both read, differently, with its row.
+    doubt: Option<(usize, String)>,
+}
+
+impl Votes {
+    /// Counts a cell, and says whether either way reads it.
+    fn add(&mut self, readings: [Option<f64>; 2], row: usize, cell: &str) -> bool {
+        match readings {
+            [None, None] => return false,
+            [Some(_), None] => self.only[0] += 1,
+            [None, Some(_)] => self.only[1] += 1,
+            [first, second] if first != second && self.doubt.is_none() => {
+                self.doubt = Some((row, quoted(cell)))
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn winner(&self) -> Option<usize> {
+        (self.only != [0, 0]).then(|| usize::from(self.only[1] > self.only[0]))
+    }
+}
+
+/// Cells of one kind in a column.
+#[derive(Clone, Default)]
+struct Count {
+    cells: usize,
+    /// Hashes of the first distinct cells.
+    distinct: HashSet<u64>,
+}
+
+impl Count {
+    fn add(&mut self, cell: &str) {
+        self.cells += 1;
+        if self.distinct.len() < CellCount::MANY {
+            self.distinct.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(cell));
+        }
+    }
+
+    fn outweighs(&self, words: &Self) -> bool {
+        let count = |of: &Self| CellCount { cells: of.cells, distinct: of.distinct.len() };
+        count(self).outweighs(count(words))
+    }
+}
+
+const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
+const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
+
+/// What has been seen of one column.
+#[derive(Default)]
+struct Tally {
+    want: Want,
+    numbers: Count,
+    dates: Count,
+    words: Count,
+    /// The words that are true or false.
+    booleans: usize,
+    marks: Votes,
+    orders: Votes,
+    /// The least and greatest numbers in cells such as `Jan-24`.
+    after_month: Option<(u8, u8)>,
+    /// Whether the file states the column's type, so that there is no spelling to settle.
+    is_typed: bool,
+}
+
+impl Tally {
+    fn add(&mut self, texts: &Texts, first_row: usize, implies_point: bool) {
+        for (row, cell) in (first_row + 1..).zip(texts.iter()) {
+            let Some(cell) = cell.map(trim).filter(|cell| !is_value_gap(cell)) else { continue };
+            let mut numbers = MARKS.map(|mark| parse_number(cell, mark));
+            if implies_point && numbers[0].is_some() && cell.contains('.') {
+                numbers[1] = None;
+            }
+            if self.marks.add(numbers, row, cell) {
+                self.numbers.add(cell);
+            } else if self.orders.add(ORDERS.map(|order| parse_date(cell, order)), row, cell) {
+                self.dates.add(cell);
+                if let Some(number) = number_after_month(cell) {
+                    let (least, most) = self.after_month.unwrap_or((number, number));
+                    self.after_month = Some((least.min(number), most.max(number)));
+                }
+            } else {
+                self.words.add(cell);
+                self.booleans += usize::from(parse_boolean(cell).is_some());
+            }
+        }
+    }
+
+    fn take_type_of(&mut self, cells: &Cells) {
+        self.is_typed = true;
+        self.want = match (self.want, cells) {
+            (Want::Any, Cells::Days(_) | Cells::Times { .. }) => Want::Date,
+            (Want::Any, Cells::Booleans(_)) => Want::Text,
+            (Want::Any, _) => Want::Number,
+            (asked, _) => asked,
+        };
+    }
+
+    /// The kind that was asked for, or else the kind that the cells so far suggest.
+    fn kind(&self) -> Want {
+        match self.want {
+            Want::Any
+                if self.dates.cells > self.numbers.cells && self.dates.outweighs(&self.words) =>
+            {
+                Want::Date
+            }
+            Want::Any if self.numbers.outweighs(&self.words) => Want::Number,
+            Want::Any => Want::Text,
+            asked => asked,
+        }
+    }
+
+    fn is_settled(&self, file: &Spelling) -> bool {
+        let has_enough = self.want != Want::Any
+            || self.numbers.cells + self.dates.cells + self.words.cells >= ENOUGH_CELLS;
+        self.is_typed
+            || has_enough
+                && match self.kind() {
+                    Want::Number => {
+                        let is_seen = self.numbers.cells + self.booleans > 0;
+                        is_seen && self.marks.winner().or(file.mark).is_some()
+                            || self.booleans >= ENOUGH_CELLS
+                    }
+                    Want::Date => {
+                        self.orders.winner().or(file.order).is_some()
+                            || (self.orders.doubt.is_none() && self.dates.cells >= ENOUGH_CELLS)
+                    }
+                    // One word over and over may be a stand-in for numbers that come later.
+                    _ => self.want == Want::Text || self.words.distinct.len() > 1,
+                }
+    }
+
+    fn verdict(&self, name: &str, table: &Table, file: &Spelling) -> Result<Kind> {
+        let settle = |votes: &Votes, file: Option<usize>, problem: &str| match (
+            votes.winner().or(file),
+            &votes.doubt,
+        ) {
+            (None, Some((row, cell))) => Err(Error::BadCell {
+                row: *row,
+                column: name.into(),
+                problem: format!("{cell} {problem}"),
+            }),
+            (way, _) => Ok(way),
+        };
+        // Only days would span a month so closely.
+        if let (Want::Date, Some((1..=3, 28..=31))) = (self.kind(), self.after_month) {
+            let problem = "cells such as \"Jan-28\" may end in a day or in a year; write each \
+                           year in four digits, or name the column with `--categorical`";
+            return Err(Error::BadColumn { column: name.into(), problem: problem.into() });
+        }
+        Ok(match (self.kind(), table.options.decimal, table.options.date_order) {
+            (Want::Number, ..) if self.booleans > self.numbers.cells => Kind::Boolean,
+            (Want::Number, Some(mark), _) => Kind::Number(mark),
+            (Want::Number, None, _) => {
+                let problem = "may have a decimal mark or a mark between thousands, and no other cell settles which; \
+                               pass `--decimal point` or `--decimal comma`";
+                Kind::Number(MARKS[settle(&self.marks, file.mark, problem)?.unwrap_or(0)])
+            }
+            (Want::Date, _, Some(order)) => Kind::Date(Some(order)),
+            (Want::Date, _, None) => {
+                Kind::Date(settle(&self.orders, file.order, DOUBTFUL_DATE)?.map(|way| ORDERS[way]))
+            }
+            _ => Kind::Text,
+        })
+    }
+}
+
+/// What is said of a date that reads both ways.
+pub(crate) const DOUBTFUL_DATE: &str =
+    "may have the day or the month first; pass `--date-order dmy` or `--date-order mdy`";
+
+/// The ways of reading that were given, or on which all the columns with any evidence agree.
+struct Spelling {
+    mark: Option<usize>,
+    order: Option<usize>,
+}
+
+impl Spelling {
+    fn of(table: &Table, tallies: &[Tally]) -> Self {
+        let agreed = |kind: Want, votes: fn(&Tally) -> &Votes| {
+            let mut ways = tallies
+                .iter()
+                .filter(|tally| tally.kind() == kind)
+                .filter_map(|tally| votes(tally).winner());
+            ways.next().filter(|&first| ways.all(|way| way == first))
+        };
+        let given_mark = MARKS.iter().position(|&mark| Some(mark) == table.options.decimal);
+        let given_order = ORDERS.iter().position(|&order| Some(order) == table.options.date_order);
+        Self {
+            mark: given_mark.or_else(|| agreed(Want::Number, |tally| &tally.marks)),
+            order: given_order.or_else(|| agreed(Want::Date, |tally| &tally.orders)),
+        }
+    }
+}
+
+/// How to read each of the given columns.
+pub(crate) fn survey(table: &Table, positions: &[usize], wants: &[Want]) -> Result<Vec<Kind>> {
+    let mut batches = table.batches(positions)?;
+    let mut tallies: Vec<_> =
+        wants.iter().map(|&want| Tally { want, ..Tally::default() }).collect();
+    let mut first_row = 0;
+    let file = loop {
+        let file = Spelling::of(table, &tallies);
+        if tallies.iter().all(|tally| tally.is_settled(&file)) {
+            break file;
+        }
+        let batch = batches.read((BATCH_CELLS / positions.len()).clamp(1, ENOUGH_CELLS))?;
+        tallies.par_iter_mut().zip(&batch.columns).for_each(|(tally, cells)| match cells {
+            Cells::Text(_) if table.is_typed() && tally.want == Want::Any => {
+                tally.want = Want::Text
+            }
+            Cells::Text(_) if tally.is_settled(&file) => {}
+            Cells::Text(texts) => tally.add(texts, first_row, table.implies_decimal_point()),
+            typed => tally.take_type_of(typed),
+        });
+        first_row += batch.rows;
+        if batch.rows == 0 {
+            break file;
+        }
+    };
+    let verdict = |(tally, &position): (&Tally, &usize)| {
+        tally.verdict(&table.names()[position], table, &file)
+    };
+    tallies.iter().zip(positions).map(verdict).collect()
+}

@@ -1,0 +1,84 @@
+//! Finds columns by name, forgiving letter case and padding.
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{Column, Error, Frame, Result};
+
+/// How many names an error lists.
+const NAMES_SHOWN: usize = 30;
+
+/// A name without its padding, its letter case or its way of encoding accents.
+pub fn fold_name(name: &str) -> String {
+    name.trim().to_lowercase().nfc().collect()
+}
+
+/// The position of `name`. An exact match wins; failing that, letter case and padding are ignored.
+pub fn find_name(names: &[String], name: &str) -> Result<usize> {
+    if let Some(position) = names.iter().position(|other| other == name) {
+        return Ok(position);
+    }
+    let folds: [fn(&str) -> String; 2] = [|name| name.trim().into(), fold_name];
+    for fold in folds {
+        let wanted = fold(name);
+        let mut matches = (0..names.len()).filter(|&position| fold(&names[position]) == wanted);
+        match (matches.next(), matches.next()) {
+            (Some(position), None) => return Ok(position),
+            (Some(first), Some(second)) => {
+                let (first, second) = (&names[first], &names[second]);
+                let problem = format!("could be `{first}` or `{second}`; spell it exactly");
+                return Err(Error::column(name, problem));
+            }
+            _ => {}
+        }
+    }
+    Err(Error::missing_column(names, name))
+}
+
+impl Error {
+    pub fn missing_column(names: &[String], name: &str) -> Self {
+        let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|n| format!("`{n}`")).collect();
+        let available = match names.len() {
+            0 => "none".into(),
+            1..=NAMES_SHOWN => shown.join(", "),
+            count => format!("{} and {} more", shown.join(", "), count - NAMES_SHOWN),
+        };
+        Self::MissingColumn { name: name.into(), available }
+    }
+
+    pub fn column(name: &str, problem: impl Into<String>) -> Self {
+        Self::BadColumn { column: name.into(), problem: problem.into() }
+    }
+
+    /// `position` counts the table's rows from 0.
+    pub fn cell(position: usize, name: &str, problem: impl Into<String>) -> Self {
+        Self::BadCell { row: position + 1, column: name.into(), problem: problem.into() }
+    }
+}
+
+impl Frame {
+    /// The position of a column, by the rule of [`find_name`].
+    pub fn position(&self, name: &str) -> Result<usize> {
+        find_name(self.names(), name)
+    }
+
+    /// A column, by the rule of [`find_name`].
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        Ok(&self.columns()[self.position(name)?])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exact_match_wins_and_a_tie_is_refused() {
+        let names = ["r", "R", " Price ", "ab", "AB"].map(String::from);
+        let found = ["r", "R", "price", "R "].map(|name| find_name(&names, name).unwrap());
+        assert_eq!(found, [0, 1, 2, 1]);
+        assert_eq!(find_name(&["x".into(), "a\u{f1}o".into()], "an\u{303}o").unwrap(), 1);
+        let message = |name| find_name(&names, name).unwrap_err().to_string();
+        assert!(message("Ab").contains("`ab` or `AB`"));
+        assert!(message("cost").starts_with("no column named `cost`; the columns are `r`, `R`"));
+    }
+}

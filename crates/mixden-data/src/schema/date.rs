@@ -1,0 +1,81 @@
+//! Date inputs: a trend, and the cycles that the data can show.
+
+use std::f64::consts::TAU;
+
+use serde::{Deserialize, Serialize};
+
+use super::numeric::{Numeric, NumericTally, Scaling};
+use crate::empirical::spread::Weighted;
+
+const DAY: f64 = 86_400.0;
+/// Over fewer turns than this, a cycle can't be told from the trend.
+const LEAST_TURNS: f64 = 1.5;
+/// Phases whose mean resultant length is above this are one phase, give or take summer time.
+const ONE_PHASE: f64 = 0.98;
+/// Dates this far apart are monthly at best, and fall on their weekdays by accident.
+const MONTHLY: f64 = 27.0 * DAY;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cycle {
+    Day,
+    Week,
+    Year,
+}
+
+impl Cycle {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Day => "day",
+            Self::Week => "week",
+            Self::Year => "year",
+        }
+    }
+
+    fn seconds(self) -> f64 {
+        match self {
+            Self::Day => DAY,
+            Self::Week => 7.0 * DAY,
+            Self::Year => 365.2425 * DAY,
+        }
+    }
+
+    /// The sine and cosine of the phase; a gap lies at the centre of the circle.
+    pub fn encode(self, time: f64) -> [f32; 2] {
+        if !time.is_finite() {
+            return [0.0; 2];
+        }
+        let turns = time / self.seconds();
+        ((TAU * (turns - turns.floor())) as f32).sin_cos().into()
+    }
+
+    fn shows_in(self, sorted: &[Weighted]) -> bool {
+        let span = sorted[sorted.len() - 1].0 - sorted[0].0;
+        let monthly = || {
+            let mut steps = sorted.windows(2).map(|pair| pair[1].0 - pair[0].0);
+            steps.all(|step| step == 0.0 || step >= MONTHLY)
+        };
+        let phases = sorted.iter().map(|(time, _)| self.encode(*time).map(f64::from));
+        let [sines, cosines] = phases.fold([0.0; 2], |sum, x| [sum[0] + x[0], sum[1] + x[1]]);
+        span >= LEAST_TURNS * self.seconds()
+            && sines.hypot(cosines) < ONE_PHASE * sorted.len() as f64
+            && (self == Self::Year || !monthly())
+    }
+}
+
+/// The encoding of a date column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Date {
+    pub trend: Numeric,
+    pub cycles: Vec<Cycle>,
+}
+
+impl Date {
+    /// The encoding, or the reason for leaving the column out.
+    pub(super) fn learn(tally: NumericTally) -> Result<Self, &'static str> {
+        // Seconds since 1970 are of no use to a network unscaled, whatever the other inputs get.
+        let (trend, sorted) = tally.finish(Scaling::Robust)?;
+        let cycles = [Cycle::Day, Cycle::Week, Cycle::Year].into_iter();
+        Ok(Self { trend, cycles: cycles.filter(|cycle| cycle.shows_in(&sorted)).collect() })
+    }
+}
