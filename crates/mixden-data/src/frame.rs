@@ -1,13 +1,26 @@
 //! Tables in memory, and the chunked sources that they come from.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::{Error, Result, limits};
 
 /// The code of a gap in a categorical column.
 pub const MISSING_CODE: u32 = u32::MAX;
 
-/// The values of one column.
+/// The values of one column, made from a `Vec` of numbers, of strings, or of strings with gaps.
+///
+/// ```
+/// use mixden_data::{Column, Frame, MISSING_CODE};
+///
+/// let frame = Frame::new([
+///     ("town", Column::from(vec!["Oslo", "Bergen", "Oslo"])),
+///     ("heating", Column::from(vec![Some("oil"), None, Some("oil")])),
+///     ("price", Column::from(vec![4.1, 3.2, f64::NAN])),
+/// ])?;
+/// let heating = Column::Categorical { levels: vec!["oil".into()], codes: vec![0, MISSING_CODE, 0] };
+/// assert_eq!(frame.column("heating")?, &heating);
+/// # Ok::<(), mixden_data::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Column {
     /// Numbers; NaN is a gap.
@@ -24,6 +37,19 @@ pub enum Column {
 }
 
 impl Column {
+    /// A column of text, in which `None` is a gap.
+    pub fn text<'a>(cells: impl IntoIterator<Item = Option<&'a str>>) -> Self {
+        let (mut levels, mut known) = (Vec::new(), HashMap::new());
+        let mut code = |cell: &'a str| {
+            *known.entry(cell).or_insert_with(|| {
+                levels.push(cell.to_owned());
+                levels.len() as u32 - 1
+            })
+        };
+        let codes = cells.into_iter().map(|cell| cell.map_or(MISSING_CODE, &mut code)).collect();
+        Self::Categorical { levels, codes }
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         match self {
@@ -53,6 +79,24 @@ impl Column {
 impl From<Vec<f64>> for Column {
     fn from(values: Vec<f64>) -> Self {
         Self::Numeric(values)
+    }
+}
+
+impl From<Vec<&str>> for Column {
+    fn from(cells: Vec<&str>) -> Self {
+        Self::text(cells.into_iter().map(Some))
+    }
+}
+
+impl From<Vec<String>> for Column {
+    fn from(cells: Vec<String>) -> Self {
+        Self::text(cells.iter().map(|cell| Some(cell.as_str())))
+    }
+}
+
+impl<S: AsRef<str>> From<Vec<Option<S>>> for Column {
+    fn from(cells: Vec<Option<S>>) -> Self {
+        Self::text(cells.iter().map(|cell| cell.as_ref().map(S::as_ref)))
     }
 }
 

@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 mod atomic;
+pub mod cells;
 pub mod empirical;
 mod error;
 #[cfg(feature = "files")]

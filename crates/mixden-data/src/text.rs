@@ -1,14 +1,30 @@
-//! Numbers for sentences.
+//! Numbers, dates and cells as text for people.
 
-/// A number to at least five significant digits, without trailing zeros.
-pub fn number(value: f64) -> String {
-    let rounded: f64 = format!("{value:.4e}").parse().unwrap_or(value);
+use jiff::{Timestamp, civil::Time, tz::Offset};
+
+/// A number to `digits` significant digits, or to the unit if it has more.
+pub fn rounded(value: f64, digits: usize) -> String {
+    let near = nearest(value, digits);
     match value.abs() {
         0.0 => "0".into(),
-        1e-4..1e5 => rounded.to_string(),
-        1e5..1e15 => format!("{value:.0}"),
-        _ => format!("{rounded:e}"),
+        size if !(1e-4..1e15).contains(&size) => format!("{near:e}"),
+        size if size >= 10f64.powi(digits as i32) => format!("{value:.0}"),
+        _ => near.to_string(),
     }
+}
+
+fn nearest(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
+/// A value from the data, to five significant digits.
+pub fn number(value: f64) -> String {
+    rounded(value, 5)
+}
+
+/// A score or an estimate, to four significant digits.
+pub fn statistic(value: f64) -> String {
+    rounded(value, 4)
 }
 
 /// Like [`number`], but with every digit that it takes to name this very value.
@@ -18,6 +34,34 @@ pub fn exactly(value: f64) -> String {
 
 /// A share as a percentage, to two significant digits.
 pub fn percent(share: f64) -> String {
-    let rounded: f64 = format!("{:.1e}", 100.0 * share).parse().unwrap_or(share);
-    format!("{}%", number(rounded))
+    format!("{}%", number(nearest(100.0 * share, 2)))
+}
+
+/// Like [`percent`], but to one decimal from 1% on, so that 99.5% isn't shown as 100%.
+pub fn fine_percent(share: f64) -> String {
+    match 100.0 * share {
+        whole if whole.abs() >= 1.0 => format!("{}%", (10.0 * whole).round() / 10.0),
+        _ => percent(share),
+    }
+}
+
+/// A p-value, to the digits that matter.
+pub fn p_value(value: f64) -> String {
+    if value < 0.001 { "<0.001".into() } else { rounded(value, 2) }
+}
+
+/// A count with its noun, such as `1 row` or `2 rows`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Seconds since 1970 as an ISO 8601 date, with the time in UTC unless it is midnight.
+pub fn show_date(seconds: f64) -> String {
+    match Timestamp::from_microsecond((seconds * 1e6).round() as i64) {
+        Ok(instant) => match Offset::UTC.to_datetime(instant) {
+            time if time.time() == Time::midnight() => time.date().to_string(),
+            time => time.to_string(),
+        },
+        Err(_) => format!("{seconds:e} seconds from 1970"),
+    }
 }

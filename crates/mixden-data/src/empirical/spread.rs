@@ -8,6 +8,27 @@ const REACH_LEVEL: f64 = 0.75;
 /// A value and its positive weight.
 pub type Weighted = (f64, f64);
 
+/// Values of equal weight, in ascending order.
+pub struct Sorted(pub Vec<f64>);
+
+impl Sorted {
+    /// Sorts `values`, and leaves out gaps.
+    pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut values = Vec::from_iter(values.into_iter().filter(|value| !value.is_nan()));
+        values.sort_unstable_by(f64::total_cmp);
+        Self(values)
+    }
+
+    /// The greatest value with at most `level` of the values before it, or NaN if there are none.
+    ///
+    /// It differs from the weighted [`quantile`] only where `level` falls exactly between two
+    /// values: this takes the upper one. A seeded fit depends on both choices.
+    pub fn quantile(&self, level: f64) -> f64 {
+        let place = (level * self.0.len() as f64) as usize;
+        self.0.get(place).or(self.0.last()).copied().unwrap_or(f64::NAN)
+    }
+}
+
 /// Where most of a set of values lie.
 #[derive(Clone, Copy, Debug)]
 pub struct Bulk {

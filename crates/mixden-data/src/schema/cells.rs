@@ -3,15 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use jiff::{Timestamp, civil, tz::Offset};
-use unicode_normalization::UnicodeNormalization;
+use jiff::{Timestamp, civil};
 
-use crate::{Column, Error, Frame, MISSING_CODE, Result};
+pub(super) use crate::cells::level::{GAP, level};
+pub use crate::text::show_date;
+use crate::{Column, Error, Frame, Result};
 
-/// The level of a gap.
-pub(super) const GAP: &str = "";
-/// From this on, neighbouring whole numbers are one `f64`, so long codes must stay text.
-const FIRST_INEXACT: f64 = (1u64 << 53) as f64;
 /// How much of a cell an error quotes.
 const CHARACTERS_QUOTED: usize = 40;
 
@@ -115,28 +112,6 @@ impl<'a, T: Copy> Levels<'a, T> {
     }
 }
 
-/// The one spelling of a cell's level, shared by every kind of column.
-pub(super) fn level(column: &Column, row: usize) -> Cow<'_, str> {
-    // Adding 0 turns −0 into 0.
-    let number = |value: f64| if value.is_nan() { GAP.into() } else { (value + 0.0).to_string() };
-    match column {
-        Column::Numeric(values) => number(values[row]).into(),
-        Column::Date(values) if values[row].is_nan() => GAP.into(),
-        Column::Date(values) => show_date(values[row]).into(),
-        Column::Categorical { codes, .. } if codes[row] == MISSING_CODE => GAP.into(),
-        Column::Categorical { levels, codes } => match levels[codes[row] as usize].trim() {
-            "True" | "TRUE" => "true".into(),
-            "False" | "FALSE" => "false".into(),
-            text => match text.parse::<f64>() {
-                Ok(value) if value.abs() < FIRST_INEXACT => number(value).into(),
-                _ if text.is_ascii() => text.into(),
-                // Some systems write an accented letter as two characters.
-                _ => text.nfc().collect(),
-            },
-        },
-    }
-}
-
 fn parse_number(text: &str) -> Option<f64> {
     match text {
         "true" => Some(1.0),
@@ -158,17 +133,6 @@ pub(super) fn parse_date(text: &str) -> Option<f64> {
         }
     };
     Some(elapsed.as_secs_f64())
-}
-
-/// Seconds since 1970 as an ISO 8601 date, with the time in UTC unless it is midnight.
-pub fn show_date(seconds: f64) -> String {
-    match Timestamp::from_microsecond((seconds * 1e6).round() as i64) {
-        Ok(instant) => match Offset::UTC.to_datetime(instant) {
-            time if time.time() == civil::Time::midnight() => time.date().to_string(),
-            time => time.to_string(),
-        },
-        Err(_) => format!("{seconds:e} seconds from 1970"),
-    }
 }
 
 /// A cell for an error message: short, and on one line.
