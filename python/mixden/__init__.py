@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from . import datasets as datasets
     from . import metrics as metrics
     from . import plot as plot
-    from ._distribution import Distribution
+    from ._distribution.distribution import Distribution
+    from ._distribution.results import Divergences, Modes, Region
+    from ._estimator.pipeline import predict_distribution
+    from ._estimator.report import Report
     from ._networks import KernelMixtureNetwork, MixtureDensityNetwork, load
-    from ._pipeline import predict_distribution
-    from ._report import Report
-    from ._results import Divergences, Modes, Region
     from ._warnings import HorizonWarning, ZeroProbabilityWarning
 
 __all__ = [
@@ -35,17 +35,17 @@ __all__ = [
 
 # Names are imported on first use, so that the command doesn't wait for scikit-learn.
 _HOMES = {
-    "Distribution": "_distribution",
-    "Divergences": "_results",
+    "Distribution": "_distribution.distribution",
+    "Divergences": "_distribution.results",
     "HorizonWarning": "_warnings",
     "KernelMixtureNetwork": "_networks",
     "MixtureDensityNetwork": "_networks",
-    "Modes": "_results",
-    "Region": "_results",
-    "Report": "_report",
+    "Modes": "_distribution.results",
+    "Region": "_distribution.results",
+    "Report": "_estimator.report",
     "ZeroProbabilityWarning": "_warnings",
     "load": "_networks",
-    "predict_distribution": "_pipeline",
+    "predict_distribution": "_estimator.pipeline",
 }
 _MODULES = ("cde", "dask", "datasets", "metrics", "plot")
 

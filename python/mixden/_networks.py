@@ -1,4 +1,4 @@
-"""The two estimators, and the loading of either."""
+"""The two estimators, and the loading of either. Pickles name this module, so it stays here."""
 
 import inspect
 import json
@@ -8,8 +8,8 @@ from os import PathLike
 from typing import Literal
 
 from . import _mixden
-from ._options import document
-from ._training import Estimator
+from ._estimator.estimator import Estimator
+from ._estimator.options import document
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -53,11 +53,7 @@ for _name, _kind in _ESTIMATORS.items():
 
 def load(path: str | PathLike[str]) -> Estimator:
     """Reads a model that Python, the command or the crate saved. Nothing in the file is run."""
-    return from_model(_mixden.Model.load(path))
-
-
-def from_model(model: _mixden.Model) -> Estimator:
-    """A fitted estimator, with the options that gave `model`."""
+    model = _mixden.Model.load(path)
     found = json.loads(model.describe())
     options, roles = found["options"], found["roles"]
     kind = _ESTIMATORS[options.pop("model")]

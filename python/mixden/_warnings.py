@@ -15,6 +15,6 @@ class ZeroProbabilityWarning(UserWarning):
 def warn(message: str, category: type[Warning]) -> None:
     """Warns at the first caller outside this package."""
     level, frame = 2, sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("mixden."):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)

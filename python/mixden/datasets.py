@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arguments import Floats, floats
-from ._distribution import Distribution
-from ._results import Divergences
+from ._distribution.arguments import Floats, floats
+from ._distribution.distribution import Distribution
+from ._distribution.results import Divergences
 
 __all__ = [
     "GaussianMixture",

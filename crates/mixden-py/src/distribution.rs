@@ -7,51 +7,51 @@ use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::error::Result;
+use crate::error::OrRaised;
 use crate::threads::parallel;
 
-pub type Array<'py> = Bound<'py, PyArray1<f64>>;
-pub type Argument<'py> = PyReadonlyArray1<'py, f64>;
+pub type NumpyOut<'py> = Bound<'py, PyArray1<f64>>;
+pub type NumpyIn<'py> = PyReadonlyArray1<'py, f64>;
 
 /// The locations, scales or degrees of freedom, and whether all rows share them.
-type Parameter<T> = (T, bool);
+type ParameterTuple<T> = (T, bool);
 /// Locations; scales; whether those are Cholesky factors; degrees of freedom.
-type Shapes<T> = (Parameter<T>, Parameter<T>, bool, Option<Parameter<T>>);
+type ShapesTuple<T> = (ParameterTuple<T>, ParameterTuple<T>, bool, Option<ParameterTuple<T>>);
 
 /// A batch of distributions, and the threads that its queries may use.
-#[pyclass(frozen, module = "mixden._mixden")]
-pub struct Distribution {
+#[pyclass(frozen, name = "Batch", module = "mixden._mixden")]
+pub struct PyDistribution {
     pub batch: mixden::Distribution,
     pub n_jobs: Option<i64>,
 }
 
 const PARAMETERS: Memory = Memory::query("copying the parameters");
 /// The room that a result takes if it is a number, with its working copies.
-pub type Number = [f64; 6];
+pub type NumberRoom = [f64; 6];
 /// The room that a result takes if it is a short list of Python objects.
-pub type Objects = [u8; 1024];
+pub type ObjectsRoom = [u8; 1024];
 
-pub fn values(argument: &Argument) -> Result<Vec<f64>> {
+pub fn values(argument: &NumpyIn) -> OrRaised<Vec<f64>> {
     Memory::query("copying an argument").check::<f64>(argument.len())?;
     Ok(argument.as_array().to_vec())
 }
 
-fn copied<'py>(py: Python<'py>, values: &[f64]) -> Result<Array<'py>> {
+fn copied<'py>(py: Python<'py>, values: &[f64]) -> OrRaised<NumpyOut<'py>> {
     PARAMETERS.check::<f64>(values.len())?;
     Ok(PyArray1::from_slice(py, values))
 }
 
 #[pymethods]
-impl Distribution {
+impl PyDistribution {
     #[new]
     fn new(
         family: &str,
         size: (usize, usize, usize),
-        weights: Argument,
-        shapes: Shapes<Argument>,
-        space: Option<(String, Argument)>,
-    ) -> Result<Self> {
-        let read = |(array, is_shared): Parameter<Argument>| {
+        weights: NumpyIn,
+        shapes: ShapesTuple<NumpyIn>,
+        space: Option<(String, NumpyIn)>,
+    ) -> OrRaised<Self> {
+        let read = |(array, is_shared): ParameterTuple<NumpyIn>| {
             values(&array).map(if is_shared { Values::Shared } else { Values::PerRow })
         };
         let ((rows, count, dims), (locs, scales, are_factors, dof)) = (size, shapes);
@@ -93,16 +93,20 @@ impl Distribution {
     }
 
     /// The target space as JSON, and the weights of its point masses.
-    fn space<'py>(&self, py: Python<'py>) -> Result<(String, Array<'py>)> {
+    fn space<'py>(&self, py: Python<'py>) -> OrRaised<(String, NumpyOut<'py>)> {
         Ok((json!(self.batch.space()).to_string(), copied(py, self.batch.mass_weights())?))
     }
 
-    fn weights<'py>(&self, py: Python<'py>) -> Result<Array<'py>> {
+    fn weights<'py>(&self, py: Python<'py>) -> OrRaised<NumpyOut<'py>> {
         copied(py, &self.batch.components().weights)
     }
 
     /// In the latent space, or else in the targets' units, where bounds leave none.
-    fn shapes<'py>(&self, py: Python<'py>, latent: bool) -> Result<Option<Shapes<Array<'py>>>> {
+    fn shapes<'py>(
+        &self,
+        py: Python<'py>,
+        latent: bool,
+    ) -> OrRaised<Option<ShapesTuple<NumpyOut<'py>>>> {
         PARAMETERS.check::<[f64; 2]>(self.batch.len() * self.batch.row_size())?;
         let write = |values: &Values| {
             (PyArray1::from_slice(py, values.as_slice()), matches!(values, Values::Shared(_)))
@@ -119,22 +123,27 @@ impl Distribution {
         })
     }
 
-    fn select(&self, rows: PyReadonlyArray1<usize>) -> Result<Self> {
+    fn latent(&self) -> OrRaised<Self> {
+        PARAMETERS.check::<[f64; 2]>(self.batch.len() * self.batch.row_size())?;
+        Ok(self.with(mixden::Distribution::new(self.batch.components().clone())?))
+    }
+
+    fn select(&self, rows: PyReadonlyArray1<usize>) -> OrRaised<Self> {
         Memory::query("selecting rows").check::<usize>(rows.len())?;
         Ok(self.with(self.batch.select(&rows.as_array().to_vec())?))
     }
 
-    fn marginal(&self, target: usize) -> Result<Self> {
+    fn marginal(&self, target: usize) -> OrRaised<Self> {
         Ok(self.with(self.batch.marginal(target)?))
     }
 
-    fn conditional(&self, py: Python, targets: Vec<usize>, given: Argument) -> Result<Self> {
+    fn conditional(&self, py: Python, targets: Vec<usize>, given: NumpyIn) -> OrRaised<Self> {
         let given = values(&given)?;
         self.run(py, given.len(), |batch| Ok(self.with(batch.conditional(&targets, &given)?)))
     }
 }
 
-impl Distribution {
+impl PyDistribution {
     pub fn with(&self, batch: mixden::Distribution) -> Self {
         Self { batch, n_jobs: self.n_jobs }
     }
@@ -144,13 +153,13 @@ impl Distribution {
         &self,
         py: Python,
         arguments: usize,
-        query: impl FnOnce(&mixden::Distribution) -> Result<T> + Send,
-    ) -> Result<T> {
+        query: impl FnOnce(&mixden::Distribution) -> OrRaised<T> + Send,
+    ) -> OrRaised<T> {
         parallel(py, (self.n_jobs, arguments.max(self.batch.len())), || query(&self.batch))
     }
 
     /// Fails unless there is room for a `T` for each row, or for each of these `arguments`.
-    pub fn check_memory<T>(&self, arguments: usize) -> Result<()> {
+    pub fn check_memory<T>(&self, arguments: usize) -> OrRaised<()> {
         let results = arguments.max(self.batch.len() * self.batch.dims());
         Ok(Memory::query("the query").check::<T>(results)?)
     }

@@ -3,31 +3,31 @@
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type OrRaised<T> = std::result::Result<T, Raised>;
 
 /// An exception, which `?` can make from the errors of every crate in use.
-pub struct Error(PyErr);
+pub struct Raised(PyErr);
 
-impl Error {
+impl Raised {
     /// The exception as the failure of a source, from which it is recovered unchanged.
     pub fn into_engine(self) -> mixden::Error {
         mixden::Error::Source(Box::new(self.0))
     }
 }
 
-impl From<Error> for PyErr {
-    fn from(error: Error) -> Self {
+impl From<Raised> for PyErr {
+    fn from(error: Raised) -> Self {
         error.0
     }
 }
 
-impl From<PyErr> for Error {
+impl From<PyErr> for Raised {
     fn from(error: PyErr) -> Self {
         Self(error)
     }
 }
 
-impl From<mixden::Error> for Error {
+impl From<mixden::Error> for Raised {
     fn from(error: mixden::Error) -> Self {
         let message = error.to_string();
         Self(match error {
@@ -50,13 +50,13 @@ impl From<mixden::Error> for Error {
     }
 }
 
-impl From<mixden::dist::Error> for Error {
+impl From<mixden::dist::Error> for Raised {
     fn from(error: mixden::dist::Error) -> Self {
         mixden::Error::from(error).into()
     }
 }
 
-impl From<serde_json::Error> for Error {
+impl From<serde_json::Error> for Raised {
     fn from(error: serde_json::Error) -> Self {
         Self(PyValueError::new_err(error.to_string()))
     }

@@ -7,28 +7,22 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::{Map, Value, json};
 
-use crate::error::Result;
-use crate::model::Model;
-use crate::table::Table;
+use crate::error::OrRaised;
+use crate::model::PyModel;
+use crate::table::PyTable;
 use crate::threads::detached;
 
-/// What every fit is given.
+/// What every fit is given: options, rows, any rows to validate on, and what shows its progress.
 #[derive(FromPyObject)]
-pub struct Job {
-    options: String,
-    table: Py<Table>,
-    roles: String,
-    validation: Option<Py<Table>>,
-    progress: Option<Py<PyAny>>,
-}
+pub struct FitJob(String, Py<PyTable>, Option<Py<PyTable>>, Option<Py<PyAny>>);
 
 /// Cancels the fit when Python raises an exception, and keeps it.
-struct Watcher<'a> {
+struct SignalWatcher<'a> {
     progress: Option<&'a Py<PyAny>>,
     raised: Option<PyErr>,
 }
 
-impl Observer for Watcher<'_> {
+impl Observer for SignalWatcher<'_> {
     fn progress(&mut self, &Progress { stage, fraction }: &Progress) -> bool {
         let outcome = Python::attach(|py| {
             py.check_signals()?;
@@ -39,20 +33,21 @@ impl Observer for Watcher<'_> {
     }
 }
 
-impl Job {
+impl FitJob {
     pub fn run<T: Send>(
         &self,
         py: Python,
         work: impl FnOnce(&Config, &Data, &mut dyn Observer) -> mixden::Result<T> + Send,
-    ) -> Result<T> {
+    ) -> OrRaised<T> {
+        let Self(options, table, validation, progress) = self;
         detached(py, || {
-            let config = Config::from_map(serde_json::from_str(&self.options)?)?;
+            let config = Config::from_map(serde_json::from_str(options)?)?;
             let data = Data {
-                source: self.table.get(),
-                roles: serde_json::from_str(&self.roles)?,
-                validation: self.validation.as_ref().map(|table| table.get() as &dyn Source),
+                source: table.get(),
+                roles: table.get().roles.clone(),
+                validation: validation.as_ref().map(|table| table.get() as &dyn Source),
             };
-            let mut watcher = Watcher { progress: self.progress.as_ref(), raised: None };
+            let mut watcher = SignalWatcher { progress: progress.as_ref(), raised: None };
             let outcome = work(&config, &data, &mut watcher);
             watcher.raised.map_or_else(|| Ok(outcome?), |raised| Err(raised.into()))
         })
@@ -61,12 +56,12 @@ impl Job {
 
 /// Fits a model, or trains an `earlier` one further.
 #[pyfunction]
-pub fn fit(py: Python, job: Job, earlier: Option<&Model>) -> Result<Model> {
+pub fn fit(py: Python, job: FitJob, earlier: Option<&PyModel>) -> OrRaised<PyModel> {
     let (model, _) = job.run(py, |config, data, observer| match earlier {
         Some(earlier) => earlier.0.resume(config, data, observer),
         None => mixden::fit(config, data, observer),
     })?;
-    Ok(Model(model))
+    Ok(PyModel(model))
 }
 
 #[derive(FromPyObject)]
@@ -79,12 +74,12 @@ pub enum GivenFolds {
 #[pyfunction]
 pub fn tune(
     py: Python,
-    job: Job,
+    job: FitJob,
     grids: Option<&str>,
     folds: GivenFolds,
     time_budget: Option<f64>,
     drop_early: bool,
-) -> Result<(Model, usize, String)> {
+) -> OrRaised<(PyModel, usize, String)> {
     let time_budget = time_budget.map(Duration::try_from_secs_f64).transpose();
     let search = Search {
         candidates: grids.map(candidates).transpose()?,
@@ -100,10 +95,10 @@ pub fn tune(
     };
     let tuned =
         job.run(py, |config, data, observer| mixden::tune(config, &search, data, observer))?;
-    Ok((Model(tuned.model), tuned.best, json!(tuned.trials).to_string()))
+    Ok((PyModel(tuned.model), tuned.best, json!(tuned.trials).to_string()))
 }
 
-fn candidates(grids: &str) -> Result<Vec<Config>> {
+fn candidates(grids: &str) -> OrRaised<Vec<Config>> {
     let grids: Vec<Map<String, Value>> = serde_json::from_str(grids)?;
     Ok(grids.iter().map(mixden::expand_grid).collect::<mixden::Result<Vec<_>>>()?.concat())
 }

@@ -32,7 +32,7 @@ fn run_command(py: Python, args: Vec<OsString>) -> u8 {
 
 /// Writes a file that appears only once it is whole.
 #[pyfunction]
-fn write_file(path: PathBuf, text: &str) -> error::Result<()> {
+fn write_file(path: PathBuf, text: &str) -> error::OrRaised<()> {
     Ok(mixden::AtomicFile::save(path, text.as_bytes())?)
 }
 
@@ -43,36 +43,34 @@ fn fold_name(name: &str) -> String {
 }
 
 #[pymodule]
-fn _mixden(module: &Bound<PyModule>) -> PyResult<()> {
-    threads::remember_process();
-    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
-    module.add("OPTIONS", serde_json::json!(mixden::Config::OPTIONS).to_string())?;
-    module.add_class::<distribution::Distribution>()?;
-    module.add_class::<model::Model>()?;
-    module.add_class::<plan::Plan>()?;
-    module.add_class::<table::Table>()?;
-    module.add_function(wrap_pyfunction!(fit::fit, module)?)?;
-    module.add_function(wrap_pyfunction!(fit::tune, module)?)?;
-    module.add_function(wrap_pyfunction!(plan::train_shard, module)?)?;
-    module.add_function(wrap_pyfunction!(queries::ask, module)?)?;
-    module.add_function(wrap_pyfunction!(queries::divergences, module)?)?;
-    module.add_function(wrap_pyfunction!(queries::modes, module)?)?;
-    module.add_function(wrap_pyfunction!(queries::regions, module)?)?;
-    module.add_function(wrap_pyfunction!(score::score, module)?)?;
-    module.add_function(wrap_pyfunction!(sets::calibrated_regions, module)?)?;
-    module.add_function(wrap_pyfunction!(sets::conformalize, module)?)?;
-    module.add_function(wrap_pyfunction!(sets::inside, module)?)?;
-    module.add_function(wrap_pyfunction!(sets::intervals, module)?)?;
-    module.add_function(wrap_pyfunction!(sets::member_spread, module)?)?;
-    module.add_function(wrap_pyfunction!(sets::outside, module)?)?;
-    module.add_function(wrap_pyfunction!(sets::thresholds, module)?)?;
-    module.add_function(wrap_pyfunction!(trust::evaluate, module)?)?;
-    module.add_function(wrap_pyfunction!(trust::evaluate_distributions, module)?)?;
-    module.add_function(wrap_pyfunction!(trust::importance, module)?)?;
-    module.add_function(wrap_pyfunction!(trust::pit, module)?)?;
-    module.add_function(wrap_pyfunction!(trust::report, module)?)?;
-    module.add_function(wrap_pyfunction!(trust::walk_forward, module)?)?;
-    module.add_function(wrap_pyfunction!(fold_name, module)?)?;
-    module.add_function(wrap_pyfunction!(write_file, module)?)?;
-    module.add_function(wrap_pyfunction!(run_command, module)?)
+mod _mixden {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        distribution::PyDistribution,
+        fit::{fit, tune},
+        fold_name,
+        model::PyModel,
+        plan::{PyPlan, train_shard},
+        queries::{PyQuery, divergences, modes, regions},
+        run_command,
+        score::score,
+        sets::{calibrated_regions, conformalize, inside, intervals, thresholds},
+        table::PyTable,
+        trust::{evaluate, evaluate_distributions, pit, walk_forward},
+        trust::{importance, member_spread, outside, report},
+        write_file,
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        crate::threads::remember_process();
+        let class = module.py().get_type::<PyQuery>();
+        for &query in mixden::dist::Query::ALL {
+            class.setattr(query.name().to_uppercase(), PyQuery(query))?;
+        }
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        module.add("OPTIONS", serde_json::json!(mixden::Config::OPTIONS).to_string())
+    }
 }

@@ -8,35 +8,35 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 use serde_json::json;
 
-use crate::distribution::Distribution;
-use crate::error::Result;
-use crate::table::Table;
+use crate::distribution::PyDistribution;
+use crate::error::OrRaised;
+use crate::table::PyTable;
 use crate::threads::{detached, parallel};
 
 /// A fitted model. It never changes, so any number of threads can share it.
-#[pyclass(frozen, module = "mixden._mixden")]
-pub struct Model(pub mixden::Model);
+#[pyclass(frozen, name = "Model", module = "mixden._mixden")]
+pub struct PyModel(pub mixden::Model);
 
 #[pymethods]
-impl Model {
+impl PyModel {
     #[new]
-    fn from_bytes(py: Python, bytes: &[u8]) -> Result<Self> {
+    fn from_bytes(py: Python, bytes: &[u8]) -> OrRaised<Self> {
         detached(py, || Ok(Self(mixden::Model::from_bytes(bytes)?)))
     }
 
     fn __reduce__<'py>(
         &self,
         py: Python<'py>,
-    ) -> Result<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+    ) -> OrRaised<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
         Ok((py.get_type::<Self>(), (PyBytes::new(py, &self.0.to_bytes()?),)))
     }
 
     #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> Result<Self> {
+    fn load(py: Python, path: PathBuf) -> OrRaised<Self> {
         detached(py, || Ok(Self(mixden::Model::load(path)?)))
     }
 
-    fn save(&self, py: Python, path: PathBuf) -> Result<()> {
+    fn save(&self, py: Python, path: PathBuf) -> OrRaised<()> {
         detached(py, || Ok(self.0.save(path)?))
     }
 
@@ -72,11 +72,11 @@ impl Model {
     fn predict(
         &self,
         py: Python,
-        table: &Table,
+        table: &PyTable,
         start: usize,
         stop: usize,
         n_jobs: Option<i64>,
-    ) -> Result<Distribution> {
+    ) -> OrRaised<PyDistribution> {
         self.predict_frame(py, &table.frame(py, start..stop.min(table.rows))?, n_jobs)
     }
 
@@ -87,21 +87,32 @@ impl Model {
         names: Vec<String>,
         matrix: PyReadonlyArray2<f64>,
         n_jobs: Option<i64>,
-    ) -> Result<Distribution> {
+    ) -> OrRaised<PyDistribution> {
         let matrix = matrix.as_array();
         let columns = matrix.columns().into_iter().map(|column| column.to_vec());
         self.predict_frame(py, &Frame::new(names.into_iter().zip(columns))?, n_jobs)
     }
 }
 
-impl Model {
+impl PyModel {
+    /// Runs `work` on the model, with the roles that columns have in `table`.
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        (table, n_jobs): (&PyTable, Option<i64>),
+        work: impl FnOnce(&mixden::Model) -> mixden::Result<T> + Send,
+    ) -> OrRaised<T> {
+        let model = self.0.with_roles(&table.roles)?;
+        parallel(py, (n_jobs, table.rows), || Ok(work(&model)?))
+    }
+
     fn predict_frame(
         &self,
         py: Python,
         frame: &Frame,
         n_jobs: Option<i64>,
-    ) -> Result<Distribution> {
+    ) -> OrRaised<PyDistribution> {
         let batch = parallel(py, (n_jobs, frame.rows()), || Ok(self.0.predict(frame)?))?;
-        Ok(Distribution { batch, n_jobs })
+        Ok(PyDistribution { batch, n_jobs })
     }
 }

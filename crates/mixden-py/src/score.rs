@@ -3,9 +3,9 @@
 use mixden::{Frame, Observed, Schema};
 use pyo3::prelude::*;
 
-use crate::error::Result;
-use crate::model::Model;
-use crate::table::Table;
+use crate::error::OrRaised;
+use crate::model::PyModel;
+use crate::table::PyTable;
 use crate::threads::parallel;
 
 #[derive(Default)]
@@ -19,12 +19,11 @@ struct Sums {
 #[pyfunction]
 pub fn score(
     py: Python,
-    model: &Model,
-    table: &Table,
-    roles: &str,
+    model: &PyModel,
+    table: &PyTable,
     n_jobs: Option<i64>,
-) -> Result<(f64, f64, Vec<usize>)> {
-    let schema = model.0.schema().with_roles(&serde_json::from_str(roles)?)?;
+) -> OrRaised<(f64, f64, Vec<usize>)> {
+    let schema = model.0.schema().with_roles(&table.roles)?;
     let mut sums = Sums::default();
     for rows in table.chunks(model.0.chunk_rows()) {
         py.check_signals()?;
@@ -35,7 +34,7 @@ pub fn score(
 }
 
 impl Sums {
-    fn add(&mut self, model: &mixden::Model, schema: &Schema, frame: &Frame) -> Result<()> {
+    fn add(&mut self, model: &mixden::Model, schema: &Schema, frame: &Frame) -> OrRaised<()> {
         let observed = schema.observed(frame)?;
         let rows = observed.usable_rows();
         let Observed { targets, censoring, .. } = observed.select(&rows);

@@ -4,18 +4,18 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use mixden::limits::ROW_MEMORY;
-use mixden::{Column, Frame, MISSING_CODE, Source};
+use mixden::{Column, Frame, MISSING_CODE, Roles, Source};
 use numpy::ndarray::Axis;
 use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::error::Result;
+use crate::error::OrRaised;
 
 const CHUNK_ROWS: usize = 16_384;
 
 /// The values of a column, where Python keeps them. A level of `None` is a gap.
-enum Cells {
+enum NumpyColumn {
     Numbers(Py<PyArray1<f64>>),
     Singles(Py<PyArray1<f32>>),
     Dates(Py<PyArray1<f64>>),
@@ -23,36 +23,38 @@ enum Cells {
 }
 
 /// A column from Python: its name, its kind, its values or codes, and any levels.
-type Given<'py> = (String, String, Bound<'py, PyAny>, Vec<Option<String>>);
+type NumpyColumnParts<'py> = (String, String, Bound<'py, PyAny>, Vec<Option<String>>);
 
-/// Named columns of equal length.
-#[pyclass(frozen, module = "mixden._mixden")]
-pub struct Table {
-    columns: Vec<(String, Cells)>,
+/// Named columns of equal length, and their roles.
+#[pyclass(frozen, name = "Table", module = "mixden._mixden")]
+pub struct PyTable {
+    columns: Vec<(String, NumpyColumn)>,
     #[pyo3(get)]
     pub rows: usize,
+    pub roles: Roles,
 }
 
 #[pymethods]
-impl Table {
+impl PyTable {
     #[new]
-    fn new(columns: Vec<Given>, rows: usize) -> PyResult<Self> {
+    fn new(columns: Vec<NumpyColumnParts>, rows: usize, roles: Option<&str>) -> OrRaised<Self> {
         let columns = columns.into_iter().map(|(name, kind, values, levels)| {
             let cells = match &*kind {
-                "levels" => Cells::Levels(values.cast_into()?.unbind(), levels),
-                "dates" => Cells::Dates(values.cast_into()?.unbind()),
-                "singles" => Cells::Singles(values.cast_into()?.unbind()),
-                _ => Cells::Numbers(values.cast_into()?.unbind()),
+                "levels" => NumpyColumn::Levels(values.cast_into()?.unbind(), levels),
+                "dates" => NumpyColumn::Dates(values.cast_into()?.unbind()),
+                "singles" => NumpyColumn::Singles(values.cast_into()?.unbind()),
+                _ => NumpyColumn::Numbers(values.cast_into()?.unbind()),
             };
             Ok((name, cells))
         });
-        Ok(Self { columns: columns.collect::<PyResult<_>>()?, rows })
+        let roles = roles.map(serde_json::from_str).transpose()?.unwrap_or_default();
+        Ok(Self { columns: columns.collect::<PyResult<_>>()?, rows, roles })
     }
 }
 
-impl Table {
+impl PyTable {
     /// A copy of some rows. A frame with no columns has no rows, so it gets a blank one.
-    pub fn frame(&self, py: Python, rows: Range<usize>) -> Result<Frame> {
+    pub fn frame(&self, py: Python, rows: Range<usize>) -> OrRaised<Frame> {
         // Whoever reads the frame numbers its rows too.
         ROW_MEMORY.check::<f64>(rows.len() * (self.columns.len() + 2))?;
         let columns =
@@ -86,13 +88,13 @@ impl Table {
     }
 }
 
-impl Source for Table {
+impl Source for PyTable {
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>) -> mixden::Result<()> {
         self.scan_from(0, visit)
     }
 }
 
-impl Cells {
+impl NumpyColumn {
     fn copy(&self, py: Python, rows: &Range<usize>) -> PyResult<Column> {
         Ok(match self {
             Self::Numbers(values) => Column::Numeric(copy(values.bind(py), rows, |value| value)?),

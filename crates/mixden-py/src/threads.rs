@@ -8,7 +8,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::ThreadPool;
 
-use crate::error::Result;
+use crate::error::OrRaised;
 
 /// Work on so few values is quicker done than handed to another thread.
 const FEW_VALUES: usize = 8;
@@ -16,15 +16,15 @@ const FEW_VALUES: usize = 8;
 static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
 
 /// Pools by process and `n_jobs`. It is locked only under the GIL, so never during a fork.
-type Pools = BTreeMap<(u32, Option<i64>), &'static ThreadPool>;
-static POOLS: Mutex<Pools> = Mutex::new(BTreeMap::new());
+type ProcessPools = BTreeMap<(u32, Option<i64>), &'static ThreadPool>;
+static POOLS: Mutex<ProcessPools> = Mutex::new(BTreeMap::new());
 
 pub fn remember_process() {
     FIRST_PROCESS.get_or_init(std::process::id);
 }
 
 /// Runs `work` on this thread. A panic becomes an ordinary exception.
-pub fn detached<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+pub fn detached<T: Send>(py: Python, work: impl FnOnce() -> OrRaised<T> + Send) -> OrRaised<T> {
     py.detach(|| catch_unwind(AssertUnwindSafe(work))).unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str);
         let cause = cause.or(panic.downcast_ref::<&str>().copied()).unwrap_or("unknown cause");
@@ -38,8 +38,8 @@ pub fn detached<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) ->
 pub fn parallel<T: Send>(
     py: Python,
     (n_jobs, size): (Option<i64>, usize),
-    work: impl FnOnce() -> Result<T> + Send,
-) -> Result<T> {
+    work: impl FnOnce() -> OrRaised<T> + Send,
+) -> OrRaised<T> {
     let process = std::process::id();
     if FIRST_PROCESS.get() == Some(&process) && (n_jobs.is_none() || size <= FEW_VALUES) {
         return detached(py, work);
@@ -48,7 +48,7 @@ pub fn parallel<T: Send>(
     detached(py, || pool.install(work))
 }
 
-fn pool(process: u32, n_jobs: Option<i64>) -> Result<&'static ThreadPool> {
+fn pool(process: u32, n_jobs: Option<i64>) -> OrRaised<&'static ThreadPool> {
     let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(pool) = pools.get(&(process, n_jobs)) {
         return Ok(pool);

@@ -1,4 +1,4 @@
-//! Evaluations, importance and the report. Results cross as JSON.
+//! Evaluations, which cross as JSON; the report; and the signs of an unreliable row.
 
 use mixden::Observed;
 use mixden_trust::{Evaluation, Options};
@@ -6,50 +6,23 @@ use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::distribution::{Argument, Array, Distribution, values};
-use crate::error::Result;
-use crate::fit::Job;
-use crate::model::Model;
+use crate::distribution::{NumpyIn, NumpyOut, PyDistribution, values};
+use crate::error::OrRaised;
+use crate::fit::FitJob;
+use crate::model::PyModel;
 use crate::queries::censoring;
-use crate::table::Table;
+use crate::table::PyTable;
 use crate::threads::parallel;
 
-/// A model, and rows with their targets.
-#[derive(FromPyObject)]
-pub struct Trial {
-    model: Py<Model>,
-    table: Py<Table>,
-    roles: String,
-    n_jobs: Option<i64>,
-}
-
-impl Trial {
-    /// Runs `work` on the model, with the roles that columns have in this table.
-    pub fn run<T: Send>(
-        &self,
-        py: Python,
-        work: impl FnOnce(&mixden::Model, &Table) -> mixden::Result<T> + Send,
-    ) -> Result<T> {
-        let model = self.model.get().0.with_roles(&serde_json::from_str(&self.roles)?)?;
-        let table = self.table.get();
-        parallel(py, (self.n_jobs, table.rows), || Ok(work(&model, table)?))
-    }
-
-    pub fn model(&self) -> &mixden::Model {
-        &self.model.get().0
-    }
-}
-
 /// Targets, and any weights and sides of censoring.
-type Outcomes<'py> = (Argument<'py>, Option<Argument<'py>>, Option<Argument<'py>>);
+type NumpyOutcomes<'py> = (NumpyIn<'py>, Option<NumpyIn<'py>>, Option<NumpyIn<'py>>);
 
-fn observed(of: &Distribution, (y, weights, sides): &Outcomes) -> Result<Observed> {
-    let sides = sides.as_ref().map(values).transpose()?;
+fn observed(of: &PyDistribution, (y, weights, sides): &NumpyOutcomes) -> OrRaised<Observed> {
     Ok(Observed {
         dims: of.batch.dims(),
         targets: values(y)?,
         weights: weights.as_ref().map(values).transpose()?,
-        censoring: sides.map(|sides| sides.iter().map(censoring).collect()),
+        censoring: censoring(sides.as_ref())?,
         ..Observed::default()
     })
 }
@@ -62,9 +35,16 @@ fn to_json(evaluation: &Evaluation) -> String {
 }
 
 #[pyfunction]
-pub fn evaluate(py: Python, trial: Trial, rival: Option<&Model>, options: &str) -> Result<String> {
+pub fn evaluate(
+    py: Python,
+    model: &PyModel,
+    table: &PyTable,
+    n_jobs: Option<i64>,
+    rival: Option<&PyModel>,
+    options: &str,
+) -> OrRaised<String> {
     let options: Options = serde_json::from_str(options)?;
-    let evaluation = trial.run(py, |model, table| match rival {
+    let evaluation = model.run(py, (table, n_jobs), |model| match rival {
         Some(rival) => mixden_trust::compare(model, &rival.0, table, &options),
         None => mixden_trust::evaluate(model, table, &options),
     })?;
@@ -74,12 +54,12 @@ pub fn evaluate(py: Python, trial: Trial, rival: Option<&Model>, options: &str) 
 #[pyfunction]
 pub fn evaluate_distributions(
     py: Python,
-    of: &Distribution,
-    rival: Option<&Distribution>,
-    outcomes: Outcomes,
-    columns: Option<&Table>,
+    of: &PyDistribution,
+    rival: Option<&PyDistribution>,
+    outcomes: NumpyOutcomes,
+    columns: Option<&PyTable>,
     options: &str,
-) -> Result<String> {
+) -> OrRaised<String> {
     let (observed, options) = (observed(of, &outcomes)?, serde_json::from_str(options)?);
     let columns = columns.map(|table| table.frame(py, 0..table.rows)).transpose()?;
     let (rival, columns) = (rival.map(|rival| &rival.batch), columns.as_ref());
@@ -92,10 +72,10 @@ pub fn evaluate_distributions(
 #[pyfunction]
 pub fn pit<'py>(
     py: Python<'py>,
-    of: &Distribution,
-    outcomes: Outcomes,
+    of: &PyDistribution,
+    outcomes: NumpyOutcomes,
     seed: u64,
-) -> Result<Array<'py>> {
+) -> OrRaised<NumpyOut<'py>> {
     let observed = observed(of, &outcomes)?;
     let pit =
         of.run(py, observed.rows(), |batch| Ok(mixden_trust::pit(batch, &observed, seed)?))?;
@@ -103,7 +83,7 @@ pub fn pit<'py>(
 }
 
 #[pyfunction]
-pub fn walk_forward(py: Python, job: Job, walk: &str, options: &str) -> Result<String> {
+pub fn walk_forward(py: Python, job: FitJob, walk: &str, options: &str) -> OrRaised<String> {
     let (walk, options) = (serde_json::from_str(walk)?, serde_json::from_str(options)?);
     let evaluation = job.run(py, |config, data, observer| {
         mixden_trust::walk_forward(config, data, (walk, &options), observer)
@@ -112,14 +92,49 @@ pub fn walk_forward(py: Python, job: Job, walk: &str, options: &str) -> Result<S
 }
 
 #[pyfunction]
-pub fn importance(py: Python, trial: Trial, shuffles: &str) -> Result<String> {
+pub fn importance(
+    py: Python,
+    model: &PyModel,
+    table: &PyTable,
+    n_jobs: Option<i64>,
+    shuffles: &str,
+) -> OrRaised<String> {
     let shuffles = serde_json::from_str(shuffles)?;
-    let found =
-        trial.run(py, |model, rows| mixden_trust::permutation_importance(model, rows, shuffles))?;
+    let found = model.run(py, (table, n_jobs), |model| {
+        mixden_trust::permutation_importance(model, table, shuffles)
+    })?;
     Ok(json!(found).to_string())
 }
 
 #[pyfunction]
-pub fn report(py: Python, trial: Trial) -> Result<String> {
-    trial.run(py, |model, table| mixden_trust::report(model, table))
+pub fn report(
+    py: Python,
+    model: &PyModel,
+    table: &PyTable,
+    n_jobs: Option<i64>,
+) -> OrRaised<String> {
+    model.run(py, (table, n_jobs), |model| mixden_trust::report(model, table))
+}
+
+#[pyfunction]
+pub fn member_spread<'py>(
+    py: Python<'py>,
+    model: &PyModel,
+    table: &PyTable,
+    n_jobs: Option<i64>,
+) -> OrRaised<NumpyOut<'py>> {
+    let mut spreads = Vec::new();
+    for rows in table.chunks(model.0.chunk_rows()) {
+        py.check_signals()?;
+        let frame = table.frame(py, rows)?;
+        let spread = || Ok(mixden_trust::member_spread(&model.0, &frame)?);
+        spreads.extend(parallel(py, (n_jobs, frame.rows()), spread)?);
+    }
+    Ok(spreads.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn outside(py: Python, model: &PyModel, table: &PyTable) -> OrRaised<Vec<bool>> {
+    let found = model.0.schema().outside(&table.frame(py, 0..table.rows)?)?;
+    Ok(found.iter().map(Option::is_some).collect())
 }

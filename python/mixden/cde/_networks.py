@@ -5,13 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from .. import _networks
-from ._training import Estimator
+from ._estimator import CdeEstimator
 
 Noise = Callable[[int, int], float]
 
 
 @dataclass(repr=False, eq=False)
-class MixtureDensityNetwork(Estimator):
+class MixtureDensityNetwork(CdeEstimator):
     """`mixden.MixtureDensityNetwork`, as `cde` spells it."""
 
     _NATIVE = _networks.MixtureDensityNetwork
@@ -47,7 +47,7 @@ class MixtureDensityNetwork(Estimator):
 
 
 @dataclass(repr=False, eq=False)
-class KernelMixtureNetwork(Estimator):
+class KernelMixtureNetwork(CdeEstimator):
     """`mixden.KernelMixtureNetwork`, as `cde` spells it."""
 
     _NATIVE = _networks.KernelMixtureNetwork

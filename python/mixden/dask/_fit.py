@@ -13,10 +13,11 @@ import dask
 import distributed
 import numpy as np
 
-from .. import _mixden, _options
-from .._columns import Column
-from .._tables import ROLES, Rows, training_rows
-from .._training import Estimator
+from .. import _mixden
+from .._estimator.estimator import Estimator
+from .._estimator.options import to_json
+from .._tables.columns import Column
+from .._tables.rows import Rows, by_role, training_rows
 from ._frames import check_names, no_rows
 
 _Estimator = TypeVar("_Estimator", bound=Estimator)
@@ -61,7 +62,7 @@ def fit(
         Fewer give a better model, and take more of a worker's memory. The default is the fewest
         that suit the workers' memory limits, and at least 2.
     """
-    given = dict(zip(ROLES, (sample_weight, groups, right_censored, left_censored), strict=True))
+    given = by_role(sample_weight, groups, right_censored, left_censored)
     check_names(y, given)
     if estimator.warm_start:
         raise ValueError("warm_start isn't supported on a Dask DataFrame")
@@ -72,7 +73,7 @@ def fit(
     params = estimator.get_params(deep=False)
     # Dask gives a task one core.
     params["n_jobs"] = 1 if estimator.n_jobs is None else estimator.n_jobs
-    options = _options.to_json(estimator._MODEL, params)
+    options = to_json(estimator._MODEL, params)
 
     partitions = frame.to_delayed()
     scan = _Scan([dask.delayed(reader.read)(partition) for partition in partitions])

@@ -10,15 +10,17 @@ import dask
 import numpy as np
 import pandas as pd
 
-from .._arguments import Floats, floats
-from .._distribution import Distribution
-from .._fitted import Predictor, ScoreSums, mean_score
+from .._distribution.arguments import Floats, floats
+from .._distribution.distribution import Distribution
+from .._estimator.estimator import Estimator
+from .._estimator.scoring import mean_score
+from .._tables.rows import by_role
 from ._frames import check_names, no_rows
 
 _Query = Callable[[Distribution], Floats]
 
 
-def predict(model: Predictor, frame: Any, queries: Mapping[str, _Query] | None = None) -> Any:
+def predict(model: Estimator, frame: Any, queries: Mapping[str, _Query] | None = None) -> Any:
     """A lazy Dask DataFrame with the index of `frame`, and the mean of each target.
 
     Parameters
@@ -35,7 +37,7 @@ def predict(model: Predictor, frame: Any, queries: Mapping[str, _Query] | None =
     return _by_partition(model, frame, partial(_stack, dict(queries)), list(queries))
 
 
-def predict_quantiles(model: Predictor, frame: Any, levels: Any) -> Any:
+def predict_quantiles(model: Estimator, frame: Any, levels: Any) -> Any:
     """A lazy Dask DataFrame with the index of `frame`, and columns `q0.05` and so on."""
     model._fitted()
     levels = floats("levels", levels).ravel().tolist()
@@ -44,7 +46,7 @@ def predict_quantiles(model: Predictor, frame: Any, levels: Any) -> Any:
 
 
 def score(
-    model: Predictor,
+    model: Estimator,
     frame: Any,
     y: str | Sequence[str],
     sample_weight: str | None = None,
@@ -53,29 +55,28 @@ def score(
     left_censored: str | None = None,
 ) -> float:
     """The mean log-likelihood, as the model's own `score` gives it. Arguments name columns."""
-    given = {"right_censored": right_censored, "left_censored": left_censored}
-    given["sample_weight"] = sample_weight
+    given = by_role(sample_weight, None, right_censored, left_censored)
     check_names(y, given)
-    add_up = partial(_score_sums, _for_a_task(model), y, given)
+    add_up = partial(_for_a_task(model)._score_sums, y=y, given=given)
     add_up(no_rows(frame))
     return mean_score(dask.compute(*map(dask.delayed(add_up, "score"), frame.to_delayed())))
 
 
-def _for_a_task(model: Predictor) -> Predictor:
+def _for_a_task(model: Estimator) -> Estimator:
     """A copy that later changes don't reach, and that keeps to the one core of a task."""
     model = copy(model)
     model.n_jobs = 1 if model.n_jobs is None else model.n_jobs
     return model
 
 
-def _by_partition(model: Predictor, frame: Any, query: _Query, names: Sequence[str]) -> Any:
+def _by_partition(model: Estimator, frame: Any, query: _Query, names: Sequence[str]) -> Any:
     # As an argument of its own, Dask would rebuild the dataclass from its fields, unfitted.
     answer = partial(_answer, _for_a_task(model), query, names)
     meta = answer(no_rows(frame))
     return frame.map_partitions(answer, meta=meta)
 
 
-def _answer(model: Predictor, query: _Query, names: Sequence[str], partition: Any) -> Any:
+def _answer(model: Estimator, query: _Query, names: Sequence[str], partition: Any) -> Any:
     return pd.DataFrame(model._in_chunks(partition, query), partition.index, names)
 
 
@@ -87,7 +88,3 @@ def _stack(queries: Mapping[str, _Query], chunk: Distribution) -> Floats:
                 f"query `{name}` must give one value for each row; name a query for each column"
             )
     return np.column_stack(list(answers.values()))
-
-
-def _score_sums(model: Predictor, y: Any, given: Mapping[str, Any], partition: Any) -> ScoreSums:
-    return model._score_sums(partition, y, given)

@@ -1,8 +1,4 @@
-"""Plots of distributions and fits. Each takes an optional `Axes`, and returns the one it drew on.
-
-Those along one input take a model and rows X. They move that input over its range in X, and hold
-the others at their medians, or commonest levels.
-"""
+"""Plots of predicted distributions: of some rows, or along one input."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,25 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arguments import Floats, floats
+from .._distribution.arguments import Floats, floats
+from .._distribution.distribution import Distribution
 from ._canvas import Axes, PowerNorm, axes, plt, text
-from ._diagnostic_plots import breaches, coverage_by, coverage_curve, importance, pit_histogram
-from ._distribution import Distribution
 from ._sweep import Sweep, sweep
-
-__all__ = [
-    "breaches",
-    "contours",
-    "coverage_by",
-    "coverage_curve",
-    "densities",
-    "fan_chart",
-    "heat_map",
-    "importance",
-    "learning_curves",
-    "pit_histogram",
-    "surface",
-]
 
 Limits = tuple[float, float] | None
 
@@ -153,22 +134,6 @@ def contours(
     shades = plt.get_cmap("Blues")(np.linspace(0.5, 1, len(levels)))
     ax.clabel(ax.contour(*mesh, heights, levels=levels, colors=shades), fmt=names)
     ax.set(xlabel=_target(marginals[0], "y0"), ylabel=_target(marginals[1], "y1"))
-    return ax
-
-
-def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Each member's loss in training and on validation, with a dot at the weights it kept."""
-    ax = axes(ax)
-    for member, curve in enumerate(model.learning_curves_):
-        for name, colour in (("training", "C0"), ("validation", "C1")):
-            if len(curve[name]):
-                label = None if member else name
-                ax.plot(curve["epochs"], curve[name], color=colour, alpha=0.7, lw=1, label=label)
-        if len(curve["validation"]):
-            loss = np.interp(curve["best_epoch"], curve["epochs"], curve["validation"])
-            ax.plot(curve["best_epoch"], loss, "ko", ms=4, label=None if member else "kept")
-    ax.set(xlabel="epoch", ylabel="negative log-likelihood")
-    ax.legend()
     return ax
 
 

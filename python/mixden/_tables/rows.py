@@ -1,14 +1,12 @@
 """Puts X, y and the columns with other roles together into the engine's tables."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-from . import _mixden
-from ._columns import Column, Columns
-from ._mixden import fold_name
+from .._mixden import Table, fold_name
+from .columns import Column, Columns
 
 ROLES = {
     "sample_weight": "weight",
@@ -19,11 +17,16 @@ ROLES = {
 """The engine's name for each argument that is one value a row."""
 
 
+def by_role(*values: Any) -> dict[str, Any]:
+    """Arguments that are given in the order of `ROLES`, by name."""
+    return dict(zip(ROLES, values, strict=True))
+
+
 def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{position}" for position in range(count)]
 
 
-def _read_inputs(X: Any) -> Columns:
+def read_inputs(X: Any) -> Columns:
     columns = Columns("X", X)
     if columns.is_flat:
         raise ValueError(
@@ -41,8 +44,9 @@ class Rows:
         self.roles: dict[str, Any] = {}
         self._taken = taken
 
-    def table(self) -> _mixden.Table:
-        return _mixden.Table([(name, *it) for name, it in self.columns.items()], self.count)
+    def table(self) -> Table:
+        roles = json.dumps(self.roles) if self.roles else None
+        return Table([(name, *it) for name, it in self.columns.items()], self.count, roles)
 
     def read(self, label: str, data: Any) -> Columns:
         columns = Columns(label, data)
@@ -75,7 +79,7 @@ class Rows:
                 self.roles[ROLES[label]] = self.add(name, column)
 
 
-def _target_names(y: Any) -> list[str] | None:
+def named_targets(y: Any) -> list[str] | None:
     """The columns of X that `y` names, if it does."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
@@ -89,7 +93,7 @@ def training_rows(
     X: Any, y: Any, given: Mapping[str, Any], time_column: Any, categorical: Any
 ) -> tuple[Rows, list[str]]:
     """The table of a first fit, and the names of X's columns."""
-    inputs = _read_inputs(X)
+    inputs = read_inputs(X)
     if inputs.shape[1] == 0:
         raise ValueError(
             f"X has 0 feature(s) (shape={inputs.shape}) while a minimum of 1 is required."
@@ -106,7 +110,7 @@ def training_rows(
     columns = {name: inputs.column(at, name, as_text) for at, name in enumerate(names)}
     rows = Rows(columns, inputs.shape[0], set(names))
 
-    if (targets := _target_names(y)) is None:
+    if (targets := named_targets(y)) is None:
         outputs = rows.read("y", y)
         width = outputs.shape[1]
         wanted = outputs.names or (["y"] if width == 1 else numbered("y", width))
@@ -129,77 +133,3 @@ def column_name(option: str, key: Any, names: Sequence[str]) -> str:
     if not -len(names) <= int(key) < len(names):
         raise ValueError(f"{option} names position {key}, but X has {len(names)} columns")
     return names[int(key)]
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The columns of a fitted model, to which new rows are matched."""
-
-    owner: str
-    names: list[str]
-    """The columns of X, in the order that an array must have."""
-    roles: dict[str, Any]
-    kinds: dict[str, str]
-    """The kind of each input."""
-
-    @property
-    def has_names(self) -> bool:
-        return self.names != numbered("x", len(self.names))
-
-    @cached_property
-    def _inputs(self) -> set[str]:
-        return {fold_name(name) for name in self.kinds}
-
-    @cached_property
-    def _categorical(self) -> set[str]:
-        return {name for name, kind in self.kinds.items() if kind == "categorical"}
-
-    def inputs(self, X: Any, also: Collection[str] = ()) -> Rows:
-        """The columns of X that the model reads, and those named in `also`."""
-        inputs = _read_inputs(X)
-        names, wanted = inputs.names, self._inputs | {fold_name(name) for name in also}
-        if names is None or not (self.has_names or self._inputs <= {*map(fold_name, names)}):
-            is_bare = self.has_names and inputs.shape[1] == len(self.kinds)
-            names = list(self.kinds) if is_bare else self.names
-            if inputs.shape[1] != len(names):
-                raise ValueError(
-                    f"X has {inputs.shape[1]} features, but {self.owner} is expecting {len(names)} "
-                    f"features as input: {', '.join(names[:30])}"
-                )
-        elif not self._inputs <= {*map(fold_name, names)}:
-            # The engine names what is missing, and lists what there is.
-            wanted = {*map(fold_name, names)}
-        columns = {
-            name: inputs.column(at, name, self._categorical)
-            for at, name in enumerate(names)
-            if fold_name(name) in wanted
-        }
-        return Rows(columns, inputs.shape[0], self.kinds)
-
-    def observed(self, X: Any, y: Any, given: Mapping[str, Any], time: str | None = None) -> Rows:
-        """Inputs, targets and other roles. A role not `given` keeps its column, if X has it."""
-        named, targets = _target_names(y), self.roles["targets"]
-        kept = {role: self.roles.get(role) for role in ROLES.values()} | {"time": time}
-        asked = [name for name in (*given.values(), time) if isinstance(name, str)] + (named or [])
-        rows = self.inputs(X, [*asked, *filter(None, kept.values())])
-        found = {fold_name(name): name for name in rows.columns} | {it: it for it in rows.columns}
-        for name in asked:
-            if fold_name(name) not in found:
-                raise ValueError(f"X has no column named `{name}`")
-
-        if named is None:
-            outputs = rows.read("y", y)
-            named = outputs.names
-            width = outputs.shape[1]
-            values = [outputs.column(at, "y") for at in range(width)]
-        else:
-            values = [rows.columns[found.get(name) or found[fold_name(name)]] for name in named]
-        if len(values) != len(targets):
-            raise ValueError(f"y has {len(values)} columns, but the model predicts {len(targets)}")
-        by_name = named is not None and set(named) == set(targets)
-        rows.columns.update(zip(named if by_name and named else targets, values, strict=True))
-
-        rows.roles = {role: it for role, it in kept.items() if it and fold_name(it) in found}
-        rows.add_roles(given)
-        rows.roles.update(targets=targets, ignore=[], categorical=[])
-        return rows

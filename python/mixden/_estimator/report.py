@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
 
-from . import _mixden
+from .. import _mixden
 
 
 @dataclass(frozen=True)

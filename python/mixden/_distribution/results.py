@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ._arguments import Floats
+from .arguments import Floats
 
 
 class Modes(NamedTuple):

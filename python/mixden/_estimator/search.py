@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from ._arguments import count
-from ._options import plain
+from .._distribution.arguments import count
+from .options import plain
 
 Grid: TypeAlias = Mapping[str, Sequence[Any]]
 

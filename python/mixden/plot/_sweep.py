@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._columns import Column
-from ._distribution import Distribution
-from ._fitted import Predictor
-from ._tables import Rows, column_name
+from .._distribution.distribution import Distribution
+from .._estimator.estimator import Estimator, checked
+from .._tables.columns import Column
+from .._tables.rows import Rows, column_name
 
 
 class Sweep(NamedTuple):
@@ -19,10 +19,8 @@ class Sweep(NamedTuple):
     distribution: Distribution
 
 
-def sweep(model: Predictor, X: Any, along: str | int, points: int) -> Sweep:
-    if not isinstance(model, Predictor):
-        raise TypeError(f"model must be a mixden estimator, not {type(model).__name__}")
-    fitted, layout = model._fitted(), model._layout
+def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
+    fitted, layout = checked(model)._fitted(), model._layout
     columns, name = layout.inputs(X).columns, column_name("along", along, layout.names)
     usable = [it for it in columns if columns[it].kind != "levels"]
     if name not in usable:

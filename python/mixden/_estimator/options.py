@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _mixden
+from .. import _mixden
 
 OPTIONS: dict[str, dict[str, Any]] = {
     option["name"]: option for option in json.loads(_mixden.OPTIONS) if option["name"] != "model"

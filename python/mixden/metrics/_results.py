@@ -1,8 +1,10 @@
 """The results of an evaluation. A list of any of them makes a pandas or Polars table."""
 
 import json
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 
 class Estimate(NamedTuple):
@@ -129,22 +131,28 @@ class Evaluation:
         return self.text
 
 
-_KINDS = (Score, Pit, Coverage, Events, Backtest, Slice, Finding)
-_RECORDS = {frozenset(it._fields): it for it in _KINDS}
+_fields = cache(get_type_hints)
 
 
-def _record(fields: dict[str, Any]) -> Any:
-    if "standard_error" in fields:
-        return Estimate(float(fields["value"]), float(fields["standard_error"]))
-    if "scores" in fields:
-        fields["scores"] = {score.name: score for score in fields["scores"]}
-    if "refused" in fields:
-        fields["refused"] = {it["name"]: it["reason"] for it in fields["refused"]}
-        return Evaluation(**fields)
-    kind = _RECORDS.get(frozenset(fields))
-    return kind(**fields) if kind else fields
+def read(kind: Any, value: Any) -> Any:
+    """A part of the engine's JSON as the type that is declared for it."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if value is None or origin is Literal:
+        return value
+    if origin in (UnionType, Union):
+        return read(arguments[0], value)
+    if origin is list:
+        return [read(arguments[0], item) for item in value]
+    if origin is dict:
+        # The engine lists records that have names.
+        return {item["name"]: read(arguments[1], item) for item in value}
+    if fields := _fields(kind):
+        return kind(**{name: read(declared, value[name]) for name, declared in fields.items()})
+    # JSON has no infinities, so they come as text.
+    return kind(value)
 
 
-def read(text: str) -> Any:
-    """The engine's JSON as these types."""
-    return json.loads(text, object_hook=_record)
+def read_evaluation(text: str) -> Evaluation:
+    found = json.loads(text)
+    refused = {it["name"]: it["reason"] for it in found["refused"]}
+    return replace(read(Evaluation, found | {"refused": []}), refused=refused)

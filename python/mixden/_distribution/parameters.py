@@ -1,15 +1,15 @@
-"""Builds mixtures from arrays of their parameters."""
+"""Builds mixtures from arrays of their parameters, and gives those arrays back."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _mixden
-from ._arguments import Floats, floats
+from .._mixden import Batch
+from .arguments import Floats, floats
 
 
 def mixture(
     family: str, weights: ArrayLike, locs: ArrayLike, scales: ArrayLike, **dofs: ArrayLike
-) -> _mixden.Distribution:
+) -> Batch:
     given = {"weights": weights, "locs": locs, "scales": scales, **dofs}
     arrays = {name: np.atleast_2d(floats(name, values)) for name, values in given.items()}
     dims = arrays["locs"].shape[2] if arrays["locs"].ndim == 3 else 1
@@ -28,7 +28,23 @@ def mixture(
         rows, count = np.broadcast_shapes(*(array.shape[:2] for array in arrays.values()))
         parts = {name: flat(name, rows, count) for name in arrays}
     except ValueError:
-        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise ValueError(f"these don't broadcast to (rows, components): {shapes}") from None
+        found = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise ValueError(f"these don't broadcast to (rows, components): {found}") from None
     parameters = (parts["locs"], parts["scales"], are_factors, parts.get("dofs"))
-    return _mixden.Distribution(family, (rows, count, dims), parts["weights"][0], parameters, None)
+    return Batch(family, (rows, count, dims), parts["weights"][0], parameters, None)
+
+
+def shapes(batch: Batch, latent: bool = False) -> tuple[Floats, Floats, Floats | None]:
+    """The locations, scales and degrees of freedom, with a row for each of the batch's."""
+    if (found := batch.shapes(latent)) is None:
+        raise ValueError(
+            "the target has bounds, which bend the components out of their family; read them "
+            "from latent(), or fit with support='real'"
+        )
+    (locs, scales, are_factors, dofs), (rows, count, dims) = found, batch.size
+
+    def shaped(parameter: tuple[Floats, bool], target_axes: int) -> Floats:
+        shape = (count, *[dims] * target_axes) if dims > 1 else (count,)
+        return np.broadcast_to(parameter[0].reshape(-1, *shape), (rows, *shape))
+
+    return shaped(locs, 1), shaped(scales, 2 if are_factors else 1), dofs and shaped(dofs, 0)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from ._distribution import Distribution
+from .._distribution.distribution import Distribution
 
 
 def predict_distribution(estimator: Any, X: Any) -> Distribution:

@@ -1,4 +1,4 @@
-"""The report's diagnostic charts, in matplotlib. `mixden.plot` offers them."""
+"""The report's diagnostic charts, in matplotlib."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import metrics
-from ._arguments import Floats, floats
+from .. import metrics
+from .._distribution.arguments import Floats, floats
+from .._distribution.distribution import Distribution, Tail
 from ._canvas import Axes, axes, text
-from ._distribution import Distribution, Tail
 
 _CHANCE = 1.96
 """The half-width, in standard errors, of the band that chance stays in 95% of the time."""
@@ -92,6 +92,22 @@ def breaches(
     ax.plot(xs, outcomes, ".", color="0.6", markersize=2)
     ax.plot(xs, limits, lw=1, label=f"{100 * level:g}% value at risk")
     ax.plot(xs[beyond], outcomes[beyond], "o", color="C1", markersize=4, label="breach")
+    ax.legend()
+    return ax
+
+
+def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Each member's loss in training and on validation, with a dot at the weights it kept."""
+    ax = axes(ax)
+    for member, curve in enumerate(model.learning_curves_):
+        for name, colour in (("training", "C0"), ("validation", "C1")):
+            if len(curve[name]):
+                label = None if member else name
+                ax.plot(curve["epochs"], curve[name], color=colour, alpha=0.7, lw=1, label=label)
+        if len(curve["validation"]):
+            loss = np.interp(curve["best_epoch"], curve["epochs"], curve["validation"])
+            ax.plot(curve["best_epoch"], loss, "ko", ms=4, label=None if member else "kept")
+    ax.set(xlabel="epoch", ylabel="negative log-likelihood")
     ax.legend()
     return ax
 

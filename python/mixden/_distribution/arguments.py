@@ -1,0 +1,91 @@
+"""Reads the arguments of a distribution's queries."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Rng: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+
+def floats(name: str, values: ArrayLike) -> Floats:
+    """`values` as an aligned array of real numbers."""
+    array = np.asarray(values)
+    if values is None or array.dtype.kind not in "fiubO":
+        found = "None" if values is None else array.dtype
+        raise TypeError(f"{name} must be real numbers, not {found}")
+    if isinstance(values, np.ma.MaskedArray):
+        return np.ma.filled(values.astype(np.float64), np.nan)
+    try:
+        return array.astype(np.float64, copy=not array.flags.aligned)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be real numbers: {error}") from None
+
+
+def per_row(name: str, values: ArrayLike, rows: int) -> tuple[Floats, tuple[int, ...]]:
+    """One number for all `rows` or for each, flat, and the shape of the results."""
+    array = floats(name, values)
+    is_column = array.ndim == 2 and array.shape[1] == 1
+    return array.ravel(), result_shape(name, array.shape[:1] if is_column else array.shape, rows)
+
+
+def result_shape(name: str, shape: tuple[int, ...], rows: int) -> tuple[int, ...]:
+    """A single distribution takes an argument of any shape, and several take a flat one."""
+    if rows == 1:
+        return shape or (1,)
+    if len(shape) > 1:
+        raise ValueError(
+            f"{name} must be one value for all rows or one for each, not {shape}; to cross "
+            "rows with values use quantiles, pdf_grid or cdf_grid"
+        )
+    return (rows,)
+
+
+def joint(name: str, values: Any, n_targets: int, targets: Sequence[str] | None) -> Floats:
+    """An array whose last axis is the targets. A table with their names is put in order."""
+    array = floats(name, values)
+    if array.shape[-1:] != (n_targets,):
+        raise ValueError(f"{name} needs {n_targets} targets a row, not shape {array.shape}")
+    names = list(getattr(values, "column_names", getattr(values, "columns", [])))
+    if targets and set(names) == set(targets):
+        return array[:, [names.index(target) for target in targets]]
+    return array
+
+
+def sides(right_censored: ArrayLike | None, left_censored: ArrayLike | None) -> Floats | None:
+    """Where each true value lies: 1 for above the recorded one, −1 for below, and 0 for at it."""
+    if right_censored is None and left_censored is None:
+        return None
+    right, left = _flags("right_censored", right_censored), _flags("left_censored", left_censored)
+    if (right * left).any():
+        raise ValueError("a row can't be censored on both the left and the right")
+    return right - left
+
+
+def _flags(name: str, values: ArrayLike | None) -> Floats:
+    array = np.zeros(1) if values is None else floats(name, values).ravel()
+    if not np.isin(array, (0, 1)).all():
+        raise ValueError(f"{name} must be 1 (censored) or 0")
+    return array
+
+
+def count(name: str, value: Any) -> int:
+    try:
+        whole = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+    if not 0 <= whole < 2**64:
+        raise ValueError(f"{name} must be from 0 to 2**64 - 1, not {whole}")
+    return whole
+
+
+def seed(rng: Rng) -> int:
+    """A whole number is the seed itself, as in the command; None is a fresh one."""
+    if rng is None:
+        rng = np.random.default_rng()
+    if isinstance(rng, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(rng.bytes(8), "little")
+    return count("rng", rng)

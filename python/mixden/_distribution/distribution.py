@@ -1,0 +1,410 @@
+"""A batch of distributions. The engine computes each query; this reads its arguments."""
+
+import json
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _mixden
+from .._batch import _restore
+from .._mixden import Query
+from .._warnings import HorizonWarning, warn
+from .arguments import Floats, Rng, count, floats, joint, per_row, result_shape, seed, sides
+from .parameters import mixture, shapes
+from .results import Divergences, Modes, Region
+
+Tail = Literal["lower", "upper"]
+
+DRAWS = 1000
+
+
+class Distribution:
+    """A batch of distributions, one for each row, from `predict_distribution` or `normal`.
+
+    An argument is one value for all rows or one for each row; a single distribution takes any
+    number. Only `quantiles` and the grid methods cross rows with values. Queries that take `draws`
+    are exact for one target, and estimated from that many draws for several.
+
+    >>> Distribution.normal([[1.0]], [[0.0]], [[1.0]]).expected_shortfall(0.01).round(6)
+    array([-2.665214])
+    """
+
+    # Without this, NumPy would take a batch for a nested sequence, since each item is a batch.
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("a Distribution isn't an array; ask it for mean(), quantiles() or sample()")
+
+    def __init__(self, engine: _mixden.Batch, targets: Sequence[str] | None = None) -> None:
+        if not isinstance(engine, _mixden.Batch):
+            raise TypeError("use Distribution.normal(weights, locs, scales), or a fitted model")
+        self._engine = engine
+        self._rows, self.n_components, self.n_targets = engine.size
+        self.target_names = targets
+
+    @classmethod
+    def normal(cls, weights: ArrayLike, locs: ArrayLike, scales: ArrayLike) -> Self:
+        """Mixtures of normals. Each argument is (rows, components), or broadcasts to that.
+
+        Each row's weights are normalised, and scales are standard deviations. For several targets
+        `locs` is (rows, components, targets), and `scales` is the same, or (rows, components) if
+        isotropic, or lower Cholesky factors (rows, components, targets, targets).
+        """
+        return cls(mixture("normal", weights, locs, scales))
+
+    @classmethod
+    def laplace(cls, weights: ArrayLike, locs: ArrayLike, scales: ArrayLike) -> Self:
+        """Mixtures of Laplace components, with arguments as in `normal`."""
+        return cls(mixture("laplace", weights, locs, scales))
+
+    @classmethod
+    def student_t(
+        cls, weights: ArrayLike, locs: ArrayLike, scales: ArrayLike, dofs: ArrayLike
+    ) -> Self:
+        """Mixtures of Student-t components, with degrees of freedom shaped like `weights`."""
+        return cls(mixture("student_t", weights, locs, scales, dofs=dofs))
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, index: Any) -> Self:
+        """The rows at a position, a slice, positions or a mask; always a batch."""
+        if isinstance(index, int | np.integer):
+            if not -self._rows <= index < self._rows:
+                raise IndexError(f"row {index} is out of range for {self._rows} distributions")
+            rows = np.array([index % self._rows], np.uintp)
+        else:
+            rows = np.arange(self._rows, dtype=np.uintp)[index]
+            if rows.ndim > 1:
+                raise IndexError("a Distribution has one axis, its rows")
+        return type(self)(self._engine.select(np.atleast_1d(rows)), self.target_names)
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[row] for row in range(self._rows))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        engine = self._engine
+        parts = (engine.family, engine.size, engine.weights(), engine.shapes(True), engine.space())
+        return _restore, (type(self), parts, self.target_names)
+
+    def __repr__(self) -> str:
+        facts = [f"rows={self._rows}", f"components={self.n_components}", f"family={self.family!r}"]
+        targets = self.target_names or (self.n_targets > 1 and self.n_targets)
+        optional = {
+            "targets": targets,
+            "support": np.isfinite(self.support).any() and self.support.tolist(),
+            "point_masses": self.point_masses.tolist(),
+            "resolution": self.resolution,
+            "horizon": self.horizon,
+        }
+        facts += [f"{name}={value}" for name, value in optional.items() if value]
+        return f"Distribution({', '.join(facts)})"
+
+    def marginal(self, target: int | str) -> Self:
+        """The distributions of one target alone, by position or name."""
+        at = self._position(target)
+        return type(self)(self._engine.marginal(at), self.target_names and [self.target_names[at]])
+
+    def conditional(self, given: Mapping[Any, ArrayLike]) -> Self:
+        """The distributions of the other targets, given values of some: `{position or name: y}`."""
+        targets = [self._position(target) for target in given]
+        values = (per_row("a given value", y, self._rows)[0] for y in given.values())
+        columns = np.broadcast_arrays(*values)
+        engine = self._engine.conditional(targets, np.transpose(columns).ravel())
+        names = [name for at, name in enumerate(self.target_names or []) if at not in targets]
+        return type(self)(engine, names or None)
+
+    def latent(self) -> Self:
+        """The continuous part on the latent line, where components have their plain shapes."""
+        return type(self)(self._engine.latent())
+
+    @property
+    def family(self) -> str:
+        return self._engine.family
+
+    @property
+    def weights(self) -> Floats:
+        """(rows, components). With the point masses' weights, each row sums to 1."""
+        return self._engine.weights().reshape(self._rows, self.n_components)
+
+    @property
+    def locs(self) -> Floats:
+        """(rows, components), with a last axis for several targets."""
+        return shapes(self._engine)[0]
+
+    @property
+    def scales(self) -> Floats:
+        """Shaped like `locs`; with full covariance, lower Cholesky factors, with one more axis."""
+        return shapes(self._engine)[1]
+
+    @property
+    def dofs(self) -> Floats | None:
+        """The degrees of freedom of Student-t components: (rows, components)."""
+        return shapes(self._engine, latent=True)[2]
+
+    @property
+    def support(self) -> Floats:
+        """The lower and upper bound: (2,), or (targets, 2)."""
+        space = self._space()
+        bounds = np.array([[it["lower"], it["upper"]] for it in space["maps"]], float)
+        if space["grid"]:
+            # The map's bounds are the outer edges of the first and last cells.
+            bounds += np.array([0.5, -0.5]) * space["grid"]["step"]
+        bounds = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds)
+        return bounds if self.n_targets > 1 else bounds[0]
+
+    @property
+    def point_masses(self) -> Floats:
+        """The values that have a probability of their own."""
+        return np.array(self._space()["point_masses"], float)
+
+    @property
+    def resolution(self) -> float:
+        """The step of the target's grid; 0 if it is continuous."""
+        grid = self._space()["grid"]
+        return grid["step"] if grid else 0.0
+
+    @property
+    def horizon(self) -> float | None:
+        """The longest follow-up of right-censored training data, past which they say nothing."""
+        return self._engine.horizon
+
+    def pdf(self, y: ArrayLike) -> Floats:
+        """The density; the probability, at a point mass or on a grid."""
+        return self._at(Query.PDF, y)
+
+    def logpdf(self, y: ArrayLike) -> Floats:
+        """The logarithm of `pdf`; −∞ only at values that can't occur."""
+        return self._at(Query.LOGPDF, y)
+
+    def cdf(self, y: ArrayLike) -> Floats:
+        """P(Y ≤ y). With several targets, the probability that each is at most its value."""
+        return self._at(Query.CDF, y)
+
+    def cdf_left(self, y: ArrayLike) -> Floats:
+        """P(Y < y): the cdf just before any jump at y."""
+        return self._at(Query.CDF_LEFT, y)
+
+    def logcdf(self, y: ArrayLike) -> Floats:
+        """The logarithm of `cdf`, finite long after that underflows."""
+        return self._at(Query.LOGCDF, y)
+
+    def sf(self, y: ArrayLike) -> Floats:
+        """P(Y > y). With several targets, the probability that each exceeds its value."""
+        return self._at(Query.SF, y)
+
+    def logsf(self, y: ArrayLike) -> Floats:
+        """The logarithm of `sf`, finite long after that underflows."""
+        return self._at(Query.LOGSF, y)
+
+    def cdf_with_error(self, y: ArrayLike) -> tuple[Floats, Floats]:
+        """`cdf`, and an estimate of its error of integration, which is 0 for one target."""
+        values, shape = self._points(y)
+        cdf, error = self._ask(Query.CDF_WITH_ERROR, values).reshape(2, *shape)
+        return cdf, error
+
+    def log_likelihood(
+        self,
+        y: ArrayLike,
+        *,
+        right_censored: ArrayLike | None = None,
+        left_censored: ArrayLike | None = None,
+    ) -> Floats:
+        """`logpdf`, but `logsf` where right-censored and `logcdf` where left-censored."""
+        return self._at(Query.LOG_LIKELIHOOD, y, sides=sides(right_censored, left_censored))
+
+    def pdf_grid(self, ys: ArrayLike) -> Floats:
+        """The pdf of every row at every point: (rows, points)."""
+        return self._crossed(Query.PDF_GRID, ys)
+
+    def cdf_grid(self, ys: ArrayLike) -> Floats:
+        """The cdf of every row at every point: (rows, points)."""
+        return self._crossed(Query.CDF_GRID, ys)
+
+    def mass_probabilities(self) -> Floats:
+        """The probability of each of `point_masses`: (rows, masses)."""
+        return self._ask(Query.MASS_PROBABILITIES)
+
+    def ppf(self, q: ArrayLike) -> Floats:
+        """The smallest y with P(Y ≤ y) ≥ q."""
+        return self._for(Query.PPF, "q", q)
+
+    def isf(self, q: ArrayLike) -> Floats:
+        """`ppf(1 - q)`, without the rounding of 1 − q."""
+        return self._for(Query.ISF, "q", q)
+
+    def interval(self, coverage: ArrayLike) -> Floats:
+        """The ends of the central interval that holds `coverage`: (rows, 2)."""
+        return self._for(Query.INTERVAL, "coverage", coverage)
+
+    def quantiles(self, levels: ArrayLike) -> Floats:
+        """The quantile of every row at every level: (rows, levels). They never cross."""
+        return self._ask(Query.QUANTILES, floats("levels", levels).ravel())
+
+    def median(self) -> Floats:
+        """The median: (rows,), or (rows, targets), like the mode and the moments."""
+        return self._ask(Query.MEDIAN)
+
+    def mode(self) -> Floats:
+        """The highest peak. A point mass is the mode if it outweighs the continuous part."""
+        return self._ask(Query.MODE)
+
+    def mean(self) -> Floats:
+        """The mean; ±∞ where one tail is too heavy to have one, and NaN where both are."""
+        return self._ask(Query.MEAN)
+
+    def var(self) -> Floats:
+        """The variance; ∞ where it diverges."""
+        return self._ask(Query.VAR)
+
+    def std(self) -> Floats:
+        """The standard deviation."""
+        return self._ask(Query.STD)
+
+    def skewness(self) -> Floats:
+        """The skewness; not finite unless the third moment is."""
+        return self._ask(Query.SKEWNESS)
+
+    def kurtosis(self) -> Floats:
+        """The excess kurtosis; not finite unless the fourth moment is."""
+        return self._ask(Query.KURTOSIS)
+
+    def cov(self) -> Floats:
+        """The covariance matrices: (rows, targets, targets)."""
+        return self._ask(Query.COV)
+
+    def restricted_mean(self, horizon: ArrayLike | None = None) -> Floats:
+        """E[min(Y, horizon)]; by default up to the longest follow-up of the training data."""
+        if (limit := self.horizon if horizon is None else horizon) is None:
+            raise ValueError("give a horizon, since the model wasn't fitted to right-censored data")
+        return self._for(Query.RESTRICTED_MEAN, "horizon", limit)
+
+    def beyond_horizon(self, values: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each value, such as a quantile, lies where the training data say nothing."""
+        return floats("values", values) > (np.inf if self.horizon is None else self.horizon)
+
+    def value_at_risk(self, level: ArrayLike, tail: Tail = "lower") -> Floats:
+        """The quantile that leaves probability `level`, at most ½, in `tail`. Its sign is kept."""
+        return self._for(Query.VALUE_AT_RISK, "level", level, upper=_is_upper(tail))
+
+    def expected_shortfall(self, level: ArrayLike, tail: Tail = "lower") -> Floats:
+        """The mean of the quantile function over the share `level`, at most ½, of `tail`."""
+        return self._for(Query.EXPECTED_SHORTFALL, "level", level, upper=_is_upper(tail))
+
+    def crps(self, y: ArrayLike) -> Floats:
+        """The continuous ranked probability score, ∫ (F(t) − 1{y ≤ t})² dt. Lower is better."""
+        return self._at(Query.CRPS, y)
+
+    def sample(self, draws: int = 1, rng: Rng = None) -> Floats:
+        """Independent draws: (draws, rows), or (draws, rows, targets)."""
+        return self._ask(Query.SAMPLE, draws=_draws(draws, rng))
+
+    def modes(self) -> list[Modes]:
+        """Every local peak of each row. Off a grid, point masses aren't among them."""
+        return [Modes(*np.reshape(row, (-1, 2)).T) for row in _mixden.modes(self._engine)]
+
+    def highest_density_region(self, coverage: ArrayLike) -> list[Region]:
+        """Each row's smallest region that holds `coverage`; it can be several intervals."""
+        return self._regions("coverage", coverage)
+
+    def region_above(self, threshold: ArrayLike) -> list[Region]:
+        """Each row's region where the pdf is at least `threshold`."""
+        return self._regions("threshold", threshold)
+
+    def density_threshold(self, coverage: ArrayLike, draws: int = DRAWS, rng: Rng = 0) -> Floats:
+        """The lowest pdf within the highest-density region that holds `coverage`."""
+        return self._for(Query.DENSITY_THRESHOLD, "coverage", coverage, draws=_draws(draws, rng))
+
+    def region_contains(self, y: ArrayLike, threshold: ArrayLike) -> NDArray[np.bool_]:
+        """Whether y is in the region of `threshold`, for any number of targets."""
+        values, thresholds = self._points(y)[0], per_row("threshold", threshold, self._rows)[0]
+        return self._ask(Query.REGION_CONTAINS, values, thresholds=thresholds).astype(bool)
+
+    def density_rank(self, y: ArrayLike, draws: int = DRAWS, rng: Rng = 0) -> Floats:
+        """The coverage above which the highest-density region holds y."""
+        return self._at(Query.DENSITY_RANK, y, draws=_draws(draws, rng))
+
+    def energy_score(self, y: ArrayLike, draws: int = DRAWS, rng: Rng = 0) -> Floats:
+        """E‖Y − y‖ − ½ E‖Y − Y′‖, which is the CRPS for one target. Lower is better."""
+        return self._at(Query.ENERGY_SCORE, y, draws=_draws(draws, rng))
+
+    def squared_pdf_integral(self, draws: int = DRAWS, rng: Rng = 0) -> Floats:
+        """∫ p². The CDE loss is this less 2 p(y)."""
+        return self._ask(Query.SQUARED_PDF_INTEGRAL, draws=_draws(draws, rng))
+
+    def divergences(
+        self,
+        other: "Distribution",
+        draws: int = DRAWS,
+        rng: Rng = 0,
+        *,
+        logpdf: Callable[[int, list[float]], float] | None = None,
+    ) -> Divergences:
+        """The KL, Jensen–Shannon and Hellinger divergences of `other` (q) from this (p), by row.
+
+        For a continuous p that is no mixture, give `logpdf(row, targets)`. This distribution then
+        only shows where to integrate: it needs p's bounds, and a component at each of p's peaks.
+        """
+        if not isinstance(other, Distribution):
+            raise TypeError(f"other must be a Distribution, not {type(other).__name__}")
+        flat = _mixden.divergences(self._engine, other._engine, logpdf, _draws(draws, rng))
+        return Divergences(*flat.reshape(-1, 3).T)
+
+    def _regions(self, name: str, extents: ArrayLike) -> list[Region]:
+        values, _ = per_row(name, extents, self._rows)
+        found = _mixden.regions(self._engine, values, name == "threshold")
+        return [Region(np.reshape(ends, (-1, 2)), level, held) for ends, level, held in found]
+
+    def _space(self) -> dict[str, Any]:
+        return json.loads(self._engine.space()[0])
+
+    def _position(self, target: int | str) -> int:
+        names = list(self.target_names or [])
+        if isinstance(target, str):
+            if target not in names:
+                raise ValueError(f"no target is named `{target}`; the names are {names}")
+            return names.index(target)
+        if not -self.n_targets <= operator.index(target) < self.n_targets:
+            raise ValueError(f"target {target} is out of range for {self.n_targets} targets")
+        return target % self.n_targets
+
+    def _ask(self, query: Query, points: Floats | None = None, **more: Any) -> Floats:
+        answer, warning = query.ask(self._engine, points, **more)
+        if warning:
+            warn(warning, HorizonWarning)
+        return answer
+
+    def _at(self, query: Query, y: ArrayLike, **more: Any) -> Floats:
+        """Asks a query whose argument is values of the targets."""
+        values, shape = self._points(y)
+        return self._ask(query, values, **more).reshape(shape)
+
+    def _for(self, query: Query, name: str, argument: ArrayLike, **more: Any) -> Floats:
+        """Asks a query whose argument is one number a row."""
+        values, shape = per_row(name, argument, self._rows)
+        answer = self._ask(query, values, **more)
+        return answer.reshape(shape + answer.shape[1:])
+
+    def _crossed(self, query: Query, ys: ArrayLike) -> Floats:
+        """Asks every row at every point."""
+        dims = self.n_targets
+        points = floats("ys", ys) if dims == 1 else joint("ys", ys, dims, self.target_names)
+        return self._ask(query, points.ravel())
+
+    def _points(self, y: Any) -> tuple[Floats, tuple[int, ...]]:
+        """Values of all the targets, flat, and the shape of the results."""
+        if self.n_targets == 1:
+            return per_row("y", y, self._rows)
+        array = joint("y", y, self.n_targets, self.target_names)
+        return array.ravel(), result_shape("y", array.shape[:-1], self._rows)
+
+
+def _is_upper(tail: Tail) -> bool:
+    if tail not in ("lower", "upper"):
+        raise ValueError(f"tail must be 'lower' or 'upper', not {tail!r}")
+    return tail == "upper"
+
+
+def _draws(draws: int, rng: Rng) -> tuple[int, int]:
+    return count("draws", draws), seed(rng)

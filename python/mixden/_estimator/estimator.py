@@ -1,0 +1,334 @@
+"""What both estimators do: fit, search, predict, score, calibrate, report and save."""
+
+import json
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from os import PathLike
+from typing import Any, ClassVar, Self, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from .. import _mixden
+from .._distribution.arguments import Floats
+from .._distribution.distribution import Distribution
+from .._distribution.results import Region
+from .._tables.layout import Layout, validation_rows
+from .._tables.rows import Rows, by_role, column_name, training_rows
+from . import options, search
+from .progress import Progress
+from .report import Report
+from .scoring import ScoreSums, mean_score
+
+_FEW_CELLS = 1000
+
+
+class LearningCurve(TypedDict):
+    """One member's losses at some of its epochs."""
+
+    epochs: Floats
+    training: Floats
+    validation: Floats
+    best_epoch: int
+
+
+class Estimator(options.Options, RegressorMixin, BaseEstimator):
+    _MODEL: ClassVar[str]
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        right_censored: Any = None,
+        left_censored: Any = None,
+        eval_set: Sequence[Any] | None = None,
+    ) -> Self:
+        """Fits the model.
+
+        Each of `y`, `sample_weight`, `groups` and the censoring flags is one value a row, or the
+        name of a column of X, which then isn't an input.
+
+        Parameters
+        ----------
+        X
+            An array, a list of rows, or a pandas, Polars or Arrow table.
+        y
+            One or several targets. Rows where one is missing are left out.
+        sample_weight
+            How much each row counts; 0 is the same as leaving it out.
+        groups
+            Keeps an entity's rows on one side of every validation split.
+        right_censored, left_censored
+            1 where the true target is above (or at most) the recorded one, else 0.
+        eval_set
+            `(X, y)` to validate on, in place of held-out rows. A third item is a dict with its
+            `sample_weight`, `right_censored` or `left_censored`.
+        """
+        given = by_role(sample_weight, groups, right_censored, left_censored)
+        earlier = getattr(self, "_model", None) if self.warm_start else None
+        if earlier is None:
+            rows, names = training_rows(X, y, given, self.time_column, self.categorical)
+        else:
+            names, time = self._layout.names, self.time_column
+            time = None if time is None else column_name("time_column", time, names)
+            rows = self._layout.observed(X, y, given, time)
+        progress = Progress() if self.verbose else None
+        job = self._job(rows, names, eval_set, progress)
+        self._adopt(_mixden.fit(job, earlier), names, progress)
+        return self
+
+    def fit_by_cv(
+        self,
+        X: Any,
+        y: Any,
+        param_grid: search.Grid | Sequence[search.Grid] | None = None,
+        *,
+        cv: Any = 5,
+        time_budget: float | None = None,
+        drop_early: bool = True,
+        sample_weight: Any = None,
+        groups: Any = None,
+        right_censored: Any = None,
+        left_censored: Any = None,
+    ) -> Self:
+        """Chooses options by cross-validated log-likelihood, then fits the best on all the rows.
+
+        Sets `cv_results_`, `best_params_`, `best_score_` and `best_index_`.
+
+        Parameters
+        ----------
+        param_grid
+            Lists of values by option, or a list of such dicts. None tries a short default list.
+        cv
+            A number of folds, which respect `groups` and `time_column`; a scikit-learn splitter;
+            or pairs of training and test positions.
+        time_budget
+            Seconds after which no further candidate is fitted. The final fit comes on top.
+        drop_early
+            Whether candidates that are clearly behind skip the remaining folds. With times or
+            groups none does.
+        """
+        given = by_role(sample_weight, groups, right_censored, left_censored)
+        rows, names = training_rows(X, y, given, self.time_column, self.categorical)
+        progress = Progress() if self.verbose else None
+        grids, job = search.grids(param_grid), self._job(rows, names, progress=progress)
+        target, group = rows.roles["targets"][0], rows.roles.get("group")
+        labels = [rows.columns[it].values if it in rows.columns else None for it in (target, group)]
+        folds = search.folds(cv, rows.count, *labels)
+        model, best, trials = _mixden.tune(
+            job, search.to_json(grids), folds, time_budget, drop_early
+        )
+        self._adopt(model, names, progress)
+        self.cv_results_ = search.results(json.loads(trials), grids)
+        self.best_index_ = best
+        self.best_params_: dict[str, Any] = self.cv_results_["params"][best]
+        self.best_score_ = float(self.cv_results_["mean_test_score"][best])
+        return self
+
+    def predict_distribution(self, X: Any) -> Distribution:
+        """The distribution of the targets for each row of X."""
+        model = self._fitted()
+        if self._is_small_matrix(X):
+            engine = model.predict_matrix(self._layout.names, X, self.n_jobs)
+        else:
+            table = self._layout.inputs(X).table()
+            engine = model.predict(table, 0, table.rows, self.n_jobs)
+        return Distribution(engine, self.target_names_)
+
+    def iter_distributions(self, X: Any) -> Iterator[Distribution]:
+        """`predict_distribution` in chunks of rows, each of a few tens of megabytes at most."""
+        model, targets = self._fitted(), self.target_names_
+        table, size = self._layout.inputs(X).table(), model.chunk_rows
+        starts = range(0, max(table.rows, 1), size)
+        return (
+            Distribution(model.predict(table, at, at + size, self.n_jobs), targets) for at in starts
+        )
+
+    def predict(self, X: Any) -> Floats:
+        """The mean for each row of X: (rows,), or (rows, targets)."""
+        return self._in_chunks(X, Distribution.mean)
+
+    def predict_quantiles(self, X: Any, levels: Any) -> Floats:
+        """The quantiles for each row of X, worked out in chunks: (rows, levels)."""
+        return self._in_chunks(X, lambda chunk: chunk.quantiles(levels))
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        right_censored: Any = None,
+        left_censored: Any = None,
+    ) -> float:
+        """The mean log-likelihood; higher is better. The arguments are as in `fit`.
+
+        A weight or censoring column of the fit is used unasked if X has it.
+        """
+        given = by_role(sample_weight, None, right_censored, left_censored)
+        return mean_score([self._score_sums(X, y, given)])
+
+    def conformalize(self, X: Any, y: Any, **roles: Any) -> Self:
+        """Calibrates the intervals and regions on rows that the fit didn't see.
+
+        They then hold a new row at least as often as asked, if it is exchangeable with these.
+        `roles` are as in `score`: each row with some weight counts once, and censored rows are
+        refused. The calibration is saved with the model, and a new fit drops it.
+        """
+        self._model = _mixden.conformalize(self._fitted(), self._held_out(X, y, roles), self.n_jobs)
+        return self
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Each row's interval: (rows, 2), or (rows, targets, 2).
+
+        It is conformal after `conformalize`, and unbounded if that had too few rows for the
+        coverage. Otherwise it is the model's own central interval.
+        """
+        model = self._fitted()
+        ends = self._in_chunks(X, lambda chunk: _mixden.intervals(model, chunk._engine, coverage))
+        return ends.reshape(-1, *self._target_axis(), 2)
+
+    def predict_region(self, X: Any, coverage: float = 0.9) -> list[Region]:
+        """Each row's highest-density region of one target; conformal after `conformalize`."""
+        return [
+            Region(np.reshape(ends, (-1, 2)), threshold, held)
+            for chunk in self.iter_distributions(X)
+            for ends, threshold, held in _mixden.calibrated_regions(
+                self._fitted(), chunk._engine, coverage
+            )
+        ]
+
+    def region_threshold(self, X: Any, coverage: float = 0.9) -> Floats:
+        """The density that bounds each row's region, for any number of targets."""
+        predicted = self.predict_distribution(X)
+        return np.array(_mixden.thresholds(self._fitted(), predicted._engine, coverage))
+
+    def region_contains(self, X: Any, y: ArrayLike, coverage: float = 0.9) -> NDArray[np.bool_]:
+        """Whether each row's region holds its y, for any number of targets."""
+        predicted = self.predict_distribution(X)
+        values, _ = predicted._points(y)
+        return np.array(_mixden.inside(self._fitted(), predicted._engine, values, coverage), bool)
+
+    def member_spread(self, X: Any) -> Floats:
+        """How far the members' quantiles disagree, in the target's units: (rows[, targets])."""
+        spread = _mixden.member_spread(self._fitted(), self._layout.inputs(X).table(), self.n_jobs)
+        return spread.reshape(-1, *self._target_axis())
+
+    def outside_training(self, X: Any) -> NDArray[np.bool_]:
+        """Whether each row has an input past its training range, a new level, or a new gap."""
+        return np.array(_mixden.outside(self._fitted(), self._layout.inputs(X).table()), bool)
+
+    def report(
+        self, X: Any, y: Any, path: str | PathLike[str] | None = None, **roles: Any
+    ) -> Report:
+        """An HTML page on how far the model can be believed, from rows that the fit didn't see.
+
+        It shows in a notebook, and is saved to `path` if that is given. `roles` are as in `score`.
+        """
+        report = Report(_mixden.report(self._fitted(), self._held_out(X, y, roles), self.n_jobs))
+        if path is not None:
+            report.save(path)
+        return report
+
+    def summary(self) -> str:
+        """What the fit found and chose, and why, as `mixden inspect` puts it."""
+        return str(self._fitted())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the model, for `load` or the command. An earlier file is replaced only whole."""
+        self._fitted().save(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __dask_tokenize__(self) -> bytes:
+        """Dask tells dataclasses apart by their fields alone, and would mix up two fits."""
+        return pickle.dumps(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.multi_output = True
+        # The score is a log-likelihood, so thresholds meant for R² don't apply.
+        tags.regressor_tags.poor_score = True
+        return tags
+
+    def _job(
+        self, rows: Rows, names: list[str], eval_set: Any = None, progress: Progress | None = None
+    ) -> "_mixden._Job":
+        settings = options.to_json(self._MODEL, self.get_params(deep=False))
+        if eval_set is not None:
+            eval_set = validation_rows(type(self).__name__, rows, names, eval_set).table()
+        return settings, rows.table(), eval_set, progress
+
+    def _adopt(
+        self, model: _mixden.Model, names: list[str] | None, progress: Progress | None = None
+    ) -> None:
+        """Takes on a model, and drops all that an earlier fit left."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        found = json.loads(model.describe())
+        kinds = {column["name"]: column["kind"] for column in found["inputs"]}
+        names = names or found["offered"]
+        self._model = model
+        self._layout = Layout(type(self).__name__, names, found["roles"], kinds)
+        self.n_features_in_ = len(names)
+        if self._layout.has_names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        self.target_names_: list[str] = found["roles"]["targets"]
+        self.options_ = {name: it for name, it in found["options"].items() if name != "model"}
+        self.summary_: dict[str, Any] = found["summary"] | {"left_out": dict(found["left_out"])}
+        self.learning_curves_ = [
+            LearningCurve(
+                epochs=np.array(curve["epochs"], float),
+                training=np.array(curve["training"], float),
+                validation=np.array(curve["validation"], float),
+                best_epoch=curve["best_epoch"],
+            )
+            for curve in found["curves"]
+        ]
+        if progress is not None:
+            progress.finish(self.summary())
+
+    def _fitted(self) -> _mixden.Model:
+        if not hasattr(self, "_model"):
+            raise NotFittedError(f"this {type(self).__name__} isn't fitted yet; call fit first")
+        return self._model
+
+    def _held_out(self, X: Any, y: Any, given: Mapping[str, Any]) -> _mixden.Table:
+        return self._layout.held_out(X, y, given).table()
+
+    def _is_small_matrix(self, X: Any) -> bool:
+        """Whether X is a few rows that the engine can read as they are."""
+        return (
+            type(X) is np.ndarray
+            and X.shape[1:] == (self.n_features_in_,)
+            and 0 < X.size <= _FEW_CELLS
+            and X.dtype == np.float64
+            and X.flags.aligned
+        )
+
+    def _in_chunks(self, X: Any, query: Callable[[Distribution], Floats]) -> Floats:
+        if self.__sklearn_is_fitted__() and self._is_small_matrix(X):
+            return query(self.predict_distribution(X))
+        return np.concatenate([query(chunk) for chunk in self.iter_distributions(X)])
+
+    def _score_sums(self, X: Any, y: Any, given: Mapping[str, Any]) -> ScoreSums:
+        model = self._fitted()
+        rows = self._layout.observed(X, y, given)
+        sums = _mixden.score(model, rows.table(), self.n_jobs)
+        return ScoreSums(rows.count, *sums)
+
+    def _target_axis(self) -> tuple[int, ...]:
+        return (len(self.target_names_),) if len(self.target_names_) > 1 else ()
+
+
+def checked(model: Any) -> Estimator:
+    if not isinstance(model, Estimator):
+        raise TypeError(f"expected a mixden estimator, not {type(model).__name__}")
+    return model

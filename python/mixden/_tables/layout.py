@@ -1,0 +1,120 @@
+"""Matches new rows to the columns that a model was fitted on."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .._mixden import fold_name
+from .rows import ROLES, Rows, named_targets, numbered, read_inputs
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a fitted model, to which new rows are matched."""
+
+    owner: str
+    names: list[str]
+    """The columns of X, in the order that an array must have."""
+    roles: dict[str, Any]
+    kinds: dict[str, str]
+    """The kind of each input."""
+
+    @property
+    def has_names(self) -> bool:
+        return self.names != numbered("x", len(self.names))
+
+    @cached_property
+    def _inputs(self) -> set[str]:
+        return {fold_name(name) for name in self.kinds}
+
+    @cached_property
+    def _categorical(self) -> set[str]:
+        return {name for name, kind in self.kinds.items() if kind == "categorical"}
+
+    def inputs(self, X: Any, also: Collection[str] = ()) -> Rows:
+        """The columns of X that the model reads, and those named in `also`."""
+        inputs = read_inputs(X)
+        names, wanted = inputs.names, self._inputs | {fold_name(name) for name in also}
+        if names is None or not (self.has_names or self._inputs <= {*map(fold_name, names)}):
+            is_bare = self.has_names and inputs.shape[1] == len(self.kinds)
+            names = list(self.kinds) if is_bare else self.names
+            if inputs.shape[1] != len(names):
+                raise ValueError(
+                    f"X has {inputs.shape[1]} features, but {self.owner} is expecting {len(names)} "
+                    f"features as input: {', '.join(names[:30])}"
+                )
+        elif not self._inputs <= {*map(fold_name, names)}:
+            # The engine names what is missing, and lists what there is.
+            wanted = {*map(fold_name, names)}
+        columns = {
+            name: inputs.column(at, name, self._categorical)
+            for at, name in enumerate(names)
+            if fold_name(name) in wanted
+        }
+        return Rows(columns, inputs.shape[0], self.kinds)
+
+    def observed(self, X: Any, y: Any, given: Mapping[str, Any], time: str | None = None) -> Rows:
+        """Inputs, targets and other roles. A role not `given` keeps its column, if X has it."""
+        named, targets = named_targets(y), self.roles["targets"]
+        kept = {role: self.roles.get(role) for role in ROLES.values()} | {"time": time}
+        asked = [name for name in (*given.values(), time) if isinstance(name, str)] + (named or [])
+        rows = self.inputs(X, [*asked, *filter(None, kept.values())])
+        found = {fold_name(name): name for name in rows.columns} | {it: it for it in rows.columns}
+        for name in asked:
+            if fold_name(name) not in found:
+                raise ValueError(f"X has no column named `{name}`")
+
+        if named is None:
+            outputs = rows.read("y", y)
+            named = outputs.names
+            width = outputs.shape[1]
+            values = [outputs.column(at, "y") for at in range(width)]
+        else:
+            values = [rows.columns[found.get(name) or found[fold_name(name)]] for name in named]
+        if len(values) != len(targets):
+            raise ValueError(f"y has {len(values)} columns, but the model predicts {len(targets)}")
+        by_name = named is not None and set(named) == set(targets)
+        rows.columns.update(zip(named if by_name and named else targets, values, strict=True))
+
+        rows.roles = {role: it for role, it in kept.items() if it and fold_name(it) in found}
+        rows.add_roles(given)
+        rows.roles.update(targets=targets, ignore=[], categorical=[])
+        return rows
+
+    def held_out(
+        self, X: Any, y: Any, given: Mapping[str, Any], also: Collection[str] = ()
+    ) -> Rows:
+        """As `observed`, with the rows' time if X has it, and the columns named in `also`."""
+        time = self.roles["time"]
+        present = self.inputs(X, [*also, *filter(None, [time])]).columns
+        rows = self.observed(X, y, given, time if time in present else None)
+        rows.columns = present | rows.columns
+        return rows
+
+
+def validation_rows(owner: str, training: Rows, names: list[str], eval_set: Any) -> Rows:
+    """The rows of `eval_set`, with each column named as in training."""
+    match eval_set:
+        case (X, y):
+            given: Mapping[str, Any] = {}
+        case (X, y, Mapping() as given):
+            pass
+        case _:
+            raise TypeError("eval_set must be (X, y), or (X, y, dict of weights and flags)")
+    roles = training.roles
+    reserved = {*roles["targets"], *(roles.get(role) for role in (*ROLES.values(), "time"))}
+    kinds = {
+        name: "categorical" if training.columns[name].kind == "levels" else "numeric"
+        for name in names
+        if name in training.columns and name not in reserved
+    }
+    rows = Layout(owner, names, roles, kinds).observed(X, y, given)
+    for label, role in ROLES.items():
+        if role in rows.roles and role in roles:
+            rows.columns[roles[role]] = rows.columns[rows.roles[role]]
+        elif role in rows.roles:
+            raise ValueError(f"eval_set has {label}, so the training rows need it too")
+        elif role in roles and role.endswith("censored"):
+            raise ValueError(f"give eval_set its own flags: (X, y, {{'{label}': flags}})")
+    return rows
