@@ -6,7 +6,7 @@ use anyhow::Result;
 use mixden::{ColumnKind, Model, Roles};
 use mixden_data::files::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
 
-use crate::output;
+use crate::output::{files, progress::StageBar, terminal};
 
 /// The help of every argument that names a table.
 pub const TABLE_HELP: &str =
@@ -44,7 +44,7 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 impl ReadFlags {
     /// `expected` are names that tell the header from a title above it.
     pub fn open(&self, path: &Path, expected: &[String]) -> Result<Table> {
-        output::check_input(path)?;
+        files::check_input(path)?;
         let options = ReadOptions {
             delimiter: self.delimiter,
             encoding: self.encoding.clone(),
@@ -89,7 +89,7 @@ impl ModelAndTable {
 
 /// Loads a model. Errors name the file.
 pub fn load(path: &Path) -> Result<Model> {
-    output::check_input(path)?;
+    files::check_input(path)?;
     Model::load(path).map_err(|error| match error {
         mixden::Error::Io { .. } => error.into(),
         _ => anyhow::anyhow!("{}: {error}", path.display()),
@@ -167,7 +167,14 @@ pub fn note_absent_columns(model: &Model, table: &Table) {
         (&roles.left_censored, "no row counts as censored on the left"),
     ] {
         if let Some(name) = name.as_ref().filter(|name| table.position(name).is_err()) {
-            output::note(&format!("the table has no column `{name}`, so {effect}"));
+            terminal::note(&format!("the table has no column `{name}`, so {effect}"));
         }
     }
+}
+
+/// The model, calibrated on a table.
+pub fn conformalize(model: &Model, table: &Table) -> mixden::Result<Model> {
+    let rows = inputs_and_targets(model, table, &[])?;
+    note_absent_columns(model, table);
+    model.conformalize(&StageBar::new("calibrating").following(&rows)).map_err(|e| table.locate(e))
 }

@@ -1,18 +1,33 @@
 //! The `mixden` command as a library, so that the Python package can offer it too.
 
 mod commands;
-mod examples;
+/// The columns that `predict` writes.
+mod columns {
+    pub mod queries;
+    pub mod sets;
+}
+/// The way from a table to a saved model.
+mod fitting {
+    pub mod preview;
+    pub mod training;
+}
+/// Flags that several subcommands share.
+mod flags {
+    pub mod measures;
+    pub mod options;
+    pub mod roles;
+    pub mod values;
+}
 mod input;
-mod interrupt;
-mod measures;
-mod options;
-mod output;
-mod outside;
-mod progress;
-mod queries;
-mod sets;
-mod show;
-mod training;
+/// Everything that is printed or written.
+mod output {
+    pub mod files;
+    pub mod interrupt;
+    pub mod progress;
+    pub mod rows;
+    pub mod terminal;
+    pub mod unfamiliar;
+}
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -20,6 +35,8 @@ use std::io::{self, Write};
 use clap::Parser;
 
 use commands::{conformalize, fit, inspect, predict, report, sample, score, tune, walk_forward};
+use flags::options::settle_switches;
+use output::{interrupt, terminal};
 
 /// Predicts the whole distribution of a target from a table.
 #[derive(Parser)]
@@ -29,23 +46,23 @@ use commands::{conformalize, fit, inspect, predict, report, sample, score, tune,
     mixden predict geyser.mixden geyser.csv --quantiles 0.05,0.5,0.95")]
 enum Command {
     /// Fit a model to a table and save it
-    Fit(fit::Args),
+    Fit(fit::FitArgs),
     /// Write quantiles, moments and risk measures for each row of a table
-    Predict(predict::Args),
+    Predict(predict::PredictArgs),
     /// Measure how well a model predicts a table's targets
-    Score(score::Args),
+    Score(score::ScoreArgs),
     /// Write an HTML page on how far a model can be believed
-    Report(report::Args),
+    Report(report::ReportArgs),
     /// Calibrate a model's intervals and regions on rows that it hasn't seen
-    Conformalize(conformalize::Args),
+    Conformalize(conformalize::ConformalizeArgs),
     /// Refit as time advances, and score each period's forecasts
-    WalkForward(walk_forward::Args),
+    WalkForward(walk_forward::WalkForwardArgs),
     /// Write random draws of the targets for each row of a table
-    Sample(sample::Args),
+    Sample(sample::SampleArgs),
     /// Choose options by cross-validation, then fit and save the best model
-    Tune(tune::Args),
+    Tune(tune::TuneArgs),
     /// Describe a saved model
-    Inspect(inspect::Args),
+    Inspect(inspect::InspectArgs),
 }
 
 impl Command {
@@ -69,7 +86,7 @@ impl Command {
 ///
 /// It takes over Ctrl-C, which ends the process.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Command::try_parse_from(options::settle_switches(Vec::from_iter(args))) {
+    let command = match Command::try_parse_from(settle_switches(Vec::from_iter(args))) {
         Ok(command) => command,
         Err(usage) => {
             usage.print().ok();
@@ -81,7 +98,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         // The reader has all that it wants, as with `| head`.
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
-            writeln!(io::stderr(), "error: {}", show::printable(&error.to_string())).ok();
+            writeln!(io::stderr(), "error: {}", terminal::printable(&error.to_string())).ok();
             1
         }
     }

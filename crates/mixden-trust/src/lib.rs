@@ -8,43 +8,63 @@
 //! # Ok(()) }
 //! ```
 
-mod backtest;
-mod clusters;
-mod coverage;
-mod evaluate;
-mod evaluation;
-mod evaluator;
-mod events;
-mod fan;
-mod gather;
-mod importance;
-mod mean;
-mod options;
-mod pit;
+/// Proper scores, and means of them with standard errors.
+mod score {
+    pub mod dependence;
+    pub mod estimate;
+    pub mod rule;
+}
+/// Tests of calibration, one a file.
+mod check {
+    pub mod backtest;
+    pub mod coverage;
+    pub mod events;
+    pub mod pit;
+    pub mod significance;
+}
+/// Runs the scores and checks over a table.
+mod evaluation {
+    pub mod held_out;
+    pub mod options;
+    pub mod results;
+    pub mod scorecard;
+    pub mod slice_sums;
+    pub mod walk_forward;
+}
+/// What a model has learnt.
+mod explain {
+    pub mod fan;
+    pub mod importance;
+    pub mod spread;
+}
+/// An evaluation in words and tables.
+mod verdict {
+    pub mod findings;
+    pub mod phrases;
+    pub mod result_tables;
+}
+/// All of it on one HTML page.
+mod report {
+    pub mod chart;
+    pub mod example_rows;
+    pub mod html;
+    pub mod page;
+    pub mod plots;
+}
+mod in_memory;
 mod random;
-mod report;
-mod rule;
-mod slices;
-mod spread;
-mod tables;
-mod tally;
+mod slicer;
 pub mod text;
-mod verdict;
-mod walk;
 
-pub use backtest::Backtest;
-pub use coverage::Coverage;
-pub use evaluate::{compare, evaluate, evaluate_distributions};
-pub use evaluation::{Evaluation, Refusal, Scored, Slice};
-pub use events::Events;
-pub use fan::{Fan, fan};
-pub use importance::{Importance, Shuffles, permutation_importance};
-pub use mean::Estimate;
-pub use options::Options;
-pub use pit::{Pit, pit};
-pub use report::report;
-pub use rule::Rule;
-pub use spread::member_spread;
-pub use tables::Table;
-pub use verdict::{Finding, Grade};
-pub use walk::{Walk, walk_forward};
+pub use check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
+pub use evaluation::held_out::{compare, evaluate, evaluate_distributions, pit};
+pub use evaluation::options::Options;
+pub use evaluation::results::{Evaluation, Refusal, Scored, Slice};
+pub use evaluation::walk_forward::{Walk, walk_forward};
+pub use explain::fan::{Fan, fan};
+pub use explain::importance::{Importance, Shuffles, permutation_importance};
+pub use explain::spread::member_spread;
+pub use report::page::report;
+pub use score::{estimate::Estimate, rule::Rule};
+pub use verdict::findings::{Finding, Grade};
+pub use verdict::result_tables::ResultTable;

@@ -1,11 +1,12 @@
 //! Seeded random numbers that don't depend on how a table is cut into chunks.
 
+use mixden::dist::mix_seed;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::SplitMix64;
 
 /// What the numbers are for. Each use has its own, apart from those behind samples.
 #[derive(Clone, Copy)]
-pub(crate) enum Stream {
+pub(crate) enum RandomUse {
     Pit = 1,
     Rows,
     Shuffles,
@@ -13,10 +14,9 @@ pub(crate) enum Stream {
     Scores,
 }
 
-impl Stream {
+impl RandomUse {
     pub fn seed(self, seed: u64) -> u64 {
-        let mix = |value| SplitMix64::seed_from_u64(value).random::<u64>();
-        mix(mix(seed).wrapping_sub(self as u64).rotate_left(32))
+        mix_seed(mix_seed(seed).wrapping_sub(self as u64).rotate_left(32))
     }
 
     pub fn generator(self, seed: u64, index: usize) -> SplitMix64 {

@@ -3,15 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mixden::Model;
-use mixden_data::files::Table;
 
 use crate::input::{self, ModelAndTable};
-use crate::output;
-use crate::progress::Bar;
+use crate::output::{files, terminal};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ConformalizeArgs {
     /// Where to save the calibrated model
     #[arg(long, short, value_name = "MODEL")]
     out: PathBuf,
@@ -19,21 +16,14 @@ pub struct Args {
     files: ModelAndTable,
 }
 
-impl Args {
+impl ConformalizeArgs {
     pub fn run(self) -> Result<()> {
-        output::check_model_path(&self.out, &self.files.paths())?;
+        files::check_model_path(&self.out, &self.files.paths())?;
         self.files.with(|model, table| {
-            let model = conformalize(model, table)?;
-            output::save(&model, &self.out)?;
+            let model = input::conformalize(model, table)?;
+            files::save(&model, &self.out)?;
             let (rows, out) = (model.calibration().rows(), self.out.display());
-            output::print(&format!("Calibrated on {rows} rows and saved to {out}"))
+            terminal::print(&format!("Calibrated on {rows} rows and saved to {out}"))
         })
     }
-}
-
-/// The model, calibrated on a table.
-pub fn conformalize(model: &Model, table: &Table) -> mixden::Result<Model> {
-    let rows = input::inputs_and_targets(model, table, &[])?;
-    input::note_absent_columns(model, table);
-    model.conformalize(&Bar::new("calibrating").following(&rows)).map_err(|e| table.locate(e))
 }

@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 
-use crate::training::Training;
+use crate::fitting::training::Training;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct FitArgs {
     #[command(flatten)]
     training: Training,
 }
 
-impl Args {
+impl FitArgs {
     pub fn run(self) -> Result<()> {
         self.training.run(None, |config, data, observer| {
             let (model, _) = mixden::fit(config, data, observer)?;

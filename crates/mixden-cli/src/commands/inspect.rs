@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::options::as_flags;
-use crate::{input, output};
+use crate::flags::options::as_flags;
+use crate::input;
+use crate::output::terminal;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct InspectArgs {
     /// A model saved by `fit` or `tune`
     model: PathBuf,
     /// Print only the options, as the recipe filled them in
@@ -16,9 +17,9 @@ pub struct Args {
     options: bool,
 }
 
-impl Args {
+impl InspectArgs {
     pub fn run(self) -> Result<()> {
         let model = input::load(&self.model)?;
-        output::print(&if self.options { as_flags(model.config()) } else { model.to_string() })
+        terminal::print(&if self.options { as_flags(model.config()) } else { model.to_string() })
     }
 }

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::input::{self, ModelAndTable};
-use crate::output;
-use crate::progress::Bar;
+use crate::output::{files, progress::StageBar, terminal};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ReportArgs {
     /// Where to write the page; - is standard output
     #[arg(long, short, value_name = "FILE.html", default_value = "report.html")]
     out: PathBuf,
@@ -17,23 +16,23 @@ pub struct Args {
     files: ModelAndTable,
 }
 
-impl Args {
+impl ReportArgs {
     pub fn run(self) -> Result<()> {
         let is_file = self.out != Path::new("-");
         if is_file {
-            output::check_writable(&self.out, &self.files.paths())?;
+            files::check_writable(&self.out, &self.files.paths())?;
         }
         self.files.with(|model, table| {
             let rows =
                 input::inputs_and_targets(model, table, &input::time_and_group(model, table))?;
-            let page = mixden_trust::report(model, &Bar::new("reporting").following(&rows));
+            let page = mixden_trust::report(model, &StageBar::new("reporting").following(&rows));
             let page = page.map_err(|error| table.locate(error))?;
             input::note_absent_columns(model, table);
             if !is_file {
-                return output::print(&page);
+                return terminal::print(&page);
             }
-            output::write_file(&self.out, &page)?;
-            output::print(&format!("Saved the report to {}", self.out.display()))
+            files::write_file(&self.out, &page)?;
+            terminal::print(&format!("Saved the report to {}", self.out.display()))
         })
     }
 }

@@ -5,7 +5,7 @@ use mixden::Model;
 use mixden_data::files::{Cells, Chunk};
 
 use crate::input::{self, ModelAndTable};
-use crate::output::{Emit, RowFlags, Rows};
+use crate::output::rows::{Emit, RowFlags, RowStream};
 
 /// The most draws for one row.
 const MOST_DRAWS: i64 = 10_000_000;
@@ -13,7 +13,7 @@ const MOST_DRAWS: i64 = 10_000_000;
 const BLOCK_DRAWS: usize = 1 << 17;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SampleArgs {
     /// Draws for each row
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=MOST_DRAWS))]
     draws: u32,
@@ -26,22 +26,19 @@ pub struct Args {
     files: ModelAndTable,
 }
 
-impl Args {
+impl SampleArgs {
     pub fn run(self) -> Result<()> {
         self.output.check(&self.files.paths())?;
         self.files.with(|model, table| {
             let targets = &model.schema().roles().targets;
-            let unique = |name: &str| {
-                format!(
-                    "{name}{}",
-                    if targets.iter().any(|target| target == name) { "_number" } else { "" }
-                )
-            };
-            let mut names = [vec![unique("row"), unique("draw")], targets.clone()].concat();
+            let unique =
+                |name: String| if targets.contains(&name) { name + "_number" } else { name };
+            let mut names = [&["row".into(), "draw".into()].map(unique), &targets[..]].concat();
             names.extend(model.space().horizon.map(|_| "beyond_horizon".into()));
             let selection =
                 input::inputs(model, table)?.in_chunks_of(BLOCK_DRAWS / self.draws as usize);
-            let rows = Rows { stage: "sampling", names, schema: model.schema(), table, selection };
+            let rows =
+                RowStream { stage: "sampling", names, schema: model.schema(), table, selection };
             self.output.write(rows, |chunk, emit| self.draw(model, chunk, emit))
         })
     }

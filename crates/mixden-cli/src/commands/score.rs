@@ -6,13 +6,12 @@ use anyhow::Result;
 use mixden_data::files::Want;
 use mixden_trust::{Shuffles, compare, evaluate, permutation_importance};
 
+use crate::flags::measures::MeasureFlags;
 use crate::input::{self, ModelAndTable};
-use crate::measures::MeasureFlags;
-use crate::outside::Outside;
-use crate::progress::Bar;
+use crate::output::{progress::StageBar, unfamiliar::UnfamiliarRows};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ScoreArgs {
     /// Compare with this model, row by row, rather than with one that ignores the inputs
     #[arg(long, value_name = "MODEL")]
     against: Option<PathBuf>,
@@ -25,7 +24,7 @@ pub struct Args {
     measures: MeasureFlags,
 }
 
-impl Args {
+impl ScoreArgs {
     pub fn run(self) -> Result<()> {
         let rival = self.against.as_deref().map(input::load).transpose()?;
         self.files.with(|model, table| {
@@ -35,17 +34,19 @@ impl Args {
             others.extend(self.measures.by.iter().map(|name| (&**name, Want::Any)));
             others.extend(input::time_and_group(model, table));
             let rows = input::inputs_and_targets(model, table, &others)?;
-            let (outside, bar) = (Outside::new(model.schema()), Bar::new("scoring"));
-            let (followed, options) = (bar.following(&rows), self.measures.options());
+            let (unfamiliar, bar) = (UnfamiliarRows::new(model.schema()), StageBar::new("scoring"));
+            let (mut followed, options) = (bar.following(&rows), self.measures.options());
+            followed.unfamiliar = Some(&unfamiliar);
             let evaluation = match &rival {
-                Some(rival) => compare(model, rival, &outside.counting(&followed), &options),
-                None => evaluate(model, &outside.counting(&followed), &options),
+                Some(rival) => compare(model, rival, &followed, &options),
+                None => evaluate(model, &followed, &options),
             };
             let evaluation = evaluation.map_err(|error| table.locate(error))?;
-            let importance = || permutation_importance(model, &followed, Shuffles::default());
+            let importance =
+                || permutation_importance(model, &bar.following(&rows), Shuffles::default());
             let importance = self.importance.then(importance).transpose()?;
             drop(bar);
-            outside.report();
+            unfamiliar.report();
             input::note_absent_columns(model, table);
             self.measures.print(&evaluation, importance.as_deref())
         })

@@ -6,12 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use mixden::{Folds, Search, Trial, Tuned};
 
-use crate::options::{as_flags, read_toml};
-use crate::show;
-use crate::training::Training;
+use crate::fitting::training::Training;
+use crate::flags::options::{as_flags, read_toml};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct TuneArgs {
     /// Values to try, in a TOML file, such as `n_centers = [3, 10]` [default: a grid for the model]
     #[arg(long, value_name = "FILE.toml")]
     grid: Option<PathBuf>,
@@ -37,7 +36,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.ok_or("expected a number of seconds, 0 or more")
 }
 
-impl Args {
+impl TuneArgs {
     pub fn run(self) -> Result<()> {
         let grid = self.grid.as_deref();
         let search = Search {
@@ -84,6 +83,6 @@ fn results(mut trials: Vec<Trial>) -> String {
         }
         false => "",
     };
-    let table = show::table(&rows, 6);
+    let table = mixden_trust::text::table(&rows, 6);
     format!("Negative log-likelihood of the held-out folds; lower is better:\n{table}{note}\n")
 }

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use mixden_trust::{Walk, walk_forward};
 
-use crate::measures::MeasureFlags;
-use crate::training::Learning;
+use crate::fitting::training::Learning;
+use crate::flags::measures::MeasureFlags;
 
 #[derive(clap::Args)]
 #[command(mut_arg("time", |time| time.required(true)))]
-pub struct Args {
+pub struct WalkForwardArgs {
     /// The periods, each forecast by a model fitted to all earlier rows
     #[arg(long, value_name = "N", default_value_t = Walk::default().folds)]
     folds: usize,
@@ -21,7 +21,7 @@ pub struct Args {
     measures: MeasureFlags,
 }
 
-impl Args {
+impl WalkForwardArgs {
     pub fn run(self) -> Result<()> {
         let (walk, options) =
             (Walk { folds: self.folds, initial: self.initial }, self.measures.options());

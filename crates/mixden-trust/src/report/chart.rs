@@ -2,7 +2,7 @@
 
 use mixden::show_date;
 
-use super::html::{element, escape};
+use crate::report::html::{element, escape};
 use crate::text::{percent, rounded};
 
 /// The side of the square in which marks are drawn.
@@ -14,16 +14,16 @@ const LINE_CHARACTERS: usize = 44;
 const DAY: f64 = 86_400.0;
 const YEAR: f64 = 365.2425 * DAY;
 
-pub(super) type Point = [f64; 2];
+pub(crate) type ChartPoint = [f64; 2];
 
 /// A range, with its labelled ticks.
-pub(super) struct Axis {
+pub(crate) struct ChartAxis {
     low: f64,
     high: f64,
     ticks: Vec<(f64, String)>,
 }
 
-impl Axis {
+impl ChartAxis {
     pub fn numbers(low: f64, high: f64) -> Self {
         let is_wide = high - low > 1e-12 * low.abs();
         let margin = if is_wide { 0.0 } else { (1e-3 * low.abs()).max(1.0) };
@@ -98,15 +98,15 @@ fn round_values(low: f64, high: f64, count: f64) -> (f64, Vec<f64>) {
 }
 
 /// Marks are drawn in the order given; their classes are in `style.css`.
-pub(super) struct Chart {
-    x: Axis,
-    y: Axis,
+pub(crate) struct Chart {
+    x: ChartAxis,
+    y: ChartAxis,
     marks: String,
     pub height: usize,
 }
 
 impl Chart {
-    pub fn new(x: Axis, y: Axis) -> Self {
+    pub fn new(x: ChartAxis, y: ChartAxis) -> Self {
         let rules = Vec::from_iter(y.ticks.iter().map(|&(at, _)| [[x.low, at], [x.high, at]]));
         let mut chart = Self { x, y, marks: String::new(), height: HEIGHT };
         chart.lines("rule", rules);
@@ -114,7 +114,7 @@ impl Chart {
     }
 
     /// A line, or a filled shape, through each run of points.
-    pub fn lines<R: IntoIterator<Item = Point>>(
+    pub fn lines<R: IntoIterator<Item = ChartPoint>>(
         &mut self,
         class: &str,
         runs: impl IntoIterator<Item = R>,
@@ -131,7 +131,7 @@ impl Chart {
         self.marks += &format!("<path class=\"{class}\" d=\"{path}\"/>");
     }
 
-    pub fn line(&mut self, class: &str, points: impl IntoIterator<Item = Point>) {
+    pub fn line(&mut self, class: &str, points: impl IntoIterator<Item = ChartPoint>) {
         self.lines(class, [points]);
     }
 
@@ -142,12 +142,12 @@ impl Chart {
     }
 
     /// Rectangles, given by opposite corners.
-    pub fn boxes(&mut self, class: &str, corners: impl IntoIterator<Item = [Point; 2]>) {
+    pub fn boxes(&mut self, class: &str, corners: impl IntoIterator<Item = [ChartPoint; 2]>) {
         self.lines(class, corners.into_iter().map(|[a, b]| [a, [a[0], b[1]], b, [b[0], a[1]]]));
     }
 
     /// Dots, which are lines of no length with round ends.
-    pub fn dots(&mut self, class: &str, points: impl IntoIterator<Item = Point>) {
+    pub fn dots(&mut self, class: &str, points: impl IntoIterator<Item = ChartPoint>) {
         self.lines(class, points.into_iter().map(|point| [point, point]));
     }
 

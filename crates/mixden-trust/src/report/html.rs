@@ -1,19 +1,19 @@
 //! Pieces of a page. Every text that they are given is escaped.
 
-use crate::Table;
+use crate::verdict::result_tables::ResultTable;
 
-pub(super) fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     text.replace('"', "&quot;").replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 /// An element that holds only text.
-pub(super) fn element(tag: &str, text: &str) -> String {
+pub(crate) fn element(tag: &str, text: &str) -> String {
     format!("<{tag}>{}</{tag}>", escape(text))
 }
 
 /// A heading, a paragraph on how to read what follows, and some HTML; nothing if that is empty.
-pub(super) fn section(title: &str, guide: &str, body: &str) -> String {
+pub(crate) fn section(title: &str, guide: &str, body: &str) -> String {
     if body.is_empty() {
         return String::new();
     }
@@ -21,12 +21,12 @@ pub(super) fn section(title: &str, guide: &str, body: &str) -> String {
 }
 
 /// Charts side by side, as far as the screen allows.
-pub(super) fn grid(charts: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn grid(charts: impl IntoIterator<Item = String>) -> String {
     let charts: String = charts.into_iter().collect();
     if charts.is_empty() { charts } else { format!("<div class=\"grid\">{charts}</div>") }
 }
 
-pub(super) fn table(table: &Table) -> String {
+pub(crate) fn table(table: &ResultTable) -> String {
     if table.is_empty() {
         return String::new();
     }
@@ -40,19 +40,19 @@ pub(super) fn table(table: &Table) -> String {
 }
 
 /// Tables side by side, as far as the screen allows.
-pub(super) fn side_by_side(tables: &[Table]) -> String {
+pub(crate) fn side_by_side(tables: &[ResultTable]) -> String {
     let tables =
         tables.iter().filter(|it| !it.is_empty()).map(|it| format!("<div>{}</div>", table(it)));
     format!("<div class=\"beside\">{}</div>", tables.collect::<String>())
 }
 
 /// Some HTML that stays folded until it is asked for.
-pub(super) fn folded(summary: &str, body: &str) -> String {
+pub(crate) fn folded(summary: &str, body: &str) -> String {
     format!("<details>{}{body}</details>", element("summary", summary))
 }
 
 /// The policy lets the page load and run nothing.
-pub(super) fn page(title: &str, body: &str) -> String {
+pub(crate) fn page(title: &str, body: &str) -> String {
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\

@@ -2,12 +2,12 @@
 
 use mixden::{Curve, Tail};
 
-use super::chart::{Axis, Chart, Point};
-use crate::backtest::is_breach;
-use crate::fan::quantiles;
-use crate::random::Stream;
+use crate::check::{backtest::is_breach, pit::Pit};
+use crate::explain::fan::{Fan, quantiles};
+use crate::explain::importance::Importance;
+use crate::random::RandomUse;
+use crate::report::chart::{Chart, ChartAxis, ChartPoint};
 use crate::text::percent;
-use crate::{Fan, Importance, Pit};
 
 /// The half-width, in standard errors, of the band that chance stays in 95% of the time.
 const CHANCE: f64 = 1.96;
@@ -22,11 +22,11 @@ fn by_chance(share: f64, pit: &Pit) -> [f64; 2] {
     [share - error, share + error]
 }
 
-pub(super) fn pit_histogram(pit: &Pit, of: &str) -> String {
+pub(crate) fn pit_histogram(pit: &Pit, of: &str) -> String {
     let width = 1.0 / pit.histogram.len() as f64;
     let [low, high] = by_chance(width, pit);
     let top = pit.histogram.iter().fold(high, |top, &share| top.max(share));
-    let mut chart = Chart::new(Axis::numbers(0.0, 1.0), Axis::shares(1.1 * top));
+    let mut chart = Chart::new(ChartAxis::numbers(0.0, 1.0), ChartAxis::shares(1.1 * top));
     chart.boxes("chance", [[[0.0, low], [1.0, high]]]);
     let bar = |(bin, &share): (usize, &f64)| {
         [[(bin as f64 + 0.07) * width, 0.0], [(bin as f64 + 0.93) * width, share]]
@@ -45,10 +45,10 @@ pub(super) fn pit_histogram(pit: &Pit, of: &str) -> String {
     chart.figure(&format!("PIT histogram{of}"), remark, label)
 }
 
-pub(super) fn coverage_curve(pit: &Pit, of: &str) -> String {
+pub(crate) fn coverage_curve(pit: &Pit, of: &str) -> String {
     let held = [&[0.0][..], &pit.curve, &[1.0]].concat();
     let levels = Vec::from_iter((0..held.len()).map(|step| step as f64 / (held.len() - 1) as f64));
-    let mut chart = Chart::new(Axis::shares(1.0), Axis::shares(1.0));
+    let mut chart = Chart::new(ChartAxis::shares(1.0), ChartAxis::shares(1.0));
     let chance = levels.iter().map(|&level| (level, by_chance(level, pit)));
     chart.band("chance", &Vec::from_iter(chance.map(|(level, [low, high])| [level, low, high])));
     chart.line("ideal", [[0.0, 0.0], [1.0, 1.0]]);
@@ -57,7 +57,7 @@ pub(super) fn coverage_curve(pit: &Pit, of: &str) -> String {
     chart.figure(&format!("Coverage curve{of}"), remark, "coverage promised")
 }
 
-pub(super) fn importance(inputs: &[Importance]) -> String {
+pub(crate) fn importance(inputs: &[Importance]) -> String {
     let shown = inputs.iter().filter(|input| input.loss.standard_error.is_finite()).take(MOST_BARS);
     let (mut names, mut losses): (Vec<_>, Vec<_>) =
         shown.map(|input| (input.name.clone(), input.loss)).unzip();
@@ -70,7 +70,8 @@ pub(super) fn importance(inputs: &[Importance]) -> String {
         [-CHANCE, CHANCE].map(|side| [loss.value + side * loss.standard_error, f64::from(at)])
     });
     let [low, high] = quantiles(errors.clone().flatten().map(|[x, _]| x).chain([0.0]), [0.0, 1.0]);
-    let mut chart = Chart::new(Axis::numbers(low, high), Axis::names(&names, NAME_LENGTH));
+    let mut chart =
+        Chart::new(ChartAxis::numbers(low, high), ChartAxis::names(&names, NAME_LENGTH));
     chart.height = BAR_PIXELS * names.len().max(2);
     let bars = losses
         .iter()
@@ -81,7 +82,7 @@ pub(super) fn importance(inputs: &[Importance]) -> String {
     chart.figure("Importance", "With 95% error bars.", "log-likelihood lost by shuffling")
 }
 
-pub(super) fn fan(fan: &Fan) -> String {
+pub(crate) fn fan(fan: &Fan) -> String {
     if fan.positions.is_empty() {
         return String::new();
     }
@@ -98,16 +99,16 @@ pub(super) fn fan(fan: &Fan) -> String {
     let reach = if last > first { FAR * (last - first) } else { f64::INFINITY };
     let (left, right) = (left.max(first - reach), right.min(last + reach));
     let x = match (fan.levels.is_empty(), fan.is_date) {
-        (false, _) => Axis::row_of_names(&fan.levels),
-        (true, true) => Axis::dates(left, right),
-        (true, false) => Axis::around(left, right),
+        (false, _) => ChartAxis::row_of_names(&fan.levels),
+        (true, true) => ChartAxis::dates(left, right),
+        (true, false) => ChartAxis::around(left, right),
     };
-    let mut chart = Chart::new(x, Axis::around(low, high));
+    let mut chart = Chart::new(x, ChartAxis::around(low, high));
     let jitter = if fan.levels.is_empty() { 0.0 } else { 0.6 };
     let points = fan.points.iter().enumerate();
     chart.dots(
         "dots",
-        points.map(|(row, &[x, y])| [x + jitter * (Stream::Rows.uniform(1, row) - 0.5), y]),
+        points.map(|(row, &[x, y])| [x + jitter * (RandomUse::Rows.uniform(1, row) - 0.5), y]),
     );
     let slices = Vec::from_iter(fan.positions.iter().copied().zip(&fan.quantiles));
     if fan.levels.is_empty() && slices.len() > 1 {
@@ -131,11 +132,11 @@ pub(super) fn fan(fan: &Fan) -> String {
 }
 
 /// Each period's time, outcome, and lower and upper value at risk.
-pub(super) fn breaches(periods: &[[f64; 4]], level: f64, (time, is_date): (&str, bool)) -> String {
+pub(crate) fn breaches(periods: &[[f64; 4]], level: f64, (time, is_date): (&str, bool)) -> String {
     let [first, last] = quantiles(periods.iter().map(|period| period[0]), [0.0, 1.0]);
     let [low, high] = quantiles(periods.iter().flat_map(|period| period[1..].to_vec()), [0.0, 1.0]);
-    let x = if is_date { Axis::dates(first, last) } else { Axis::numbers(first, last) };
-    let mut chart = Chart::new(x, Axis::around(low, high));
+    let x = if is_date { ChartAxis::dates(first, last) } else { ChartAxis::numbers(first, last) };
+    let mut chart = Chart::new(x, ChartAxis::around(low, high));
     chart.height *= 3;
     chart.height /= 2;
     chart.band(
@@ -157,8 +158,8 @@ pub(super) fn breaches(periods: &[[f64; 4]], level: f64, (time, is_date): (&str,
     chart.figure("Breaches", &remark, time)
 }
 
-pub(super) fn learning_curves(curves: &[Curve]) -> String {
-    let points = |epochs: &[f64], losses: &[f64]| -> Vec<Point> {
+pub(crate) fn learning_curves(curves: &[Curve]) -> String {
+    let points = |epochs: &[f64], losses: &[f64]| -> Vec<ChartPoint> {
         epochs.iter().zip(losses).map(|(&epoch, &loss)| [epoch, loss]).collect()
     };
     let training =
@@ -169,7 +170,7 @@ pub(super) fn learning_curves(curves: &[Curve]) -> String {
     // The first losses are far above the rest, and would flatten what matters.
     let [low, high] = quantiles(all().map(|point| point[1]), [0.0, 0.95]);
     let [last] = quantiles(all().map(|point| point[0]), [1.0]);
-    let mut chart = Chart::new(Axis::numbers(0.0, last), Axis::around(low, high));
+    let mut chart = Chart::new(ChartAxis::numbers(0.0, last), ChartAxis::around(low, high));
     chart.lines("thin", training);
     chart.lines("held", held_out);
     chart.figure("Learning curves", "Each member's NLL: training blue, validation orange.", "epoch")

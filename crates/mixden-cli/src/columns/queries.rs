@@ -1,0 +1,169 @@
+//! The columns of `predict` that are one number from one target's distribution.
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use mixden::dist::{Query, QueryInput};
+use mixden::{Distribution, Model, Tail};
+use mixden_data::files::Cells;
+use mixden_trust::text::number;
+
+use crate::flags::values::{probability, tail, value};
+use crate::output::terminal::note;
+
+/// The quantiles that are shown unless others are asked for.
+pub const DEFAULT_LEVELS: [f64; 3] = [0.05, 0.5, 0.95];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Results (by default mean, std, q0.05, q0.5 and q0.95)")]
+pub struct ResultFlags {
+    /// Summaries of each distribution
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = stat())]
+    stats: Vec<Query>,
+    /// Quantiles at these levels, as columns such as q0.05
+    #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = probability)]
+    quantiles: Vec<f64>,
+    /// The probability of a target at or below Y
+    #[arg(long, value_name = "Y,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = value)]
+    cdf: Vec<f64>,
+    /// The probability of a target above Y
+    #[arg(long, value_name = "Y,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = value)]
+    sf: Vec<f64>,
+    /// The density at Y; for a count or a point mass, its probability
+    #[arg(long, value_name = "Y,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = value)]
+    pdf: Vec<f64>,
+    /// Value at risk: the quantile that cuts off a tail of probability ALPHA, at most 0.5
+    #[arg(long, value_name = "ALPHA,...", value_delimiter = ',', value_parser = probability)]
+    var: Vec<f64>,
+    /// Expected shortfall: the mean over a tail of probability ALPHA, at most 0.5
+    #[arg(long, value_name = "ALPHA,...", value_delimiter = ',', value_parser = probability)]
+    es: Vec<f64>,
+    /// The tail of --var and --es
+    #[arg(long, default_value = "lower", value_parser = tail())]
+    tail: Tail,
+    /// The probability of each of the model's point masses, as columns such as p0
+    #[arg(long)]
+    masses: bool,
+    /// The mean of the target capped at Y [default: the longest follow-up of a censored model]
+    #[arg(long, value_name = "Y", allow_negative_numbers = true, value_parser = value)]
+    restricted_mean: Option<Option<f64>>,
+}
+
+fn stat() -> impl TypedValueParser<Value = Query> {
+    use Query::*;
+    let stats = [Mean, Std, Var, Median, Mode, Skewness, Kurtosis];
+    let aliases = |stat| (stat == Var).then_some("variance");
+    PossibleValuesParser::new(stats.map(|it| PossibleValue::new(it.name()).aliases(aliases(it))))
+        .map(move |name| stats.into_iter().find(|stat| stat.name() == name).unwrap_or(Var))
+}
+
+/// A query, its values, and the names of its columns for one target.
+type Asked = (Query, Vec<f64>, Vec<String>);
+
+/// Those flags, checked against a model.
+pub struct QueryColumns {
+    asked: Vec<Asked>,
+    tail: Tail,
+    /// Whether a last column flags the rows that are read past the horizon.
+    flags_horizon: bool,
+}
+
+impl ResultFlags {
+    /// `has_sets` says that other columns were asked for, so that no default is needed.
+    pub fn for_model(&self, model: &Model, has_sets: bool) -> Result<QueryColumns> {
+        let (horizon, masses) = (model.space().horizon, &model.space().point_masses);
+        let plain = |query: Query, values| (query, values, vec![query.name().to_owned()]);
+        let numbered = |query, prefix: &str, values: &[f64]| {
+            let cells = Cells::from(values.to_vec());
+            let names = (0..values.len()).map(|at| format!("{prefix}{}", cells.text(at)));
+            (!values.is_empty()).then(|| (query, values.to_vec(), names.collect()))
+        };
+        let mut asked = Vec::from_iter(self.stats.iter().map(|&stat| plain(stat, vec![])));
+        if let Some(limit) = self.restricted_mean {
+            let limit = limit.or(horizon).context(
+                "`--restricted-mean` needs a value, since the model wasn't fitted to right-censored data",
+            )?;
+            asked.push(plain(Query::RestrictedMean, vec![limit]));
+        }
+        asked.extend(numbered(Query::Quantiles, "q", &self.quantiles));
+        for (query, prefix, values) in [
+            (Query::Cdf, "cdf", &self.cdf),
+            (Query::Sf, "sf", &self.sf),
+            (Query::Pdf, "pdf", &self.pdf),
+            (Query::ValueAtRisk, "var", &self.var),
+            (Query::ExpectedShortfall, "es", &self.es),
+        ] {
+            asked.extend(values.chunks(1).filter_map(|value| numbered(query, prefix, value)));
+        }
+        ensure!(
+            !(self.masses && masses.is_empty()),
+            "`--masses`: the model has no point masses; `--pdf` gives the probability of a count"
+        );
+        let is_default = asked.is_empty() && !self.masses && !has_sets;
+        if is_default {
+            // The data say nothing past the horizon, so they don't determine a mean.
+            asked = match horizon {
+                Some(horizon) => vec![plain(Query::RestrictedMean, vec![horizon])],
+                None => vec![plain(Query::Mean, vec![]), plain(Query::Std, vec![])],
+            };
+            asked.extend(numbered(Query::Quantiles, "q", &DEFAULT_LEVELS));
+        }
+        if is_default || self.masses {
+            asked.extend(numbered(Query::MassProbabilities, "p", masses));
+        }
+        let flags_horizon = horizon.is_some() && !asked.is_empty();
+        Ok(QueryColumns { asked, tail: self.tail, flags_horizon })
+    }
+}
+
+impl QueryColumns {
+    pub fn names(&self, targets: &[&str]) -> Vec<String> {
+        let plain = Vec::from_iter(self.asked.iter().flat_map(|(.., names)| names).cloned());
+        let mut names = for_each_target(targets, &plain);
+        names.extend(self.flags_horizon.then(|| "beyond_horizon".into()));
+        names
+    }
+
+    /// The columns of [`Self::names`].
+    pub fn columns(&self, predicted: &Distribution) -> mixden::Result<Vec<Cells>> {
+        let (mut columns, mut beyond) = (Vec::new(), vec![false; predicted.len()]);
+        for target in 0..predicted.dims() {
+            let marginal =
+                (predicted.dims() > 1).then(|| predicted.marginal(target)).transpose()?;
+            let marginal = marginal.as_ref().unwrap_or(predicted);
+            for (query, values, names) in &self.asked {
+                let input = QueryInput { values, tail: self.tail, ..QueryInput::default() };
+                let answer = query.answer(marginal, input)?;
+                let flags = query.beyond_horizon(marginal, input, &answer)?.unwrap_or_default();
+                for (beyond, flags) in beyond.iter_mut().zip(flags.chunks(names.len())) {
+                    *beyond |= flags.contains(&true);
+                }
+                columns.extend(split(&answer, names.len()));
+            }
+        }
+        let beyond = || Cells::Booleans(beyond.into_iter().map(Some).collect());
+        columns.extend(self.flags_horizon.then(beyond));
+        Ok(columns)
+    }
+
+    pub fn note_extrapolation(&self, model: &Model) {
+        let unbounded = self.asked.iter().filter(|(query, ..)| query.reads_upper_tail(self.tail));
+        let names = Vec::from_iter(unbounded.map(|(.., names)| names.concat())).join(", ");
+        if let Some(horizon) = model.space().horizon.filter(|_| !names.is_empty()).map(number) {
+            note(&format!(
+                "the data say nothing past the longest follow-up, {horizon}, so these are \
+                 extrapolations: {names}; `--restricted-mean` is not"
+            ));
+        }
+    }
+}
+
+/// The names as they are for one target, and otherwise once for each, behind its name.
+pub fn for_each_target(targets: &[&str], names: &[String]) -> Vec<String> {
+    let prefix = |target| if targets.len() == 1 { String::new() } else { format!("{target}_") };
+    targets.iter().flat_map(|target| names.iter().map(move |name| prefix(target) + name)).collect()
+}
+
+/// The columns of rows that are `width` values long.
+pub fn split(rows: &[f64], width: usize) -> impl Iterator<Item = Cells> {
+    (0..width).map(move |at| Vec::from_iter(rows.iter().skip(at).step_by(width).copied()).into())
+}

@@ -1,0 +1,77 @@
+//! The number of outcomes that were seen before censoring: a one-sample log-rank test.
+//!
+//! Where most rows are censored their PIT values are mostly random draws, which hide a wrong model.
+
+use mixden::dist::Censoring;
+use mixden::{Distribution, Observed, Result};
+use serde::Serialize;
+
+use crate::check::significance::{chi_square_tail, surprise};
+use crate::score::dependence::RowRoles;
+use crate::score::estimate::RunningMean;
+
+/// Keeps one row's rate finite.
+const LEAST_HAZARD: f64 = 1e-4;
+
+/// The uncensored outcomes, as a share of the rows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Events {
+    /// The share that was seen.
+    pub observed: f64,
+    /// The mean cumulative hazard, which is the share to expect.
+    pub expected: f64,
+    /// The chance of so large a gap between those two if the predictions are right.
+    pub p_value: f64,
+}
+
+#[derive(Clone)]
+pub(crate) struct EventSums {
+    /// Whether some rows were censored on the right, and on the left.
+    sides: [bool; 2],
+    seen: RunningMean,
+    /// For each side, the hazard that a row met on its way from the other end.
+    hazards: [RunningMean; 2],
+    /// Events for each unit of that hazard. Rows that merely share their follow-up agree on this.
+    rates: [RunningMean; 2],
+}
+
+impl EventSums {
+    pub fn new(lags: usize) -> Self {
+        let rates = [(); 2].map(|()| RunningMean::with_lags(lags));
+        Self { sides: [false; 2], seen: RunningMean::default(), hazards: Default::default(), rates }
+    }
+
+    pub fn add(&mut self, model: &Distribution, observed: &Observed, pit: &[f64]) -> Result<()> {
+        let Some(censoring) = &observed.censoring else { return Ok(()) };
+        let limits = model.cdf(&observed.targets)?;
+        for (at, &censoring) in censoring.iter().enumerate() {
+            let (row, is_seen) = (RowRoles::of(observed, at), censoring == Censoring::None);
+            self.sides[0] |= censoring == Censoring::Right;
+            self.sides[1] |= censoring == Censoring::Left;
+            self.seen.add(f64::from(is_seen), row);
+            let place = if is_seen { pit[at] } else { limits[at] };
+            for (side, hazard) in [1.0 - place, place].map(surprise).into_iter().enumerate() {
+                self.hazards[side].add(hazard, row);
+                let hazard = hazard.max(LEAST_HAZARD);
+                let exposed = RowRoles { weight: row.weight * hazard, ..row };
+                self.rates[side].add(f64::from(is_seen) / hazard, exposed);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Option<Events> {
+        let [right, left] = self.sides;
+        let side = usize::from(left);
+        let (observed, expected) = (self.seen.value(), self.hazards[side].value());
+        let rows = self.seen.weighted_rows() / self.rates[side].inflation();
+        let ln_ratio = if observed > 0.0 { (observed / expected).ln() } else { 0.0 };
+        // Poisson's deviance.
+        let deviance = 2.0 * rows * (observed * ln_ratio - observed + expected);
+        (right != left).then(|| Events {
+            observed,
+            expected,
+            p_value: chi_square_tail(deviance, 1.0),
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! The probability integral transform, which is uniform when predictions are right.
+
+use mixden::dist::{Censoring, Draws};
+use mixden::{Distribution, Observed, Result};
+use serde::Serialize;
+
+use crate::check::significance::kolmogorov_tail;
+use crate::random::RandomUse;
+use crate::score::dependence::RowRoles;
+use crate::score::estimate::{Estimate, RunningMean};
+
+/// The cells in which values are counted. The test's distance is right to one cell.
+const CELLS: usize = 40_000;
+const BINS: usize = 20;
+
+/// How uniform the PIT values are.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Pit {
+    /// The target; `None` for all of several together, whose PIT is the density rank.
+    pub target: Option<String>,
+    /// The Kolmogorov–Smirnov distance from the uniform distribution.
+    pub distance: f64,
+    /// The chance of so large a distance if the predictions are right.
+    pub p_value: f64,
+    /// The mean, ideally ½. Higher means that outcomes lie above their predictions.
+    pub mean: Estimate,
+    /// The share of the values in each of 20 equal bins.
+    pub histogram: Vec<f64>,
+    /// The share of rows within the central set of probability 0.05, 0.1, … 0.95.
+    pub curve: Vec<f64>,
+    /// How many independent rows of equal weight these rows are worth.
+    pub effective_rows: f64,
+}
+
+/// Each row's PIT value; the draws are for jumps, censored rows and ranks.
+pub(crate) fn transform(
+    predicted: &Distribution,
+    observed: &Observed,
+    draws: Draws,
+) -> Result<Vec<f64>> {
+    let y = &observed.targets;
+    let uniform = |row| RandomUse::Pit.uniform(draws.seed, draws.first_row as usize + row);
+    if predicted.dims() > 1 {
+        let ranks =
+            predicted.density_rank(y, Draws { seed: RandomUse::Ranks.seed(draws.seed), ..draws });
+        // A true value is equally likely to take any of the n + 1 places among n draws.
+        let count = draws.count as f64;
+        let spread = |(row, rank): (usize, f64)| (rank * count + uniform(row)) / (count + 1.0);
+        return Ok(ranks?.into_iter().enumerate().map(spread).collect());
+    }
+    let (before, at) = (predicted.cdf_left(y)?, predicted.cdf(y)?);
+    let value = |row: usize| {
+        let (low, high) = match observed.censoring_of(row) {
+            Censoring::None => (before[row], at[row]),
+            Censoring::Right => (at[row], 1.0),
+            Censoring::Left => (0.0, at[row]),
+        };
+        low + uniform(row) * (high - low)
+    };
+    Ok((0..y.len()).map(value).collect())
+}
+
+#[derive(Clone)]
+pub(crate) struct PitSums {
+    cells: Vec<f64>,
+    mean: RunningMean,
+    /// The distance from ½, which shows rows that share a wrong width.
+    reach: RunningMean,
+}
+
+impl PitSums {
+    pub fn new(lags: usize) -> Self {
+        Self {
+            cells: vec![0.0; CELLS],
+            mean: RunningMean::with_lags(lags),
+            reach: RunningMean::with_lags(lags),
+        }
+    }
+
+    pub fn add(&mut self, values: &[f64], observed: &Observed) {
+        for (at, &value) in values.iter().enumerate() {
+            let row = RowRoles::of(observed, at);
+            self.cells[((value * CELLS as f64) as usize).min(CELLS - 1)] += row.weight;
+            self.mean.add(value, row);
+            self.reach.add((value - 0.5).abs(), row);
+        }
+    }
+
+    pub fn effective_rows(&self) -> f64 {
+        self.mean.effective_rows().min(self.reach.effective_rows())
+    }
+
+    pub fn finish(&self, target: Option<String>) -> Pit {
+        let total: f64 = self.cells.iter().sum();
+        let mut cdf = vec![0.0];
+        for weight in &self.cells {
+            cdf.push(cdf[cdf.len() - 1] + weight / total);
+        }
+        let gaps = cdf.iter().enumerate().map(|(edge, share)| share - edge as f64 / CELLS as f64);
+        let distance = gaps.map(f64::abs).fold(0.0, f64::max);
+        let step = CELLS / BINS;
+        let central = |width: usize| match target {
+            Some(_) => cdf[(CELLS + width) / 2] - cdf[(CELLS - width) / 2],
+            None => cdf[width],
+        };
+        let effective_rows = self.effective_rows();
+        Pit {
+            distance,
+            p_value: kolmogorov_tail(distance, effective_rows),
+            mean: self.mean.estimate(),
+            histogram: (0..BINS).map(|bin| cdf[(bin + 1) * step] - cdf[bin * step]).collect(),
+            curve: (1..BINS).map(|level| central(level * step)).collect(),
+            effective_rows,
+            target,
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The options of an evaluation, and their checks.
+
+use mixden::{Error, Frame, Result, Tail, find_name};
+use serde::Deserialize;
+
+use crate::score::rule::{Rule, is_level};
+use crate::slicer::Slicer;
+
+const MOST_LAGS: usize = 10_000;
+const MOST_SLICES: usize = 1000;
+
+/// What an evaluation measures.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The scores; [`Rule::defaults`] if unset.
+    pub scores: Option<Vec<Rule>>,
+    /// Whether to test the PIT values for uniformity.
+    pub pit: bool,
+    /// The levels at which coverage and width are measured.
+    pub coverage: Vec<f64>,
+    /// Columns to break the results down by: by level, or by slice of a numeric column.
+    pub by: Vec<String>,
+    /// How many slices of equal size a numeric column is cut into.
+    pub slices: usize,
+    /// Tail probabilities at which value at risk and expected shortfall are backtested.
+    pub var: Vec<f64>,
+    /// The tail of those backtests.
+    pub tail: Tail,
+    /// How many neighbours a row may be correlated with, in standard errors and calibration tests;
+    /// if unset, 10 for a model with a time column and otherwise 0.
+    pub lags: Option<usize>,
+    /// Fixes the PIT at jumps, and the draws behind the checks of several targets.
+    pub random_state: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            scores: None,
+            pit: true,
+            coverage: vec![0.5, 0.9, 0.99],
+            by: Vec::new(),
+            slices: 5,
+            var: Vec::new(),
+            tail: Tail::Lower,
+            lags: None,
+            random_state: 0,
+        }
+    }
+}
+
+impl Options {
+    /// Options that measure nothing, to which a few things can be added.
+    pub fn none() -> Self {
+        Self { scores: Some(Vec::new()), pit: false, coverage: Vec::new(), ..Self::default() }
+    }
+
+    /// The slices of the columns in [`Self::by`], found from some rows.
+    pub(crate) fn slicers(&self, sample: &Frame, targets: &[String]) -> Result<Vec<Slicer>> {
+        let place = |name: &String| find_name(sample.names(), name).ok();
+        let targets = Vec::from_iter(targets.iter().filter_map(place));
+        let learn = |name: &String| {
+            if place(name).is_some_and(|place| targets.contains(&place)) {
+                let problem = format!(
+                    "`{name}` is a target, and rows picked by their outcome make even a perfect \
+                     model look wrong; name an input"
+                );
+                return Err(Error::option("by", problem));
+            }
+            Slicer::learn(sample, name, self.slices)
+        };
+        self.by.iter().map(learn).collect()
+    }
+
+    pub(crate) fn check(&self, dims: usize) -> Result<()> {
+        let refuse = |name, problem: String| Err(Error::option(name, problem));
+        let needs_one =
+            |rule: &&Rule| matches!(rule, Rule::Crps | Rule::Pinball(_) | Rule::Interval(_));
+        if let Some(level) = self.coverage.iter().find(|&&level| !is_level(level)) {
+            let problem = format!("must lie between 0 and 1, as 0.9 does, not {level}");
+            return refuse("coverage", problem);
+        }
+        if let Some(&value) = self.var.iter().find(|&&level| !(level > 0.0 && level <= 0.5)) {
+            return Err(mixden::dist::Error::RiskLevel { value }.into());
+        }
+        if !(1..=MOST_SLICES).contains(&self.slices) {
+            return refuse("slices", format!("must be from 1 to {MOST_SLICES}"));
+        }
+        if self.lags.is_some_and(|lags| lags > MOST_LAGS) {
+            return refuse("lags", format!("must be at most {MOST_LAGS}"));
+        }
+        match self.scores.iter().flatten().find(needs_one) {
+            Some(rule) if dims > 1 => {
+                refuse("scores", format!("{rule} needs one target; for {dims}, use energy"))
+            }
+            _ if dims > 1 && !self.var.is_empty() => {
+                refuse("var", format!("a backtest needs one target, and there are {dims}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

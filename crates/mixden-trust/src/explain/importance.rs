@@ -1,0 +1,100 @@
+//! Permutation importance, in log-likelihood.
+
+use mixden::{Error, Inputs, Model, Observed, Result, Slots, Source};
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use crate::in_memory;
+use crate::random::RandomUse;
+use crate::score::dependence::RowRoles;
+use crate::score::estimate::{Estimate, RunningMean};
+
+/// How much the model leans on one input.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Importance {
+    /// The input.
+    pub name: String,
+    /// The log-likelihood that a row loses when this input is shuffled among the rows.
+    pub loss: Estimate,
+}
+
+/// The effort spent on [`permutation_importance`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shuffles {
+    /// How often each input is shuffled.
+    pub n_repeats: usize,
+    /// A larger table is sampled down to about this many rows.
+    pub max_rows: usize,
+    /// Fixes the sample and the shuffles.
+    pub random_state: u64,
+}
+
+impl Default for Shuffles {
+    fn default() -> Self {
+        Self { n_repeats: 3, max_rows: 5000, random_state: 0 }
+    }
+}
+
+/// Every input's importance, the greatest first. Rows that the model rules out are left out.
+pub fn permutation_importance(
+    model: &Model,
+    source: &dyn Source,
+    Shuffles { n_repeats, max_rows, random_state }: Shuffles,
+) -> Result<Vec<Importance>> {
+    for (name, value, least) in [("n_repeats", n_repeats, 1), ("max_rows", max_rows, 20)] {
+        if value < least {
+            return Err(Error::option(name, format!("must be at least {least}")));
+        }
+    }
+    let (schema, sample) =
+        (model.schema(), in_memory::sample(model, source, max_rows, random_state)?);
+    let (inputs, observed) = (schema.encode(&sample.frame)?, schema.observed(&sample.frame)?);
+    let intact = likelihoods(model, &inputs, &observed)?;
+    let mut found = Vec::new();
+    for (index, input) in schema.inputs().iter().enumerate() {
+        let mut generator = RandomUse::Shuffles.generator(random_state, index);
+        let (mut donors, mut losses) = (Vec::from_iter(0..inputs.rows), vec![0.0; inputs.rows]);
+        for _ in 0..n_repeats {
+            donors.shuffle(&mut generator);
+            let shuffled =
+                likelihoods(model, &swapped(&inputs, input.slots(), &donors), &observed)?;
+            for (row, loss) in losses.iter_mut().enumerate() {
+                *loss += (intact[row] - shuffled[row]) / n_repeats as f64;
+            }
+        }
+        let mut mean = RunningMean::default();
+        for row in (0..inputs.rows).filter(|&row| intact[row].is_finite()) {
+            mean.add(losses[row], RowRoles::of(&observed, row));
+        }
+        found.push(Importance { name: input.name.clone(), loss: mean.estimate() });
+    }
+    found.sort_by(|a, b| b.loss.value.total_cmp(&a.loss.value));
+    Ok(found)
+}
+
+pub(crate) fn likelihoods(model: &Model, inputs: &Inputs, observed: &Observed) -> Result<Vec<f64>> {
+    let mut values = Vec::new();
+    for rows in Vec::from_iter(0..inputs.rows).chunks(model.chunk_rows()) {
+        let Observed { targets, censoring, .. } = observed.select(rows);
+        let predicted = model.predict_encoded(&inputs.select(rows))?;
+        values.extend(predicted.log_likelihood(&targets, censoring.as_deref())?);
+    }
+    Ok(values)
+}
+
+/// The rows, each with the input in `slots` taken from its donor.
+fn swapped(inputs: &Inputs, slots: &Slots, donors: &[usize]) -> Inputs {
+    let (width, code_width) =
+        (inputs.numeric.len() / inputs.rows, inputs.codes.len() / inputs.rows);
+    let mut swapped = inputs.clone();
+    for (row, donor) in donors.iter().enumerate() {
+        for slot in slots.continuous.into_iter().chain(slots.other.clone()) {
+            swapped.numeric[row * width + slot] = inputs.numeric[donor * width + slot];
+        }
+        if let Some(slot) = slots.code {
+            swapped.codes[row * code_width + slot] = inputs.codes[donor * code_width + slot];
+        }
+    }
+    swapped
+}

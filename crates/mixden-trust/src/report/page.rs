@@ -1,0 +1,190 @@
+//! One self-contained HTML page on how far a model can be believed.
+
+use mixden::{Column, Frame, Model, Result, Source, Tail};
+
+use crate::check::backtest::Backtest;
+use crate::evaluation::{held_out::evaluate, options::Options, results::Evaluation};
+use crate::explain::fan::{FAN_ROWS, RowDraws};
+use crate::explain::importance::{Importance, Shuffles, permutation_importance};
+use crate::in_memory::{self, NumberedRows, time_order};
+use crate::report::html::{self, element, folded, grid, section, side_by_side, table};
+use crate::report::{example_rows::examples, plots};
+use crate::text;
+use crate::verdict::findings::{Finding, Grade};
+use crate::verdict::result_tables::ResultTable;
+
+/// The inputs, from the most important, whose slices are searched for faults.
+const SLICED_INPUTS: usize = 12;
+/// The charts of each kind that stand for inputs or targets.
+const MOST_FANS: usize = 6;
+const MOST_PITS: usize = 6;
+/// Importance takes about this many predictions of a row, however many inputs there are.
+const SHUFFLED_ROWS: usize = 200_000;
+const LEAST_SHUFFLED_ROWS: usize = 100;
+/// The latest periods, which the chart of breaches shows.
+const CHARTED_PERIODS: usize = 2000;
+/// With fewer periods, a 1% tail would have too few breaches to judge.
+const MANY_PERIODS: usize = 1000;
+
+/// The report on a model and rows that it wasn't fitted to. The rows are held in memory.
+pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
+    let frame = in_memory::all(source)?;
+    let sample = in_memory::sample(model, &frame, FAN_ROWS, 0)?;
+    let importances = importances(model, &frame)?;
+    let by = importances.iter().take(SLICED_INPUTS).map(|input| input.name.clone()).collect();
+    let mut evaluation = evaluate(model, &frame, &Options { by, ..Options::default() })?;
+    let mut breaches = String::new();
+    if let Some(time) = &model.schema().roles().time
+        && frame.position(time).is_ok()
+        && (model.space().dims(), evaluation.censored) == (1, 0)
+    {
+        (evaluation.backtests, breaches) = backtests(model, &frame, time)?;
+    }
+    let sections = [
+        opening(model, &evaluation),
+        scores(&evaluation),
+        calibration(&evaluation),
+        section(
+            "Tail risk over time",
+            "A p-value near 0 rejects the model: Kupiec's test counts the breaches, the test of \
+             independence looks for clusters, and the shortfall and depth tests weigh how far they go.",
+            &(breaches + &table(&evaluation.backtest_table())),
+        ),
+        example_rows(model, &sample)?,
+        inputs(model, &sample, &importances, &evaluation)?,
+        settings(model),
+    ];
+    let title = format!("Predictions of {}", model.schema().roles().targets.join(", "));
+    Ok(html::page(&title, &sections.concat()))
+}
+
+fn importances(model: &Model, frame: &Frame) -> Result<Vec<Importance>> {
+    let (usual, inputs) = (Shuffles::default(), model.schema().inputs().len().max(1));
+    let max_rows =
+        (SHUFFLED_ROWS / inputs / usual.n_repeats).clamp(LEAST_SHUFFLED_ROWS, usual.max_rows);
+    permutation_importance(model, frame, Shuffles { max_rows, ..usual })
+}
+
+/// The backtests of both tails, and their chart.
+fn backtests(model: &Model, frame: &Frame, time: &str) -> Result<(Vec<Backtest>, String)> {
+    let observed = model.schema().observed(frame)?;
+    let (mut order, _) = time_order(frame, time)?;
+    order.retain(|&row| observed.has_target(row) && observed.weight(row) > 0.0);
+    let (sorted, level) =
+        (frame.select(&order), if order.len() >= MANY_PERIODS { 0.01 } else { 0.05 });
+    let mut tests = Vec::new();
+    for tail in [Tail::Lower, Tail::Upper] {
+        tests.extend(
+            evaluate(model, &sorted, &Options { var: vec![level], tail, ..Options::none() })?
+                .backtests,
+        );
+    }
+    let latest = frame.select(&order[order.len().saturating_sub(CHARTED_PERIODS)..]);
+    let (times, mut periods) = (latest.times(time)?, Vec::new());
+    model.scan_batches(&latest, &mut |batch| {
+        let [low, high] =
+            [Tail::Lower, Tail::Upper].map(|tail| batch.predicted.value_at_risk(&[level], tail));
+        let (low, high, y) = (low?, high?, &batch.observed.targets);
+        periods.extend((0..y.len()).map(|at| [times[batch.rows[at]], y[at], low[at], high[at]]));
+        Ok(())
+    })?;
+    let is_date = !matches!(frame.column(time)?, Column::Numeric(_));
+    Ok((tests, plots::breaches(&periods, level, (time, is_date))))
+}
+
+fn opening(model: &Model, evaluation: &Evaluation) -> String {
+    let caution = match evaluation.rows == model.summary().rows {
+        true => {
+            "That is as many as the model was fitted to: if they are the same rows, this page flatters it."
+        }
+        false => "This page holds only if the model wasn't fitted to them.",
+    };
+    let card = |Finding { question, grade, answer, details }| {
+        let class = match grade {
+            Grade::Good => "good",
+            Grade::Fair => "fair",
+            Grade::Poor => "poor",
+        };
+        let details: String = details.iter().map(|line: &String| element("p", line)).collect();
+        let (question, answer) = (element("h3", question), element("strong", answer));
+        format!("<div class=\"finding {class}\">{question}{answer}{details}</div>")
+    };
+    let rows = element("p", &format!("{}. {caution}", evaluation.describe_rows()));
+    rows + &grid(evaluation.verdict().into_iter().map(card))
+}
+
+fn scores(evaluation: &Evaluation) -> String {
+    let refusals: String =
+        evaluation.describe_refusals().iter().map(|line| element("p", line)).collect();
+    let guide = "The gain is the model's lead over a mixture that ignores the inputs, row by row. \
+                 A small p says that it isn't chance.";
+    section("Scores", guide, &(table(&evaluation.scores_table()) + &refusals))
+}
+
+fn calibration(evaluation: &Evaluation) -> String {
+    let charts = evaluation.pit.iter().rev().take(MOST_PITS).flat_map(|pit| {
+        let name = evaluation.name_of(&pit.target);
+        let of = if name.is_empty() { name } else { format!(" of {name}") };
+        [plots::pit_histogram(pit, &of), plots::coverage_curve(pit, &of)]
+    });
+    let guide = "A calibrated model's probabilities come true as often as it says. Grey bands show \
+                 what chance alone would do.";
+    let tables = [evaluation.coverage_table(), evaluation.pit_table()];
+    section("Calibration", guide, &(grid(charts) + &side_by_side(&tables)))
+}
+
+fn example_rows(model: &Model, sample: &NumberedRows) -> Result<String> {
+    let guide = match model.space().dims() {
+        2 => {
+            "The lines enclose the likeliest 50% and 90% of each prediction. The dot is what happened."
+        }
+        _ => {
+            "Each prediction, with its likeliest 90% shaded. The orange line is what happened, and \
+              the dashed curve ignores the inputs."
+        }
+    };
+    let horizon = model.space().horizon.map(|horizon| {
+        let horizon = text::number(horizon);
+        format!(
+            " Past the longest follow-up, {horizon}, every shape on this page is a guess (grey)."
+        )
+    });
+    let guide = guide.to_owned() + &horizon.unwrap_or_default();
+    Ok(section("Example rows", &guide, &grid(examples(model, sample)?)))
+}
+
+fn inputs(
+    model: &Model,
+    sample: &NumberedRows,
+    importances: &[Importance],
+    evaluation: &Evaluation,
+) -> Result<String> {
+    if importances.is_empty() {
+        return Ok(String::new());
+    }
+    let (drawn, dims) = (RowDraws::new(model, &sample.frame)?, model.space().dims());
+    let pairs = importances.iter().flat_map(|input| (0..dims).map(move |target| (input, target)));
+    let fans = pairs
+        .take(MOST_FANS)
+        .map(|(input, target)| Ok(plots::fan(&drawn.fan(&input.name, target)?)));
+    let fans = grid(fans.collect::<Result<Vec<_>>>()?);
+    let slices: String = evaluation.slice_tables().iter().map(table).collect();
+    let guide = "Along the most important inputs, the line is the median of the predictions for the \
+                 rows there, and the bands hold 50% and 90% of them. Dots are uncensored outcomes.";
+    let body =
+        [fans, plots::importance(importances), folded("Scores and coverage by slice", &slices)];
+    Ok(section("Inputs", guide, &body.concat()))
+}
+
+fn settings(model: &Model) -> String {
+    let options = model.config().to_map();
+    let rows =
+        options.iter().map(|(name, value)| [name.clone(), value.to_string().replace('"', "")]);
+    let options = table(&ResultTable::new("Options", ["option", "value"], rows));
+    let body = [
+        plots::learning_curves(model.curves()),
+        element("pre", &model.to_string()),
+        folded("Every option", &options),
+    ];
+    section("The model", "What the fit found and chose.", &body.concat())
+}

@@ -1,0 +1,179 @@
+//! An evaluation as tables, which the terminal and the report both show.
+
+use std::fmt;
+
+use crate::check::coverage::Coverage;
+use crate::evaluation::results::{Evaluation, Slice};
+use crate::explain::importance::Importance;
+use crate::score::estimate::Estimate;
+use crate::text::{self, p_value, percent};
+use crate::verdict::phrases::tail_name;
+
+/// Results for people to read. Its `Display` aligns the columns.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResultTable {
+    /// What it shows.
+    pub title: String,
+    /// The header, and then the rows.
+    pub rows: Vec<Vec<String>>,
+}
+
+impl ResultTable {
+    /// Leaves out the columns that are blank in every row.
+    pub(crate) fn new<const N: usize>(
+        title: impl Into<String>,
+        header: [&str; N],
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) -> Self {
+        let rows = Vec::from_iter([header.map(String::from)].into_iter().chain(rows));
+        let used =
+            Vec::from_iter((0..N).filter(|&at| rows[1..].iter().any(|row| !row[at].is_empty())));
+        let cells = |row: &[String; N]| used.iter().map(|&at| one_line(&row[at])).collect();
+        Self { title: one_line(&title.into()), rows: rows.iter().map(cells).collect() }
+    }
+
+    /// The table of permutation importances.
+    pub fn of_importance(importances: &[Importance]) -> Self {
+        let rows = importances.iter().map(|input| [input.name.clone(), input.loss.to_string()]);
+        Self::new("Importance", ["input", "log-likelihood lost by shuffling it"], rows)
+    }
+
+    /// Whether there is nothing below the header.
+    pub fn is_empty(&self) -> bool {
+        self.rows.len() < 2
+    }
+}
+
+/// Names come from the user's table, and must not steer a terminal.
+fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+impl fmt::Display for ResultTable {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}\n{}", self.title, text::table(&self.rows, 0))
+    }
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "{}", self.describe_rows())?;
+        for finding in self.verdict() {
+            writeln!(out, "\n{} {}", finding.question, finding.answer)?;
+            finding.details.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
+        }
+        let overall = [self.scores_table(), self.coverage_table(), self.pit_table()];
+        let tables = overall.into_iter().chain([self.backtest_table()]).chain(self.slice_tables());
+        tables.filter(|table| !table.is_empty()).try_for_each(|table| write!(out, "\n{table}"))?;
+        self.describe_refusals().iter().try_for_each(|line| writeln!(out, "\n{line}"))
+    }
+}
+
+fn mean_width(sets: &Coverage) -> String {
+    sets.width.map(|width| text::number(width.value)).unwrap_or_default()
+}
+
+fn shown(estimate: Option<Estimate>) -> String {
+    let known = estimate.filter(|estimate| !estimate.value.is_nan());
+    known.map_or(String::new(), |estimate| estimate.to_string())
+}
+
+impl Evaluation {
+    pub(crate) fn scores_table(&self) -> ResultTable {
+        let baseline = if self.against_rival { "other model" } else { "ignoring the inputs" };
+        let rows = self.scores.iter().map(|score| {
+            let (name, p) = (score.name.title(), score.p_value.map(p_value).unwrap_or_default());
+            [name, score.model.to_string(), shown(score.baseline), shown(score.gain), p]
+        });
+        let title = "Scores, ± one standard error; lower is better";
+        ResultTable::new(title, ["score", "model", baseline, "gain", "p"], rows)
+    }
+
+    pub(crate) fn coverage_table(&self) -> ResultTable {
+        let rows = self.coverage.iter().map(|sets| {
+            let held = match 100.0 * sets.observed.standard_error {
+                error if error > 0.0 => format!("{} ± {error:.1}", percent(sets.observed.value)),
+                _ => percent(sets.observed.value),
+            };
+            let (target, p) = (self.name_of(&sets.target), p_value(sets.p_value));
+            [target, sets.describe(), held, sets.surprise(), p, mean_width(sets)]
+        });
+        ResultTable::new(
+            "Coverage",
+            ["target", "sets", "held", "expected", "p", "mean width"],
+            rows,
+        )
+    }
+
+    pub(crate) fn pit_table(&self) -> ResultTable {
+        let rows = self.pit.iter().map(|pit| {
+            let distance = format!("{:.4}", pit.distance);
+            [self.name_of(&pit.target), pit.mean.to_string(), distance, p_value(pit.p_value)]
+        });
+        ResultTable::new(
+            "PIT values, ideally uniform",
+            ["target", "mean", "KS distance", "p"],
+            rows,
+        )
+    }
+
+    pub(crate) fn backtest_table(&self) -> ResultTable {
+        let rows = self.backtests.iter().map(|test| {
+            let mean = |of: Estimate| {
+                if test.breaches > 0 { text::rounded(of.value, 3) } else { "-".into() }
+            };
+            [
+                format!("{} {}", tail_name(test.tail), percent(test.level)),
+                format!("{} ({:.1})", test.breaches, test.expected),
+                p_value(test.kupiec_p),
+                test.independence_p.map(p_value).unwrap_or_default(),
+                test.conditional_coverage_p.map(p_value).unwrap_or_default(),
+                format!("{} ({})", mean(test.observed_shortfall), mean(test.expected_shortfall)),
+                p_value(test.shortfall_p),
+                p_value(test.depth_p),
+            ]
+        });
+        let header = [
+            "tail",
+            "breaches",
+            "Kupiec p",
+            "independence p",
+            "both p",
+            "mean breach",
+            "shortfall p",
+            "depth p",
+        ];
+        ResultTable::new("Backtests, with what the model expected in brackets", header, rows)
+    }
+
+    pub(crate) fn slice_tables(&self) -> Vec<ResultTable> {
+        let table = |slices: &[Slice]| {
+            let rows = slices.iter().map(|slice| {
+                let (score, sets) = (slice.scores.first(), Coverage::headline(&slice.coverage));
+                let of_sets = |show: fn(&Coverage) -> String| sets.map(show).unwrap_or_default();
+                [
+                    slice.label.clone(),
+                    slice.rows.to_string(),
+                    shown(score.map(|score| score.model)),
+                    shown(score.and_then(|score| score.gain)),
+                    of_sets(|sets| percent(sets.observed.value)),
+                    of_sets(Coverage::surprise),
+                    of_sets(|sets| p_value(sets.p_value)),
+                    of_sets(mean_width),
+                ]
+            });
+            let first = &slices[0];
+            let score = first.scores.first().map(|score| score.name.title()).unwrap_or_default();
+            let sets = Coverage::headline(&first.coverage)
+                .map(|sets| format!(", with the {}", sets.describe()));
+            let header =
+                [&*first.column, "rows", &score, "gain", "held", "expected", "p", "mean width"];
+            ResultTable::new(
+                format!("By {}{}", first.column, sets.unwrap_or_default()),
+                header,
+                rows,
+            )
+        };
+        self.slices.chunk_by(|a, b| a.column == b.column).map(table).collect()
+    }
+}
