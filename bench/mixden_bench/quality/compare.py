@@ -28,50 +28,67 @@ def _grid(
     tables: Sequence[str],
     cell: Callable[[pd.DataFrame, str], str],
 ) -> str:
-    """Methods by tables. `cell` takes one table's figures, as splits by methods, and a method."""
+    """Methods by tables, without the blank lines.
+
+    `cell` takes one table's figures, as splits by methods, and a method.
+    """
     fits = fits[fits["table"].isin(tables) & fits[column].notna()]
-    lines = {method: {"": METHODS[method].label} for method in _methods_in(fits)}
+    lines = {method: dict[str, str]() for method in _methods_in(fits)}
     for name in tables:
         by_split = fits[fits["table"] == name].pivot(index="split", columns="method", values=column)
         for method, line in lines.items():
             line[name] = cell(by_split, method) if method in by_split else ""
-    return table(list(lines.values()))
-
-
-def _is_best(by_split: pd.DataFrame, method: str) -> bool:
-    """Whether it is no worse than any other method, over the splits that the two share."""
-    excess = by_split.drop(columns=method).rsub(by_split[method], axis="index").mean()
-    return not excess.empty and bool((excess <= 0).all())
+    shown = {METHODS[method].label: line for method, line in lines.items() if any(line.values())}
+    return table([{"": label, **line} for label, line in shown.items()])
 
 
 def means(
     fits: pd.DataFrame, column: str, tables: Sequence[str], show: Format, rank: bool = True
 ) -> str:
-    """Each mean; where splits are missing, also their count and the reference's mean on them."""
+    """The means of the methods that have every split. If all have, the least is bold."""
 
     def cell(by_split: pd.DataFrame, method: str) -> str:
-        own_splits = by_split[by_split[method].notna()]
-        figures = own_splits.mean(skipna=False).dropna()
-        text = show(figures[method])
-        if rank and _is_best(by_split, method):
-            text = f"**{text}**"
-        if len(own_splits) == len(by_split):
-            return text
-        has_reference = method != REFERENCE and REFERENCE in figures
-        reference = f": {show(figures[REFERENCE])}" if has_reference else ""
-        return f"{text} ({len(own_splits)}{reference})"
+        figures = by_split.mean(skipna=False)
+        if np.isnan(figures[method]):
+            return ""
+        is_best = rank and figures[method] == figures.min(skipna=False)
+        return f"**{show(figures[method])}**" if is_best else show(figures[method])
 
     return _grid(fits, column, tables, cell)
 
 
-def against_marginal(fits: pd.DataFrame, tables: Sequence[str]) -> str:
+def difference(own: float, reference: float) -> str:
+    return f"{own - reference:+.2f}"
+
+
+def ratio(own: float, reference: float) -> str:
+    return f"{own / reference:.{2 if own < 10 * reference else 0}f}×"
+
+
+def against_reference(
+    fits: pd.DataFrame, column: str, tables: Sequence[str], show: Callable[[float, float], str]
+) -> str:
+    """Each mean against the reference's, over the splits that the two share; bold if it is less."""
+
+    def cell(by_split: pd.DataFrame, method: str) -> str:
+        if method == REFERENCE or REFERENCE not in by_split:
+            return ""
+        own, reference = by_split[[method, REFERENCE]].dropna().mean()
+        return f"**{show(own, reference)}**" if own < reference else show(own, reference)
+
+    return _grid(fits, column, tables, cell)
+
+
+def split_counts(fits: pd.DataFrame, tables: Sequence[str]) -> str:
+    return _grid(fits, "quantile_score", tables, lambda found, method: str(found[method].count()))
+
+
+def against_marginal(fits: pd.DataFrame, tables: Sequence[str], over_seeds: str) -> str:
     """A difference, since under Cauchy noise a few test rows swamp both sides of a ratio."""
 
     def cell(by_split: pd.DataFrame, method: str) -> str:
-        if method == MARGINAL:
-            return "0"
         excess = by_split[method] - by_split[MARGINAL]
-        return f"{excess.mean():+.3f} ({excess.max():+.3f})"
+        return "" if method == MARGINAL else f"{excess.agg(over_seeds):+.3f}"
 
     return _grid(fits, "quantile_score", tables, cell)
 

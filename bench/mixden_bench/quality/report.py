@@ -13,9 +13,20 @@ PAGE = CHECKOUT / "docs" / "quality.md"
 CHART = CHECKOUT / "docs" / "img" / "quality.svg"
 
 
+def _with_density(tables: Sequence[str]) -> list[str]:
+    return [name for name in tables if name in GROUPS["uci"]]
+
+
 def _likelihoods(fits: pd.DataFrame, tables: Sequence[str]) -> str:
-    densities = [name for name in tables if name in GROUPS["uci"]]
-    return compare.means(fits, "nll", densities, "{:.2f}".format)
+    return compare.means(fits, "nll", _with_density(tables), "{:.2f}".format)
+
+
+def _likelihood_gaps(fits: pd.DataFrame, tables: Sequence[str]) -> str:
+    return compare.against_reference(fits, "nll", _with_density(tables), compare.difference)
+
+
+def _score_ratios(fits: pd.DataFrame, tables: Sequence[str]) -> str:
+    return compare.against_reference(fits, "quantile_score", tables, compare.ratio)
 
 
 def _scores(fits: pd.DataFrame, tables: Sequence[str]) -> str:
@@ -42,32 +53,40 @@ def _chart(fits: pd.DataFrame, seconds: pd.DataFrame) -> str:
     ratios = means.div(means.min(axis="columns"), axis="index")
     geometric_means = ratios.prod() ** (1 / len(ratios))
     chart.draw(seconds.sum(axis="columns"), geometric_means, CHART)
-    sets = ", ".join(f"{name} ({count})" for name, count in scores.size().items())
+    sets = ", ".join(str(name) for name in means.index)
     return (
         f"![Quantile score against fit time]({CHART.relative_to(PAGE.parent).as_posix()})\n\n"
-        "The chart uses the sets on which every method was timed, "
-        f"and as many splits as all have: {sets}."
+        f"The chart uses the sets on which every method was timed ({sets}), "
+        "and the splits that all have."
     )
 
 
 def summary(fits: pd.DataFrame, tables: Sequence[str], n_splits: int) -> str:
     fits = fits[fits["split"] < n_splits]
-    return (
-        f"\nNegative log-likelihood\n\n{_likelihoods(fits, tables)}\n"
-        f"\nQuantile score\n\n{_scores(fits, tables)}"
-    )
+    parts = {
+        "Negative log-likelihood": _likelihoods(fits, tables),
+        "Less mixden MDN's, on the same splits": _likelihood_gaps(fits, tables),
+        "Quantile score": _scores(fits, tables),
+        "Over mixden MDN's, on the same splits": _score_ratios(fits, tables),
+    }
+    return "\n".join(f"\n{title}\n\n{text}" for title, text in parts.items())
 
 
 def write(fits: pd.DataFrame) -> None:
-    seconds = compare.first_split_seconds(fits)
+    seconds, uci = compare.first_split_seconds(fits), [*GROUPS["uci"], *GROUPS["tied"]]
     blocks = {
         "chart": _chart(fits, seconds),
         "time": compare.times(seconds),
-        "nll": _likelihoods(fits, list(GROUPS["uci"])),
-        "hard": compare.against_marginal(fits, list(GROUPS["hard"])),
+        "splits": compare.split_counts(fits, uci),
+        "nll": _likelihoods(fits, uci),
+        "nll gaps": _likelihood_gaps(fits, uci),
+        "uci score ratios": _score_ratios(fits, uci),
+        "uci first coverage": _coverages(fits[fits["split"] == 0], uci),
+        "hard mean": compare.against_marginal(fits, list(GROUPS["hard"]), "mean"),
+        "hard worst": compare.against_marginal(fits, list(GROUPS["hard"]), "max"),
     }
     sections = {
-        "uci": [*GROUPS["uci"], *GROUPS["tied"]],
+        "uci": uci,
         "real": list(GROUPS["real"]),
         "rdatasets": list(GROUPS["rdatasets"]),
         "unseen": list(GROUPS["unseen"]),
