@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from mixden.cde import KernelMixtureNetwork, MixtureDensityNetwork
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import integrate, stats
 from sklearn.base import clone
 
 QUICK = {"hidden_sizes": (8,), "n_training_epochs": 3, "random_seed": 1}
@@ -17,9 +17,12 @@ def test_tail_risk_is_right(rng):
     X = rng.uniform(-1, 1, 1500)
     model = MixtureDensityNetwork("risk", 1, 1, 1, (8,), n_training_epochs=25, learning_rate=0.02)
     model.fit(X, rng.normal(X, 0.1))
-    assert_allclose(model.tail_risk_measures(np.zeros((1, 1))), [[-0.2326], [-0.2665]], atol=0.05)
-    below = -0.1 * stats.norm.pdf(stats.norm.ppf(0.8)) / 0.8
-    assert_allclose(model.conditional_value_at_risk([[0]], 0.8) - model.mean_([[0]]), below, 0.2)
+    (var,), (shortfall,) = model.tail_risk_measures(np.zeros((1, 1)))
+    # N(0, 0.1²) has these at 1%; each is 0.034 from the other.
+    assert_allclose([var, shortfall], [-0.2326, -0.2665], atol=0.015)
+    ys = np.linspace(-2, model.value_at_risk([[0]], 0.8)[0], 4001)
+    below = integrate.simpson(ys * model.pdf([[0]], ys), x=ys) / 0.8
+    assert_allclose(model.conditional_value_at_risk([[0]], 0.8), below, rtol=1e-5)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -59,7 +62,11 @@ def test_searches(line):
     best = model.fit_by_cv(*line, n_folds=2, param_grid=grid, verbose=False)
     assert best == {"learning_rate": 0.05, "random_seed": 2}
     assert model.get_params()["learning_rate"] == 0.05
-    assert model.eval_by_cv(*line, n_splits=2, verbose=False) == pytest.approx(-1.5, abs=0.8)
+    score = model.set_params(n_training_epochs=40).eval_by_cv(*line, n_splits=4, verbose=False)
+    # Ignoring x would lose 1.42, and a spread that is half as wide again 0.13.
+    assert score == pytest.approx(
+        stats.norm.logpdf(line[1], 2 * line[0][:, 0], 0.5).mean(), abs=0.08
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)

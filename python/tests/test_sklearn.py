@@ -5,11 +5,11 @@ import json
 import pickle
 
 import mixden
-import numpy as np
 import pytest
 from conftest import kmn, mdn
 from mixden import KernelMixtureNetwork, MixtureDensityNetwork, _mixden
 from numpy.testing import assert_array_equal
+from scipy import stats
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -51,11 +51,28 @@ def test_a_grid_search_over_a_pipeline_picks_the_better_model(line):
 
 
 def test_cross_validation_scores_near_the_true_log_likelihood(line):
-    scores = cross_validate(mdn(n_training_epochs=40), *line, cv=2)["test_score"]
-    assert scores.mean() == pytest.approx(-np.log(0.5 * np.sqrt(2 * np.pi * np.e)), abs=0.35)
+    X, y = line
+    scores = cross_validate(mdn(n_training_epochs=40, n_centers=1), X, y, cv=4)["test_score"]
+    # A spread that is half as wide again would lose 0.13.
+    assert scores.mean() == pytest.approx(stats.norm.logpdf(y, 2 * X[:, 0], 0.5).mean(), abs=0.08)
 
 
 def test_pickle_and_clone_give_the_same_model(either, mixed):
     model = either().fit(*mixed)
     for copy in (pickle.loads(pickle.dumps(model)), clone(model).fit(*mixed)):
         assert_array_equal(copy.predict(mixed[0]), model.predict(mixed[0]))
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("_networks", "MixtureDensityNetwork"),
+        ("cde._networks", "KernelMixtureNetwork"),
+        ("_mixden", "Model"),
+        ("_tables", "Layout"),
+        ("_distribution", "Distribution"),
+        ("_batch", "_restore"),
+    ],
+)
+def test_what_saved_pickles_name_stays_in_place(module, name):
+    assert pickle.loads(f"cmixden.{module}\n{name}\n.".encode()).__name__ == name

@@ -95,7 +95,7 @@ def test_a_category_is_learnt_and_a_new_one_is_tolerated(mixed):
     model = mdn(n_training_epochs=40).fit(*mixed)
     rows = mixed[0].iloc[[0, 0, 0]].assign(town=["Ely", "York", "Bath"], size=0.0)
     ely, york, bath = model.predict(rows)
-    assert york - ely == pytest.approx(3, abs=0.6)
+    assert york - ely == pytest.approx(3, abs=0.3)
     assert ely - 1 < bath < york + 1
 
 

@@ -66,6 +66,13 @@ def test_results_past_the_horizon_are_flagged(rng):
     with pytest.warns(HorizonWarning, match="ppf") as caught:
         assert d.beyond_horizon(d.ppf(0.99)).all()
     assert caught[0].filename == __file__
+    for query in d.pdf, d.sf, d.pdf_grid, d.restricted_mean:
+        query(1)
+        with pytest.warns(HorizonWarning, match=f"^{query.__name__} .* follow-up, 1, "):
+            query(1.01)
+    d.expected_shortfall(0.1)
+    with pytest.warns(HorizonWarning, match="expected_shortfall"):
+        d.expected_shortfall(0.1, "upper")
     with pytest.warns(HorizonWarning, match="mean"):
         model.predict(table[:5])
     with pytest.warns(HorizonWarning, match="sample"):
@@ -94,7 +101,7 @@ def test_several_targets_keep_their_names_and_axes(either, rng):
     y = pd.DataFrame(rng.normal([0, 10, 20], 1, (300, 3)), columns=["a", "b", "c"])
     model = either().fit(X, y)
     d = model.predict_distribution(X[:3])
-    assert_allclose(d.mean(), [[0, 10, 20]] * 3, atol=1)
+    assert_allclose(d.mean(), [[0, 10, 20]] * 3, atol=0.4)
     assert_allclose(d.marginal("c").mean(), d.mean()[:, 2])
     assert d.conditional({"b": 10}).target_names == ["a", "c"]
     assert_array_equal(d.logpdf(y[["c", "a", "b"]][:3]), d.logpdf(y[:3].to_numpy()))

@@ -105,7 +105,9 @@ def test_the_better_model_wins_a_search_through_a_pipeline(line):
     grid = {"mixturedensitynetwork__learning_rate": [1e-7, 0.02]}
     scorer = pickle.loads(pickle.dumps(metrics.Scorer("crps")))
     search = GridSearchCV(pipeline, grid, scoring=scorer, cv=2, refit=False).fit(*line)
-    assert search.best_index_ == 1 and search.best_score_ < 0
+    assert search.best_index_ == 1
+    # The true distribution's CRPS is σ / √π, and one that ignores x has four times that.
+    assert search.best_score_ == pytest.approx(-0.5 / np.sqrt(np.pi), rel=0.15)
 
 
 def test_conformal_sets_are_saved_and_dropped_by_a_new_fit(line, rng, tmp_path):
@@ -117,7 +119,6 @@ def test_conformal_sets_are_saved_and_dropped_by_a_new_fit(line, rng, tmp_path):
     assert np.mean((low <= y[750:]) & (y[750:] <= high)) == pytest.approx(0.9, abs=0.04)
     assert model.region_contains(X[750:], y[750:]).mean() == pytest.approx(0.9, abs=0.04)
     assert model.predict_region(X[:1])[0].threshold == model.region_threshold(X[:1])[0]
-    assert model.member_spread(X).shape == (1500,)
     assert model.outside_training([[0, 0], [99, 0]]).tolist() == [False, True]
 
     model.save(tmp_path / "model")
@@ -126,6 +127,25 @@ def test_conformal_sets_are_saved_and_dropped_by_a_new_fit(line, rng, tmp_path):
     with pytest.raises(ValueError, match="censored"):
         model.conformalize(X, y, right_censored=y > 0)
     assert_array_equal(model.fit(*line).predict_interval(X[:5]), own)
+
+
+def test_the_spread_is_that_of_the_members_quantiles(line):
+    model = mdn(n_members=3, n_centers=1, family="normal").fit(*line)
+    d = model.predict_distribution(line[0])
+    quantiles = stats.norm.ppf(np.linspace(0.1, 0.9, 5)[:, None, None], d.locs, d.scales)
+    expected = np.sqrt(quantiles.var(axis=2, ddof=1).mean(axis=0))
+    assert_allclose(model.member_spread(line[0]), expected, rtol=1e-6)
+
+
+def test_results_have_their_declared_types(line):
+    X, y = line
+    found = metrics.evaluate(
+        mdn().fit(X, y), X, y, by=X[:, 0], right_censored=y > 2, scores=["nll", "crps"]
+    )
+    assert type(found.slices[0].scores["nll"].gain) is metrics.Estimate
+    assert type(found.events) is metrics.Events and "censored" in found.refused["crps"]
+    assert list(pd.DataFrame(found.pit)) == list(metrics.Pit._fields)
+    assert metrics.log_likelihood(normal([0, 0], 1), [0, 1e200]).value == -np.inf
 
 
 def test_python_and_the_command_evaluate_alike(mixed, tmp_path):
