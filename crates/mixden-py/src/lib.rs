@@ -42,6 +42,18 @@ fn fold_name(name: &str) -> String {
     mixden::fold_name(name)
 }
 
+/// A number as the engine writes it for people.
+#[pyfunction]
+fn number(value: f64) -> String {
+    mixden_data::text::number(value)
+}
+
+/// The middle one of some values, gaps aside.
+#[pyfunction]
+fn median(values: distribution::NumpyIn) -> f64 {
+    mixden_data::empirical::spread::Sorted::of(values.as_array().iter().copied()).quantile(0.5)
+}
+
 #[pymodule]
 mod _mixden {
     use pyo3::prelude::*;
@@ -50,8 +62,9 @@ mod _mixden {
     use crate::{
         distribution::PyDistribution,
         fit::{fit, tune},
-        fold_name,
+        fold_name, median,
         model::PyModel,
+        number,
         plan::{PyPlan, train_shard},
         queries::{PyQuery, divergences, modes, regions},
         run_command,

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use mixden::Tail;
 use mixden::dist::{Censoring, Draws, Query, QueryInput};
-use mixden_trust::text::number;
+use mixden_data::text::number;
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 

@@ -14,7 +14,7 @@ from .._mixden import Query
 from .._warnings import HorizonWarning, warn
 from .arguments import Floats, Rng, count, floats, joint, per_row, result_shape, seed, sides
 from .parameters import mixture, shapes
-from .results import Divergences, Modes, Region
+from .results import Divergences, Modes, Region, regions
 
 Tail = Literal["lower", "upper"]
 
@@ -306,11 +306,13 @@ class Distribution:
 
     def highest_density_region(self, coverage: ArrayLike) -> list[Region]:
         """Each row's smallest region that holds `coverage`; it can be several intervals."""
-        return self._regions("coverage", coverage)
+        extents, _ = per_row("coverage", coverage, self._rows)
+        return regions(_mixden.regions(self._engine, extents, are_thresholds=False))
 
     def region_above(self, threshold: ArrayLike) -> list[Region]:
         """Each row's region where the pdf is at least `threshold`."""
-        return self._regions("threshold", threshold)
+        extents, _ = per_row("threshold", threshold, self._rows)
+        return regions(_mixden.regions(self._engine, extents, are_thresholds=True))
 
     def density_threshold(self, coverage: ArrayLike, draws: int = DRAWS, rng: Rng = 0) -> Floats:
         """The lowest pdf within the highest-density region that holds `coverage`."""
@@ -350,11 +352,6 @@ class Distribution:
             raise TypeError(f"other must be a Distribution, not {type(other).__name__}")
         flat = _mixden.divergences(self._engine, other._engine, logpdf, _draws(draws, rng))
         return Divergences(*flat.reshape(-1, 3).T)
-
-    def _regions(self, name: str, extents: ArrayLike) -> list[Region]:
-        values, _ = per_row(name, extents, self._rows)
-        found = _mixden.regions(self._engine, values, name == "threshold")
-        return [Region(np.reshape(ends, (-1, 2)), level, held) for ends, level, held in found]
 
     def _space(self) -> dict[str, Any]:
         return json.loads(self._engine.space()[0])

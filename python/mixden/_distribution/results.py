@@ -1,6 +1,9 @@
 """Results that are more than one array."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+import numpy as np
 
 from .arguments import Floats
 
@@ -21,6 +24,10 @@ class Region(NamedTuple):
     """The lowest pdf within."""
     probability: float
     """The probability within. On a grid or with point masses it can exceed the coverage asked."""
+
+
+def regions(found: Iterable[tuple[list[list[float]], float, float]]) -> list[Region]:
+    return [Region(np.reshape(ends, (-1, 2)), threshold, held) for ends, threshold, held in found]
 
 
 class Divergences(NamedTuple):

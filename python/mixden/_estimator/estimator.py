@@ -1,5 +1,6 @@
 """What both estimators do: fit, search, predict, score, calibrate, report and save."""
 
+import itertools
 import json
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,11 +15,11 @@ from sklearn.exceptions import NotFittedError
 from .. import _mixden
 from .._distribution.arguments import Floats
 from .._distribution.distribution import Distribution
-from .._distribution.results import Region
+from .._distribution.results import Region, regions
 from .._tables.layout import Layout, validation_rows
 from .._tables.rows import Rows, by_role, column_name, training_rows
 from . import options, search
-from .progress import Progress
+from .progress import Progress, show_summary
 from .report import Report
 from .scoring import ScoreSums, mean_score
 
@@ -77,9 +78,7 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             names, time = self._layout.names, self.time_column
             time = None if time is None else column_name("time_column", time, names)
             rows = self._layout.observed(X, y, given, time)
-        progress = Progress() if self.verbose else None
-        job = self._job(rows, names, eval_set, progress)
-        self._adopt(_mixden.fit(job, earlier), names, progress)
+        self._adopt(_mixden.fit(self._job(rows, names, eval_set), earlier), names)
         return self
 
     def fit_by_cv(
@@ -115,15 +114,14 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         """
         given = by_role(sample_weight, groups, right_censored, left_censored)
         rows, names = training_rows(X, y, given, self.time_column, self.categorical)
-        progress = Progress() if self.verbose else None
-        grids, job = search.grids(param_grid), self._job(rows, names, progress=progress)
+        grids, job = search.grids(param_grid), self._job(rows, names)
         target, group = rows.roles["targets"][0], rows.roles.get("group")
         labels = [rows.columns[it].values if it in rows.columns else None for it in (target, group)]
         folds = search.folds(cv, rows.count, *labels)
         model, best, trials = _mixden.tune(
             job, search.to_json(grids), folds, time_budget, drop_early
         )
-        self._adopt(model, names, progress)
+        self._adopt(model, names)
         self.cv_results_ = search.results(json.loads(trials), grids)
         self.best_index_ = best
         self.best_params_: dict[str, Any] = self.cv_results_["params"][best]
@@ -195,13 +193,9 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
 
     def predict_region(self, X: Any, coverage: float = 0.9) -> list[Region]:
         """Each row's highest-density region of one target; conformal after `conformalize`."""
-        return [
-            Region(np.reshape(ends, (-1, 2)), threshold, held)
-            for chunk in self.iter_distributions(X)
-            for ends, threshold, held in _mixden.calibrated_regions(
-                self._fitted(), chunk._engine, coverage
-            )
-        ]
+        model, chunks = self._fitted(), self.iter_distributions(X)
+        found = (_mixden.calibrated_regions(model, chunk._engine, coverage) for chunk in chunks)
+        return regions(itertools.chain.from_iterable(found))
 
     def region_threshold(self, X: Any, coverage: float = 0.9) -> Floats:
         """The density that bounds each row's region, for any number of targets."""
@@ -258,17 +252,13 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         tags.regressor_tags.poor_score = True
         return tags
 
-    def _job(
-        self, rows: Rows, names: list[str], eval_set: Any = None, progress: Progress | None = None
-    ) -> "_mixden._Job":
+    def _job(self, rows: Rows, names: list[str], eval_set: Any = None) -> "_mixden._Job":
         settings = options.to_json(self._MODEL, self.get_params(deep=False))
         if eval_set is not None:
             eval_set = validation_rows(type(self).__name__, rows, names, eval_set).table()
-        return settings, rows.table(), eval_set, progress
+        return settings, rows.table(), eval_set, Progress() if self.verbose else None
 
-    def _adopt(
-        self, model: _mixden.Model, names: list[str] | None, progress: Progress | None = None
-    ) -> None:
+    def _adopt(self, model: _mixden.Model, names: list[str] | None) -> None:
         """Takes on a model, and drops all that an earlier fit left."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -292,8 +282,8 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             )
             for curve in found["curves"]
         ]
-        if progress is not None:
-            progress.finish(self.summary())
+        if self.verbose:
+            show_summary(self.summary())
 
     def _fitted(self) -> _mixden.Model:
         if not hasattr(self, "_model"):

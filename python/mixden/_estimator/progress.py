@@ -11,19 +11,21 @@ class Progress:
 
     def __init__(self) -> None:
         self._started = time.monotonic()
-        self._redraws = sys.stderr.isatty() or "ipykernel" in sys.modules
         self._shown: object = None
 
     def __call__(self, stage: str, fraction: float) -> None:
         filled = int(fraction * _BAR_WIDTH)
         seconds = time.monotonic() - self._started
         line = f"{stage:<9} [{'#' * filled:<{_BAR_WIDTH}}] {fraction:4.0%} {seconds:4.0f} s"
-        state = line if self._redraws else (stage, int(fraction * 10))
+        state = line if _redraws() else (stage, int(fraction * 10))
         if state != self._shown:
             self._shown = state
-            print(
-                f"\r{line}" if self._redraws else f"{line}\n", end="", file=sys.stderr, flush=True
-            )
+            print(f"\r{line}" if _redraws() else f"{line}\n", end="", file=sys.stderr, flush=True)
 
-    def finish(self, summary: str) -> None:
-        print(f"\n{summary}" if self._redraws else summary, end="", file=sys.stderr, flush=True)
+
+def show_summary(summary: str) -> None:
+    print(f"\n{summary}" if _redraws() else summary, end="", file=sys.stderr, flush=True)
+
+
+def _redraws() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules

@@ -4,7 +4,6 @@ import json
 import math
 import pickle
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -89,8 +88,6 @@ def fit(
     shards = zip(starts, zip(*dealt, strict=True), strict=True)
     trained = [dask.delayed(_train_shard)(start, options, *pieces) for start, pieces in shards]
     estimator._adopt(plan.merge(dask.compute(*trained)), names)
-    if estimator.verbose:
-        print(estimator.summary(), end="", file=sys.stderr)
     return estimator
 
 

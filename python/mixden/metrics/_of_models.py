@@ -5,7 +5,6 @@ from typing import Any
 
 from .. import _mixden
 from .._estimator.estimator import Estimator, checked
-from .._estimator.progress import Progress
 from .._tables.rows import ROLES, training_rows
 from ._arguments import add_groups, names_in, to_json
 from ._results import Estimate, Evaluation, read, read_evaluation
@@ -64,8 +63,7 @@ def walk_forward(
     if (names := names_in(by)) is None:
         raise TypeError("by must be the name of a column of X, or a tuple of names")
     rows, inputs = training_rows(X, y, roles, model.time_column, model.categorical)
-    job = model._job(rows, inputs, progress=Progress() if model.verbose else None)
-    walk = to_json({"folds": folds, "initial": initial})
+    job, walk = model._job(rows, inputs), to_json({"folds": folds, "initial": initial})
     return read_evaluation(_mixden.walk_forward(job, walk, to_json(options | {"by": names})))
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution
+from .._mixden import number
 from ._canvas import Axes, PowerNorm, axes, plt, text
 from ._sweep import Sweep, sweep
 
@@ -65,7 +66,7 @@ def fan_chart(
     for rank, coverage in enumerate(sorted(coverages, reverse=True), 1):
         lower, upper = swept.distribution.interval(coverage).T
         shade = plt.get_cmap("Blues")(0.1 + 0.5 * rank / len(coverages))
-        ax.fill_between(swept.grid, lower, upper, color=shade, label=f"{100 * coverage:g}%")
+        ax.fill_between(swept.grid, lower, upper, color=shade, label=f"{number(100 * coverage)}%")
     ax.plot(swept.grid, swept.distribution.median(), color="navy", label="median")
     if y is not None:
         ax.plot(swept.observed, floats("y", y).ravel(), ".", color="black", ms=2, alpha=0.4)
@@ -127,7 +128,7 @@ def contours(
     mesh = np.meshgrid(*(_targets(marginal, None, points) for marginal in marginals))
     heights = distribution.pdf(np.stack(mesh, axis=-1))
     names = {
-        distribution.density_threshold(coverage, draws=20_000)[0]: f"{100 * coverage:g}%"
+        distribution.density_threshold(coverage, draws=20_000)[0]: f"{number(100 * coverage)}%"
         for coverage in coverages
     }
     levels = sorted(names)

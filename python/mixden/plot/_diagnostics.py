@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .. import metrics
 from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution, Tail
+from .._mixden import number
 from ._canvas import Axes, axes, text
 
 _CHANCE = 1.96
@@ -90,7 +91,7 @@ def breaches(
     xs = np.arange(len(outcomes)) if times is None else np.asarray(times)
     beyond = outcomes < limits if tail == "lower" else outcomes > limits
     ax.plot(xs, outcomes, ".", color="0.6", markersize=2)
-    ax.plot(xs, limits, lw=1, label=f"{100 * level:g}% value at risk")
+    ax.plot(xs, limits, lw=1, label=f"{number(100 * level)}% value at risk")
     ax.plot(xs[beyond], outcomes[beyond], "o", color="C1", markersize=4, label="breach")
     ax.legend()
     return ax

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._distribution.distribution import Distribution
 from .._estimator.estimator import Estimator, checked
+from .._mixden import median
 from .._tables.columns import Column
 from .._tables.rows import Rows, column_name
 
@@ -37,11 +38,6 @@ def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
 
 
 def _typical(column: Column, rows: int) -> Column:
-    values = column.values
-    typical: Any
-    if column.kind == "levels":
-        typical = np.bincount(values).argmax()
-    else:
-        present = np.sort(values[~np.isnan(values)])
-        typical = present[len(present) // 2] if len(present) else np.nan
+    kind, values, _ = column
+    typical = np.bincount(values).argmax() if kind == "levels" else median(values.astype(float))
     return column._replace(values=np.full(rows, typical, values.dtype))
