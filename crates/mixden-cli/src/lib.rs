@@ -33,10 +33,11 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
+use mixden_trust::plain_text::printable;
 
 use commands::{conformalize, fit, inspect, predict, report, sample, score, tune, walk_forward};
 use flags::options::settle_switches;
-use output::{interrupt, terminal};
+use output::interrupt;
 
 /// Predicts the whole distribution of a target from a table.
 #[derive(Parser)]
@@ -98,7 +99,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         // The reader has all that it wants, as with `| head`.
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
-            writeln!(io::stderr(), "error: {}", terminal::printable(&error.to_string())).ok();
+            writeln!(io::stderr(), "error: {}", printable(&error.to_string())).ok();
             1
         }
     }

@@ -52,9 +52,9 @@ mod report {
     pub mod plots;
 }
 mod in_memory;
+pub mod plain_text;
 mod random;
 mod slicer;
-pub mod text;
 
 pub use check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
 pub use evaluation::held_out::{compare, evaluate, evaluate_distributions, pit};

@@ -1,11 +1,11 @@
 //! Sorts rows into groups by the levels of a column, or by slices of its range.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use mixden::{Column, Frame, Result, show_date};
-
-use crate::text;
+use mixden::{Column, Frame, Result};
+use mixden_data::cells::level::{GAP, level, value_level};
+use mixden_data::empirical::spread::Sorted;
+use mixden_data::text::rounded;
 
 /// A numeric column with no more values than this has a group for each.
 const FEW_VALUES: usize = 10;
@@ -57,8 +57,11 @@ impl Slicer {
                 values.map(|x| if x.is_nan() { missing } else { slice(x) }).collect()
             }
             SliceCuts::Levels(places) => {
-                let place = |level: Cow<str>| places.get(&*level).copied().unwrap_or(missing - 1);
-                (0..frame.rows()).map(|row| level(column, row).map_or(missing, place)).collect()
+                let place = |row| match &*level(column, row) {
+                    GAP => missing,
+                    level => places.get(level).copied().unwrap_or(missing - 1),
+                };
+                (0..frame.rows()).map(place).collect()
             }
         })
     }
@@ -71,15 +74,17 @@ impl SliceCuts {
     }
 
     fn numbers(column: &Column, values: &[f64], slices: usize) -> (Vec<String>, Self) {
-        let mut sorted: Vec<f64> = values.iter().copied().filter(|x| !x.is_nan()).collect();
-        sorted.sort_by(f64::total_cmp);
-        let mut distinct = sorted.clone();
+        let sorted = Sorted::of(values.iter().copied());
+        let mut distinct = sorted.0.clone();
         distinct.dedup();
         if distinct.len() <= FEW_VALUES {
-            return Self::levels(distinct.iter().map(|&value| spell(column, value)).collect());
+            return Self::levels(
+                distinct.iter().map(|&value| value_level(column, value)).collect(),
+            );
         }
-        let mut edges =
-            Vec::from_iter((1..slices).map(|k| sorted[(k * sorted.len() - 1) / slices]));
+        // Just short of each share, since an edge belongs to the slice below it.
+        let edge = |k| sorted.quantile((k as f64 - 0.5 / sorted.0.len() as f64) / slices as f64);
+        let mut edges = Vec::from_iter((1..slices).map(edge));
         edges.dedup();
         let names = distinct_names(column, &edges);
         let label = |slice: usize| match (slice.checked_sub(1), names.get(slice)) {
@@ -94,16 +99,16 @@ impl SliceCuts {
 
 /// The edges, with as few digits as tell them apart.
 fn distinct_names(column: &Column, edges: &[f64]) -> Vec<String> {
-    let rounded = |digits| Vec::from_iter(edges.iter().map(|&edge| text::rounded(edge, digits)));
+    let rounded = |digits| Vec::from_iter(edges.iter().map(|&edge| rounded(edge, digits)));
     let digits = if matches!(column, Column::Date(_)) { 0..0 } else { 3..12 };
     let short = digits.map(rounded).find(|names| names.windows(2).all(|pair| pair[0] != pair[1]));
-    short.unwrap_or_else(|| edges.iter().map(|&edge| spell(column, edge)).collect())
+    short.unwrap_or_else(|| edges.iter().map(|&edge| value_level(column, edge)).collect())
 }
 
 /// In alphabetical order.
 fn commonest_levels(column: &Column) -> Vec<String> {
     let mut counts = BTreeMap::new();
-    for level in (0..column.len()).filter_map(|row| level(column, row)) {
+    for level in (0..column.len()).map(|row| level(column, row)).filter(|level| level != GAP) {
         *counts.entry(level).or_insert(0) += 1;
     }
     let mut levels = Vec::from_iter(counts);
@@ -111,22 +116,4 @@ fn commonest_levels(column: &Column) -> Vec<String> {
     levels.truncate(MOST_LEVELS);
     levels.sort();
     levels.into_iter().map(|(level, _)| level.into()).collect()
-}
-
-/// A value of a numeric or date column, in full.
-fn spell(column: &Column, value: f64) -> String {
-    // Adding 0 turns −0 into 0.
-    if matches!(column, Column::Date(_)) { show_date(value) } else { (value + 0.0).to_string() }
-}
-
-fn level(column: &Column, row: usize) -> Option<Cow<'_, str>> {
-    match column {
-        Column::Categorical { levels, codes } => {
-            let level = levels.get(codes[row] as usize)?.trim();
-            (!level.is_empty()).then(|| level.into())
-        }
-        Column::Numeric(values) | Column::Date(values) => {
-            (!values[row].is_nan()).then(|| spell(column, values[row]).into())
-        }
-    }
 }

@@ -5,7 +5,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use mixden::dist::{Query, QueryInput};
 use mixden::{Distribution, Model, Tail};
 use mixden_data::files::Cells;
-use mixden_trust::text::number;
+use mixden_data::text::statistic;
 
 use crate::flags::values::{probability, tail, value};
 use crate::output::terminal::note;
@@ -148,7 +148,7 @@ impl QueryColumns {
     pub fn note_extrapolation(&self, model: &Model) {
         let unbounded = self.asked.iter().filter(|(query, ..)| query.reads_upper_tail(self.tail));
         let names = Vec::from_iter(unbounded.map(|(.., names)| names.concat())).join(", ");
-        if let Some(horizon) = model.space().horizon.filter(|_| !names.is_empty()).map(number) {
+        if let Some(horizon) = model.space().horizon.filter(|_| !names.is_empty()).map(statistic) {
             note(&format!(
                 "the data say nothing past the longest follow-up, {horizon}, so these are \
                  extrapolations: {names}; `--restricted-mean` is not"

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use mixden::dist::Mode;
 use mixden::{Calibration, Distribution, Error, Frame, Model};
 use mixden_data::files::{Cells, Want};
-use mixden_trust::text::number;
+use mixden_data::text::statistic;
 
 use crate::columns::queries::{for_each_target, split};
 use crate::flags::values::probability;
@@ -92,7 +92,7 @@ impl SetFlags {
             note(&format!(
                 "the data say nothing past the longest follow-up, {}, so any part of a set or any \
                  mode beyond it is an extrapolation",
-                number(horizon)
+                statistic(horizon)
             ));
         }
         Ok(SetColumns { flags: self, model, calibration, given, targets })

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use mixden::{Folds, Search, Trial, Tuned};
+use mixden_trust::plain_text::aligned;
 
 use crate::fitting::training::Training;
 use crate::flags::options::{as_flags, read_toml};
@@ -83,6 +84,6 @@ fn results(mut trials: Vec<Trial>) -> String {
         }
         false => "",
     };
-    let table = mixden_trust::text::table(&rows, 6);
+    let table = aligned(&rows, 6);
     format!("Negative log-likelihood of the held-out folds; lower is better:\n{table}{note}\n")
 }

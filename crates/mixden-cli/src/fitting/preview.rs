@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use mixden::dist::Censoring;
 use mixden::{Column, Frame, MISSING_CODE, Model, Result};
 use mixden_data::files::{Cells, Selection};
-use mixden_trust::text;
+use mixden_data::text::{rounded, statistic};
+use mixden_trust::plain_text::aligned;
 
 use crate::columns::queries::DEFAULT_LEVELS;
 
@@ -56,13 +57,13 @@ fn describe(model: &Model, chunk: &Frame, picked: &[usize]) -> Result<String> {
                 Censoring::Left => "≤ ",
                 Censoring::None => "",
             };
-            line.push(relation.to_owned() + &text::rounded(observed.target(row)[target], digits));
-            line.extend(quantiles.iter().map(|&quantile| text::rounded(quantile, digits)));
+            line.push(relation.to_owned() + &rounded(observed.target(row)[target], digits));
+            line.extend(quantiles.iter().map(|&quantile| rounded(quantile, digits)));
             lines.push(line);
         }
         text += &format!(
             "\nPredicted quantiles of {name} for some training rows:\n{}",
-            text::table(&lines, usize::MAX)
+            aligned(&lines, usize::MAX)
         );
     }
     Ok(text)
@@ -77,7 +78,7 @@ fn digits_to_tell_apart(quantiles: &[f64]) -> usize {
 fn cell(column: &Column, row: usize) -> String {
     match column {
         Column::Numeric(values) | Column::Date(values) if values[row].is_nan() => String::new(),
-        Column::Numeric(values) => text::number(values[row]),
+        Column::Numeric(values) => statistic(values[row]),
         Column::Date(seconds) => {
             Cells::Days(vec![Some((seconds[row] / 86_400.0).floor() as i32)]).text(0)
         }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Result;
+use mixden_trust::plain_text::printable;
 
 /// Prints a text meant for people on standard output.
 pub fn print(text: &str) -> Result<()> {
@@ -19,9 +20,4 @@ pub fn note(text: &str) {
 /// A failure to write to a file, or to standard output.
 pub fn failure(path: Option<&Path>, source: io::Error) -> mixden::Error {
     mixden::Error::Io { path: path.unwrap_or(Path::new("standard output")).into(), source }
-}
-
-/// A text without the control characters by which a column's name could steer a terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }

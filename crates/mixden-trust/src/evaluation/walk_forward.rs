@@ -1,6 +1,7 @@
 //! Walk-forward evaluation: each period is predicted by a model fitted to all that came before.
 
-use mixden::{Batch, Column, Config, Data, Error, Observer, Progress, Result, show_date};
+use mixden::{Batch, Column, Config, Data, Error, Observer, Progress, Result};
+use mixden_data::text::show_date;
 use serde::Deserialize;
 
 use crate::evaluation::{options::Options, results::Evaluation, scorecard::Scorecard};

@@ -1,6 +1,7 @@
 //! The predictions and outcomes along one input, for a fan chart.
 
 use mixden::{Column, Error, Frame, Model, Observed, Result, Source};
+use mixden_data::empirical::spread::Sorted;
 use serde::Serialize;
 
 use crate::in_memory;
@@ -115,8 +116,9 @@ pub(crate) fn quantiles<const N: usize>(
     values: impl Iterator<Item = f64>,
     levels: [f64; N],
 ) -> [f64; N] {
-    let mut sorted = Vec::from_iter(values.filter(|value| value.is_finite()));
-    sorted.sort_unstable_by(f64::total_cmp);
-    let place = |level: f64| (level * (sorted.len() as f64 - 1.0)).round() as usize;
-    levels.map(|level| sorted.get(place(level)).copied().unwrap_or(0.0))
+    let sorted = Sorted::of(values.filter(|value| value.is_finite()));
+    // Levels run from the middle of the least value's share to the middle of the greatest's.
+    let count = sorted.0.len() as f64;
+    let at = |level: f64| sorted.quantile((0.5 + level * (count - 1.0)) / count);
+    levels.map(|level| if count > 0.0 { at(level) } else { 0.0 })
 }

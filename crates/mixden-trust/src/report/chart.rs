@@ -1,9 +1,8 @@
 //! A chart in SVG that stretches to any width while its lettering keeps its size.
 
-use mixden::show_date;
+use mixden_data::text::{fine_percent, rounded, show_date};
 
 use crate::report::html::{element, escape};
-use crate::text::{percent, rounded};
 
 /// The side of the square in which marks are drawn.
 const SIDE: f64 = 1000.0;
@@ -44,7 +43,7 @@ impl ChartAxis {
     }
 
     pub fn shares(high: f64) -> Self {
-        let ticks = round_values(0.0, high, 5.0).1.into_iter().map(|at| (at, percent(at)));
+        let ticks = round_values(0.0, high, 5.0).1.into_iter().map(|at| (at, fine_percent(at)));
         Self { low: 0.0, high, ticks: ticks.collect() }
     }
 

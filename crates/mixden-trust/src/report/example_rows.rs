@@ -2,11 +2,11 @@
 
 use mixden::dist::{Censoring, Draws};
 use mixden::{Distribution, Model, Result};
+use mixden_data::text::{fine_percent, statistic};
 
 use crate::explain::{fan::quantiles, importance::likelihoods};
 use crate::in_memory::NumberedRows;
 use crate::report::chart::{Chart, ChartAxis, ChartPoint};
-use crate::text::{number, percent};
 
 const POINTS: usize = 240;
 /// A grid with no more values than this in view is drawn as bars.
@@ -118,8 +118,8 @@ fn density(
     };
     let masses = space.point_masses.iter().zip(predicted.mass_probabilities()?);
     let masses: String =
-        masses.map(|(&at, p)| format!("; P({}) = {}", number(at), percent(p))).collect();
-    Ok(chart.figure(title, &format!("Observed: {relation}{}{masses}", number(y)), name))
+        masses.map(|(&at, p)| format!("; P({}) = {}", statistic(at), fine_percent(p))).collect();
+    Ok(chart.figure(title, &format!("Observed: {relation}{}{masses}", statistic(y)), name))
 }
 
 fn contours(

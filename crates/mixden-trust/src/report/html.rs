@@ -1,10 +1,11 @@
 //! Pieces of a page. Every text that they are given is escaped.
 
+use crate::plain_text::printable;
 use crate::verdict::result_tables::ResultTable;
 
 pub(crate) fn escape(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    text.replace('"', "&quot;").replace(|c: char| c.is_control() && c != '\n', " ")
+    printable(&text.replace('"', "&quot;"))
 }
 
 /// An element that holds only text.

@@ -1,6 +1,7 @@
 //! One self-contained HTML page on how far a model can be believed.
 
 use mixden::{Column, Frame, Model, Result, Source, Tail};
+use mixden_data::text::statistic;
 
 use crate::check::backtest::Backtest;
 use crate::evaluation::{held_out::evaluate, options::Options, results::Evaluation};
@@ -9,7 +10,6 @@ use crate::explain::importance::{Importance, Shuffles, permutation_importance};
 use crate::in_memory::{self, NumberedRows, time_order};
 use crate::report::html::{self, element, folded, grid, section, side_by_side, table};
 use crate::report::{example_rows::examples, plots};
-use crate::text;
 use crate::verdict::findings::{Finding, Grade};
 use crate::verdict::result_tables::ResultTable;
 
@@ -144,7 +144,7 @@ fn example_rows(model: &Model, sample: &NumberedRows) -> Result<String> {
         }
     };
     let horizon = model.space().horizon.map(|horizon| {
-        let horizon = text::number(horizon);
+        let horizon = statistic(horizon);
         format!(
             " Past the longest follow-up, {horizon}, every shape on this page is a guess (grey)."
         )

@@ -1,13 +1,13 @@
 //! The report's charts of calibration, inputs and training.
 
 use mixden::{Curve, Tail};
+use mixden_data::text::fine_percent;
 
 use crate::check::{backtest::is_breach, pit::Pit};
 use crate::explain::fan::{Fan, quantiles};
 use crate::explain::importance::Importance;
 use crate::random::RandomUse;
 use crate::report::chart::{Chart, ChartAxis, ChartPoint};
-use crate::text::percent;
 
 /// The half-width, in standard errors, of the band that chance stays in 95% of the time.
 const CHANCE: f64 = 1.96;
@@ -137,8 +137,7 @@ pub(crate) fn breaches(periods: &[[f64; 4]], level: f64, (time, is_date): (&str,
     let [low, high] = quantiles(periods.iter().flat_map(|period| period[1..].to_vec()), [0.0, 1.0]);
     let x = if is_date { ChartAxis::dates(first, last) } else { ChartAxis::numbers(first, last) };
     let mut chart = Chart::new(x, ChartAxis::around(low, high));
-    chart.height *= 3;
-    chart.height /= 2;
+    chart.height += chart.height / 2;
     chart.band(
         "band",
         &Vec::from_iter(periods.iter().map(|&[time, _, low, high]| [time, low, high])),
@@ -153,7 +152,7 @@ pub(crate) fn breaches(periods: &[[f64; 4]], level: f64, (time, is_date): (&str,
     let remark = format!(
         "The last {} outcomes, between the lower and upper {} value at risk. Orange dots are breaches.",
         periods.len(),
-        percent(level)
+        fine_percent(level)
     );
     chart.figure("Breaches", &remark, time)
 }

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use mixden::dist::special::incomplete_beta;
+use mixden_data::text::{rounded, statistic};
 use serde::{Serialize, Serializer};
 
 use crate::score::dependence::{Clusters, RowRoles, TermProducts};
-use crate::text;
 
 /// Past this many degrees of freedom, Student's t is as good as normal.
 const MOST_DOF: f64 = 1e4;
@@ -37,9 +37,9 @@ impl fmt::Display for Estimate {
                 write!(out, "{value:.places$} ± {standard_error:.places$}")
             }
             error if error > 0.0 => {
-                write!(out, "{} ± {}", text::number(value), text::rounded(error, 2))
+                write!(out, "{} ± {}", statistic(value), rounded(error, 2))
             }
-            _ => write!(out, "{}", text::number(value)),
+            _ => write!(out, "{}", statistic(value)),
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
+use mixden_data::text::{counted, fine_percent, rounded};
+
 use crate::check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
 use crate::evaluation::results::{Evaluation, Scored, Slice};
 use crate::score::rule::Rule;
-use crate::text::{counted, percent, rounded};
 use crate::verdict::phrases::tail_name;
 
 /// The level of a test of one claim.
@@ -97,7 +98,9 @@ impl Evaluation {
             let way = if share >= 0.0 { "lower" } else { "higher" };
             let name = if score.name == Rule::Crps { "CRPS" } else { "energy score" };
             details.extend(
-                share.is_finite().then(|| format!("Its {name} is {} {way}.", percent(share.abs()))),
+                share
+                    .is_finite()
+                    .then(|| format!("Its {name} is {} {way}.", fine_percent(share.abs()))),
             );
         }
         let question = match self.against_rival {
@@ -186,7 +189,7 @@ impl Evaluation {
         if outside > MANY_OUTSIDE {
             details.push(format!(
                 "{} of the rows have an input unlike any in training.",
-                percent(outside)
+                fine_percent(outside)
             ));
         }
         Some(Finding { question: "Where does it fail?", grade, answer, details })
@@ -229,10 +232,13 @@ impl Coverage {
     }
 
     fn record(&self, alarm: f64) -> String {
-        let held =
-            format!("{} hold {} of the outcomes", self.describe(), percent(self.observed.value));
-        let due = match percent(self.expected) {
-            due if due == percent(self.level) => String::new(),
+        let held = format!(
+            "{} hold {} of the outcomes",
+            self.describe(),
+            fine_percent(self.observed.value)
+        );
+        let due = match fine_percent(self.expected) {
+            due if due == fine_percent(self.level) => String::new(),
             due => format!(" ({due} expected)"),
         };
         let judgement = match (self.p_value < alarm, self.observed.value < self.expected) {
@@ -280,7 +286,11 @@ impl Backtest {
         } else {
             return None;
         };
-        Some(format!("The {} {} value at risk {fault}.", tail_name(self.tail), percent(self.level)))
+        Some(format!(
+            "The {} {} value at risk {fault}.",
+            tail_name(self.tail),
+            fine_percent(self.level)
+        ))
     }
 }
 

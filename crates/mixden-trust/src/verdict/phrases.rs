@@ -1,11 +1,11 @@
 //! The names and phrases that the findings, the tables and the report share.
 
 use mixden::Tail;
+use mixden_data::text::{counted, fine_percent};
 
 use crate::check::coverage::Coverage;
 use crate::evaluation::results::{Evaluation, Refusal};
 use crate::score::rule::Rule;
-use crate::text::{counted, percent};
 
 /// The level whose coverage stands for a slice's, or the nearest to it.
 const HEADLINE_LEVEL: f64 = 0.9;
@@ -16,7 +16,7 @@ impl Rule {
             Self::Nll => "NLL".into(),
             Self::Crps => "CRPS".into(),
             Self::Pinball(level) => format!("pinball at {level}"),
-            Self::Interval(coverage) => format!("{} interval", percent(coverage)),
+            Self::Interval(coverage) => format!("{} interval", fine_percent(coverage)),
             Self::CdeLoss => "CDE loss".into(),
             Self::Energy => "energy".into(),
         }
@@ -33,13 +33,17 @@ impl Coverage {
     /// Such as `conformal 90% intervals`.
     pub(crate) fn describe(&self) -> String {
         let kind = if self.target.is_some() { "intervals" } else { "joint regions" };
-        format!("{}{} {kind}", if self.conformal { "conformal " } else { "" }, percent(self.level))
+        format!(
+            "{}{} {kind}",
+            if self.conformal { "conformal " } else { "" },
+            fine_percent(self.level)
+        )
     }
 
     /// What to expect, where that isn't the level.
     pub(crate) fn surprise(&self) -> String {
         let differs = (self.expected - self.level).abs() > 5e-4;
-        if differs { percent(self.expected) } else { String::new() }
+        if differs { fine_percent(self.expected) } else { String::new() }
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use mixden_data::text::{fine_percent, p_value, rounded, statistic};
+
 use crate::check::coverage::Coverage;
 use crate::evaluation::results::{Evaluation, Slice};
 use crate::explain::importance::Importance;
+use crate::plain_text::aligned;
 use crate::score::estimate::Estimate;
-use crate::text::{self, p_value, percent};
 use crate::verdict::phrases::tail_name;
 
 /// Results for people to read. Its `Display` aligns the columns.
@@ -51,7 +53,7 @@ fn one_line(text: &str) -> String {
 
 impl fmt::Display for ResultTable {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}\n{}", self.title, text::table(&self.rows, 0))
+        write!(out, "{}\n{}", self.title, aligned(&self.rows, 0))
     }
 }
 
@@ -70,7 +72,7 @@ impl fmt::Display for Evaluation {
 }
 
 fn mean_width(sets: &Coverage) -> String {
-    sets.width.map(|width| text::number(width.value)).unwrap_or_default()
+    sets.width.map(|width| statistic(width.value)).unwrap_or_default()
 }
 
 fn shown(estimate: Option<Estimate>) -> String {
@@ -92,8 +94,10 @@ impl Evaluation {
     pub(crate) fn coverage_table(&self) -> ResultTable {
         let rows = self.coverage.iter().map(|sets| {
             let held = match 100.0 * sets.observed.standard_error {
-                error if error > 0.0 => format!("{} ± {error:.1}", percent(sets.observed.value)),
-                _ => percent(sets.observed.value),
+                error if error > 0.0 => {
+                    format!("{} ± {error:.1}", fine_percent(sets.observed.value))
+                }
+                _ => fine_percent(sets.observed.value),
             };
             let (target, p) = (self.name_of(&sets.target), p_value(sets.p_value));
             [target, sets.describe(), held, sets.surprise(), p, mean_width(sets)]
@@ -120,10 +124,10 @@ impl Evaluation {
     pub(crate) fn backtest_table(&self) -> ResultTable {
         let rows = self.backtests.iter().map(|test| {
             let mean = |of: Estimate| {
-                if test.breaches > 0 { text::rounded(of.value, 3) } else { "-".into() }
+                if test.breaches > 0 { rounded(of.value, 3) } else { "-".into() }
             };
             [
-                format!("{} {}", tail_name(test.tail), percent(test.level)),
+                format!("{} {}", tail_name(test.tail), fine_percent(test.level)),
                 format!("{} ({:.1})", test.breaches, test.expected),
                 p_value(test.kupiec_p),
                 test.independence_p.map(p_value).unwrap_or_default(),
@@ -156,7 +160,7 @@ impl Evaluation {
                     slice.rows.to_string(),
                     shown(score.map(|score| score.model)),
                     shown(score.and_then(|score| score.gain)),
-                    of_sets(|sets| percent(sets.observed.value)),
+                    of_sets(|sets| fine_percent(sets.observed.value)),
                     of_sets(Coverage::surprise),
                     of_sets(|sets| p_value(sets.p_value)),
                     of_sets(mean_width),
