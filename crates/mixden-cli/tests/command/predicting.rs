@@ -38,6 +38,39 @@ fn results_agree_with_the_true_distribution() {
 }
 
 #[test]
+fn each_column_holds_its_own_query_of_a_skewed_target() {
+    let row = |x: f64, noise: f64| format!("{x},{}", (0.2 * x + 0.5 * noise).exp());
+    let folder = Folder::with("t.csv", &table("x,y", 200, row));
+    folder.fit("t.csv --target y");
+    folder.write("new.csv", "x\n1\n3\n");
+    let model = mixden::Model::load(folder.path("model.mixden")).unwrap();
+    let d = model.predict(&mixden::Frame::new([("x", vec![1.0, 3.0])]).unwrap()).unwrap();
+    let csv = folder.run(
+        "predict model.mixden new.csv --stats mean,std,variance,median,mode,skewness,kurtosis \
+         --quantiles 0.2,0.7 --cdf 2 --sf 3 --pdf 1 --var 0.1 --es 0.1 --restricted-mean 2",
+    );
+    for (name, expected) in [
+        ("mean", d.mean()),
+        ("std", d.std()),
+        ("var", d.var()),
+        ("median", d.median()),
+        ("mode", d.mode()),
+        ("skewness", d.skewness()),
+        ("kurtosis", d.kurtosis()),
+        ("q0.2", d.ppf(&[0.2])),
+        ("q0.7", d.ppf(&[0.7])),
+        ("cdf2", d.cdf(&[2.0])),
+        ("sf3", d.sf(&[3.0])),
+        ("pdf1", d.pdf(&[1.0])),
+        ("var0.1", d.ppf(&[0.1])),
+        ("es0.1", d.expected_shortfall(&[0.1], mixden::Tail::Lower)),
+        ("restricted_mean", d.restricted_mean(&[2.0])),
+    ] {
+        assert_near(&column(&csv, name), &expected.unwrap(), 1e-8);
+    }
+}
+
+#[test]
 fn scores_agree_with_the_true_distribution() {
     let folder = Folder::fitted();
     folder.write("test.csv", &(line(2000) + "1,\n"));
@@ -96,7 +129,8 @@ fn inputs_unlike_those_in_training_are_noted() {
     let folder = Folder::with("t.csv", &table("x,city,y", 100, row));
     folder.fit("t.csv --target y");
     folder.write("new.csv", "x,city,y\n1,Bern,0\n1,BERN,0\n9,Zug,0\n1,Berne,0\n");
-    for command in ["predict", "score", "sample"] {
+    // With `--by` the table is read three times.
+    for command in ["predict", "score", "score --by city", "sample"] {
         let notes = |table| {
             folder.command(&format!("{command} model.mixden {table}")).output().unwrap().stderr
         };

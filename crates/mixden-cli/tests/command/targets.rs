@@ -45,6 +45,10 @@ fn results_past_the_follow_up_are_flagged() {
         ("--quantiles 0.5", ["false", "true"]),
         ("--sf 14 --restricted-mean", ["false", "false"]),
         ("--sf 16", ["true", "true"]),
+        ("--pdf 16", ["true", "true"]),
+        ("--quantiles 0.5,0.6 --cdf 14", ["false", "true"]),
+        ("--es 0.5", ["false", "true"]),
+        ("--es 0.5 --tail upper", ["true", "true"]),
         ("--stats mean", ["true", "true"]),
     ] {
         let csv = folder.run(&format!("predict model.mixden new.csv {asked}"));

@@ -71,7 +71,7 @@ fn one_target_is_predicted_given_the_other() {
     folder.write("gap.csv", "a,id\n1,1\n,2\n");
     folder.assert_refuses("predict model.mixden gap.csv --given a", &["row 2", "`a`"]);
     let joint = folder.run("predict model.mixden t.csv --inside 0.8");
-    assert_near(&[joint.matches("true").count() as f64 / 400.0], &[0.8], 0.08);
+    assert_near(&[joint.matches("true").count() as f64 / 400.0], &[0.8], 0.05);
     assert_has(&folder.run("report model.mixden t.csv --out -"), &["b against a"]);
 }
 

@@ -6,8 +6,8 @@ use mixden_trust::Grade;
 
 use super::*;
 
-fn checks(kind: Kind, tail: Tail) -> Options {
-    let var = if matches!(kind, Kind::Joint) { vec![] } else { vec![0.25] };
+fn checks(kind: Simulated, tail: Tail) -> Options {
+    let var = if matches!(kind, Simulated::Joint) { vec![] } else { vec![0.25] };
     Options { pit: true, coverage: vec![0.8], var, tail, ..Options::none() }
 }
 
@@ -52,7 +52,7 @@ fn narrow_models_fail_and_the_verdict_says_so() {
 
 #[test]
 fn censored_rows_have_a_uniform_pit_under_the_truth() {
-    let truth = Kind::Continuous.rows(3000, 1.0);
+    let truth = Simulated::Continuous.rows(3000, 1.0);
     let y = drawn(&truth, 0).targets;
     let kind = |&y: &f64| if y > 2.0 { Censoring::Right } else { Censoring::None };
     let capped = outcomes(&Vec::from_iter(y.iter().map(|y| y.min(2.0))));
@@ -106,4 +106,36 @@ fn slices_find_where_the_coverage_fails() {
     }
     let faults = found.verdict().pop().unwrap().details;
     assert!(faults.len() == 1 && faults[0].contains("x is over 1500"), "{faults:?}");
+}
+
+#[test]
+fn p_values_match_scipy() {
+    let y = [-2.5, -1.9, -1.4, -0.3, 0.1, 0.4, 0.8, 1.1, 1.5, 1.8, 2.2, 2.9];
+    let (model, rival) = (normal(0.0, 1.0), normal(1.0, 2.0));
+    let options =
+        Options { coverage: vec![0.9], var: vec![0.1], tail: Tail::Upper, ..Options::default() };
+    let found =
+        evaluate_distributions(&model, Some(&rival), &outcomes(&y), None, &options).unwrap();
+    let flags = y.map(|y| if y > 1.0 { Censoring::Right } else { Censoring::None });
+    let capped = Observed { censoring: Some(flags.into()), ..outcomes(&y.map(|y| y.min(1.0))) };
+    let (pit, events) = (&found.pit[0], measure(&model, &capped, &options).events.unwrap());
+    // `kstest`. The distance is right to one cell, and Stephens's p-value to about 0.005.
+    assert_near(pit.distance, 0.288145, 3e-5);
+    assert_near(pit.p_value, 0.2241, 0.005);
+    for (found, expected) in [
+        (pit.mean.value, 0.60224940),
+        (pit.mean.standard_error, 0.11211124),
+        // `ttest_rel` of the two models' log-densities.
+        (found.scores[0].gain.unwrap().value, -0.30070699),
+        (found.scores[0].p_value.unwrap(), 0.38371149),
+        // `power_divergence` with `lambda_=0`, of 7 rows within and of 4 breaches.
+        (found.coverage[0].p_value, 0.00418844),
+        (found.backtests[0].kupiec_p, 0.02796686),
+        // Du and Escanciano's formula, and Poisson's deviance of 7 events, from `norm` and `chi2`.
+        (found.backtests[0].shortfall_p, 0.00027124),
+        (events.expected, 1.09996073),
+        (events.p_value, 0.06065939),
+    ] {
+        assert_near(found, expected, 1e-8);
+    }
 }

@@ -11,7 +11,7 @@ fn share(hits: impl ExactSizeIterator<Item = bool>) -> f64 {
 
 #[test]
 fn mean_coverage_over_200_simulations_is_nominal() {
-    for kind in [Kind::Continuous, Kind::Counts, Kind::Zeros] {
+    for kind in [Simulated::Continuous, Simulated::Counts, Simulated::Zeros] {
         let (truth, wrong) = (kind.rows(99, 1.0), kind.rows(99, 0.5));
         let [mut intervals, mut regions, mut own] = [0.0; 3];
         for seed in 0..200 {
@@ -35,7 +35,7 @@ fn mean_coverage_over_200_simulations_is_nominal() {
 
 #[test]
 fn joint_regions_and_each_targets_interval_are_calibrated() {
-    let (truth, wrong) = (Kind::Joint.rows(1000, 1.0), Kind::Joint.rows(1000, 0.7));
+    let (truth, wrong) = (Simulated::Joint.rows(1000, 1.0), Simulated::Joint.rows(1000, 0.7));
     let calibration = Calibration::new(&wrong, &drawn(&truth, 0).targets).unwrap();
     let new = drawn(&truth, 1).targets;
     assert_near(share(calibration.contains(&wrong, &new, 0.8, 0).unwrap().into_iter()), 0.8, 0.05);
@@ -59,7 +59,7 @@ fn the_interval_reaches_exactly_the_needed_calibration_row() {
 
 #[test]
 fn too_few_rows_give_unbounded_sets() {
-    let model = Kind::Zeros.rows(1, 1.0);
+    let model = Simulated::Zeros.rows(1, 1.0);
     let calibration = Calibration::new(&model, &[0.0, 0.1, 0.5, 1.0, 1.5, 2.0]).unwrap();
     let whole = [f64::NEG_INFINITY, f64::INFINITY];
     assert_eq!(calibration.interval(&model, 0.9).unwrap(), [whole]);

@@ -34,7 +34,7 @@ fn normal(loc: f64, scale: f64) -> Distribution {
 
 /// What the target is like.
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+enum Simulated {
     Continuous,
     /// Rounded to whole numbers.
     Counts,
@@ -44,9 +44,10 @@ enum Kind {
     Joint,
 }
 
-const KINDS: [Kind; 4] = [Kind::Continuous, Kind::Counts, Kind::Zeros, Kind::Joint];
+const KINDS: [Simulated; 4] =
+    [Simulated::Continuous, Simulated::Counts, Simulated::Zeros, Simulated::Joint];
 
-impl Kind {
+impl Simulated {
     /// Distributions whose locations vary from row to row. The true `scale` is 1.
     fn rows(self, rows: usize, scale: f64) -> Distribution {
         let dims = if matches!(self, Self::Joint) { 2 } else { 1 };

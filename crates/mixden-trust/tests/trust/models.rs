@@ -52,9 +52,9 @@ fn timed(source: &Frame) -> Data<'_> {
 static MODEL: LazyLock<Model> =
     LazyLock::new(|| mixden::fit(&quick("2"), &timed(&table(1500, 0)), &mut Silent).unwrap().0);
 
-struct Chunks(Frame);
+struct InChunks(Frame);
 
-impl Source for Chunks {
+impl Source for InChunks {
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>) -> mixden::Result<()> {
         let rows = Vec::from_iter(0..self.0.rows());
         rows.chunks(37).try_for_each(|rows| visit(&self.0.select(rows).starting_at(rows[0])))
@@ -68,22 +68,22 @@ fn chunks_change_nothing_and_the_core_score_agrees() {
     let whole = evaluate(&MODEL, &rows, &options).unwrap();
     assert_eq!(
         whole.to_string(),
-        evaluate(&MODEL, &Chunks(rows.clone()), &options).unwrap().to_string()
+        evaluate(&MODEL, &InChunks(rows.clone()), &options).unwrap().to_string()
     );
     let (nll, core) = (whole.score(Rule::Nll).unwrap(), MODEL.score(&rows).unwrap());
     assert_near(nll.model.value, core.nll, 1e-9);
     // ln(√(4 + 1 + 0.25) / 0.5), were the target normal.
-    assert_near(nll.gain.unwrap().value, 1.52, 0.2);
+    assert_near(nll.gain.unwrap().value, 1.52, 0.12);
     assert_eq!((whole.slices.len(), whole.verdict()[0].grade), (7, Grade::Good));
 }
 
 #[test]
 fn importance_is_the_likelihood_that_an_input_carries() {
-    let found = permutation_importance(&MODEL, &table(600, 1), Shuffles::default()).unwrap();
+    let found = permutation_importance(&MODEL, &table(3000, 1), Shuffles::default()).unwrap();
     assert_eq!(Vec::from_iter(found.iter().map(|input| &*input.name)), ["x", HOSTILE, "noise"]);
     // A shuffle adds twice the variance of the input's effect, over twice the noise's 0.25.
     for (input, expected) in found.iter().zip([16.0, 4.0, 0.0]) {
-        assert_near(input.loss.value, expected, 0.1 + 0.35 * expected);
+        assert_near(input.loss.value, expected, 0.02 + 0.1 * expected);
     }
 }
 
@@ -91,8 +91,13 @@ fn importance_is_the_likelihood_that_an_input_carries() {
 fn a_fan_follows_the_truth_and_members_part_far_from_the_data() {
     let found = fan(&MODEL, &table(600, 1), HOSTILE, 0).unwrap();
     assert_eq!(found.levels, ["</svg>", "<b>"]);
-    assert_near(found.quantiles[0][2], 2.0, 0.4);
-    assert_near(found.quantiles[1][4], 1.645 * 4.25f64.sqrt(), 0.5);
+    let x = table(600, 1).times("x").unwrap();
+    for (quantiles, level) in found.quantiles.iter().zip([1, 0]) {
+        let means = x.iter().skip(level).step_by(2).map(|x| 2.0 * x + 2.0 * level as f64);
+        let pooled = Distribution::new(components(means.collect(), 0.5, 300, 1)).unwrap();
+        let truth = pooled.quantiles(&[0.05, 0.25, 0.5, 0.75, 0.95]).unwrap();
+        quantiles.iter().zip(truth).for_each(|(&found, truth)| assert_near(found, truth, 0.15));
+    }
     let rows = Frame::new([
         ("x", vec![0.0, 12.0]),
         ("noise", vec![0.0, -12.0]),
@@ -100,14 +105,17 @@ fn a_fan_follows_the_truth_and_members_part_far_from_the_data() {
     ]);
     let (rows, inputs) = (rows.unwrap(), MODEL.schema());
     let members = MODEL.predict_members(&inputs.encode(&rows).unwrap()).unwrap();
-    let [a, b] = [0, 1].map(|member| members[member].median().unwrap()[1]);
-    assert!(member_spread(&MODEL, &rows).unwrap()[1] >= 0.999 * (a - b).abs() / 2f64.sqrt());
+    // Two values have a variance of half their squared gap.
+    let gap = |p| members[0].ppf(&[p]).unwrap()[1] - members[1].ppf(&[p]).unwrap()[1];
+    let variance =
+        [0.1, 0.3, 0.5, 0.7, 0.9].map(|p| gap(p).powi(2) / 2.0).iter().sum::<f64>() / 5.0;
+    assert_near(member_spread(&MODEL, &rows).unwrap()[1], variance.sqrt(), 1e-6);
     assert!(member_spread(&MODEL, &table(50, 1)).unwrap().iter().sum::<f64>() / 50.0 < 0.25);
 }
 
 #[test]
 fn the_calibration_is_saved_and_checked_on_load() {
-    let (model, new) = (MODEL.conformalize(&Chunks(table(99, 2))).unwrap(), table(5, 3));
+    let (model, new) = (MODEL.conformalize(&InChunks(table(99, 2))).unwrap(), table(5, 3));
     let mut bytes = model.to_bytes().unwrap();
     let loaded = Model::from_bytes(&bytes).unwrap();
     assert_eq!(loaded.calibration().rows(), 99);
@@ -174,4 +182,19 @@ fn the_report_is_whole_and_keeps_names_as_text() {
         }
         assert_eq!(page.matches("<svg").count(), page.matches("</svg>").count());
     }
+}
+
+#[test]
+fn a_walk_forward_keeps_a_time_in_one_period_even_if_it_is_text() {
+    let rows = table(200, 0);
+    let days = Vec::from_iter((0..200).map(|row| format!("2024-03-{:02}", 1 + row / 30)));
+    let [x, y] = ["x", "y"].map(|name| (name, rows.column(name).unwrap().clone()));
+    let rows = Frame::new([("t", days.into()), x, y]).unwrap();
+    let plan = (Walk { folds: 2, initial: 0.5 }, &Options::default());
+    let found = walk_forward(&quick("1"), &timed(&rows), plan, &mut Silent).unwrap();
+    // Rows 100 and 150 are in the days that end at rows 120 and 150.
+    assert_eq!(
+        Vec::from_iter(found.slices.iter().map(|slice| (&*slice.label, slice.rows))),
+        [("2024-03-05 to 2024-03-05", 30), ("2024-03-06 to 2024-03-07", 50)]
+    );
 }

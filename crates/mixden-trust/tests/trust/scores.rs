@@ -62,7 +62,7 @@ fn every_rule_prefers_the_truth_for_every_kind_of_target() {
             evaluate_distributions(&truth, Some(&narrow), &drawn(&truth, 0), None, &options);
         // Both have the same median, or nearly.
         for score in found.unwrap().scores.iter().filter(|score| score.name != Rule::Pinball(0.5)) {
-            let is_tie = matches!((kind, score.name), (Kind::Zeros, Rule::Pinball(0.05)));
+            let is_tie = matches!((kind, score.name), (Simulated::Zeros, Rule::Pinball(0.05)));
             let is_better = score.gain.unwrap().value > 0.0 && score.p_value.unwrap() < 0.05;
             assert!(is_better != is_tie, "{kind:?}: {score:?}");
         }
@@ -71,7 +71,8 @@ fn every_rule_prefers_the_truth_for_every_kind_of_target() {
 
 #[test]
 fn equally_wrong_models_are_told_apart_at_the_nominal_rate() {
-    let (truth, high, low) = (Kind::Continuous.rows(1, 1.0), normal(0.5, 1.0), normal(-0.5, 1.0));
+    let (truth, high, low) =
+        (Simulated::Continuous.rows(1, 1.0), normal(0.5, 1.0), normal(-0.5, 1.0));
     let rejects = |&seed: &u64| {
         let observed = outcomes(&truth.sample(20, seed, 0).unwrap());
         let found = evaluate_distributions(&high, Some(&low), &observed, None, &only(Rule::Nll));
@@ -82,7 +83,7 @@ fn equally_wrong_models_are_told_apart_at_the_nominal_rate() {
 
 #[test]
 fn densities_are_not_compared_with_probabilities() {
-    let (counts, smooth) = (Kind::Counts.rows(1, 1.0), normal(0.0, 1.0));
+    let (counts, smooth) = (Simulated::Counts.rows(1, 1.0), normal(0.0, 1.0));
     let scores = Some(vec![Rule::Nll, Rule::Crps, Rule::CdeLoss]);
     let options = Options { scores, ..Options::none() };
     let found = evaluate_distributions(&counts, Some(&smooth), &outcomes(&[1.0]), None, &options);
@@ -105,7 +106,7 @@ fn censored_rows_keep_the_likelihood_and_refuse_the_rest_by_name() {
 fn rows_that_do_not_pair_up_are_refused() {
     let check = |observed: &Observed| {
         evaluate_distributions(
-            &Kind::Continuous.rows(2, 1.0),
+            &Simulated::Continuous.rows(2, 1.0),
             None,
             observed,
             None,
