@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::components::{NON_NEGATIVE, check, select_rows};
-use crate::{Components, Error, MAX_POINT_MASSES, Memory, TargetSpace};
+use crate::mixture::joint_row::JointRow;
+use crate::mixture::parameters::{Components, NON_NEGATIVE, select_rows};
+use crate::space::{MAX_POINT_MASSES, TargetSpace};
+use crate::{error::Error, memory::Memory};
 
 /// A batch of probability distributions, one for each row.
 ///
@@ -13,7 +15,7 @@ use crate::{Components, Error, MAX_POINT_MASSES, Memory, TargetSpace};
 /// masses beside it. An argument of a query is one value for all rows or one for each row, and
 /// a batch of one takes any number. With several targets, values are row-major.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[serde(try_from = "UncheckedDistribution")]
 pub struct Distribution {
     pub(crate) components: Components,
     pub(crate) space: Arc<TargetSpace>,
@@ -21,16 +23,16 @@ pub struct Distribution {
 }
 
 #[derive(Deserialize)]
-struct Unchecked {
+struct UncheckedDistribution {
     components: Components,
     space: Arc<TargetSpace>,
     mass_weights: Vec<f64>,
 }
 
-impl TryFrom<Unchecked> for Distribution {
+impl TryFrom<UncheckedDistribution> for Distribution {
     type Error = Error;
 
-    fn try_from(parts: Unchecked) -> Result<Self, Error> {
+    fn try_from(parts: UncheckedDistribution) -> Result<Self, Error> {
         Self::with_space(parts.components, parts.space, parts.mass_weights)
     }
 }
@@ -57,7 +59,7 @@ impl Distribution {
             return Err(Error::Shape { name: "maps", expected, found });
         }
         let masses = space.point_masses.len();
-        check("mass_weights", &mass_weights, components.rows, masses, NON_NEGATIVE)?;
+        NON_NEGATIVE.check("mass_weights", &mass_weights, components.rows, masses)?;
         Self::normalised(components, space, mass_weights)
     }
 
@@ -127,6 +129,10 @@ impl Distribution {
     pub(crate) fn row_mass_weights(&self, row: usize) -> &[f64] {
         let masses = self.space.point_masses.len();
         &self.mass_weights[row * masses..][..masses]
+    }
+
+    pub(crate) fn joint_row(&self, row: usize) -> JointRow<'_> {
+        JointRow::new(&self.components, &self.space.maps, row)
     }
 
     /// The given rows, in the given order; a row may repeat.

@@ -1,6 +1,6 @@
 //! Asks for memory ahead of need, since an allocation that is refused aborts the process.
 
-use crate::Error;
+use crate::error::Error;
 
 /// Less than this is taken for granted, so that small queries make no system call.
 const SMALL_BYTES: usize = 1 << 20;

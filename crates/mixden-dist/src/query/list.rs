@@ -1,10 +1,8 @@
 //! The one list of queries that give numbers, each with its shape and its rule for the horizon.
 
-use crate::distribution::Distribution;
-use crate::error::Error;
-use crate::sample::Draws;
+use crate::query::sample::Draws;
 use crate::space::Censoring;
-use crate::tail::Tail;
+use crate::{distribution::Distribution, error::Error, tail::Tail};
 
 /// What a [`Query`] is asked with. Each reads only the fields that its method takes.
 #[derive(Clone, Copy, Debug, Default)]

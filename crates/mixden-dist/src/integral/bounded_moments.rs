@@ -1,0 +1,182 @@
+//! The moments of one component under a bounded map, by the trapezoid rule.
+//!
+//! The integrand is analytic in a strip whose width is known, so the step that gives full
+//! accuracy is known beforehand. Student-t nodes are spaced as a
+//! sinh, and where the map has turned straight their sums are read from a table.
+
+use std::f64::consts::{PI, TAU};
+use std::sync::OnceLock;
+
+use fearless_simd::{f64x8, prelude::*};
+use mixden_kernel::{Isa, vectorized};
+
+use crate::family::Family;
+use crate::mixture::parameters::{Components, Values};
+use crate::numeric::lanes::{LANES, exp, ln_1p};
+use crate::numeric::quadrature::ORDERS;
+use crate::numeric::special::{logistic, softplus};
+use crate::space::map::SATURATION;
+
+/// The steps are `WIDEST_STEP / √2ⁿ`, for n below `STEPS`.
+const WIDEST_STEP: f64 = 0.72;
+const STEPS: usize = 11;
+/// −ln of the error that the step aims at.
+const DIGITS: f64 = 31.0;
+/// Terms below this share of a component's size are dropped.
+const NEGLIGIBLE: f64 = 1e-15;
+/// Degrees of freedom that stand for the normal.
+const NORMAL_DOF: f64 = 1e20;
+
+/// Nodes on both sides of a standard component's centre.
+struct TrapezoidRule {
+    /// The index of the node at 0.
+    middle: usize,
+    /// Both end in a vector's worth of padding.
+    nodes: Vec<f64>,
+    weights: Vec<f64>,
+    /// Σ weight·nodeᵖ for p from 0, over all nodes at least so many places above the middle.
+    rests: Vec<[f64; ORDERS + 1]>,
+}
+
+impl TrapezoidRule {
+    fn new(dof: f64, step: f64, orders: usize) -> Self {
+        /// From this argument on, sinh and cosh are pure exponentials.
+        const GEOMETRIC_FROM: f64 = 18.0;
+        let (root, mut half) = (dof.sqrt(), Vec::new());
+        let mut rest = loop {
+            let u = half.len() as f64 * step / root;
+            let node = root * u.sinh();
+            let weight = step * u.cosh() * Family::StudentT.ln_pdf(node, dof).exp();
+            if u > GEOMETRIC_FROM || u > 0.0 && weight * node.powi(orders as i32) < 1e-60 {
+                let ratio = |p: usize| ((p as f64 - dof) * step / root).min(0.0);
+                let series =
+                    |p: usize| if u > GEOMETRIC_FROM { ratio(p).exp_m1().abs() } else { 1.0 };
+                break std::array::from_fn(|p| weight * node.powi(p as i32) / series(p));
+            }
+            half.push((node, weight));
+        };
+        let mut rests = vec![rest];
+        for &(node, weight) in half.iter().rev() {
+            rest = std::array::from_fn(|p| rest[p] + weight * node.powi(p as i32));
+            rests.push(rest);
+        }
+        rests.reverse();
+        let mirrored = half[1..].iter().rev().map(|&(node, weight)| (-node, weight));
+        let (nodes, weights) =
+            mirrored.chain(half.iter().copied()).chain([(0.0, 0.0); LANES]).unzip();
+        Self { middle: half.len() - 1, nodes, weights, rests }
+    }
+
+    /// How many places above the middle to sum: as far as `distance`, and then `true`, or until
+    /// the rest of power `order` is at most `negligible`. `None` if the nodes end first.
+    fn reach(&self, distance: f64, order: usize, negligible: f64) -> Option<(usize, bool)> {
+        let straight =
+            self.nodes[self.middle..=2 * self.middle].partition_point(|&node| node < distance);
+        let faded = self.rests.partition_point(|rest| rest[order] > negligible);
+        if straight <= self.middle && straight < faded {
+            Some((straight.max(1), true))
+        } else {
+            (faded < self.rests.len()).then_some((faded.max(1), false))
+        }
+    }
+}
+
+/// The rules for a batch, each built when first needed.
+pub(crate) struct TrapezoidRules {
+    orders: usize,
+    /// Each distinct ν, in increasing order, with a rule for each step.
+    rules: Vec<(f64, [OnceLock<TrapezoidRule>; STEPS])>,
+}
+
+impl TrapezoidRules {
+    /// There are none for Laplace components, or where ν differs between rows.
+    pub fn new(components: &Components, orders: usize) -> Self {
+        let mut dofs = match (components.family, &components.dof) {
+            (Family::Normal, _) => vec![f64::INFINITY],
+            (_, Some(Values::Shared(dofs))) => dofs.clone(),
+            _ => Vec::new(),
+        };
+        dofs.retain(|&dof| dof > orders as f64);
+        dofs.sort_by(f64::total_cmp);
+        dofs.dedup();
+        Self { orders, rules: dofs.into_iter().map(|dof| (dof, Default::default())).collect() }
+    }
+
+    /// f(loc), and the moments of f(loc + scale·Z) about it, where f is the logistic function if
+    /// `is_capped` and else the softplus. Errors are small against f at `loc` or at `typical`.
+    /// `None` where the rule would be slow or inexact.
+    pub fn moments(
+        &self,
+        is_capped: bool,
+        [loc, scale, dof]: [f64; 3],
+        typical: f64,
+    ) -> Option<(f64, [f64; ORDERS])> {
+        let at = self.rules.binary_search_by(|rules| rules.0.total_cmp(&dof)).ok()?;
+        let dof = dof.min(NORMAL_DOF);
+        let level = (2.0 * (WIDEST_STEP / longest_step(loc, scale, dof)).log2()).ceil().max(0.0);
+        // Differences of f would cancel across a very narrow component.
+        let slot =
+            self.rules[at].1.get(level as usize).filter(|_| scale > 1e-4 * (1.0 + loc.abs()))?;
+        let rule = slot.get_or_init(|| {
+            TrapezoidRule::new(dof, WIDEST_STEP * (-0.5 * level).exp2(), self.orders)
+        });
+        let size = (self.orders as f64 * loc.max(typical).min(0.0)).exp();
+        let (down, is_flat) =
+            rule.reach((SATURATION + loc.max(0.0)) / scale, self.orders, NEGLIGIBLE)?;
+        let (up, is_straight) =
+            rule.reach((SATURATION - loc) / scale, self.orders, NEGLIGIBLE * size)?;
+
+        let centre = if is_capped { logistic(loc) } else { softplus(loc) };
+        let (first, end) = (rule.middle + 1 - down, rule.middle + up);
+        let mut raw = vectorized!(Isa::active(), simd => {
+            let zero = f64x8::splat(simd, 0.0);
+            let (mut sums, lanes) = ([zero; ORDERS], f64x8::from_fn(simd, |lane| lane as f64));
+            for start in (first..end).step_by(LANES) {
+                let g = f64x8::from_slice(simd, &rule.nodes[start..start + LANES]).mul_add(scale, loc);
+                let small = exp(-g.abs());
+                let value = match is_capped {
+                    true => g.simd_lt(0.0).select(small, zero + 1.0) / (small + 1.0),
+                    false => g.max(0.0) + ln_1p(small),
+                };
+                let weight = f64x8::from_slice(simd, &rule.weights[start..start + LANES]);
+                let mut term = lanes.simd_lt((end - start) as f64).select(weight, zero);
+                for sum in &mut sums {
+                    term *= value - centre;
+                    *sum += term;
+                }
+            }
+            [sums[0].reduce_sum(), sums[1].reduce_sum(), sums[2].reduce_sum(), sums[3].reduce_sum()]
+        });
+        if is_flat {
+            add_line(&mut raw[..self.orders], &rule.rests[down], -centre, 0.0);
+        }
+        if is_straight {
+            let (intercept, slope) = if is_capped { (1.0, 0.0) } else { (loc, scale) };
+            add_line(&mut raw[..self.orders], &rule.rests[up], intercept - centre, slope);
+        }
+        Some((centre, raw))
+    }
+}
+
+/// Adds Σ weight·(intercept + slope·node)ᵖ for p from 1, given the sums of the nodes' powers.
+fn add_line(raw: &mut [f64], rest: &[f64; ORDERS + 1], intercept: f64, slope: f64) {
+    let mut sums = *rest;
+    for (done, raw) in raw.iter_mut().enumerate() {
+        for power in 0..ORDERS - done {
+            sums[power] = intercept * sums[power] + slope * sums[power + 1];
+        }
+        *raw += sums[0];
+    }
+}
+
+/// The nodes are √ν·sinh(x/√ν) at evenly spaced x. The strip in x ends at the image of the map's
+/// singularity at g = iπ, or sooner where the density grows too much away from the real axis.
+fn longest_step(loc: f64, scale: f64, dof: f64) -> f64 {
+    let unit = scale * dof.sqrt();
+    let (across, up) = (loc / unit, PI / unit);
+    let sine = 2.0 * up
+        / ((across * across + (up + 1.0).powi(2)).sqrt()
+            + (across * across + (up - 1.0).powi(2)).sqrt());
+    let sine = sine.min((2.0 * DIGITS / (2.0 * DIGITS + dof)).sqrt());
+    TAU * dof.sqrt() * sine.asin() / (DIGITS - 0.5 * dof * (-sine * sine).ln_1p())
+}

@@ -1,0 +1,6 @@
+//! Integrals and sums over one row's distribution, where there is no closed form.
+
+pub(crate) mod bounded_moments;
+pub(crate) mod latent_panels;
+pub(crate) mod tail_integral;
+pub(crate) mod target_panels;

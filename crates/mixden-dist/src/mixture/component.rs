@@ -1,0 +1,114 @@
+//! One component of one row, and the algebra of its scale matrix.
+
+use crate::family::Family;
+use crate::numeric::linear::dot;
+
+/// One component of one row.
+#[derive(Clone, Copy)]
+pub(crate) struct Component<'a> {
+    pub weight: f64,
+    pub loc: &'a [f64],
+    /// Infinite unless the family is Student-t.
+    pub dof: f64,
+    /// The diagonal, or the whole Cholesky factor.
+    pub scales: &'a [f64],
+}
+
+impl Component<'_> {
+    pub fn is_diagonal(&self) -> bool {
+        self.scales.len() == self.loc.len()
+    }
+
+    /// Entry (i, j) of the Cholesky factor, for j ≤ i.
+    pub fn factor(&self, i: usize, j: usize) -> f64 {
+        match self.is_diagonal() {
+            true if i == j => self.scales[i],
+            true => 0.0,
+            false => self.scales[i * self.loc.len() + j],
+        }
+    }
+
+    /// The scale of the marginal along an axis.
+    pub fn scale(&self, axis: usize) -> f64 {
+        if self.is_diagonal() {
+            return self.scales[axis];
+        }
+        (0..=axis).fold(0.0, |norm: f64, j| norm.hypot(self.factor(axis, j)))
+    }
+
+    /// Entry (i, j) of the scale matrix.
+    pub fn scale_product(&self, i: usize, j: usize) -> f64 {
+        (0..=i.min(j)).map(|k| self.factor(i, k) * self.factor(j, k)).sum()
+    }
+
+    /// The rows of the Cholesky factor of the correlations between `axes`, in that order.
+    pub fn correlation_factor(&self, axes: impl IntoIterator<Item = usize>) -> Vec<Vec<f64>> {
+        // Gram–Schmidt on the factor's reordered rows avoids squaring its condition number.
+        let mut basis: Vec<Vec<f64>> = Vec::new();
+        let rows = axes.into_iter().map(|axis| {
+            let (mut rest, scale) = (vec![0.0; self.loc.len()], self.scale(axis));
+            (0..=axis).for_each(|j| rest[j] = self.factor(axis, j) / scale);
+            let mut row = Vec::new();
+            for unit in &basis {
+                let share = dot(&rest, unit);
+                rest.iter_mut().zip(unit).for_each(|(rest, unit)| *rest -= share * unit);
+                row.push(share);
+            }
+            let norm = dot(&rest, &rest).sqrt().max(f64::EPSILON);
+            basis.push(rest.iter().map(|rest| rest / norm).collect());
+            row.push(norm);
+            row
+        });
+        rows.collect()
+    }
+
+    /// Solves L·x = `offsets` in place.
+    pub fn whiten(&self, offsets: &mut [f64]) {
+        for i in 0..offsets.len() {
+            let known = if self.is_diagonal() { 0 } else { i };
+            let explained: f64 = (0..known).map(|j| self.factor(i, j) * offsets[j]).sum();
+            offsets[i] = (offsets[i] - explained) / self.factor(i, i);
+        }
+    }
+
+    /// Replaces a standardised vector z by location + L·z.
+    pub fn colour(&self, z: &mut [f64]) {
+        // From the last axis back, each entry is overwritten only once nothing else needs it.
+        for i in (0..z.len()).rev() {
+            let first = if self.is_diagonal() { i } else { 0 };
+            z[i] = self.loc[i] + (first..=i).map(|j| self.factor(i, j) * z[j]).sum::<f64>();
+        }
+    }
+
+    /// ln(weight × density) at the centre.
+    pub fn ln_weighted_peak(&self, family: Family) -> f64 {
+        let ln_determinant: f64 = (0..self.loc.len()).map(|i| self.factor(i, i).ln()).sum();
+        self.weight.ln() - ln_determinant
+            + (family.formulas().ln_joint_peak)(self.loc.len() as f64, self.dof)
+    }
+}
+
+/// One component along one axis.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub weight: f64,
+    pub loc: f64,
+    pub scale: f64,
+    pub dof: f64,
+}
+
+impl Part {
+    pub fn along(axis: usize, component: &Component) -> Self {
+        let Component { weight, loc, dof, .. } = *component;
+        Self { weight, loc: loc[axis], scale: component.scale(axis), dof }
+    }
+
+    pub fn standardise(&self, z: f64) -> f64 {
+        (z - self.loc) / self.scale
+    }
+
+    /// ln(weight × density) at `z`.
+    pub fn ln_density(&self, family: Family, z: f64) -> f64 {
+        self.weight.ln() - self.scale.ln() + family.ln_pdf(self.standardise(z), self.dof)
+    }
+}

@@ -1,0 +1,231 @@
+//! One row's latent mixture along one axis, laid out for SIMD evaluation.
+
+use fearless_simd::{f64x8, prelude::*};
+use mixden_kernel::{Isa, vectorized};
+
+use crate::family::Family;
+use crate::family::normal::{NORMAL_WHOLE, normal_lanes};
+use crate::family::student_t::TailFits;
+use crate::mixture::{component::Part, kernel_cdfs::RowCdf, point::MixturePoint};
+use crate::numeric::quadrature::{NODES, Nodes};
+use crate::numeric::{lanes::LANES, special::ln_sum_exp};
+use crate::tail::Tail;
+
+/// Below this, a sum may have lost terms to underflow, and is redone in logs.
+pub(crate) const UNDERFLOW_RISK: f64 = 1e-200;
+/// A curve's error is absolute, so it is negligible only in pieces that hold this much.
+pub(crate) const STEEP_SHARE: f64 = 1e-3;
+
+/// Eight parts side by side. Unused lanes have no weight.
+#[derive(Clone, Copy)]
+struct PartLanes {
+    weight: [f64; LANES],
+    loc: [f64; LANES],
+    inverse_scale: [f64; LANES],
+}
+
+/// Weighted parts. The weights sum to less than 1 where point masses hold the rest.
+#[derive(Default)]
+pub(crate) struct LatentMixture {
+    pub family: Family,
+    pub parts: Vec<Part>,
+    pub total: f64,
+    /// A quicker form of the same cdf, which whoever sets the parts may supply.
+    pub curve: RowCdf,
+    blocks: Vec<PartLanes>,
+    fits: Vec<TailFits>,
+}
+
+/// Runs `$body` with `$family` a constant, so that each family gets a loop of its own.
+macro_rules! specialised {
+    ($mixture:expr, $simd:ident, $family:ident => $body:expr) => {
+        match $mixture.family {
+            Family::Normal => vectorized!(Isa::active(), $simd => { let $family = Family::Normal; $body }),
+            Family::StudentT => vectorized!(Isa::active(), $simd => { let $family = Family::StudentT; $body }),
+            Family::Laplace => vectorized!(Isa::active(), $simd => { let $family = Family::Laplace; $body }),
+        }
+    };
+}
+
+impl LatentMixture {
+    pub fn new(family: Family) -> Self {
+        Self { family, ..Self::default() }
+    }
+
+    /// Replaces the parts, keeping the memory.
+    pub fn set(&mut self, parts: impl IntoIterator<Item = Part>) {
+        self.parts.clear();
+        self.parts.extend(parts);
+        self.parts.retain(|part| part.weight > 0.0);
+        self.total = self.parts.iter().map(|part| part.weight).sum();
+        let blocks = self.parts.len().div_ceil(LANES);
+        if self.family.formulas().has_dof && self.fits.len() < blocks {
+            self.fits.resize_with(blocks, || TailFits::UNSET);
+        }
+        let empty = PartLanes { weight: [0.0; _], loc: [0.0; _], inverse_scale: [1.0; _] };
+        self.blocks.clear();
+        self.blocks.resize(blocks, empty);
+        for (index, parts) in self.parts.chunks(LANES).enumerate() {
+            let block = &mut self.blocks[index];
+            for (lane, part) in parts.iter().enumerate() {
+                block.weight[lane] = part.weight;
+                block.loc[lane] = part.loc;
+                block.inverse_scale[lane] = part.scale.recip();
+                if let Some(fits) = self.fits.get_mut(index) {
+                    fits.set(lane, part.dof);
+                }
+            }
+        }
+    }
+
+    /// The smallest and largest of some quantity over the parts.
+    pub fn range(&self, of: impl Fn(&Part) -> f64) -> (f64, f64) {
+        let widen = |(low, high): (f64, f64), x: f64| (low.min(x), high.max(x));
+        self.parts.iter().map(of).fold((f64::INFINITY, f64::NEG_INFINITY), widen)
+    }
+
+    /// The mixture at `z`, which may be infinite.
+    pub fn evaluate(&self, z: f64) -> MixturePoint {
+        if z.is_infinite() {
+            let centred = if z > 0.0 { [self.total, 0.0] } else { [0.0, self.total] };
+            return MixturePoint { centred, ..MixturePoint::default() };
+        }
+        specialised!(self, simd, family => self.evaluate_with(simd, family, z))
+    }
+
+    /// [`Self::evaluate`] from the curve, wherever its piece holds `share` of the probability.
+    pub fn evaluate_quickly(&self, z: f64, share: f64) -> MixturePoint {
+        self.on_curve(z, share).unwrap_or_else(|| self.evaluate(z))
+    }
+
+    /// [`Self::ln_density`] from the curve, wherever that is steep enough.
+    pub fn ln_density_quickly(&self, z: f64) -> f64 {
+        self.on_curve(z, STEEP_SHARE).map_or_else(|| self.ln_density(z), |at| at.density.ln())
+    }
+
+    /// The curve at `z`, if there is one and its piece holds `share` of the probability.
+    pub fn on_curve(&self, z: f64, share: f64) -> Option<MixturePoint> {
+        let (at, held) = (!self.curve.is_empty()).then(|| self.curve.evaluate(z, 0.0))?;
+        (held > share * self.total).then_some(at)
+    }
+
+    #[inline(always)]
+    fn evaluate_with<S: Simd>(&self, simd: S, family: Family, z: f64) -> MixturePoint {
+        let zero = f64x8::splat(simd, 0.0);
+        let [mut below, mut above, mut spill, mut density, mut slope] = [zero; 5];
+        for (index, block) in self.blocks.iter().enumerate() {
+            let weight = f64x8::load_array(simd, block.weight);
+            let inverse_scale = f64x8::load_array(simd, block.inverse_scale);
+            let t = (f64x8::load_array(simd, block.loc) - z) * inverse_scale;
+            let at = family.lanes(
+                t.abs(),
+                #[inline(always)]
+                |i| f64x8::load_array(simd, self.fits[index].entries[i]),
+            );
+            let is_below = t.simd_lt(0.0);
+            let signed = is_below.select(-weight, weight);
+            below += is_below.select(weight, zero);
+            above += is_below.select(zero, weight);
+            spill = signed.mul_add(at.tail, spill);
+            let height = at.density * inverse_scale;
+            density = weight.mul_add(height, density);
+            slope = (signed * at.decay * inverse_scale).mul_add(height, slope);
+        }
+        MixturePoint {
+            centred: [below.reduce_sum(), above.reduce_sum()],
+            spill: spill.reduce_sum(),
+            density: density.reduce_sum(),
+            slope: slope.reduce_sum(),
+        }
+    }
+
+    /// The probability in one tail at each `anchor + offset`, for offsets in order. Keeping the
+    /// two apart resolves parts that are narrow for their distance from zero. Normal parts that are
+    /// more than `reach` scales behind are left out.
+    pub fn tails(&self, tail: Tail, reach: f64, anchor: f64, offsets: &Nodes) -> Nodes {
+        if !self.curve.is_empty() {
+            return offsets.map(|offset| self.curve.evaluate(anchor, offset).0.tail(tail));
+        }
+        specialised!(self, simd, family => self.tails_with(simd, family, tail.sign(), reach, anchor, offsets))
+    }
+
+    #[inline(always)]
+    fn tails_with<S: Simd>(
+        &self,
+        simd: S,
+        family: Family,
+        sign: f64,
+        reach: f64,
+        anchor: f64,
+        offsets: &Nodes,
+    ) -> Nodes {
+        let mut sums = [f64x8::splat(simd, 0.0); NODES / LANES];
+        let mut whole = 0.0;
+        for (index, part) in self.parts.iter().enumerate() {
+            let (block, lane) = (&self.blocks[index / LANES], index % LANES);
+            let (start, rate) = (anchor - part.loc, sign * block.inverse_scale[lane]);
+            if family == Family::Normal {
+                let ends = [(start + offsets[0]) * rate, (start + offsets[NODES - 1]) * rate];
+                if ends[0] > reach && ends[1] > reach {
+                    continue;
+                } else if ends[0] < -NORMAL_WHOLE && ends[1] < -NORMAL_WHOLE {
+                    whole += part.weight;
+                    continue;
+                }
+            }
+            for (sum, offsets) in sums.iter_mut().zip(offsets.chunks_exact(LANES)) {
+                let t = (f64x8::from_slice(simd, offsets) + start) * rate;
+                let small = family
+                    .lanes(
+                        t.abs(),
+                        #[inline(always)]
+                        |i| f64x8::splat(simd, self.fits[index / LANES].entries[i][lane]),
+                    )
+                    .tail;
+                *sum = t.simd_lt(0.0).select(-small + 1.0, small).mul_add(part.weight, *sum);
+            }
+        }
+        let mut out = [0.0; NODES];
+        for (sum, out) in sums.into_iter().zip(out.chunks_exact_mut(LANES)) {
+            (sum + whole).store_slice(out);
+        }
+        out
+    }
+
+    /// The share of E|Z − z| from the first `count` parts, normal and widened by `variance`.
+    pub fn normal_distance(&self, z: f64, variance: f64, count: usize) -> f64 {
+        vectorized!(Isa::active(), simd => {
+            let (zero, lanes) = (f64x8::splat(simd, 0.0), f64x8::from_fn(simd, |lane| lane as f64));
+            let mut sum = zero;
+            for (block, start) in self.blocks.iter().zip((0..count).step_by(LANES)) {
+                let is_counted = lanes.simd_lt((count - start) as f64);
+                let weight = is_counted.select(f64x8::load_array(simd, block.weight), zero);
+                let own = f64x8::load_array(simd, block.inverse_scale).recip();
+                let scale = own.mul_add(own, variance).sqrt();
+                let gap = (f64x8::load_array(simd, block.loc) - z).abs();
+                let at = normal_lanes(gap / scale);
+                let excess = scale.mul_sub(at.density, gap * at.tail);
+                sum = excess.mul_add(2.0, gap).mul_add(weight, sum);
+            }
+            sum.reduce_sum()
+        })
+    }
+
+    pub fn ln_density(&self, z: f64) -> f64 {
+        let density =
+            specialised!(self, simd, family => self.evaluate_with(simd, family, z).density);
+        if density > UNDERFLOW_RISK && density.is_finite() {
+            return density.ln();
+        }
+        ln_sum_exp(self.parts.iter().map(|part| part.ln_density(self.family, z)))
+    }
+
+    /// ln P(lower < Z < upper), part by part, so that nothing underflows or cancels.
+    pub fn ln_interval(&self, lower: f64, upper: f64) -> f64 {
+        ln_sum_exp(self.parts.iter().map(|part| {
+            let (a, b) = (part.standardise(lower), part.standardise(upper));
+            let width = (upper - lower) / part.scale;
+            part.weight.ln() + self.family.ln_interval_of_width(a, b, width, part.dof)
+        }))
+    }
+}

@@ -1,0 +1,274 @@
+//! The parameters of a batch of mixtures, and their checks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::family::Family;
+use crate::mixture::component::{Component, Part};
+
+/// One parameter of every component, for a batch of rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Values {
+    /// Each row's values, one row after another.
+    PerRow(Vec<f64>),
+    /// One row's worth, which serves all rows.
+    Shared(Vec<f64>),
+}
+
+impl Values {
+    /// The values as stored.
+    pub fn as_slice(&self) -> &[f64] {
+        let (Self::PerRow(values) | Self::Shared(values)) = self;
+        values
+    }
+
+    /// The `width` values of a row, which must exist.
+    pub fn row(&self, row: usize, width: usize) -> &[f64] {
+        match self {
+            Self::PerRow(values) => &values[row * width..][..width],
+            Self::Shared(values) => values,
+        }
+    }
+
+    /// The same kind of storage, with other values.
+    pub(crate) fn with(&self, values: impl Iterator<Item = f64>) -> Self {
+        match self {
+            Self::PerRow(_) => Self::PerRow(values.collect()),
+            Self::Shared(_) => Self::Shared(values.collect()),
+        }
+    }
+
+    fn select(&self, rows: &[usize], width: usize) -> Self {
+        match self {
+            Self::PerRow(values) => Self::PerRow(select_rows(values, rows, width)),
+            Self::Shared(_) => self.clone(),
+        }
+    }
+
+    fn check(
+        &self,
+        name: &'static str,
+        rows: usize,
+        width: usize,
+        rule: Requirement,
+    ) -> Result<(), Error> {
+        let rows = if matches!(self, Self::Shared(_)) { 1 } else { rows };
+        rule.check(name, self.as_slice(), rows, width)
+    }
+}
+
+/// The spread of every component.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scales {
+    /// count × dims scales. An isotropic component has equal entries.
+    Diagonal(Values),
+    /// count × dims × dims: the row-major lower Cholesky factor of each scale matrix. Entries
+    /// above the diagonal are not read.
+    Cholesky(Values),
+}
+
+/// A batch of mixtures, each of `count` components in `dims` dimensions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Components {
+    /// The family of every component.
+    pub family: Family,
+    /// The number of mixtures; may be 0.
+    pub rows: usize,
+    /// The number of components in each.
+    pub count: usize,
+    /// The number of targets.
+    pub dims: usize,
+    /// rows × count weights, none negative.
+    pub weights: Vec<f64>,
+    /// count × dims locations a row.
+    pub locs: Values,
+    /// The scales.
+    pub scales: Scales,
+    /// `count` degrees of freedom a row, for Student-t alone.
+    pub dof: Option<Values>,
+}
+
+impl Components {
+    /// How many parameters each row has to itself.
+    pub(crate) fn row_size(&self) -> usize {
+        let (scales, width) = self.scale_values();
+        let parts = [(Some(&self.locs), self.dims), (Some(scales), width), (self.dof.as_ref(), 1)];
+        let own = parts.iter().filter(|(values, _)| matches!(values, Some(Values::PerRow(_))));
+        self.count * (1 + own.map(|(_, width)| width).sum::<usize>())
+    }
+
+    pub(crate) fn row_weights(&self, row: usize) -> &[f64] {
+        &self.weights[row * self.count..][..self.count]
+    }
+
+    /// The components of a row that have any weight.
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = Component<'_>> + Clone {
+        let weights = self.row_weights(row).iter().enumerate();
+        weights
+            .filter(|&(_, &weight)| weight > 0.0)
+            .map(move |(index, &weight)| self.get(row, index, weight))
+    }
+
+    /// The components of a row of one target.
+    pub(crate) fn parts(&self, row: usize) -> impl Iterator<Item = Part> {
+        let weights = self.row_weights(row);
+        let [locs, scales] =
+            [&self.locs, self.scale_values().0].map(|values| values.row(row, self.count));
+        let dofs = self.dof.as_ref().map_or(&[][..], |dof| dof.row(row, self.count));
+        (0..self.count).map(move |index| Part {
+            weight: weights[index],
+            loc: locs[index],
+            scale: scales[index],
+            dof: dofs.get(index).copied().unwrap_or(f64::INFINITY),
+        })
+    }
+
+    /// Whether rows differ in their weights alone.
+    pub(crate) fn are_shared(&self) -> bool {
+        let mut all = [&self.locs, self.scale_values().0].into_iter().chain(&self.dof);
+        all.all(|values| matches!(values, Values::Shared(_)))
+    }
+
+    /// One component of a row, under another weight.
+    pub(crate) fn get(&self, row: usize, index: usize, weight: f64) -> Component<'_> {
+        let (count, dims, (scales, width)) = (self.count, self.dims, self.scale_values());
+        Component {
+            weight,
+            loc: &self.locs.row(row, count * dims)[index * dims..][..dims],
+            dof: self.dof.as_ref().map_or(f64::INFINITY, |dof| dof.row(row, count)[index]),
+            scales: &scales.row(row, count * width)[index * width..][..width],
+        }
+    }
+
+    /// Whether the axes are independent within each component.
+    pub(crate) fn has_independent_axes(&self) -> bool {
+        !self.family.formulas().has_dof && matches!(self.scales, Scales::Diagonal(_))
+    }
+
+    /// The stored scales, and how many each component has.
+    fn scale_values(&self) -> (&Values, usize) {
+        match &self.scales {
+            Scales::Diagonal(values) => (values, self.dims),
+            Scales::Cholesky(values) => (values, self.dims.saturating_mul(self.dims)),
+        }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let Self { rows, count, dims, .. } = *self;
+        if count == 0 || dims == 0 {
+            return Err(Error::EmptyMixture);
+        }
+        NON_NEGATIVE.check("weights", &self.weights, rows, count)?;
+        self.locs.check("locs", rows, count.saturating_mul(dims), FINITE)?;
+        let (scales, width) = self.scale_values();
+        if let Scales::Diagonal(_) = self.scales {
+            scales.check("scales", rows, count.saturating_mul(width), POSITIVE)?;
+        } else if self.family == Family::Laplace {
+            return Err(Error::LaplaceCovariance);
+        } else {
+            scales.check("scales", rows, count.saturating_mul(width), FINITE)?;
+            let factors = scales.as_slice().chunks(width);
+            let diagonal = factors.flat_map(|l| l.iter().copied().step_by(dims + 1));
+            POSITIVE.check_each("a Cholesky factor's diagonal", diagonal, count * dims)?;
+        }
+        match (&self.dof, self.family.formulas().has_dof) {
+            (Some(dof), true) => dof.check("dof", rows, count, POSITIVE),
+            (None, false) => Ok(()),
+            _ => Err(Error::DofMismatch),
+        }
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let (scales, width) = self.scale_values();
+        let scales = scales.select(rows, self.count * width);
+        Self {
+            rows: rows.len(),
+            weights: select_rows(&self.weights, rows, self.count),
+            locs: self.locs.select(rows, self.count * self.dims),
+            scales: self.scales_like(scales),
+            dof: self.dof.as_ref().map(|dof| dof.select(rows, self.count)),
+            ..*self
+        }
+    }
+
+    pub(crate) fn marginal(&self, axis: usize) -> Self {
+        let (scales, width) = self.scale_values();
+        let any_loc = vec![0.0; self.dims];
+        let scale = |scales| Component { weight: 1.0, loc: &any_loc, dof: 1.0, scales }.scale(axis);
+        Self {
+            dims: 1,
+            weights: self.weights.clone(),
+            locs: self.locs.with(self.locs.as_slice().chunks(self.dims).map(|loc| loc[axis])),
+            scales: Scales::Diagonal(scales.with(scales.as_slice().chunks(width).map(scale))),
+            dof: self.dof.clone(),
+            ..*self
+        }
+    }
+
+    /// The components of `shifts + factors · Z`, axis by axis.
+    pub(crate) fn rescaled(&self, shifts: &[f64], factors: &[f64]) -> Self {
+        let (scales, width) = self.scale_values();
+        let locs = self.locs.as_slice().iter().zip((0..self.dims).cycle());
+        let entries = scales.as_slice().iter().zip((0..width).cycle());
+        let entries = entries.map(|(entry, at)| entry * factors[at / (width / self.dims)]);
+        Self {
+            weights: self.weights.clone(),
+            locs: self.locs.with(locs.map(|(loc, axis)| shifts[axis] + factors[axis] * loc)),
+            scales: self.scales_like(scales.with(entries)),
+            dof: self.dof.clone(),
+            ..*self
+        }
+    }
+
+    fn scales_like(&self, values: Values) -> Scales {
+        match self.scales {
+            Scales::Diagonal(_) => Scales::Diagonal(values),
+            Scales::Cholesky(_) => Scales::Cholesky(values),
+        }
+    }
+}
+
+/// A requirement on every value of a parameter: its wording, and the least value allowed.
+pub(crate) struct Requirement(&'static str, f64);
+
+const FINITE: Requirement = Requirement("finite", f64::MIN);
+const POSITIVE: Requirement = Requirement("positive and finite", f64::MIN_POSITIVE);
+pub(crate) const NON_NEGATIVE: Requirement = Requirement("finite and not negative", 0.0);
+
+impl Requirement {
+    /// Checks that there are `rows` × `width` values, and then each.
+    pub fn check(
+        self,
+        name: &'static str,
+        values: &[f64],
+        rows: usize,
+        width: usize,
+    ) -> Result<(), Error> {
+        let expected = rows.saturating_mul(width);
+        if values.len() != expected {
+            return Err(Error::Shape { name, expected, found: values.len() });
+        }
+        self.check_each(name, values.iter().copied(), width)
+    }
+
+    pub fn check_each(
+        self,
+        name: &'static str,
+        values: impl Iterator<Item = f64>,
+        width: usize,
+    ) -> Result<(), Error> {
+        let Self(rule, least) = self;
+        let broken = values.enumerate().find(|(_, value)| !(least..=f64::MAX).contains(value));
+        broken.map_or(Ok(()), |(at, value)| {
+            Err(Error::Parameter { name, rule, row: at / width, value })
+        })
+    }
+}
+
+pub(crate) fn select_rows(values: &[f64], rows: &[usize], width: usize) -> Vec<f64> {
+    let mut selected = Vec::with_capacity(rows.len() * width);
+    rows.iter().for_each(|row| selected.extend_from_slice(&values[row * width..][..width]));
+    selected
+}

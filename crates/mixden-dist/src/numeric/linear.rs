@@ -1,0 +1,21 @@
+//! Linear algebra for the small matrices of one component.
+
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// Solves a positive definite system, which needs no pivoting, by Gauss–Jordan elimination.
+/// The pivots are left on the diagonal of `matrix`.
+pub(crate) fn solve(matrix: &mut [f64], mut right: Vec<f64>) -> Vec<f64> {
+    let dims = right.len();
+    for pivot in 0..dims {
+        for row in (0..dims).filter(|&row| row != pivot) {
+            let factor = matrix[row * dims + pivot] / matrix[pivot * dims + pivot];
+            for column in pivot..dims {
+                matrix[row * dims + column] -= factor * matrix[pivot * dims + column];
+            }
+            right[row] -= factor * right[pivot];
+        }
+    }
+    right.iter().zip(matrix.iter().step_by(dims + 1)).map(|(right, pivot)| right / pivot).collect()
+}

@@ -1,0 +1,59 @@
+//! Densities and likelihoods.
+
+use crate::query::batch::{Cost, RowArguments};
+use crate::space::Censoring;
+use crate::{distribution::Distribution, error::Error};
+
+impl Distribution {
+    /// The density at `y`; the probability, at a point mass or on a grid.
+    pub fn pdf(&self, y: &[f64]) -> Result<Vec<f64>, Error> {
+        Ok(self.densities(self.points(y)?))
+    }
+
+    /// The logarithm of [`Self::pdf`]; −∞ only at values that cannot occur.
+    pub fn logpdf(&self, y: &[f64]) -> Result<Vec<f64>, Error> {
+        self.log_likelihood(y, None)
+    }
+
+    /// [`Self::pdf`] of every row at every point: rows × points.
+    pub fn pdf_grid(&self, ys: &[f64]) -> Result<Vec<f64>, Error> {
+        Ok(self.densities(self.crossed("pdf_grid", ys)?))
+    }
+
+    fn densities(&self, pairs: RowArguments) -> Vec<f64> {
+        self.each_pair(pairs, Cost::EVALUATION, |rows, (row, y)| {
+            rows.ln_likelihood(row, y, Censoring::None).exp()
+        })
+    }
+
+    /// The log-likelihood of observations that may be censored. `censoring` has one entry for
+    /// all results or one for each; several targets cannot be censored.
+    pub fn log_likelihood(
+        &self,
+        y: &[f64],
+        censoring: Option<&[Censoring]>,
+    ) -> Result<Vec<f64>, Error> {
+        let (dims, y) = (self.dims(), self.points(y)?);
+        let censoring = censoring.unwrap_or(&[Censoring::None]);
+        if censoring.len() != 1 && censoring.len() != y.len {
+            let found = censoring.len();
+            return Err(Error::ArgumentLength { name: "censoring", found, rows: y.len, width: 1 });
+        }
+        if dims > 1 && censoring.iter().any(|&kind| kind != Censoring::None) {
+            return Err(Error::OneTargetOption { option: "censoring", dims });
+        }
+        Ok(self.fill(y.len, 1, Cost::EVALUATION, |rows, index, out| {
+            let (row, y) = y.get(index);
+            out[0] = rows.ln_likelihood(row, y, censoring[index % censoring.len()]);
+        }))
+    }
+
+    /// P(Y = m) for each point mass m: rows × masses. On a grid this includes what the
+    /// components put in the mass's cell, which [`Self::mass_weights`] leaves out.
+    pub fn mass_probabilities(&self) -> Result<Vec<f64>, Error> {
+        match self.space.grid {
+            Some(_) => self.pdf_grid(&self.space.point_masses),
+            None => Ok(self.mass_weights().to_vec()),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The mean, variance, skewness and kurtosis of each target.
+
+use crate::integral::{bounded_moments::TrapezoidRules, tail_integral::TailIntegrand};
+use crate::mixture::{component::Part, target_row::TargetRow};
+use crate::numeric::raw_moments::RawMoments;
+use crate::query::batch::Cost;
+use crate::{distribution::Distribution, error::Error, tail::Tail};
+
+/// With less probability than this off one point mass, a distribution counts as a constant.
+const CONSTANT_REST: f64 = 1e-9;
+
+impl Distribution {
+    /// The mean of each target: rows × targets. It is ±∞ where one tail is too heavy to have
+    /// one, and NaN where both are.
+    pub fn mean(&self) -> Result<Vec<f64>, Error> {
+        self.each_moments(1, RawMoments::mean)
+    }
+
+    /// The variance of each target: ∞ where it diverges, and NaN where there is no finite mean.
+    pub fn var(&self) -> Result<Vec<f64>, Error> {
+        self.each_moments(2, RawMoments::variance)
+    }
+
+    /// The square root of [`Self::var`].
+    pub fn std(&self) -> Result<Vec<f64>, Error> {
+        Ok(self.var()?.into_iter().map(f64::sqrt).collect())
+    }
+
+    /// The skewness of each target; not finite unless the third moment is, and NaN for a constant.
+    pub fn skewness(&self) -> Result<Vec<f64>, Error> {
+        self.each_shape(3, RawMoments::skewness)
+    }
+
+    /// The excess kurtosis of each target; not finite unless the fourth moment is, and NaN for a
+    /// constant.
+    pub fn kurtosis(&self) -> Result<Vec<f64>, Error> {
+        self.each_shape(4, RawMoments::kurtosis)
+    }
+
+    /// `E[min(Y, horizon)]`, which does not depend on what lies beyond the horizon.
+    pub fn restricted_mean(&self, horizon: &[f64]) -> Result<Vec<f64>, Error> {
+        self.each_value(("restricted_mean", "horizon"), horizon, Cost::INTEGRAL, |row, horizon| {
+            let centre = row.median().min(horizon);
+            if centre.is_infinite() {
+                return centre;
+            }
+            let first = TailIntegrand::Powers(1);
+            let above = row.tail_integral_until([centre, horizon], Tail::Upper, first)[0];
+            (centre + (above - row.tail_integral(centre, Tail::Lower, first)[0]))
+                .clamp(f64::NEG_INFINITY, horizon)
+        })
+    }
+
+    /// A softmax never quite reaches 0, and what it leaves beside a constant has no real shape.
+    fn each_shape(&self, orders: usize, result: fn(&RawMoments) -> f64) -> Result<Vec<f64>, Error> {
+        let mut shapes = self.each_moments(orders, result)?;
+        for (row, shapes) in shapes.chunks_mut(self.dims()).enumerate() {
+            if self.row_mass_weights(row).iter().any(|weight| 1.0 - weight < CONSTANT_REST) {
+                shapes.fill(f64::NAN);
+            }
+        }
+        Ok(shapes)
+    }
+
+    fn each_moments(
+        &self,
+        orders: usize,
+        result: fn(&RawMoments) -> f64,
+    ) -> Result<Vec<f64>, Error> {
+        self.each_target(|single| {
+            if single.space.is_plain() || !single.components.are_shared() {
+                let cost = if single.space.is_plain() { Cost::EVALUATION } else { Cost::INTEGRAL };
+                let rules = TrapezoidRules::new(&single.components, orders);
+                return single.each_row(cost, |rows, row| {
+                    result(&rows.get(row).moments_by_parts(&rules, orders))
+                });
+            }
+            // Shared components have the same moments in every row.
+            let components = &single.components;
+            let own = single.fill(components.count, 1, Cost::EVALUATION, |_, index, out| {
+                let part = Part::along(0, &components.get(0, index, 1.0));
+                out[0] = TargetRow::of(&single.space, components.family, [part]).moments(orders);
+            });
+            single.each_row(Cost::EVALUATION, |_, row| {
+                let parts = components.row_weights(row).iter().copied().zip(own.iter().copied());
+                let masses = single.space.point_masses.iter().map(|&mass| RawMoments::point(mass));
+                let masses = single.row_mass_weights(row).iter().copied().zip(masses);
+                result(&RawMoments::mixed(parts.chain(masses)))
+            })
+        })
+    }
+
+    /// Gathers a result for each row of each marginal: rows × targets.
+    pub(crate) fn each_target(&self, of: impl Fn(&Self) -> Vec<f64>) -> Result<Vec<f64>, Error> {
+        if self.dims() == 1 {
+            return Ok(of(self));
+        }
+        let columns = (0..self.dims()).map(|target| Ok(of(&self.marginal(target)?)));
+        let columns = columns.collect::<Result<Vec<_>, Error>>()?;
+        Ok((0..self.len()).flat_map(|row| columns.iter().map(move |column| column[row])).collect())
+    }
+}
+
+impl TargetRow<'_> {
+    pub fn mean(&self) -> f64 {
+        self.moments(1).mean()
+    }
+
+    /// The first `orders` moments.
+    fn moments(&self, orders: usize) -> RawMoments {
+        if self.space.is_plain() {
+            return self.closed_form_moments();
+        }
+        // A median is never more than a standard deviation from the mean.
+        let centre = self.median().clamp(-1e300, 1e300);
+        let [below, above] = [Tail::Lower, Tail::Upper]
+            .map(|tail| self.tail_integral(centre, tail, TailIntegrand::Powers(orders)));
+        let raw =
+            [above[0] - below[0], above[1] + below[1], above[2] - below[2], above[3] + below[3]];
+        RawMoments { centre, raw }
+    }
+
+    /// [`Self::moments`], with each part of a continuous target on its own where `rules` allow.
+    fn moments_by_parts(&self, rules: &TrapezoidRules, orders: usize) -> RawMoments {
+        let (map, parts) = (self.map(), &self.mixture.parts);
+        let heaviest = || parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
+        let Some(heaviest) =
+            (self.space.grid.is_none() && !map.is_affine()).then(heaviest).flatten()
+        else {
+            return self.moments(orders);
+        };
+        // Values are measured from the nearest bound, where they are resolved best.
+        let (typical, is_capped) = (map.link(heaviest.loc), map.is_capped());
+        let (lower, upper) = map.support();
+        let (bound, sign) = if map.lower.is_none() || is_capped && typical > 0.0 {
+            (upper, -1.0)
+        } else {
+            (lower, 1.0)
+        };
+        let unit = sign * if is_capped { upper - lower } else { map.knee };
+        let mut members = Vec::with_capacity(parts.len() + self.mass_weights.len());
+        let mut others = Vec::new();
+        for part in parts {
+            let shape = [sign * map.link(part.loc), map.scale * part.scale, part.dof];
+            let Some((centre, raw)) = rules.moments(is_capped, shape, sign * typical) else {
+                others.push(*part);
+                continue;
+            };
+            let raw = std::array::from_fn(|p| raw[p] * unit.powi(p as i32 + 1));
+            members.push((part.weight, RawMoments { centre: unit * centre, raw }));
+        }
+        if members.is_empty() {
+            return self.moments(orders);
+        } else if !others.is_empty() {
+            let total: f64 = others.iter().map(|part| part.weight).sum();
+            let rest = others.iter().map(|part| Part { weight: part.weight / total, ..*part });
+            let own = TargetRow::of(self.space, self.mixture.family, rest).moments(orders);
+            members.push((total, RawMoments { centre: own.centre - bound, ..own }));
+        }
+        members
+            .extend(self.masses().map(|(mass, weight)| (weight, RawMoments::point(mass - bound))));
+        let RawMoments { centre, raw } = RawMoments::mixed(members.iter().copied());
+        RawMoments { centre: bound + centre, raw }
+    }
+
+    fn closed_form_moments(&self) -> RawMoments {
+        let map = self.map();
+        // Measuring from the map's shift keeps the resolution of targets far from zero.
+        let parts = self.mixture.parts.iter().map(|part| {
+            let [first, second, third, fourth] = (self.mixture.family.formulas().moments)(part.dof);
+            let square = (map.scale * part.scale).powi(2);
+            let raw = [first, second * square, third, fourth * square * square];
+            (part.weight, RawMoments { centre: map.scale * part.loc, raw })
+        });
+        let masses =
+            self.masses().map(|(mass, weight)| (weight, RawMoments::point(mass - map.shift)));
+        let RawMoments { centre, raw } = RawMoments::mixed(parts.chain(masses));
+        RawMoments { centre: map.shift + centre, raw }
+    }
+}

@@ -1,0 +1,6 @@
+//! Where the density is high: modes and highest-density regions.
+
+mod joint_mode;
+pub(crate) mod level_set;
+pub(crate) mod mode;
+mod region;

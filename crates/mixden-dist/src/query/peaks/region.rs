@@ -1,0 +1,142 @@
+//! Highest-density regions.
+
+use crate::mixture::{joint_row::JointRow, parameters::NON_NEGATIVE, target_row::TargetRow};
+use crate::query::batch::{Cost, RowArguments, check_probabilities};
+use crate::query::peaks::level_set::{MAX_REGION_CELLS, Region, RegionExtent};
+use crate::query::sample::Draws;
+use crate::space::Censoring;
+use crate::{distribution::Distribution, error::Error, memory::Memory};
+
+impl Distribution {
+    /// The smallest region that holds probability `coverage`. Several peaks give several intervals.
+    pub fn highest_density_region(&self, coverage: &[f64]) -> Result<Vec<Region>, Error> {
+        check_probabilities("coverage", coverage)?;
+        self.regions(("highest_density_region", "coverage"), coverage, |_, coverage| {
+            RegionExtent::Coverage(coverage)
+        })
+    }
+
+    /// The region where the pdf is at least `threshold`.
+    pub fn region_above(&self, threshold: &[f64]) -> Result<Vec<Region>, Error> {
+        check_thresholds(threshold)?;
+        self.regions(("region_above", "threshold"), threshold, |_, threshold| {
+            RegionExtent::Threshold(threshold)
+        })
+    }
+
+    /// The threshold of the highest-density region that holds `coverage`. It is exact for one
+    /// target; for several it is a quantile of the pdf at `draws`.
+    pub fn density_threshold(&self, coverage: &[f64], draws: Draws) -> Result<Vec<f64>, Error> {
+        draws.check(self.dims())?;
+        if self.dims() == 1 {
+            let regions = self.highest_density_region(coverage)?;
+            return Ok(regions.iter().map(|region| region.threshold).collect());
+        }
+        check_probabilities("coverage", coverage)?;
+        Ok(self.each_ranking(
+            self.argument("coverage", coverage, 1)?,
+            draws,
+            |_, heights, coverage| {
+                match coverage[0] {
+                    0.0 => f64::INFINITY,
+                    // A new draw is above the k-th highest of n with probability k / (n + 1).
+                    share => heights
+                        .get((share * (heights.len() + 1) as f64).ceil() as usize - 1)
+                        .map_or(0.0, |ln| ln.exp()),
+                }
+            },
+        ))
+    }
+
+    /// Whether `y` is in the region of `threshold`, for any number of targets.
+    pub fn region_contains(&self, y: &[f64], threshold: &[f64]) -> Result<Vec<bool>, Error> {
+        check_thresholds(threshold)?;
+        let ln_pdf = self.logpdf(y)?;
+        let results =
+            if self.len() == 1 && ln_pdf.len() == 1 { threshold.len() } else { ln_pdf.len() };
+        if threshold.len() != 1 && threshold.len() != results {
+            let found = threshold.len();
+            return Err(Error::ArgumentLength {
+                name: "threshold",
+                found,
+                rows: results,
+                width: 1,
+            });
+        }
+        let is_mass = |index: usize| {
+            self.space.grid.is_none() && self.space.point_masses.contains(&y[index % y.len()])
+        };
+        let contains = |index: usize| {
+            let ln_pdf = ln_pdf[index % ln_pdf.len()];
+            ln_pdf > f64::NEG_INFINITY
+                && (is_mass(index) || ln_pdf.exp() >= threshold[index % threshold.len()])
+        };
+        Ok((0..results).map(contains).collect())
+    }
+
+    /// The probability of the values that join the regions before `y` does: `y` is in those of any
+    /// higher coverage. It is the score with which to conformalise regions, and is exact for one
+    /// target and estimated from `draws` for several.
+    pub fn density_rank(&self, y: &[f64], draws: Draws) -> Result<Vec<f64>, Error> {
+        draws.check(self.dims())?;
+        if self.dims() > 1 {
+            return Ok(self.each_ranking(self.points(y)?, draws, |joint, heights, y| {
+                let own = joint.ln_density(y);
+                heights.partition_point(|&height| height > own) as f64 / heights.len() as f64
+            }));
+        }
+        let regions = self.regions(("density_rank", "y"), y, |row, y| {
+            match row.ln_likelihood(y, Censoring::None).exp() {
+                _ if row.space.grid.is_none() && row.mass_at(y) > 0.0 => {
+                    RegionExtent::Threshold(f64::INFINITY)
+                }
+                0.0 => RegionExtent::Threshold(0.0),
+                pdf => RegionExtent::Threshold(pdf.next_up()),
+            }
+        })?;
+        let rank =
+            |region: &Region| if region.threshold.is_finite() { region.probability } else { 0.0 };
+        Ok(regions.iter().map(rank).collect())
+    }
+
+    fn regions(
+        &self,
+        names: (&'static str, &'static str),
+        values: &[f64],
+        extent: impl Fn(&TargetRow, f64) -> RegionExtent + Sync,
+    ) -> Result<Vec<Region>, Error> {
+        // Each has a list of intervals besides, and is moved once.
+        Memory::query(names.0).check::<[Region; 4]>(self.len().max(values.len()))?;
+        let regions =
+            self.each_value(names, values, Cost::CURVE, |row, at| row.region(extent(row, at)))?;
+        let too_wide = |row| Error::WideRegion { row, limit: MAX_REGION_CELLS };
+        regions.into_iter().zip(0..).map(|(it, row)| it.ok_or_else(|| too_wide(row))).collect()
+    }
+
+    /// One result for each argument, from the log-densities of its row's draws, highest first.
+    fn each_ranking(
+        &self,
+        pairs: RowArguments,
+        draws: Draws,
+        result: impl Fn(&mut JointRow, &[f64], &[f64]) -> f64 + Sync,
+    ) -> Vec<f64> {
+        let ranked = |row: usize| {
+            let (mut joint, drawn) = (self.joint_row(row), self.draw(row, draws, row));
+            let mut heights =
+                Vec::from_iter(drawn.chunks(self.dims()).map(|y| joint.ln_density(y)));
+            heights.sort_by(|a, b| b.total_cmp(a));
+            heights
+        };
+        let only = (self.len() == 1).then(|| ranked(0));
+        self.each_pair(pairs, Cost::of(draws.count), |rows, (row, values)| match &only {
+            Some(heights) => result(rows.joint(row), heights, values),
+            None => result(rows.joint(row), &ranked(row), values),
+        })
+    }
+}
+
+fn check_thresholds(thresholds: &[f64]) -> Result<(), Error> {
+    // An infinite threshold is allowed: it leaves the point masses alone.
+    let capped = thresholds.iter().map(|threshold| threshold.clamp(f64::NEG_INFINITY, f64::MAX));
+    NON_NEGATIVE.check_each("threshold", capped, 1)
+}

@@ -1,0 +1,116 @@
+//! Seeded samples.
+
+use rand::{RngExt, SeedableRng};
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use crate::mixture::component::Component;
+use crate::numeric::seed::mix_seed;
+use crate::query::batch::{Cost, check_size};
+use crate::{distribution::Distribution, error::Error, memory::Memory};
+
+/// The draws behind a quantity of several targets that has to be estimated.
+///
+/// Each row has its own stream, as in [`Distribution::sample`], so errors average out over rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Draws {
+    /// How many for each row; at least 2.
+    pub count: usize,
+    /// Fixes the draws.
+    pub seed: u64,
+    /// The number of the batch's first row, when it is a chunk of a larger table.
+    pub first_row: u64,
+}
+
+impl Default for Draws {
+    fn default() -> Self {
+        Self { count: 1000, seed: 0, first_row: 0 }
+    }
+}
+
+impl Draws {
+    pub(crate) fn check(self, dims: usize) -> Result<(), Error> {
+        if self.count < 2 {
+            return Err(Error::TooFewDraws { count: self.count });
+        }
+        let what = "drawing from a row";
+        check_size(what, &[self.count, dims])?;
+        // One target needs no draws. Otherwise each thread holds a row's, and ranks their heights.
+        let threads = if dims == 1 { 0 } else { rayon::current_num_threads() };
+        Memory::query(what).check::<f64>(self.count * (dims + 3) * threads)
+    }
+
+    fn stream(self, index: usize) -> Xoshiro256PlusPlus {
+        // Hashing the seed keeps (seed, row + 1) apart from (seed + 1, row).
+        let row = self.first_row.wrapping_add(index as u64);
+        Xoshiro256PlusPlus::seed_from_u64(mix_seed(self.seed).wrapping_add(row))
+    }
+}
+
+impl Distribution {
+    /// Independent draws: draws × rows × targets, at most [`MAX_VALUES`](crate::MAX_VALUES) in all.
+    ///
+    /// Row i has a stream of its own, fixed by `seed` and `first_row + i`, so neither chunks
+    /// nor threads change a draw, and asking for more draws only adds to the earlier ones.
+    pub fn sample(&self, draws: usize, seed: u64, first_row: u64) -> Result<Vec<f64>, Error> {
+        /// The draws held row by row at one time, before they are moved into place.
+        const BUFFER: usize = 1 << 20;
+        let (rows, dims) = (self.len(), self.dims());
+        check_size("sample", &[draws, rows, dims])?;
+        if draws == 0 || rows == 0 {
+            return Ok(Vec::new());
+        }
+        let streams = Draws { count: draws, seed, first_row };
+        let (width, cost) = (draws * dims, Cost::of(1 + draws / self.components.count));
+        let band = BUFFER.div_ceil(width).min(rows);
+        Memory::query("sample").check::<f64>((rows + band) * width)?;
+        let mut out = vec![0.0; rows * width];
+        for start in (0..rows).step_by(band) {
+            let drawn = self.fill(band.min(rows - start), width, cost, |_, offset, out| {
+                self.sample_row(start + offset, &mut streams.stream(start + offset), out);
+            });
+            for (draw, out) in out.chunks_mut(rows * dims).enumerate() {
+                for (out, row) in out[start * dims..].chunks_mut(dims).zip(drawn.chunks(width)) {
+                    out.copy_from_slice(&row[draw * dims..][..dims]);
+                }
+            }
+        }
+        Ok(out)
+    }
+
+    /// Draws × targets from one row, on the stream of result `index`.
+    pub(crate) fn draw(&self, row: usize, draws: Draws, index: usize) -> Vec<f64> {
+        let mut out = vec![0.0; draws.count * self.dims()];
+        self.sample_row(row, &mut draws.stream(index), &mut out);
+        out
+    }
+
+    fn sample_row(&self, row: usize, rng: &mut Xoshiro256PlusPlus, out: &mut [f64]) {
+        let parts: Vec<Component> = self.components.row(row).collect();
+        let weights = parts.iter().map(|part| &part.weight).chain(self.row_mass_weights(row));
+        let ends = Vec::from_iter(weights.scan(0.0, |sum, weight| {
+            *sum += weight;
+            Some(*sum)
+        }));
+        let total = ends[ends.len() - 1];
+        for y in out.chunks_mut(self.dims()) {
+            let pick = (rng.random::<f64>() * total).min(total.next_down());
+            let chosen = ends.partition_point(|&end| end <= pick);
+            let Some(part) = parts.get(chosen) else {
+                y[0] = self.space.point_masses[chosen - parts.len()];
+                continue;
+            };
+            (self.components.family.formulas().draw)(rng, y, part.dof);
+            part.colour(y);
+            for (y, map) in y.iter_mut().zip(&self.space.maps) {
+                // Rounding must not put a draw on a bound, where the density is zero.
+                let (lower, upper) = map.support();
+                *y = map.from_latent(*y).max(lower.next_up()).min(upper.next_down());
+            }
+            if let Some(grid) = self.space.grid {
+                let (first, last) = self.space.cell_range(grid);
+                y[0] = grid.value(grid.nearest_cell(y[0]).clamp(first, last));
+            }
+        }
+    }
+}
