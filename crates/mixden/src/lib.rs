@@ -22,32 +22,26 @@
 //! # Ok::<(), mixden::Error>(())
 //! ```
 
-mod baseline;
-mod centers;
-mod config;
-mod data;
-mod ensemble;
 mod fit;
-mod head;
+mod format;
+mod likelihood;
 pub mod limits;
-mod members;
 mod model;
 mod network;
-mod plan;
-mod problem;
+mod options;
 mod progress;
-mod recipe;
-mod search;
 mod seed;
 mod target;
 mod train;
 
-pub use config::{
-    AutoOr, CenterSampling, Config, CovarianceType, ModelKind, Optimizer, OptionInfo, Recipe,
-    Support,
-};
-pub use data::Data;
-pub use fit::{Report, fit};
+pub use fit::data::Data;
+pub use fit::plan::Plan;
+pub use fit::search::grid::expand_grid;
+pub use fit::search::terms::{Folds, Search, Trial};
+pub use fit::search::tune::{Tuned, cross_validate, tune};
+pub use fit::whole::{Report, fit};
+pub use format::file::FORMAT_VERSION;
+pub use likelihood::exact::{LikelihoodSum, log_likelihoods};
 pub use mixden_data::{
     AtomicFile, CellCount, Column, ColumnKind, Dataset, Error, Frame, Input, InputLayout, Inputs,
     MISSING_CODE, Observed, Result, Roles, Scaling, Schema, Slots, Source, Split, find_name,
@@ -55,12 +49,17 @@ pub use mixden_data::{
 };
 pub use mixden_dist::{self as dist, Distribution, Family, Tail};
 pub use mixden_kernel::Activation;
-pub use model::{Batch, Calibration, FORMAT_VERSION, Model, Score, Summary, Validation};
-pub use plan::Plan;
+pub use model::batch::Batch;
+pub use model::calibration::Calibration;
+pub use model::fitted::Model;
+pub use model::score::Score;
+pub use model::summary::{Summary, Validation};
+pub use options::choices::{
+    AutoOr, CenterSampling, CovarianceType, ModelKind, Optimizer, Recipe, Support,
+};
+pub use options::config::{Config, OptionInfo};
 pub use progress::{Observer, Progress, Silent, thread_pool};
-pub use search::{Folds, Search, Trial, Tuned, cross_validate, expand_grid, tune};
-pub use target::TargetChoice;
-pub use train::Curve;
+pub use train::curve::Curve;
 
 /// The instruction set in use: `avx512`, `avx2`, `neon` or `portable`. The environment variable
 /// `MIXDEN_ISA` can name a slower one.

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+use mixden_data::{Error, Frame, Result, Source};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Config, Error, Frame, Result, Source};
+use crate::options::config::Config;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 /// The whole of a job, in the integer units that threads add up.

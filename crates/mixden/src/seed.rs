@@ -1,7 +1,7 @@
 //! Separate random streams from one seed.
 
 use rand::{Rng, SeedableRng};
-use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// The generator behind every stream. It is named, so that its output can't change.
 pub(crate) type Generator = Xoshiro256PlusPlus;
@@ -33,8 +33,7 @@ pub(crate) struct Seed(pub u64);
 impl Seed {
     /// The seed of the part with this number.
     pub fn part(self, index: usize) -> Self {
-        let mix = |value| SplitMix64::seed_from_u64(value).next_u64();
-        Self(mix(mix(self.0).wrapping_add(index as u64)))
+        Self(mixden_dist::split_seed(self.0, index as u64))
     }
 
     pub fn stream(self, stream: Stream) -> Generator {

@@ -1,9 +1,9 @@
 //! The rows of a table that can be scored, with their predictions, a batch at a time.
 
+use mixden_data::{Error, Frame, Observed, Result, Source};
 use mixden_dist::Distribution;
 
-use super::Model;
-use crate::{Error, Frame, Observed, Result, Source};
+use crate::model::fitted::Model;
 
 /// Some rows that have a target and some weight.
 pub struct Batch<'a> {
@@ -32,6 +32,16 @@ impl Model {
         source: &dyn Source,
         visit: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<usize> {
+        let (used, without_target) = self.scan_any(source, visit)?;
+        if used == 0 { Err(Error::no_usable_rows()) } else { Ok(without_target) }
+    }
+
+    /// Returns how many rows were visited, and how many have no target.
+    pub(super) fn scan_any(
+        &self,
+        source: &dyn Source,
+        visit: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<(usize, usize)> {
         let (mut used, mut without_target) = (0, 0);
         source.scan(&mut |frame| {
             let (observed, inputs) = (self.schema.observed(frame)?, self.schema.encode(frame)?);
@@ -43,6 +53,6 @@ impl Model {
             }
             Ok(())
         })?;
-        if used == 0 { Err(Error::no_usable_rows()) } else { Ok(without_target) }
+        Ok((used, without_target))
     }
 }

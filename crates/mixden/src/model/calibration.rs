@@ -4,11 +4,8 @@
 //! Wüthrich and Zhu 2021), and a region's is its density rank (Izbicki, Shimizu and Stern 2022).
 //! Both only move the level at which the model is asked, so the sets keep their shape and bounds.
 
+use mixden_data::{Error, Result, Schema, Source};
 use mixden_dist::{Distribution, Draws, Region};
-
-use super::Model;
-use crate::{Error, Frame, Result, Schema, Source};
-use mixden_data::rows::counts::of_cases;
 
 /// Sets grow by this share, so that rounding can't shut out a count that ties with the threshold.
 const SLACK: f64 = 1e-11;
@@ -21,7 +18,7 @@ const WHOLE_LINE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration {
     /// Each target's tail probabilities, then the density ranks; each in increasing order.
-    pub(super) scores: Vec<Vec<f64>>,
+    pub(crate) scores: Vec<Vec<f64>>,
 }
 
 impl Calibration {
@@ -46,7 +43,7 @@ impl Calibration {
         if usable == 0 { Err(Error::no_usable_rows()) } else { Ok(()) }
     }
 
-    fn extend(&mut self, predicted: &Distribution, y: &[f64]) -> Result<()> {
+    pub(super) fn extend(&mut self, predicted: &Distribution, y: &[f64]) -> Result<()> {
         let dims = predicted.dims();
         let draws =
             Draws { seed: CALIBRATION_SEED, first_row: self.rows() as u64, ..Draws::default() };
@@ -59,12 +56,12 @@ impl Calibration {
         Ok(())
     }
 
-    fn sorted(mut self) -> Result<Self> {
+    pub(super) fn sorted(mut self) -> Result<Self> {
         self.scores.iter_mut().for_each(|scores| scores.sort_by(f64::total_cmp));
         if self.rows() == 0 { Err(Error::no_usable_rows()) } else { Ok(self) }
     }
 
-    pub(super) fn is_valid(&self) -> bool {
+    pub(crate) fn is_valid(&self) -> bool {
         let is_probability = |score: &f64| (0.0..=1.0).contains(score);
         self.scores.iter().all(|scores| scores.iter().all(is_probability) && scores.is_sorted())
     }
@@ -171,7 +168,7 @@ impl Calibration {
     }
 }
 
-fn censored(row: usize) -> Error {
+pub(super) fn censored(row: usize) -> Error {
     Error::BadTable(format!("row {row} is censored, and conformal calibration needs exact targets"))
 }
 
@@ -184,43 +181,4 @@ fn smaller_tails(predicted: &Distribution, y: &[f64]) -> Result<Vec<f64>> {
         below[row].min(above[row] + if is_jump { at[row] } else { 0.0 }).min(1.0)
     };
     Ok((0..below.len()).map(tail).collect())
-}
-
-impl Model {
-    /// This model, calibrated on rows that it wasn't fitted to. Its intervals and regions then
-    /// cover a new row at least as often as asked, if that row is exchangeable with these.
-    ///
-    /// Each row with some weight counts once, or for each of its cases if the model was fitted to
-    /// a table of counts. Censored rows are refused.
-    pub fn conformalize(&self, source: &dyn Source) -> Result<Self> {
-        let (mut calibration, mut counts) = (Calibration::default(), Vec::new());
-        self.scan_batches(source, &mut |batch| {
-            if let Some(index) = batch.observed.censored_rows().next() {
-                return Err(censored(batch.row_number(index)));
-            }
-            if self.summary.is_of_counts {
-                counts.extend(batch.observed.whole_weights().unwrap_or_default());
-            }
-            calibration.extend(&batch.predicted, &batch.observed.targets)
-        })?;
-        if counts.len() == calibration.rows() {
-            calibration.scores.iter_mut().for_each(|scores| *scores = of_cases(scores, &counts));
-        }
-        Ok(Self { calibration: calibration.sorted()?, ..self.clone() })
-    }
-
-    /// What [`Self::conformalize`] found.
-    pub fn calibration(&self) -> &Calibration {
-        &self.calibration
-    }
-
-    /// An interval for each row and target: conformal if the model is calibrated, else central.
-    pub fn predict_interval(&self, frame: &Frame, coverage: f64) -> Result<Vec<[f64; 2]>> {
-        self.calibration.interval(&self.predict(frame)?, coverage)
-    }
-
-    /// Each row's highest-density region of one target: conformal if the model is calibrated.
-    pub fn predict_region(&self, frame: &Frame, coverage: f64) -> Result<Vec<Region>> {
-        self.calibration.region(&self.predict(frame)?, coverage)
-    }
 }

@@ -1,9 +1,12 @@
 //! A model's score on a table, read in chunks.
 
+use mixden_data::{Inputs, Observed, Result, Source};
+use mixden_dist::Distribution;
 use serde::Serialize;
 
-use super::{Batch, Model};
-use crate::{Distribution, Result, Source};
+use crate::likelihood::exact::{LikelihoodSum, log_likelihoods};
+use crate::model::batch::Batch;
+use crate::model::fitted::Model;
 
 /// Weighted means over a table's rows, in the targets' own units. Lower is better.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -28,45 +31,58 @@ pub struct Score {
 impl Model {
     /// Scores a table that has the targets, and any weight or censoring columns of the fit.
     pub fn score(&self, source: &dyn Source) -> Result<Score> {
-        let mut sums = Score { crps: (self.space.dims() == 1).then_some(0.0), ..Score::default() };
-        let mut total_weight = 0.0;
+        let (mut own, mut blind) = (LikelihoodSum::default(), LikelihoodSum::default());
+        let (mut rows, mut crps) = (0, (self.space.dims() == 1).then_some(0.0));
         let baseline = self.baseline()?;
         let without_target = self.scan_batches(source, &mut |batch| {
-            total_weight +=
-                (0..batch.rows.len()).map(|row| batch.observed.weight(row)).sum::<f64>();
-            sums.add(&batch, &baseline)
+            let Batch { predicted, observed, .. } = &batch;
+            rows += observed.rows();
+            crps = crps.filter(|_| observed.censored_rows().next().is_none());
+            if let Some(sum) = &mut crps {
+                let values = predicted.crps(&observed.targets)?.into_iter().enumerate();
+                *sum += values.map(|(row, value)| value * observed.weight(row)).sum::<f64>();
+            }
+            batch.add_to(&mut own, predicted)?;
+            batch.add_to(&mut blind, &baseline)
         })?;
-        let mean = |sum: f64| sum / total_weight;
-        let (nll, baseline_nll) = (mean(sums.nll), mean(sums.baseline_nll));
-        Ok(Score { nll, baseline_nll, crps: sums.crps.map(mean), without_target, ..sums })
+        let (nll, crps) = (own.nll(), crps.map(|sum| sum / own.weight));
+        let LikelihoodSum { impossible, impossible_rows, .. } = own;
+        Ok(Score {
+            rows,
+            without_target,
+            nll,
+            baseline_nll: blind.nll(),
+            crps,
+            impossible,
+            impossible_rows,
+        })
+    }
+
+    /// The log-likelihood alone, of a table or of a part of one that may have no row to score.
+    pub fn log_likelihood(&self, source: &dyn Source) -> Result<LikelihoodSum> {
+        let mut sum = LikelihoodSum::default();
+        self.scan_any(source, &mut |batch| batch.add_to(&mut sum, &batch.predicted))?;
+        Ok(sum)
+    }
+
+    /// The log-likelihood of each of some encoded rows, which all have their targets.
+    pub fn log_likelihoods(&self, inputs: &Inputs, observed: &Observed) -> Result<Vec<f64>> {
+        self.check_encoding(inputs)?;
+        let rows = Vec::from_iter(0..inputs.rows as u32);
+        self.ensemble.log_likelihoods(&self.space, inputs, observed, &rows)
     }
 }
 
 impl Score {
     /// Impossible rows past this many are only counted.
-    pub const MOST_NAMED: usize = 20;
+    pub const MOST_NAMED: usize = LikelihoodSum::MOST_NAMED;
+}
 
-    /// Adds a batch to the weighted sums.
-    fn add(&mut self, batch: &Batch, baseline: &Distribution) -> Result<()> {
-        let Batch { predicted, observed, .. } = batch;
-        let (y, censoring) = (&observed.targets, observed.censoring.as_deref());
-        let sum = |values: &[f64]| -> f64 {
-            values.iter().enumerate().map(|(row, value)| value * observed.weight(row)).sum()
-        };
-        let likelihoods = predicted.log_likelihood(y, censoring)?;
-        self.nll -= sum(&likelihoods);
-        self.baseline_nll -= sum(&baseline.log_likelihood(y, censoring)?);
-        self.crps = match (self.crps, observed.censored_rows().next()) {
-            (Some(so_far), None) => Some(so_far + sum(&predicted.crps(y)?)),
-            _ => None,
-        };
-        for row in (0..likelihoods.len()).filter(|&row| likelihoods[row] == f64::NEG_INFINITY) {
-            self.impossible += 1;
-            if self.impossible <= Self::MOST_NAMED {
-                self.impossible_rows.push(batch.row_number(row));
-            }
+impl Batch<'_> {
+    fn add_to(&self, sum: &mut LikelihoodSum, predicted: &Distribution) -> Result<()> {
+        for (row, value) in log_likelihoods(predicted, &self.observed)?.into_iter().enumerate() {
+            sum.add(self.row_number(row), value, self.observed.weight(row));
         }
-        self.rows += likelihoods.len();
         Ok(())
     }
 }

@@ -1,23 +1,14 @@
-//! What a fit found and chose, as values and in words.
+//! What a fit found and chose.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
-
-use super::Model;
-use crate::head::Mixture;
-use mixden_data::text::number;
-
-/// Lists in the text stop after this many items.
-const MOST_LISTED: usize = 12;
+use serde::Serialize;
 
 /// What a fit found and chose.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Summary {
     /// The rows that were used.
     pub rows: usize,
     /// Whether their weights were read as counts of cases.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_of_counts: bool,
     /// The rows left out because a target is missing.
     pub without_target: usize,
@@ -36,7 +27,7 @@ pub struct Summary {
 }
 
 /// Mean negative log-likelihoods of the held-out rows, in the targets' own units.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Validation {
     /// The rows that some member held out.
     pub rows: usize,
@@ -45,184 +36,4 @@ pub struct Validation {
     pub nll: f64,
     /// The score of a mixture that ignores the inputs, fitted without the rows that it scores.
     pub baseline_nll: f64,
-}
-
-impl fmt::Display for Model {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (schema, summary) = (&self.schema, &self.summary);
-        let inputs =
-            schema.inputs().iter().map(|input| format!("{}: {}", input.name, input.describe()));
-        let left_out = schema.left_out().iter().map(|(name, reason)| {
-            format!("{}: {reason}", if name.trim().is_empty() { "(no name)" } else { name })
-        });
-        let sections = [
-            ("Rows", vec![self.describe_rows()]),
-            ("Target", [vec![schema.roles().targets.join(", ")], summary.target.clone()].concat()),
-            ("Inputs", if inputs.len() == 0 { vec!["none".into()] } else { shortened(inputs) }),
-            ("Left out", shortened(left_out)),
-            ("Roles", self.describe_roles()),
-            ("Model", vec![self.describe_mixture(), self.describe_network()]),
-            ("Training", self.describe_training()),
-            ("Validation", summary.validation.iter().flat_map(Validation::describe).collect()),
-            ("Conformal", self.describe_calibration()),
-            ("Note", summary.notes.clone()),
-        ];
-        for (heading, lines) in sections {
-            for (index, line) in lines.iter().enumerate() {
-                // Names come from the user's table, and must not steer a terminal.
-                writeln!(
-                    out,
-                    "{:<12}{}",
-                    if index == 0 { heading } else { "" },
-                    line.replace(char::is_control, " ")
-                )?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn shortened(lines: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let more = lines.len().saturating_sub(MOST_LISTED);
-    let shown = if more > 1 { MOST_LISTED } else { usize::MAX };
-    lines.take(shown).chain((more > 1).then(|| format!("and {more} more"))).collect()
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// A choice, as an option spells it.
-fn spelt(value: impl Serialize) -> String {
-    serde_json::json!(value).to_string().replace('"', "")
-}
-
-impl Validation {
-    fn describe(&self) -> [String; 2] {
-        let gain = self.baseline_nll - self.nll;
-        let verdict = if gain > 0.01 {
-            format!("the inputs gain {gain:.3} a row")
-        } else if gain < -0.1 {
-            format!("this one is worse, by {:.3} a row", -gain)
-        } else {
-            "the inputs gain little or nothing".into()
-        };
-        [
-            format!(
-                "negative log-likelihood {:.3} on {}; lower is better",
-                self.nll,
-                counted(self.rows, "held-out row")
-            ),
-            format!("a model that ignores the inputs has {:.3}, so {verdict}", self.baseline_nll),
-        ]
-    }
-}
-
-impl Model {
-    fn describe_rows(&self) -> String {
-        let Summary { rows, censored, without_target, without_weight, .. } = self.summary;
-        let others = [
-            (censored, "of them censored"),
-            (without_target, "left out for having no target"),
-            (without_weight, "left out for having weight 0"),
-        ];
-        let others = others
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!(", {count} {what}"));
-        format!("{rows} used{}", others.collect::<String>())
-    }
-
-    fn describe_roles(&self) -> Vec<String> {
-        let roles = self.schema.roles();
-        shortened(
-            Vec::from_iter(
-                roles
-                    .reserved()
-                    .skip(roles.targets.len())
-                    .map(|(name, role)| format!("{name} is {role}")),
-            )
-            .into_iter(),
-        )
-    }
-
-    fn describe_calibration(&self) -> Vec<String> {
-        let rows = self.calibration.rows();
-        let line = || format!("intervals and regions are calibrated on {}", counted(rows, "row"));
-        Vec::from_iter((rows > 0).then(line))
-    }
-
-    fn describe_mixture(&self) -> String {
-        let head = &self.ensemble.network.head;
-        match &head.mixture {
-            Mixture::Mdn(mdn) => {
-                let components =
-                    counted(mdn.components, &format!("{} component", spelt(mdn.family)));
-                let covariance =
-                    (head.dims > 1).then(|| format!(" and {} covariance", spelt(mdn.covariance)));
-                format!(
-                    "mixture density network with {components}{}",
-                    covariance.unwrap_or_default()
-                )
-            }
-            Mixture::Kmn(kmn) => {
-                let (centers, method) = (
-                    counted(kmn.centers.len() / head.dims, "centre"),
-                    spelt(self.config.center_sampling_method),
-                );
-                format!(
-                    "kernel mixture network with {centers} ({method}) and {}",
-                    counted(kmn.scales, "scale")
-                )
-            }
-        }
-    }
-
-    fn describe_network(&self) -> String {
-        let architecture = &self.ensemble.network.architecture;
-        let layers = match &architecture.hidden_sizes[..] {
-            [] => "no hidden layers".into(),
-            sizes => format!(
-                "hidden layers {} ({})",
-                Vec::from_iter(sizes.iter().map(usize::to_string)).join(" × "),
-                spelt(architecture.activation)
-            ),
-        };
-        format!(
-            "{} with {layers}; {} in all",
-            counted(self.ensemble.members.len(), "member"),
-            counted(self.summary.weights, "weight")
-        )
-    }
-
-    fn describe_training(&self) -> Vec<String> {
-        let config = &self.config;
-        let kept = self.curves.iter().map(|curve| curve.best_epoch).sum::<f64>()
-            / self.curves.len().max(1) as f64;
-        let epochs = counted(config.n_training_epochs.unwrap_or(0), "epoch");
-        let length = match config.early_stopping {
-            Some(true) => format!(
-                "up to {epochs}, the best on average at {}",
-                number((kept * 10.0).round() / 10.0)
-            ),
-            _ => epochs,
-        };
-        let options = config.to_map();
-        let regularisers =
-            crate::Config::OPTIONS.iter().filter(|option| option.group == "Regularisers");
-        let used = regularisers.filter_map(|option| {
-            let value = options.get(option.name)?.as_f64().filter(|&value| value != 0.0)?;
-            Some(format!("{} {}", option.name, number(value)))
-        });
-        let regulated = ["x_noise_std", "dropout"]
-            .into_iter()
-            .filter(|name| !options.contains_key(*name) && self.summary.validation.is_some());
-        let used =
-            Vec::from_iter(used.chain(regulated.map(|name| format!("{name} set by validation"))))
-                .join(", ");
-        [format!("{} recipe; {length}", spelt(config.recipe)), used]
-            .into_iter()
-            .filter(|line| !line.is_empty())
-            .collect()
-    }
 }

@@ -1,11 +1,12 @@
 //! The first layer's inputs: periodic features, embeddings and the numeric inputs themselves.
 
-use mixden_kernel::{Buffer, Finish, Isa, Left, MAX_LANES, Matrix, View, prefetch};
+use mixden_data::Inputs;
+use mixden_kernel::{Buffer, Finish, Isa, Left, MAX_LANES, Matrix, Noise, View, prefetch};
 use rand::RngExt;
 
-use super::{Network, Perturbation};
-use crate::Inputs;
-use crate::recipe::USUAL_FREQUENCIES;
+use crate::network::parameters::Network;
+use crate::options::recipe::USUAL_FREQUENCIES;
+use crate::seed::Generator;
 
 /// The chance that training sees the fallback in a level's place, which is how that gets learnt.
 const LEVEL_DROPOUT: f32 = 0.03;
@@ -13,6 +14,15 @@ const LEVEL_DROPOUT: f32 = 0.03;
 #[inline(always)]
 fn repeat(values: impl Iterator<Item = f32>, times: usize, out: &mut [f32]) {
     out.chunks_exact_mut(times).zip(values).for_each(|(copies, value)| copies.fill(value));
+}
+
+/// The randomness that training adds to a forward pass.
+#[derive(Clone)]
+pub(crate) struct Perturbation {
+    pub noise: Noise,
+    pub rng: Generator,
+    pub x_std: f32,
+    pub dropout: f32,
 }
 
 /// The features of one tile of rows.

@@ -4,8 +4,8 @@ use mixden_kernel::Buffer;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::Network;
-use crate::head::Targets;
+use crate::likelihood::targets::Targets;
+use crate::network::parameters::Network;
 use crate::seed::Generator;
 
 /// The output layer starts near zero, so that the first mixture is nearly the same for all rows.

@@ -2,7 +2,8 @@
 
 use mixden_kernel::{Finish, Isa, Left, Matrix, View};
 
-use super::{Network, TILE_ROWS};
+use crate::likelihood::tile::TILE_ROWS;
+use crate::network::parameters::Network;
 
 /// The last layer's work on one tile.
 pub(crate) struct OutputLayer {

@@ -1,20 +1,10 @@
 //! The forward and backward passes over one tile of rows, up to the last layer.
 
-use mixden_kernel::{Finish, Isa, Left, Matrix, Noise, View};
+use mixden_data::Inputs;
+use mixden_kernel::{Finish, Isa, Left, Matrix, View};
 
-use super::Network;
-use super::features::Features;
-use crate::Inputs;
-use crate::seed::Generator;
-
-/// The randomness that training adds to a forward pass.
-#[derive(Clone)]
-pub(crate) struct Perturbation {
-    pub noise: Noise,
-    pub rng: Generator,
-    pub x_std: f32,
-    pub dropout: f32,
-}
+use crate::network::features::{Features, Perturbation};
+use crate::network::parameters::Network;
 
 /// The transposed weights, through which errors flow back.
 pub(crate) struct Transposes(Vec<Matrix>);

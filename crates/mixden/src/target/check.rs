@@ -1,10 +1,9 @@
 //! Refuses rows that a target's space can't hold, naming the option that helps.
 
+use mixden_data::{Dataset, Error, Result};
 use mixden_dist::{Censoring, Observation, TargetSpace};
 
-use super::resolution;
-use crate::{Error, Result};
-use mixden_data::Dataset;
+use crate::target::resolution;
 
 /// Fails on the first row to which every distribution on `space` gives zero probability.
 pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Result<()> {

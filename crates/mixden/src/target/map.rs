@@ -1,10 +1,9 @@
 //! Fits the map from a target to the latent space: its knee, shift and scale.
 
-use mixden_dist::{TargetMap, TargetSpace};
-
 use mixden_data::Observed;
 use mixden_data::empirical::sample::Sample;
 use mixden_data::empirical::spread::{self, Bulk, Weighted};
+use mixden_dist::{TargetMap, TargetSpace};
 
 /// Rows to which a map is fitted.
 const SAMPLE_SIZE: usize = 32_768;

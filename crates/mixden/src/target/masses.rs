@@ -1,11 +1,11 @@
 //! Chooses the values that have a probability of their own.
 
+use mixden_data::text::{exactly, percent};
+use mixden_data::{Error, Result};
 use mixden_dist::{Grid, MAX_POINT_MASSES};
 
-use super::support::Bounds;
-use super::values::Values;
-use crate::{Error, Result};
-use mixden_data::text::{exactly, percent};
+use crate::target::support::Bounds;
+use crate::target::values::TargetValues;
 
 /// The share of the rows, and the number, that an inferred point mass needs.
 const LEAST_SHARE: f64 = 0.002;
@@ -29,7 +29,7 @@ pub(super) fn tidy(masses: &[f64]) -> Result<Vec<f64>> {
 }
 
 /// Refuses a given mass that the rows miss only because they were stored as 32-bit floats.
-pub(super) fn check_precision(values: &Values, masses: &[f64]) -> Result<()> {
+pub(super) fn check_precision(values: &TargetValues, masses: &[f64]) -> Result<()> {
     for &mass in masses {
         let stored = f64::from(mass as f32);
         let rows = values.count(stored, stored);
@@ -48,7 +48,7 @@ pub(super) fn check_precision(values: &Values, masses: &[f64]) -> Result<()> {
 
 /// The point masses, and why.
 pub(super) fn choose(
-    values: &Values,
+    values: &TargetValues,
     given: Option<Vec<f64>>,
     bounds: Bounds,
     grid: Option<Grid>,
@@ -88,7 +88,7 @@ pub(super) fn choose(
 }
 
 /// Those of 0 and the two extremes at which rows pile up.
-pub(super) fn infer(values: &Values) -> Vec<f64> {
+pub(super) fn infer(values: &TargetValues) -> Vec<f64> {
     let Some((least, most)) = values.range() else { return Vec::new() };
     if least == most {
         return vec![least];
@@ -98,7 +98,7 @@ pub(super) fn infer(values: &Values) -> Vec<f64> {
     candidates.filter(|&value| stands_out(values, value)).collect()
 }
 
-fn stands_out(values: &Values, value: f64) -> bool {
+fn stands_out(values: &TargetValues, value: f64) -> bool {
     let rows = values.count(value, value);
     if rows < LEAST_ROWS || values.share(rows) < LEAST_SHARE {
         return false;

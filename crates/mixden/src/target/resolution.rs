@@ -1,10 +1,11 @@
 //! Finds the grid to which a target is rounded.
 
+use mixden_data::text::number;
+use mixden_data::{Error, Result};
 use mixden_dist::Grid;
 
-use super::values::Values;
-use crate::{AutoOr, Error, Result};
-use mixden_data::text::number;
+use crate::options::choices::AutoOr;
+use crate::target::values::TargetValues;
 
 /// A grid is coarse if three quarters of the values lie within this many steps of the median.
 const COARSE_STEPS: f64 = 20.0;
@@ -22,7 +23,7 @@ const MOST_CELLS: f64 = 1e13;
 
 /// The grid, if any, and why. `masses` are the point masses, if they were given.
 pub(super) fn choose(
-    values: &Values,
+    values: &TargetValues,
     resolution: AutoOr<f64>,
     masses: Option<&[f64]>,
 ) -> Result<(Option<Grid>, String)> {
@@ -60,7 +61,7 @@ pub(super) fn choose(
 }
 
 /// The grid that holds every value, if it is coarse and the values repeat.
-pub(super) fn infer(values: &Values) -> Option<Grid> {
+pub(super) fn infer(values: &TargetValues) -> Option<Grid> {
     let (bulk, (least, most)) = values.bulk.zip(values.range())?;
     let commonest = values.distinct().map(|(_, count)| count).max()?;
     let (other_rows, other_values) =
@@ -96,12 +97,12 @@ pub(super) fn describe(grid: Grid) -> String {
     }
 }
 
-fn resolves(values: &Values, step: f64) -> bool {
+fn resolves(values: &TargetValues, step: f64) -> bool {
     values.range().is_none_or(|(least, most)| least.abs().max(most.abs()) < MOST_CELLS * step)
 }
 
 /// A grid with this step that holds every value, through 0 if it can be.
-fn with_step(values: &Values, step: f64) -> Option<Grid> {
+fn with_step(values: &TargetValues, step: f64) -> Option<Grid> {
     let (least, _) = values.range()?;
     let mut grids = [0.0, shorten(least, 6), least].map(|origin| Grid { origin, step }).into_iter();
     grids.find(|grid| values.distinct().all(|(y, _)| grid.cell(y).is_some()))

@@ -1,12 +1,13 @@
 //! Chooses a target's bounds.
 
-use mixden_dist::{Grid, TargetMap};
-
-use super::resolution;
-use super::values::Values;
-use crate::{Error, Result, Support};
 use mixden_data::empirical::spread::Bulk;
 use mixden_data::text::{number, percent};
+use mixden_data::{Error, Result};
+use mixden_dist::{Grid, TargetMap};
+
+use crate::options::choices::Support;
+use crate::target::resolution;
+use crate::target::values::TargetValues;
 
 /// The only upper bounds that are inferred for positive values: those of shares and of percentages.
 const UPPER_BOUNDS: [f64; 2] = [1.0, 100.0];
@@ -71,7 +72,7 @@ impl Bounds {
 
 /// The bounds, and why. `masses` are the point masses, unless more may yet be added.
 pub(super) fn choose(
-    values: &Values,
+    values: &TargetValues,
     support: Support,
     grid: Option<Grid>,
     masses: Option<&[f64]>,
@@ -102,7 +103,7 @@ pub(super) fn choose(
     }
 }
 
-fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds, String) {
+fn infer(values: &TargetValues, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds, String) {
     let unbounded = |why: &str| (Bounds::default(), why.into());
     let Some((bulk, (least, most))) = values.bulk.zip(values.range()) else {
         return unbounded("the observed values don't vary");
@@ -163,7 +164,7 @@ fn infer(values: &Values, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds
 /// The evidence that the values press against a bound that none of them passes.
 ///
 /// Either they crowd up to it, or the opposite tail is so long that its mirror image would pass it.
-fn pressure(values: &Values, bulk: Bulk, bound: f64) -> Option<String> {
+fn pressure(values: &TargetValues, bulk: Bulk, bound: f64) -> Option<String> {
     let margin = CLOSE_REACHES * bulk.reach;
     let close = values.count(bound - margin, bound + margin);
     let gap = (bound - bulk.median).abs();

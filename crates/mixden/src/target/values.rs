@@ -1,16 +1,15 @@
 //! The recorded values of one target, sorted for counting.
 
-use mixden_dist::Censoring;
-
 use mixden_data::Observed;
 use mixden_data::empirical::spread::Bulk;
+use mixden_dist::Censoring;
 
 /// Evenly spaced values from which the median and the reach are taken.
 const BULK_VALUES: usize = 65_536;
 
 /// One target's values. Every row counts once, whatever its weight: a value that is there has to
 /// be possible, and evidence grows with rows.
-pub(super) struct Values {
+pub(super) struct TargetValues {
     /// The uncensored values, ascending.
     pub sorted: Vec<f64>,
     /// The least and greatest right-censored values.
@@ -21,7 +20,7 @@ pub(super) struct Values {
     pub bulk: Option<Bulk>,
 }
 
-impl Values {
+impl TargetValues {
     pub fn of(observed: &Observed, target: usize) -> Self {
         let mut sorted = Vec::with_capacity(observed.rows());
         let (mut right, mut left) = (None, None);

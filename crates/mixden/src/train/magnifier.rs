@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::Job;
-use crate::Recipe;
 use mixden_data::empirical::sample::evenly;
+
+use crate::train::job::TrainingJob;
 
 const SAMPLE_ROWS: usize = 200_000;
 /// The standard deviation to which a rare input is magnified.
@@ -21,14 +21,14 @@ const LEAST_REACH: f64 = 0.5;
 
 /// One input's values so far.
 #[derive(Clone, Copy)]
-struct Tally {
+struct InputTally {
     sum: f64,
     squares: f64,
     least: f64,
     most: f64,
 }
 
-impl Tally {
+impl InputTally {
     const EMPTY: Self = Self { sum: 0.0, squares: 0.0, least: f64::MAX, most: f64::MIN };
 
     fn add(&mut self, value: f64) {
@@ -56,15 +56,15 @@ pub(super) struct Magnifier {
 }
 
 impl Magnifier {
-    pub fn new(job: Job) -> Self {
-        let Job { network, settings, split, .. } = job;
+    pub fn new(job: TrainingJob) -> Self {
+        let TrainingJob { network, settings, split, .. } = job;
         let (layer, width) = (network.layers[0], network.architecture.numeric);
         let mut magnifier = Self { inputs: Vec::new(), bias: layer.bias.row(0) };
-        let is_auto = settings.recipe == Recipe::Auto && settings.data_normalization;
-        if !is_auto || settings.weight_normalization {
+        if !settings.tactics.magnifies_rare_inputs {
             return magnifier;
         }
-        let (sample, mut tallies) = (evenly(&split.train, SAMPLE_ROWS), vec![Tally::EMPTY; width]);
+        let (sample, mut tallies) =
+            (evenly(&split.train, SAMPLE_ROWS), vec![InputTally::EMPTY; width]);
         for &row in &sample {
             let values = &job.inputs.numeric[row as usize * width..][..width];
             tallies.iter_mut().zip(values).for_each(|(tally, &value)| tally.add(value.into()));

@@ -1,16 +1,22 @@
 //! The loss of a batch with its gradient, and the plain loss of any rows.
 
+use mixden_data::empirical::sample::evenly;
+use mixden_data::{Inputs, Result};
 use mixden_kernel::{Buffer, Isa, MAX_LANES, Noise};
 use rand::Rng;
 use rayon::prelude::*;
 
-use super::Job;
-use crate::head::{HeadScratch, LossRequest, Targets, TileTargets};
-use crate::network::{Network, OutputLayer, Perturbation, TILE_ROWS, Transposes, Workspace};
+use crate::likelihood::group::HeadScratch;
+use crate::likelihood::loss::LossRequest;
+use crate::likelihood::targets::Targets;
+use crate::likelihood::tile::{TILE_ROWS, TileTargets};
+use crate::network::features::Perturbation;
+use crate::network::output::OutputLayer;
+use crate::network::parameters::Network;
+use crate::network::pass::{Transposes, Workspace};
 use crate::progress::Task;
 use crate::seed::Stream;
-use crate::{Inputs, Result};
-use mixden_data::empirical::sample::evenly;
+use crate::train::job::TrainingJob;
 
 /// The multiply-adds of a forward pass that repay handing part of a batch to another thread.
 const SHARD_WORK: usize = 6_000_000;
@@ -19,7 +25,7 @@ const MOST_SHARDS: usize = 16;
 const SHARD_MEMORY: usize = 1 << 26;
 
 /// Takes tiles of rows through a network and its head.
-pub(crate) struct Evaluator<'a> {
+pub(crate) struct LossPass<'a> {
     isa: Isa,
     network: &'a Network,
     inputs: &'a Inputs,
@@ -31,7 +37,7 @@ pub(crate) struct Evaluator<'a> {
     losses: Buffer,
 }
 
-impl<'a> Evaluator<'a> {
+impl<'a> LossPass<'a> {
     pub fn new(isa: Isa, network: &'a Network, inputs: &'a Inputs, targets: &'a Targets) -> Self {
         Self {
             isa,
@@ -94,17 +100,17 @@ impl<'a> Evaluator<'a> {
 
 /// A fixed part of every batch, with a gradient and noise of its own, so that the thread that
 /// takes it can't change the result.
-struct Shard<'a> {
-    evaluator: Evaluator<'a>,
+struct BatchPart<'a> {
+    evaluator: LossPass<'a>,
     perturbation: Perturbation,
     gradient: Buffer,
     loss: f32,
 }
 
-impl Shard<'_> {
+impl BatchPart<'_> {
     fn evaluate(
         &mut self,
-        job: Job,
+        job: TrainingJob,
         parameters: &[f32],
         transposes: &Transposes,
         rows: &[u32],
@@ -112,7 +118,7 @@ impl Shard<'_> {
         task: Task,
     ) -> Result<()> {
         let Self { evaluator, perturbation, gradient, loss } = self;
-        let Job { isa, network, settings, .. } = job;
+        let TrainingJob { isa, network, settings, .. } = job;
         *loss = 0.0;
         gradient[if rows.is_empty() { 0 } else { network.weights_end() }..].fill(0.0);
         for (index, rows) in rows.chunks(TILE_ROWS).enumerate() {
@@ -129,7 +135,7 @@ impl Shard<'_> {
                 settings.entropy_reg_coef as f32,
                 Some(by_free),
             );
-            let Evaluator { workspace, last, .. } = evaluator;
+            let LossPass { workspace, last, .. } = evaluator;
             let by_outputs =
                 last.backward(isa, network, workspace.top(rows.len()), index == 0, gradient);
             workspace.backward(isa, network, transposes, by_outputs, index == 0, gradient);
@@ -143,14 +149,14 @@ impl Shard<'_> {
 
 /// The mean loss of a batch, with every regulariser.
 pub(super) struct Objective<'a> {
-    job: Job<'a>,
+    job: TrainingJob<'a>,
     transposes: Transposes,
-    shards: Vec<Shard<'a>>,
+    shards: Vec<BatchPart<'a>>,
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(job: Job<'a>, batch_rows: usize) -> Self {
-        let Job { isa, network, inputs, targets, settings, .. } = job;
+    pub fn new(job: TrainingJob<'a>, batch_rows: usize) -> Self {
+        let TrainingJob { isa, network, inputs, targets, settings, .. } = job;
         let worthwhile =
             (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows.div_ceil(TILE_ROWS));
         let count = worthwhile.min(SHARD_MEMORY / network.size).clamp(1, MOST_SHARDS);
@@ -159,8 +165,8 @@ impl<'a> Objective<'a> {
             let (x_std, dropout) = (settings.x_noise_std as f32, settings.dropout as f32);
             let perturbation =
                 Perturbation { noise: Noise::new(rng.next_u64()), rng, x_std, dropout };
-            Shard {
-                evaluator: Evaluator::new(isa, network, inputs, targets),
+            BatchPart {
+                evaluator: LossPass::new(isa, network, inputs, targets),
                 perturbation,
                 gradient: network.zeros(),
                 loss: 0.0,
@@ -180,7 +186,7 @@ impl<'a> Objective<'a> {
         transposes.refresh(job.isa, job.network, parameters);
         let (count, scale) = (shards.len(), 1.0 / rows.len() as f32);
         let each = rows.len().div_ceil(count).next_multiple_of(MAX_LANES);
-        let evaluate = |(index, shard): (usize, &mut Shard)| {
+        let evaluate = |(index, shard): (usize, &mut BatchPart)| {
             let part = &rows[rows.len().min(index * each)..rows.len().min((index + 1) * each)];
             shard.evaluate(*job, parameters, transposes, part, scale, task)
         };
@@ -197,7 +203,7 @@ impl<'a> Objective<'a> {
     }
 
     pub fn perturb(&mut self, x_std: f32, dropout: f32) {
-        for Shard { perturbation, .. } in &mut self.shards {
+        for BatchPart { perturbation, .. } in &mut self.shards {
             (perturbation.x_std, perturbation.dropout) = (x_std, dropout);
         }
     }
@@ -208,7 +214,7 @@ impl<'a> Objective<'a> {
 }
 
 /// Returns λ₁Σ|w| + λ₂Σw² over the layers' weights, and adds its gradient.
-fn add_penalties(job: Job, parameters: &[f32], gradient: &mut [f32]) -> f32 {
+fn add_penalties(job: TrainingJob, parameters: &[f32], gradient: &mut [f32]) -> f32 {
     let (l1, l2) = (job.settings.l1_reg as f32, job.settings.l2_reg as f32);
     let weights = &parameters[..job.network.weights_end()];
     let mut penalty = 0.0;

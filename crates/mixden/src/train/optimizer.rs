@@ -2,37 +2,35 @@
 
 use std::ops::Range;
 
+use mixden_data::{Error, Result};
 use mixden_kernel::{AdamStep, Buffer};
 
-use super::Job;
-use super::magnifier::Magnifier;
-use super::muon::Muon;
-use super::smoothing::Smoothing;
-use super::weight_norm::WeightNorm;
-use crate::head::Mixture;
-use crate::{Error, Optimizer, Recipe, Result};
+use crate::likelihood::head::HeadKind;
+use crate::options::choices::Optimizer;
+use crate::options::tactics::Tactics;
+use crate::train::job::TrainingJob;
+use crate::train::magnifier::Magnifier;
+use crate::train::muon::Muon;
+use crate::train::smoothing::Smoothing;
+use crate::train::weight_norm::WeightNorm;
 
-/// The auto recipe shortens a gradient to this length.
-const LONGEST_GRADIENT: f32 = 1.0;
-/// The auto recipe's embeddings take longer steps, since a level moves only in batches that hold it.
-const EMBEDDING_PACE: f32 = 3.0;
 /// The inputs' weights are shrunk only this often, by as much more.
 const SHRINKAGE_INTERVAL: usize = 4;
 
 /// Adam's running means of a gradient and of its square.
-struct Moments {
+struct AdamState {
     means: Buffer,
     squares: Buffer,
 }
 
-impl Moments {
+impl AdamState {
     fn new(size: usize) -> Self {
         Self { means: Buffer::zeros(size), squares: Buffer::zeros(size) }
     }
 }
 
 /// How one block of parameters takes its steps.
-enum Rule {
+enum StepRule {
     Adam,
     Muon(Box<Muon>),
     Smooth(Box<Smoothing>),
@@ -40,46 +38,48 @@ enum Rule {
 
 /// The parameters in training, with the optimiser's state.
 pub(super) struct Stepper<'a> {
-    job: Job<'a>,
+    job: TrainingJob<'a>,
     /// Under weight normalisation, the layers' weights here are only directions.
     raw: Buffer,
-    moments: Moments,
-    rules: Vec<Rule>,
+    moments: AdamState,
+    rules: Vec<StepRule>,
     magnifier: Magnifier,
-    weight_norm: Option<(WeightNorm, Moments)>,
+    weight_norm: Option<(WeightNorm, AdamState)>,
     /// The moving average, and the steps that it spans.
     average: Option<(Buffer, f32)>,
     steps: usize,
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(job: Job<'a>, start: &Buffer, averaging: Option<f32>) -> Self {
-        let Job { isa, network, settings, .. } = job;
+    pub fn new(job: TrainingJob<'a>, start: &Buffer, averaging: Option<f32>) -> Self {
+        let TrainingJob { isa, network, settings, .. } = job;
         let hidden = network.layers[..network.layers.len() - 1].iter().map(|layer| match settings
             .optimizer
         {
-            Optimizer::Adam => Rule::Adam,
+            Optimizer::Adam => StepRule::Adam,
             Optimizer::Muon => {
-                Rule::Muon(Box::new(Muon::new(layer.weights.shape, settings.batch_size)))
+                StepRule::Muon(Box::new(Muon::new(layer.weights.shape, settings.batch_size)))
             }
         });
-        let output = match (&network.head.mixture, settings.recipe) {
-            (Mixture::Kmn(kmn), Recipe::Auto) => Rule::Smooth(Box::new(Smoothing::new(
-                isa,
-                &network.head,
-                kmn,
-                &settings.init_scales,
-                network.output_layer().weights.shape,
-                job.split.train.len(),
-            ))),
-            _ => Rule::Adam,
+        let output = match &network.head.mixture {
+            HeadKind::Kmn(kmn) if settings.tactics.smooths_kernels => {
+                StepRule::Smooth(Box::new(Smoothing::new(
+                    isa,
+                    &network.head,
+                    kmn,
+                    &settings.init_scales,
+                    network.output_layer().weights.shape,
+                    job.split.train.len(),
+                )))
+            }
+            _ => StepRule::Adam,
         };
         let weight_norm =
-            || (WeightNorm::new(isa, network, start), Moments::new(network.biases().len()));
+            || (WeightNorm::new(isa, network, start), AdamState::new(network.biases().len()));
         Self {
             job,
             raw: start.clone(),
-            moments: Moments::new(network.size),
+            moments: AdamState::new(network.size),
             magnifier: Magnifier::new(job),
             rules: hidden.chain([output]).collect(),
             weight_norm: settings.weight_normalization.then(weight_norm),
@@ -98,7 +98,7 @@ impl<'a> Stepper<'a> {
     }
 
     pub fn step(&mut self, gradient: &mut [f32], rate: f32, input_shrinkage: f32) -> Result<()> {
-        let Job { isa, network, settings, .. } = self.job;
+        let TrainingJob { isa, network, settings, .. } = self.job;
         if let Some((norm, _)) = &mut self.weight_norm {
             norm.pull_back(isa, network, &self.raw, gradient);
         }
@@ -108,13 +108,14 @@ impl<'a> Stepper<'a> {
             return Err(Error::Diverged);
         }
         self.steps += 1;
-        let (beta2, gradient_scale) = match settings.recipe {
-            Recipe::Auto => (0.99, (LONGEST_GRADIENT / length).min(1.0)),
-            Recipe::Classic => (0.999, 1.0),
-        };
+        let Tactics { square_decay, longest_gradient, .. } = settings.tactics;
+        let gradient_scale = (longest_gradient / length).min(1.0);
         let shrink = (1.0 - rate * settings.weight_decay as f32).max(0.0);
-        let step =
-            AdamStep { gradient_scale, shrink, ..AdamStep::new(rate, [0.9, beta2], self.steps) };
+        let step = AdamStep {
+            gradient_scale,
+            shrink,
+            ..AdamStep::new(rate, [0.9, square_decay], self.steps)
+        };
         self.apply_rules(step, gradient);
         if input_shrinkage > 0.0 && self.steps.is_multiple_of(SHRINKAGE_INTERVAL) {
             self.shrink_inputs(SHRINKAGE_INTERVAL as f32 * rate * input_shrinkage);
@@ -137,7 +138,7 @@ impl<'a> Stepper<'a> {
             let take = 1.0 / span.min(1.0 + self.steps as f32 / 4.0);
             // Rounding would move fixed scales, and the members would no longer share kernels.
             let end = match &network.head.mixture {
-                Mixture::Kmn(kmn) if !kmn.train_scales => network.free.range().start,
+                HeadKind::Kmn(kmn) if !kmn.train_scales => network.free.range().start,
                 _ => network.size,
             };
             isa.blend(&mut average[..end], 1.0 - take, current, take);
@@ -147,24 +148,24 @@ impl<'a> Stepper<'a> {
 
     /// Only the layers' weights and the embeddings decay.
     fn apply_rules(&mut self, step: AdamStep, gradient: &[f32]) {
-        let (Job { isa, network, settings, .. }, Moments { means, squares }) =
+        let (TrainingJob { isa, network, settings, .. }, AdamState { means, squares }) =
             (self.job, &mut self.moments);
-        let mut apply = |rule: &mut Rule, step, range: Range<usize>| {
+        let mut apply = |rule: &mut StepRule, step, range: Range<usize>| {
             let (weights, gradient) = (&mut self.raw[range.clone()], &gradient[range.clone()]);
             let (means, squares) = (&mut means[range.clone()], &mut squares[range]);
             match rule {
-                Rule::Adam => isa.adam(step, weights, gradient, means, squares),
-                Rule::Muon(muon) => muon.step(isa, step, weights, gradient, means),
-                Rule::Smooth(smoothing) => smoothing.step(isa, step, weights, gradient),
+                StepRule::Adam => isa.adam(step, weights, gradient, means, squares),
+                StepRule::Muon(muon) => muon.step(isa, step, weights, gradient, means),
+                StepRule::Smooth(smoothing) => smoothing.step(isa, step, weights, gradient),
             }
         };
         for (layer, rule) in network.layers.iter().zip(&mut self.rules) {
             apply(rule, step, layer.weights.range());
         }
         let biases = network.biases().start;
-        let rate = step.rate * if settings.recipe == Recipe::Auto { EMBEDDING_PACE } else { 1.0 };
-        apply(&mut Rule::Adam, AdamStep { rate, ..step }, network.weights_end()..biases);
-        apply(&mut Rule::Adam, AdamStep { shrink: 1.0, ..step }, biases..network.size);
+        let rate = step.rate * settings.tactics.embedding_pace;
+        apply(&mut StepRule::Adam, AdamStep { rate, ..step }, network.weights_end()..biases);
+        apply(&mut StepRule::Adam, AdamStep { shrink: 1.0, ..step }, biases..network.size);
     }
 
     /// The group lasso's proximal step: each feature's weights lose `amount` of their mean size.

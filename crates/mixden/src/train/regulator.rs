@@ -3,15 +3,13 @@
 //! No fixed amount suits all tables: what rescues a noisy one blurs a precise one. So the strength
 //! starts at 0, rises while the network overfits, and falls again when it stops.
 
-use crate::Recipe;
-use crate::config::Settings;
+use crate::options::config::Settings;
 
 /// The gap, in nats a row, that is left alone.
 const TOLERATED_GAP: f64 = 0.15;
 /// The change in strength at a checkpoint for each nat past that gap, and the largest change.
 const GAIN: f64 = 0.4;
 const LARGEST_CHANGE: f64 = 0.2;
-const GREATEST_STRENGTH: f64 = 2.0;
 
 /// The amounts at strength 1.
 const X_NOISE: f64 = 0.15;
@@ -29,21 +27,20 @@ impl<'a> Regulator<'a> {
     }
 
     pub fn observe(&mut self, gap: f64) {
-        if self.settings.recipe == Recipe::Auto {
-            let change = (GAIN * (gap - TOLERATED_GAP)).clamp(-LARGEST_CHANGE, LARGEST_CHANGE);
-            self.strength = (self.strength + change).clamp(0.0, GREATEST_STRENGTH);
-        }
+        let change = (GAIN * (gap - TOLERATED_GAP)).clamp(-LARGEST_CHANGE, LARGEST_CHANGE);
+        self.strength =
+            (self.strength + change).clamp(0.0, self.settings.tactics.greatest_regulation);
     }
 
     pub fn x_noise_std(&self) -> f32 {
-        let Settings { x_noise_std, regulated, .. } = *self.settings;
-        (if regulated.x_noise_std { X_NOISE * self.strength } else { x_noise_std }) as f32
+        let Settings { x_noise_std, tactics, .. } = *self.settings;
+        (if tactics.regulates_x_noise { X_NOISE * self.strength } else { x_noise_std }) as f32
     }
 
     /// Dropout adds variance in proportion to its chance, so this keeps pace with the noise.
     pub fn dropout(&self) -> f32 {
-        let Settings { dropout, regulated, .. } = *self.settings;
-        (if regulated.dropout { DROPOUT * self.strength.powi(2) } else { dropout }) as f32
+        let Settings { dropout, tactics, .. } = *self.settings;
+        (if tactics.regulates_dropout { DROPOUT * self.strength.powi(2) } else { dropout }) as f32
     }
 
     /// The weight of a group lasso on each feature of the first layer.

@@ -3,10 +3,9 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use crate::Recipe;
-use crate::config::Settings;
+use crate::options::config::Settings;
 
-/// The auto recipe's checkpoints. The classic one has one an epoch, up to the second number.
+/// An annealed run's checkpoints. Any other has one an epoch, up to the second number.
 const CHECKPOINTS: usize = 50;
 const MOST_CHECKPOINTS: usize = 1000;
 /// Shares of all the steps: the rate's rise, the span of the moving average, and the wait for a
@@ -31,7 +30,7 @@ impl Schedule {
     pub fn new(settings: &Settings, rows: usize) -> Self {
         let batches = rows.div_ceil(settings.batch_size);
         let steps = batches * settings.n_training_epochs;
-        let is_annealed = settings.recipe == Recipe::Auto;
+        let is_annealed = settings.tactics.anneals;
         let steps_between_checkpoints = if is_annealed {
             steps.div_ceil(CHECKPOINTS)
         } else {

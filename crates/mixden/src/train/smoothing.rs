@@ -5,7 +5,7 @@
 
 use mixden_kernel::{AdamStep, Finish, Isa, Left, Matrix, Shape};
 
-use crate::head::{Head, Kmn};
+use crate::likelihood::head::{Head, Kmn};
 
 const MOST_BUMPS: usize = 128;
 /// The widest bump, in the targets' standard deviations.

@@ -2,7 +2,7 @@
 
 use mixden_kernel::{Buffer, Isa};
 
-use crate::network::{Layer, Network};
+use crate::network::parameters::{Layer, Network};
 
 /// Keeps a unit with no weights from dividing by zero.
 const LEAST_SQUARED_NORM: f32 = 1e-20;

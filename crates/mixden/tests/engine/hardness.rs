@@ -209,7 +209,10 @@ fn try_seed(seed: u64) -> Result<bool, String> {
         Ok((model, _)) => model,
         // A fault in a distribution is the engine's own, and names nothing that a user can change.
         Err(error @ Error::Distribution(_)) => return Err(fault(&error)),
-        Err(_) => return Ok(false),
+        Err(e) => {
+            println!("REF {}", e.to_string().replace(|c: char| c.is_ascii_digit(), ""));
+            return Ok(false);
+        }
     };
     let model = Model::from_bytes(&model.to_bytes().unwrap()).map_err(|error| fault(&error))?;
     let rows = table.select(&Vec::from_iter(0..table.rows().min(5)));

@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand_distr::{Distribution, Exp1, LogNormal, Normal, Poisson, Uniform};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{TargetChoice, choose};
+use super::choice::{TargetChoice, choose};
 use crate::AutoOr::{self, Auto, Given};
 use crate::{Dataset, Observed, Result, Support};
 

@@ -1,7 +1,7 @@
 //! Gradients against finite differences, on every instruction set that this processor has.
 
 use super::*;
-use crate::network::TILE_ROWS;
+use crate::likelihood::tile::TILE_ROWS;
 use crate::train::weight_norm::WeightNorm;
 
 /// Whether `slope` is the derivative at 0 of `loss`.
@@ -55,26 +55,28 @@ fn of_every_head_and_kind_of_target() {
 #[test]
 fn of_every_activation_and_of_no_hidden_layer() {
     for activation in ["tanh", "relu", "elu", "silu", "identity"] {
-        check(&Case::new(Table::Plain, json!({"hidden_nonlinearity": activation})));
+        check(&Case::new(TableKind::Plain, json!({"hidden_nonlinearity": activation})));
     }
-    check(&Case::new(Table::Levels, json!({"hidden_sizes": [], "n_frequencies": 2})));
+    check(&Case::new(TableKind::Levels, json!({"hidden_sizes": [], "n_frequencies": 2})));
 }
 
 #[test]
 fn of_embeddings_and_periodic_features() {
-    for (table, frequencies) in [(Table::Levels, 0), (Table::Plain, 9), (Table::Levels, 3)] {
+    for (table, frequencies) in
+        [(TableKind::Levels, 0), (TableKind::Plain, 9), (TableKind::Levels, 3)]
+    {
         check(&Case::new(table, json!({"n_frequencies": frequencies})));
     }
 }
 
 #[test]
 fn of_every_regulariser() {
-    let plain = Case::new(Table::Censored, json!({}));
+    let plain = Case::new(TableKind::Censored, json!({}));
     let (plain_loss, _) = plain.evaluate(Isa::active(), &plain.parameters);
     let names = ["x_noise_std", "y_noise_std", "dropout", "l1_reg", "l2_reg", "entropy_reg_coef"];
     for name in names {
         let case = Case::new(
-            Table::Censored,
+            TableKind::Censored,
             json!({name: if name.ends_with("_reg") { 0.05 } else { 0.3 }}),
         );
         assert_ne!(case.evaluate(Isa::active(), &case.parameters).0, plain_loss, "{name}");
@@ -88,12 +90,12 @@ fn of_everything_at_once_over_two_tiles() {
         "n_frequencies": 2, "x_noise_std": 0.2, "y_noise_std": 0.2, "dropout": 0.2,
         "l2_reg": 0.01, "entropy_reg_coef": -0.2, "model": "kmn",
     });
-    check(&Case::with_rows(Table::Levels, options, TILE_ROWS + 5));
+    check(&Case::with_rows(TableKind::Levels, options, TILE_ROWS + 5));
 }
 
 #[test]
 fn of_weight_normalisation() {
-    let case = Case::new(Table::Plain, json!({}));
+    let case = Case::new(TableKind::Plain, json!({}));
     let (network, directions) = (&case.network, &case.parameters);
     for isa in Isa::available() {
         let mut norm = WeightNorm::new(isa, network, directions);
@@ -125,14 +127,14 @@ fn of_weight_normalisation() {
 
 #[test]
 fn fixed_kernel_scales_have_none() {
-    let case = Case::new(Table::Plain, json!({"model": "kmn", "train_scales": false}));
+    let case = Case::new(TableKind::Plain, json!({"model": "kmn", "train_scales": false}));
     let (_, gradient) = case.evaluate(Isa::active(), &case.parameters);
     assert_eq!(case.network.free_parameters(&gradient), [0.0, 0.0]);
 }
 
 #[test]
 fn shards_add_up_to_the_whole_and_keep_nothing_of_the_batch_before() {
-    let case = Case::with_rows(Table::Plain, json!({"hidden_sizes": [256, 256]}), 600);
+    let case = Case::with_rows(TableKind::Plain, json!({"hidden_sizes": [256, 256]}), 600);
     let (monitor, rows) = (Monitor::default(), &case.split.train);
     // Five rows leave all but one shard idle.
     for batch in [&rows[7..], &rows[..5]] {

@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::Distribution;
-use crate::ensemble::Ensemble;
-use crate::train::Evaluator;
+use crate::model::ensemble::Ensemble;
+use crate::train::objective::LossPass;
 
 impl Case {
     fn predicted(&self) -> Distribution {
@@ -26,7 +26,7 @@ impl Case {
     fn assert_each_loss_is_the_negative_log_likelihood(&self) {
         let Problem { data, targets, .. } = &self.problem;
         for isa in Isa::available() {
-            let mut evaluator = Evaluator::new(isa, &self.network, &data.inputs, targets);
+            let mut evaluator = LossPass::new(isa, &self.network, &data.inputs, targets);
             for (row, expected) in (0..).zip(self.log_likelihoods()) {
                 let loss =
                     evaluator.mean_loss(&self.parameters, &[row]) + targets.loss_offset(&[row]);
@@ -51,7 +51,8 @@ fn each_rows_loss_is_its_negative_log_likelihood() {
 
 #[test]
 fn a_cell_too_far_out_for_f32_to_tell_its_edges_apart_is_still_unlikely() {
-    let mut case = Case::new(Table::FineGrid, json!({"family": "student_t", "resolution": 1e-5}));
+    let mut case =
+        Case::new(TableKind::FineGrid, json!({"family": "student_t", "resolution": 1e-5}));
     let locations = case.network.output_layer().bias.row(0).skip(3).take(3);
     locations.for_each(|place| case.parameters[place] = 3e3);
     case.assert_each_loss_is_the_negative_log_likelihood();
@@ -60,7 +61,7 @@ fn a_cell_too_far_out_for_f32_to_tell_its_edges_apart_is_still_unlikely() {
 #[test]
 fn a_batchs_loss_is_the_weighted_mean_plus_the_stated_penalties() {
     let options = json!({"l1_reg": 0.01, "l2_reg": 0.02, "entropy_reg_coef": 0.3});
-    let case = Case::with_rows(Table::Plain, options, 150);
+    let case = Case::with_rows(TableKind::Plain, options, 150);
     let predicted = case.predicted();
     let entropy = |row: &[f64]| -row.iter().map(|weight| weight * weight.ln()).sum::<f64>();
     let places = case.network.layers.iter().flat_map(|layer| layer.weights.places());

@@ -8,11 +8,13 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
-use super::{Job, Objective};
-use crate::config::Settings;
-use crate::head::{Head, ScaleRange};
-use crate::network::{Architecture, Network};
-use crate::problem::Problem;
+use super::job::TrainingJob;
+use super::objective::Objective;
+use crate::fit::problem::Problem;
+use crate::likelihood::head::{Head, ScaleRange};
+use crate::network::architecture::Architecture;
+use crate::network::parameters::Network;
+use crate::options::config::Settings;
 use crate::progress::Monitor;
 use crate::seed::{Seed, Stream};
 use crate::{Column, Config, Data, Frame, Silent, Split};
@@ -22,7 +24,7 @@ const ROWS: usize = 37;
 
 /// The kind of table.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Table {
+enum TableKind {
     Plain,
     /// Adds two categorical inputs.
     Levels,
@@ -37,7 +39,7 @@ enum Table {
     Censored,
 }
 
-impl Table {
+impl TableKind {
     const OF_ONE_TARGET: [Self; 5] =
         [Self::Plain, Self::Counts, Self::FineGrid, Self::Claims, Self::Censored];
 
@@ -100,12 +102,12 @@ struct Case {
 }
 
 impl Case {
-    fn new(table: Table, options: Value) -> Self {
+    fn new(table: TableKind, options: Value) -> Self {
         Self::with_rows(table, options, ROWS)
     }
 
     /// Options left unset are those of the classic recipe, which has no regulariser.
-    fn with_rows(table: Table, options: Value, rows: usize) -> Self {
+    fn with_rows(table: TableKind, options: Value, rows: usize) -> Self {
         let name = format!("{table:?} {options}");
         let small = json!({"recipe": "classic", "n_centers": 3, "hidden_sizes": [5, 7]});
         let [options, target, small] = [options, table.options(), small]
@@ -139,24 +141,24 @@ impl Case {
         let mut cases = Vec::new();
         for family in ["normal", "student_t", "laplace"] {
             // The auto recipe's head has the shared shift.
-            for (index, table) in Table::OF_ONE_TARGET.into_iter().enumerate() {
+            for (index, table) in TableKind::OF_ONE_TARGET.into_iter().enumerate() {
                 let recipe = ["auto", "classic"][index % 2];
                 cases.push(Self::new(table, json!({"family": family, "recipe": recipe})));
             }
             let shapes = [("isotropic", "auto"), ("diagonal", "classic"), ("full", "auto")];
             for (shape, recipe) in &shapes[..if family == "laplace" { 2 } else { 3 }] {
                 let options = json!({"family": family, "covariance_type": shape, "recipe": recipe});
-                cases.push(Self::new(Table::ThreeTargets, options));
+                cases.push(Self::new(TableKind::ThreeTargets, options));
             }
         }
-        let tables = Table::OF_ONE_TARGET.into_iter().chain([Table::ThreeTargets]);
+        let tables = TableKind::OF_ONE_TARGET.into_iter().chain([TableKind::ThreeTargets]);
         cases.extend(tables.map(|table| Self::new(table, json!({"model": "kmn"}))));
         cases
     }
 
-    fn job(&self, isa: Isa) -> Job<'_> {
+    fn job(&self, isa: Isa) -> TrainingJob<'_> {
         let Self { problem: Problem { data, targets, .. }, settings, network, split, .. } = self;
-        Job { isa, network, inputs: &data.inputs, targets, settings, split, seed: Seed(3) }
+        TrainingJob { isa, network, inputs: &data.inputs, targets, settings, split, seed: Seed(3) }
     }
 
     /// The loss of all the rows, and its gradient. Every call draws the same noise.

@@ -1,0 +1,54 @@
+//! The head that a fit's settings and targets call for.
+
+use mixden_data::Result;
+use mixden_data::empirical::spread::extremes;
+
+use crate::fit::centers;
+use crate::fit::problem::Problem;
+use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
+use crate::likelihood::mdn::Mdn;
+use crate::options::choices::ModelKind;
+use crate::options::config::Settings;
+use crate::seed::{Seed, Stream};
+
+impl Head {
+    pub fn new(settings: &Settings, problem: &Problem, rows: &[u32], seed: Seed) -> Result<Self> {
+        let dims = problem.targets.dims;
+        let points = problem.targets.points(rows.iter().copied());
+        let mixture = match settings.model {
+            ModelKind::Mdn => HeadKind::Mdn(Mdn {
+                components: settings.n_centers,
+                family: settings.family,
+                covariance: settings.covariance_type,
+                shared_shift: settings.tactics.shares_shift,
+            }),
+            ModelKind::Kmn => {
+                let (method, rng) =
+                    (settings.center_sampling_method, &mut seed.stream(Stream::Centers));
+                let centers = centers::choose(
+                    &problem.targets.kernel_places(rows),
+                    dims,
+                    method,
+                    settings.n_centers,
+                    settings.keep_edges,
+                    rng,
+                )?;
+                let centers = centers.into_iter().map(|center| center as f32).collect();
+                HeadKind::Kmn(Kmn {
+                    centers,
+                    scales: settings.init_scales.len(),
+                    train_scales: settings.train_scales,
+                })
+            }
+        };
+        // No component needs to be wider than the targets' whole range, and a wild one would
+        // ruin the mean of a target with a bound.
+        let (least, most) = extremes(&points);
+        let asked =
+            settings.init_scales.iter().copied().filter(|_| settings.model == ModelKind::Kmn);
+        let largest = asked.fold((most - least).max(4.0), f64::max);
+        let scales =
+            ScaleRange { ln_min: settings.min_scale.ln() as f32, ln_max: largest.ln() as f32 };
+        Ok(Self { dims, masses: problem.space.point_masses.len(), scales, mixture })
+    }
+}

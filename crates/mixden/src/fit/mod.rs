@@ -1,0 +1,12 @@
+//! From options and a table to a model, on one machine or several.
+
+pub(crate) mod baseline;
+pub(crate) mod centers;
+pub(crate) mod data;
+pub(crate) mod head_choice;
+pub(crate) mod members;
+pub(crate) mod plan;
+pub(crate) mod problem;
+pub(crate) mod search;
+pub(crate) mod shard;
+pub(crate) mod whole;

@@ -1,0 +1,188 @@
+//! A table made ready for training: its schema, its target space and its encoded rows.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use mixden_data::rows::counts::{Counted, Thickened};
+use mixden_data::{Dataset, Error, Result, Roles, Schema, Source};
+use mixden_dist::{Censoring, TargetSpace};
+
+use crate::fit::data::Data;
+use crate::likelihood::targets::Targets;
+use crate::model::fitted::Model;
+use crate::model::summary::Summary;
+use crate::options::config::{Config, Settings};
+use crate::options::recipe::Facts;
+use crate::progress::{Observer, Watched};
+use crate::target::check::check;
+use crate::target::choice;
+
+/// Everything that all the networks of a fit or a search share.
+pub(crate) struct Problem {
+    pub schema: Schema,
+    pub space: Arc<TargetSpace>,
+    /// The training rows, and after them any that were given for validation.
+    pub data: Dataset,
+    pub targets: Targets,
+    pub training_rows: usize,
+    /// Fewer than the training rows if those are the cases of a table of counts.
+    pub table_rows: usize,
+    pub counted: Option<Counted>,
+    /// Why the target space is as it is.
+    reasons: Vec<String>,
+}
+
+impl Problem {
+    /// Learns the schema and the target space, or takes them from an `earlier` model.
+    pub fn read(
+        config: &Config,
+        data: &Data,
+        earlier: Option<&Model>,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
+        let (settings, observer) = (Settings::for_reading(config), &RefCell::new(observer));
+        let source = Watched { source: data.source, observer };
+        let mut schema = match earlier {
+            Some(model) => model.schema().with_roles(&data.roles)?,
+            None => Schema::learn(&source, &data.roles, settings.scaling())?,
+        };
+        let mut dataset = schema.dataset(&source)?;
+        let table_rows = dataset.inputs.rows;
+        if table_rows == 0 {
+            return Err(Error::no_usable_rows());
+        }
+        // In a shard of a table of counts, the rows dealt elsewhere would seem never to occur.
+        let is_shard =
+            earlier.is_some_and(|it| it.curves().is_empty() && it.summary().rows > table_rows);
+        let mut counted = None;
+        if settings.tactics.reads_counts && dataset.observed.may_be_counts() && !is_shard {
+            let mut cases = dataset.cases();
+            if earlier.is_none() {
+                // A level with few rows can have many cases.
+                let thickened = Thickened { source: &source, schema: &schema };
+                let fuller = Schema::learn(&thickened, &data.roles, settings.scaling())?;
+                if fuller.layout() != schema.layout()
+                    && let found @ Some((_, Counted::Cases)) = fuller.dataset(&source)?.cases()
+                {
+                    (schema, cases) = (fuller, found);
+                }
+            }
+            if let Some((cases, kind)) = cases {
+                (dataset, counted) = (cases, Some(kind));
+            }
+        }
+        let (names, training_rows) = (&schema.roles().targets, dataset.inputs.rows);
+        let (space, reasons) = match earlier {
+            Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
+            None => choose_space(&settings, &dataset, names)?,
+        };
+        check(&space, &dataset, names)?;
+        if let Some(source) = data.validation {
+            let validation = read_validation(&schema, &space, &Watched { source, observer });
+            dataset.append(validation.map_err(Error::in_validation_table)?);
+        }
+        let targets = Targets::new(&dataset.observed, &space);
+        let mut problem = Self {
+            schema,
+            space,
+            data: dataset,
+            targets,
+            training_rows,
+            table_rows,
+            counted,
+            reasons,
+        };
+        // Each member has a split, and shuffles a copy of it.
+        let members = Settings::new(config, &problem.facts(training_rows)).n_members;
+        problem.data.check_memory(2 * members)?;
+        Ok(problem)
+    }
+
+    /// Like [`Self::read`], but in one scan that keeps no inputs.
+    pub fn read_targets(config: &Config, source: &dyn Source, roles: &Roles) -> Result<Self> {
+        let settings = Settings::for_reading(config);
+        let (schema, data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
+        let (space, reasons) = choose_space(&settings, &data, &schema.roles().targets)?;
+        let targets = Targets::new(&data.observed, &space);
+        let rows = data.inputs.rows;
+        Ok(Self {
+            schema,
+            space,
+            training_rows: rows,
+            table_rows: rows,
+            counted: None,
+            data,
+            targets,
+            reasons,
+        })
+    }
+
+    pub fn all_training_rows(&self) -> Vec<u32> {
+        (0..self.training_rows as u32).collect()
+    }
+
+    pub fn given_validation_rows(&self) -> Vec<u32> {
+        (self.training_rows as u32..self.data.inputs.rows as u32).collect()
+    }
+
+    /// What a recipe may know, for a fit on this many of the rows.
+    pub fn facts(&self, rows: usize) -> Facts {
+        Facts {
+            rows,
+            dims: self.targets.dims,
+            inputs: self.schema.layout(),
+            has_intervals: self.targets.has_intervals,
+            has_bounds: !self.space.maps.iter().all(|map| map.is_affine()),
+            reach: self.targets.reach(),
+        }
+    }
+
+    /// What can be said of the table before any training.
+    pub fn summary(&self) -> Summary {
+        let Dataset { observed, source_rows, .. } = &self.data;
+        let is_repeat = |row: usize| row > 0 && source_rows[row] == source_rows[row - 1];
+        let censored = (0..self.training_rows)
+            .filter(|&row| observed.censoring_of(row) != Censoring::None && !is_repeat(row));
+        let note = self.counted.map(|counted| match counted {
+            Counted::Cases => {
+                "no two rows have the same inputs and target, and the weights are whole, so they \
+                 were read as counts of cases"
+            }
+            Counted::Lumps => {
+                "no two rows have the same inputs and target, and no weight is small, so heavy rows \
+                 were read as sums of several weighted cases"
+            }
+        });
+        Summary {
+            rows: self.table_rows,
+            is_of_counts: self.counted == Some(Counted::Cases),
+            notes: Vec::from_iter(note.map(String::from)),
+            without_target: self.data.without_target,
+            without_weight: self.data.without_weight,
+            censored: censored.count(),
+            target: self.reasons.clone(),
+            ..Summary::default()
+        }
+    }
+}
+
+/// The target space, and the reasons for it.
+fn choose_space(
+    settings: &Settings,
+    dataset: &Dataset,
+    names: &[String],
+) -> Result<(Arc<TargetSpace>, Vec<String>)> {
+    let Settings { support, ref point_masses, resolution, data_normalization, .. } = *settings;
+    let choice =
+        choice::choose(dataset, names, support, point_masses, resolution, data_normalization)?;
+    Ok((Arc::new(choice.space), choice.reasons))
+}
+
+fn read_validation(schema: &Schema, space: &TargetSpace, source: &dyn Source) -> Result<Dataset> {
+    let dataset = schema.dataset(source)?;
+    if dataset.inputs.rows == 0 {
+        return Err(Error::no_usable_rows());
+    }
+    check(space, &dataset, &schema.roles().targets)?;
+    Ok(dataset)
+}

@@ -1,0 +1,54 @@
+//! The candidates of a search.
+
+use mixden_data::{Error, Result};
+use serde_json::{Map, Value, json};
+
+use crate::limits;
+use crate::options::choices::ModelKind;
+use crate::options::config::Config;
+
+/// Every combination of the values that `grid` lists for each option.
+pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
+    let mut candidates = vec![Config::default()];
+    for (name, values) in grid {
+        let values = values.as_array().filter(|values| !values.is_empty());
+        let values =
+            values.ok_or_else(|| Error::option(name, "needs a list of values to try in a grid"))?;
+        limits::CANDIDATES.check(candidates.len().saturating_mul(values.len()))?;
+        let pairs = candidates
+            .iter()
+            .flat_map(|candidate| values.iter().map(move |value| (candidate, value)));
+        let extended = pairs.map(|(candidate, value)| {
+            let mut candidate = candidate.clone();
+            candidate.set(name, value.clone()).map(|()| candidate)
+        });
+        candidates = extended.collect::<Result<_>>()?;
+    }
+    Ok(candidates)
+}
+
+/// The recipe as it is, then changes to the options that matter most, the likeliest first.
+/// Options that `base` sets are left alone.
+pub(super) fn default_candidates(base: &Config) -> Result<Vec<Config>> {
+    let own = match base.model_kind() {
+        ModelKind::Mdn => {
+            [json!({"family": "student_t"}), json!({"n_centers": 2}), json!({"n_centers": 16})]
+        }
+        ModelKind::Kmn => {
+            [json!({"train_scales": true}), json!({"n_centers": 20}), json!({"n_centers": 150})]
+        }
+    };
+    let shared = [
+        json!({}),
+        json!({"n_frequencies": 0}),
+        json!({"x_noise_std": 0.1, "dropout": 0.05}),
+        json!({"hidden_sizes": [96, 96, 96]}),
+        json!({"weight_decay": 0.2}),
+        json!({"n_frequencies": 12}),
+    ];
+    let given = base.to_map();
+    let changes = shared.into_iter().chain(own).filter_map(|change| change.as_object().cloned());
+    let free = changes.filter(|change| change.keys().all(|name| !given.contains_key(name)));
+    let candidates = free.map(Config::from_map).collect::<Result<Vec<_>>>()?;
+    Ok(candidates.into_iter().filter(|candidate| candidate.or(base).check().is_ok()).collect())
+}

@@ -1,0 +1,114 @@
+//! A whole search: its candidates, their race, and the final fit.
+
+use std::time::Instant;
+
+use mixden_data::{Error, Result};
+
+use crate::fit::data::Data;
+use crate::fit::plan::Plan;
+use crate::fit::problem::Problem;
+use crate::fit::search::grid;
+use crate::fit::search::race::{Entrant, Race};
+use crate::fit::search::terms::{Search, Trial};
+use crate::fit::whole::Report;
+use crate::limits;
+use crate::model::fitted::Model;
+use crate::options::config::{Config, Settings};
+use crate::progress::{Observer, supervise};
+
+/// The outcome of a search.
+#[derive(Clone, Debug)]
+pub struct Tuned {
+    /// One for each candidate, in their order.
+    pub trials: Vec<Trial>,
+    /// The place of the best among `trials`.
+    pub best: usize,
+    /// The best candidate, fitted on all the rows.
+    pub model: Model,
+    /// The report of the whole search.
+    pub report: Report,
+}
+
+/// Scores each candidate by cross-validation, then fits the best on all the rows.
+pub fn tune(
+    config: &Config,
+    search: &Search,
+    data: &Data,
+    observer: &mut dyn Observer,
+) -> Result<Tuned> {
+    let started = Instant::now();
+    let (mut problems, entrants) = enter(config, search, data, observer)?;
+    let (trials, best, model) = supervise(config.n_jobs, observer, |task| {
+        let race = Race::new(&problems, &entrants, search, config, started)?;
+        let refit_share = 1.0 / (race.fits() + 1) as f64;
+        let trials = race.run(task.part(1.0 - refit_share))?;
+        let best = trials.iter().position(|trial| trial.rank == 1).expect("there is a candidate");
+        task.enter("training");
+        let Entrant { problem, config, .. } = &entrants[best];
+        let task = task.part(refit_share);
+        let plan = Plan::of(config, problems.swap_remove(*problem), task)?;
+        Ok((trials, best, plan.fit_one_shard(None, task)?))
+    })?;
+    Ok(Tuned { trials, best, report: Report::new(&model, started), model })
+}
+
+/// Scores each candidate by cross-validation, and fits no final model.
+pub fn cross_validate(
+    config: &Config,
+    search: &Search,
+    data: &Data,
+    observer: &mut dyn Observer,
+) -> Result<Vec<Trial>> {
+    let started = Instant::now();
+    let (problems, entrants) = enter(config, search, data, observer)?;
+    supervise(config.n_jobs, observer, |task| {
+        Race::new(&problems, &entrants, search, config, started)?.run(task)
+    })
+}
+
+/// Checks every candidate, and reads the table once for each way of scaling it.
+fn enter(
+    base: &Config,
+    search: &Search,
+    data: &Data,
+    observer: &mut dyn Observer,
+) -> Result<(Vec<Problem>, Vec<Entrant>)> {
+    base.check()?;
+    let candidates =
+        search.candidates.clone().map_or_else(|| grid::default_candidates(base), Ok)?;
+    limits::CANDIDATES.check(candidates.len())?;
+    if candidates.is_empty() {
+        return Err(Error::option("grid", "has no candidates"));
+    }
+    let Settings { support, point_masses, resolution, .. } = Settings::for_reading(base);
+    let target = Config {
+        support: Some(support),
+        point_masses: Some(point_masses),
+        resolution: Some(resolution),
+        ..base.clone()
+    };
+    let (mut scalings, mut readers, mut entrants) = (Vec::new(), Vec::new(), Vec::new());
+    for options in candidates {
+        let given = options.to_map();
+        if let Some(option) = Config::OPTIONS
+            .iter()
+            .find(|option| option.group == "Target" && given.contains_key(option.name))
+        {
+            return Err(Error::option(
+                option.name,
+                "can't be searched: scores of different kinds of target don't compare",
+            ));
+        }
+        let config = options.or(&target);
+        config.check()?;
+        let scaling = Settings::for_reading(&config).scaling();
+        let problem = scalings.iter().position(|&other| other == scaling).unwrap_or_else(|| {
+            scalings.push(scaling);
+            readers.push(config.clone());
+            readers.len() - 1
+        });
+        entrants.push(Entrant { options, config, problem });
+    }
+    let problems = readers.iter().map(|config| Problem::read(config, data, None, observer));
+    Ok((problems.collect::<Result<_>>()?, entrants))
+}

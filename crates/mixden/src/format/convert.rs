@@ -1,0 +1,172 @@
+//! Between the engine's types and those of the file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use mixden_data::schema::{Categorical, Cycle, Date, Encoding, Numeric};
+use mixden_data::{Input, Result, Roles, Scaling, Schema, Slots};
+use mixden_dist::{Family, Grid, TargetMap, TargetSpace};
+use mixden_kernel::Activation;
+use safetensors::SafeTensors;
+
+use crate::format::tensors::bad;
+use crate::format::v1::*;
+use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
+use crate::likelihood::mdn::Mdn;
+use crate::model::calibration::Calibration;
+use crate::model::ensemble::Ensemble;
+use crate::model::fitted::Model;
+use crate::model::summary::{Summary, Validation};
+use crate::network::architecture::{Architecture, Embedding};
+use crate::network::parameters::Network;
+use crate::options::choices::CovarianceType;
+use crate::options::config::Config;
+use crate::train::curve::Curve;
+
+/// `From`, for types of other crates too.
+trait Convert<T> {
+    fn convert(self) -> T;
+}
+
+impl<A: Convert<B>, B> Convert<Vec<B>> for Vec<A> {
+    fn convert(self) -> Vec<B> {
+        self.into_iter().map(A::convert).collect()
+    }
+}
+
+impl<A: Convert<B>, B> Convert<Option<B>> for Option<A> {
+    fn convert(self) -> Option<B> {
+        self.map(A::convert)
+    }
+}
+
+/// Converts both ways between types with the same parts. It stops compiling if either gains one.
+macro_rules! alike {
+    ($($plain:ty),+) => { $(impl Convert<Self> for $plain { fn convert(self) -> Self { self } })+ };
+    ($($saved:ident = $own:ident $parts:tt)+) => {
+        $(alike!(@ $saved => $own $parts); alike!(@ $own => $saved $parts);)+
+    };
+    (@ $from:ident => $to:ident { $($field:ident),+ }) => {
+        impl Convert<$to> for $from {
+            fn convert(self) -> $to { $to { $($field: self.$field.convert()),+ } }
+        }
+    };
+    (@ $from:ident => $to:ident [ $($variant:ident $(($value:ident))?),+ ]) => {
+        impl Convert<$to> for $from {
+            fn convert(self) -> $to {
+                match self { $(Self::$variant $(($value))? => $to::$variant $(($value.convert()))?),+ }
+            }
+        }
+    };
+}
+
+alike!(bool, u64, usize, f32, f64, String, Range<usize>);
+alike! {
+    RolesV1 = Roles { targets, ignore, categorical, weight, time, group, right_censored, left_censored }
+    SlotsV1 = Slots { continuous, other, code }
+    EncodingV1 = Encoding [Numeric(it), Categorical(it), Date(it)]
+    NumericV1 = Numeric { scaling, center, scale, least, median, most, has_gaps }
+    ScalingV1 = Scaling [None, ZScore, Robust]
+    CategoricalV1 = Categorical { levels, counts, rows, embedded }
+    DateV1 = Date { trend, cycles }
+    CycleV1 = Cycle [Day, Week, Year]
+    SpaceV1 = TargetSpace { maps, point_masses, grid, horizon }
+    MapV1 = TargetMap { lower, upper, knee, shift, scale }
+    GridV1 = Grid { origin, step }
+    ArchitectureV1 = Architecture { numeric, continuous, frequencies, embeddings, hidden_sizes, activation }
+    EmbeddingV1 = Embedding { levels, width }
+    ActivationV1 = Activation [Tanh, Relu, Elu, Silu, Identity]
+    HeadV1 = Head { dims, masses, scales, mixture }
+    ScaleRangeV1 = ScaleRange { ln_min, ln_max }
+    MixtureV1 = HeadKind [Mdn(it), Kmn(it)]
+    MdnV1 = Mdn { components, family, covariance, shared_shift }
+    FamilyV1 = Family [Normal, StudentT, Laplace]
+    CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
+    KmnV1 = Kmn { centers, scales, train_scales }
+    SummaryV1 = Summary { rows, is_of_counts, without_target, without_weight, censored, weights, target, validation, notes }
+    ValidationV1 = Validation { rows, nll, baseline_nll }
+    CurveV1 = Curve { epochs, training, validation, best_epoch }
+}
+
+impl DescriptionV1 {
+    pub fn of(model: &Model) -> Self {
+        Self {
+            format: 1,
+            config: model.config.to_map(),
+            schema: SchemaV1::of(&model.schema),
+            space: TargetSpace::clone(&model.space).convert(),
+            ensemble: EnsembleV1::of(&model.ensemble),
+            baseline: EnsembleV1::of(&model.baseline),
+            summary: model.summary.clone().convert(),
+            curves: model.curves.clone().convert(),
+            calibration_rows: Some(model.calibration.rows()).filter(|&rows| rows > 0),
+        }
+    }
+
+    /// The model, with each part checked by itself.
+    pub fn into_model(self, tensors: &SafeTensors) -> Result<Model> {
+        let config = Config::from_map(self.config).map_err(bad)?;
+        config.check().map_err(bad)?;
+        let space: TargetSpace = self.space.convert();
+        space.validate().map_err(bad)?;
+        let calibration =
+            self.calibration_rows.map(|rows| Calibration::read(tensors, space.dims(), rows));
+        Ok(Model {
+            config,
+            schema: self.schema.into_schema()?,
+            space: Arc::new(space),
+            ensemble: self.ensemble.fill("ensemble", tensors)?,
+            baseline: self.baseline.fill("baseline", tensors)?,
+            summary: self.summary.convert(),
+            curves: self.curves.convert(),
+            calibration: calibration.transpose()?.unwrap_or_default(),
+        })
+    }
+}
+
+impl SchemaV1 {
+    fn of(schema: &Schema) -> Self {
+        let input = |input: &Input| InputV1 {
+            name: input.name.clone(),
+            encoding: input.encoding.clone().convert(),
+            slots: input.slots().clone().convert(),
+        };
+        let offered = Some(schema.offered()).filter(|all| all.len() > schema.inputs().len());
+        Self {
+            roles: schema.roles().clone().convert(),
+            inputs: schema.inputs().iter().map(input).collect(),
+            left_out: schema.left_out().to_vec(),
+            offered: offered.into_iter().flatten().map(String::from).collect(),
+        }
+    }
+
+    fn into_schema(self) -> Result<Schema> {
+        let part =
+            |InputV1 { name, encoding, slots }| (Input::new(name, encoding.convert()), slots);
+        let (inputs, slots): (_, Vec<_>) = self.inputs.into_iter().map(part).unzip();
+        let schema = Schema::from_parts(self.roles.convert(), inputs, self.left_out, self.offered)?;
+        let found = schema.inputs().iter().map(|input| input.slots().clone());
+        let is_in_place = found.eq(slots.into_iter().map(Convert::<Slots>::convert));
+        if is_in_place {
+            Ok(schema)
+        } else {
+            Err(bad("the inputs' slots don't suit their encodings"))
+        }
+    }
+}
+
+impl EnsembleV1 {
+    fn of(ensemble: &Ensemble) -> Self {
+        let Network { architecture, head, .. } = ensemble.network.clone();
+        Self {
+            architecture: architecture.convert(),
+            head: head.convert(),
+            members: ensemble.members.len(),
+        }
+    }
+
+    fn fill(self, prefix: &str, tensors: &SafeTensors) -> Result<Ensemble> {
+        let network = Network::new(self.architecture.convert(), self.head.convert())?;
+        Ensemble::read(tensors, prefix, network, self.members)
+    }
+}

@@ -1,0 +1,81 @@
+//! From a row's outputs to the weights, locations and scales of its mixture.
+
+use crate::likelihood::head::{Head, Kmn};
+use crate::likelihood::mdn::Mdn;
+
+impl Head {
+    /// Adds `share` times a row's softmax to the weights of its components and point masses.
+    pub fn add_weights(
+        &self,
+        outputs: &[f32],
+        share: f64,
+        scratch: &mut Vec<f64>,
+        weights: &mut [f64],
+        masses: &mut [f64],
+    ) {
+        let logits = &outputs[..self.logits()];
+        let largest = f64::from(logits.iter().copied().fold(f32::MIN, f32::max));
+        scratch.clear();
+        scratch.extend(logits.iter().map(|&logit| (f64::from(logit) - largest).exp()));
+        let factor = share / scratch.iter().sum::<f64>();
+        for (weight, term) in weights.iter_mut().chain(masses).zip(scratch) {
+            *weight += factor * *term;
+        }
+    }
+}
+
+impl Mdn {
+    /// Whether a component's scale is a matrix rather than a vector.
+    pub fn has_factors(&self, head: &Head) -> bool {
+        self.layout(head.dims, head.masses).couplings_each > 0
+    }
+
+    /// Multiplies every component's scales by `factor`, through the output layer's bias.
+    pub fn widen(&self, head: &Head, bias: &mut [f32], factor: f32) {
+        let layout = self.layout(head.dims, head.masses);
+        bias[layout.scales..layout.couplings].iter_mut().for_each(|raw| *raw += factor.ln());
+    }
+
+    /// Writes a row's locations, and its scales or Cholesky factors.
+    pub fn decode(&self, head: &Head, outputs: &[f32], locations: &mut [f64], scales: &mut [f64]) {
+        let (layout, dims) = (self.layout(head.dims, head.masses), head.dims);
+        for ((index, location), axis) in locations.iter_mut().enumerate().zip((0..dims).cycle()) {
+            let shift = if self.shared_shift { outputs[layout.shifts + axis] } else { 0.0 };
+            *location = f64::from(outputs[layout.locations + index]) + f64::from(shift);
+        }
+        let each = scales.len() / self.components;
+        for (component, scales) in scales.chunks_exact_mut(each).enumerate() {
+            for axis in 0..dims {
+                let scale = head.scales.scale(outputs[layout.scale(component, axis)]);
+                if layout.couplings_each == 0 {
+                    scales[axis] = scale;
+                    continue;
+                }
+                // Forward substitution in (I + U)·L = diag(σ).
+                let couplings = &outputs[layout.couplings(component, axis)];
+                for col in 0..axis {
+                    let terms =
+                        (col..axis).map(|row| f64::from(couplings[row]) * scales[row * dims + col]);
+                    scales[axis * dims + col] = -terms.sum::<f64>();
+                }
+                scales[axis * dims + axis] = scale;
+            }
+        }
+    }
+}
+
+impl Kmn {
+    /// Appends each kernel's location and scale, for each target.
+    pub fn decode(
+        &self,
+        head: &Head,
+        ln_scales: &[f32],
+        locations: &mut Vec<f64>,
+        scales: &mut Vec<f64>,
+    ) {
+        for &ln_scale in ln_scales {
+            locations.extend(self.centers.iter().map(|&center| f64::from(center)));
+            scales.resize(locations.len(), head.scales.scale(ln_scale));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The negative log-likelihood of a mixture and its gradient, with one row in each lane.
+
+use mixden_kernel::{Isa, Matrix, Simd, vectorized};
+
+use crate::likelihood::group::{HeadScratch, RowGroup, RowLanes};
+use crate::likelihood::head::{Head, HeadKind};
+use crate::likelihood::mdn_loss::student_constants;
+use crate::likelihood::tile::TileTargets;
+
+/// Stands for ln 0.
+const IMPOSSIBLE: f32 = -1e30;
+
+/// The loss of one tile.
+pub(crate) struct LossRequest<'a> {
+    pub rows: usize,
+    pub targets: &'a TileTargets,
+    pub free_parameters: &'a [f32],
+    /// The multiple of the mixture weights' entropy that is added to the loss.
+    pub entropy: f32,
+    /// Gets each row's negative log-likelihood.
+    pub losses: &'a mut [f32],
+    /// If given, the free parameters' gradient is added to it, and the outputs are replaced by theirs.
+    pub gradient: Option<&'a mut [f32]>,
+}
+
+impl Head {
+    /// Returns the weighted sum of the rows' losses, with the entropy term. `outputs` has a column
+    /// for each row.
+    pub fn loss(
+        &self,
+        isa: Isa,
+        outputs: &mut Matrix,
+        scratch: &mut HeadScratch,
+        request: LossRequest,
+    ) -> f32 {
+        for (constants, &raw) in scratch.constants.iter_mut().zip(request.free_parameters) {
+            *constants = match &self.mixture {
+                HeadKind::Mdn(_) => student_constants(raw, self.dims),
+                HeadKind::Kmn(_) => [raw, 0.0, 0.0],
+            };
+        }
+        vectorized!(isa, simd => self.tile_loss(simd, outputs, scratch, request))
+    }
+
+    #[inline(always)]
+    fn tile_loss<S: Simd>(
+        &self,
+        simd: S,
+        tile: &mut Matrix,
+        scratch: &mut HeadScratch,
+        mut request: LossRequest,
+    ) -> f32 {
+        let mut total = RowLanes::splat(simd, 0.0);
+        for first in (0..request.rows).step_by(RowLanes::<S>::LEN) {
+            let mut group = scratch.group(simd, tile, request.targets, first);
+            match &self.mixture {
+                HeadKind::Mdn(mdn) => mdn.log_likelihoods(self, &mut group),
+                HeadKind::Kmn(kmn) => kmn.log_likelihoods(self, &mut group),
+            }
+            if request.targets.has_events {
+                self.admit_masses(&mut group);
+            }
+            let (loss, objective) = self.mix(&mut group, request.entropy);
+            loss.store(&mut request.losses[first..]);
+            total += objective;
+            let Some(gradient) = &mut request.gradient else { continue };
+            match &self.mixture {
+                HeadKind::Mdn(mdn) => mdn.gradients(self, &mut group, gradient),
+                HeadKind::Kmn(kmn) => kmn.gradients(self, &mut group, gradient),
+            }
+        }
+        total.sum()
+    }
+
+    /// A point mass is a component whose likelihood is 1 or 0. A row on one rules out the others.
+    #[inline(always)]
+    fn admit_masses<S: Simd>(&self, group: &mut RowGroup<S>) {
+        let has_continuous_part = group.of(&group.targets.width).abs().above(0.0);
+        for index in 0..self.components() {
+            let value = has_continuous_part.select(group.components.get(index), IMPOSSIBLE);
+            group.components.set(index, value);
+        }
+        let members = &group.targets.masses[group.first..];
+        for mass in 0..self.masses {
+            for (value, members) in
+                group.components.slot(self.components() + mass).iter_mut().zip(members)
+            {
+                *value = if members >> mass & 1 == 1 { 0.0 } else { IMPOSSIBLE };
+            }
+        }
+    }
+
+    /// Returns each row's loss, and its weighted share of the objective. The gradient of a logit is
+    /// its prior less its responsibility, and that of a log-likelihood is minus the responsibility.
+    #[inline(always)]
+    fn mix<S: Simd>(
+        &self,
+        group: &mut RowGroup<S>,
+        entropy_coefficient: f32,
+    ) -> (RowLanes<S>, RowLanes<S>) {
+        let (count, weight) = (self.logits(), group.of(&group.targets.weights));
+        let (mut top_logit, mut top_joint) = (group.splat(f32::MIN), group.splat(f32::MIN));
+        let RowGroup { outputs: priors, components: joints, .. } = group;
+        for index in 0..count {
+            let logit = priors.get(index);
+            let joint = logit + joints.get(index);
+            (top_logit, top_joint) = (top_logit.max(logit), top_joint.max(joint));
+            joints.set(index, joint);
+        }
+        let prior_sum = priors.exponentiate(count, top_logit);
+        let joint_sum = joints.exponentiate(count, top_joint);
+        let loss = top_logit - top_joint + (prior_sum / joint_sum).ln();
+        let mut objective = loss;
+
+        if entropy_coefficient != 0.0 {
+            // H = −Σ π ln π, and ∂H/∂a = −π (ln π + H), which is folded into the prior's term.
+            let mut mean_ln = RowLanes::splat(group.simd, 0.0);
+            for index in 0..count {
+                mean_ln += priors.get(index) * priors.get(index).ln();
+            }
+            mean_ln = mean_ln / prior_sum;
+            objective += (prior_sum.ln() - mean_ln) * entropy_coefficient;
+            for index in 0..count {
+                let excess = mean_ln - priors.get(index).ln();
+                priors.set(index, priors.get(index) * excess.mul_add(entropy_coefficient, 1.0));
+            }
+        }
+
+        let (prior_factor, joint_factor) = (weight / prior_sum, -weight / joint_sum);
+        for index in 0..count {
+            let pull = joints.get(index) * joint_factor;
+            joints.set(index, pull);
+            priors.set(index, priors.get(index).mul_add(prior_factor, pull));
+        }
+        (loss, weight.above(0.0).select(objective * weight, 0.0))
+    }
+}

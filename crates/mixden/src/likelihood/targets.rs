@@ -1,0 +1,154 @@
+//! The targets as a head reads them: latent, and in f32.
+
+use mixden_data::Observed;
+use mixden_data::empirical::spread::extremes;
+use mixden_dist::{Censoring, Observation, TargetSpace};
+
+/// Stands for infinity; its square is still finite.
+const FAR: f64 = 1e15;
+/// How far past an open interval's edge a kernel stands for it.
+const BEYOND: f64 = 0.5;
+/// A standardised target past this is wild.
+const WILD: f32 = 1e3;
+
+/// What a row says of one target, when some rows say less than its exact value.
+#[derive(Clone, Copy)]
+pub(super) struct RowEvent {
+    pub lower: f32,
+    pub upper: f32,
+    /// Negative for an exact value, and 0 for point masses alone.
+    pub width: f32,
+    pub masses: u32,
+}
+
+const EXACT: RowEvent = RowEvent { lower: 0.0, upper: 1.0, width: -1.0, masses: 0 };
+
+/// The targets of all rows.
+pub(crate) struct Targets {
+    pub dims: usize,
+    /// Rows × targets. For an interval, a value within it.
+    pub(super) values: Vec<f32>,
+    pub(super) events: Option<Vec<RowEvent>>,
+    pub has_intervals: bool,
+    /// With a mean of 1.
+    weights: Option<Vec<f32>>,
+    ln_jacobians: Vec<f32>,
+}
+
+impl Targets {
+    /// Every row must be possible under `space`.
+    pub fn new(observed: &Observed, space: &TargetSpace) -> Self {
+        let narrow = |value: f64| value.clamp(-FAR, FAR) as f32;
+        let rows = observed.targets.len() / observed.dims;
+        let mut values = Vec::with_capacity(observed.targets.len());
+        let mut ln_jacobians = Vec::with_capacity(rows);
+        // Even if no row lies on a point mass, every row must count against it.
+        let mut events = (!space.point_masses.is_empty()).then(|| vec![EXACT; rows]);
+        for (row, y) in observed.targets.chunks_exact(observed.dims).enumerate() {
+            let censoring = observed.censoring.as_ref().map_or(Censoring::None, |all| all[row]);
+            if let Observation::Event { lower, upper, masses } = space.observe(y[0], censoring) {
+                let width = narrow(upper - lower);
+                events.get_or_insert_with(|| vec![EXACT; rows])[row] =
+                    RowEvent { lower: narrow(lower), upper: narrow(upper), width, masses };
+                values.push(narrow(match (lower.is_finite(), upper.is_finite()) {
+                    (true, true) => 0.5 * (lower + upper),
+                    (true, false) => lower,
+                    (false, true) => upper,
+                    (false, false) => 0.0,
+                }));
+                ln_jacobians.push(0.0);
+            } else {
+                let axes = || space.maps.iter().zip(y);
+                values.extend(axes().map(|(map, &y)| narrow(map.to_latent(y))));
+                ln_jacobians.push(axes().map(|(map, &y)| map.ln_jacobian(y)).sum::<f64>() as f32);
+            }
+        }
+        let weights = observed.weights.as_ref().map(|weights| {
+            let mean: f64 = weights.iter().map(|weight| weight / rows as f64).sum();
+            weights.iter().map(|weight| (weight / mean).max(1e-20) as f32).collect()
+        });
+        let has_intervals = events.iter().flatten().any(|event: &RowEvent| event.width > 0.0);
+        Self { dims: observed.dims, values, events, has_intervals, weights, ln_jacobians }
+    }
+
+    pub fn weight(&self, row: u32) -> f32 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row as usize])
+    }
+
+    /// The weighted mean of `value(position, row)` over `rows`.
+    pub fn mean(&self, rows: &[u32], value: impl Fn(usize, u32) -> f64) -> f64 {
+        let terms = rows
+            .iter()
+            .enumerate()
+            .map(|(position, &row)| f64::from(self.weight(row)) * value(position, row));
+        terms.sum::<f64>() / self.total_weight(rows)
+    }
+
+    /// How far the farthest latent value lies from the origin.
+    pub fn reach(&self) -> f64 {
+        self.values.iter().fold(0.0, |reach: f32, value| reach.max(value.abs())).into()
+    }
+
+    pub fn total_weight(&self, rows: &[u32]) -> f64 {
+        rows.iter().map(|&row| f64::from(self.weight(row))).sum()
+    }
+
+    /// What turns the mean latent loss of `rows` into their loss in the targets' own units.
+    pub fn loss_offset(&self, rows: &[u32]) -> f64 {
+        -self.mean(rows, |_, row| self.ln_jacobians[row as usize].into())
+    }
+
+    /// The latent values of those rows that aren't on a point mass; the origin if all are.
+    pub fn points(&self, rows: impl Iterator<Item = u32>) -> Vec<f64> {
+        let points: Vec<f64> = rows
+            .filter(|&row| self.event(row).width != 0.0)
+            .flat_map(|row| &self.values[row as usize * self.dims..][..self.dims])
+            .map(|&value| value.into())
+            .collect();
+        if points.is_empty() { vec![0.0; self.dims] } else { points }
+    }
+
+    /// `rows`, or if they have weights, `count` of them that occur in proportion to those.
+    pub fn in_proportion(&self, rows: &[u32], count: usize) -> Vec<u32> {
+        if self.weights.is_none() {
+            return rows.to_vec();
+        }
+        let (unit, mut sum) = (self.total_weight(rows) / count as f64, 0.0);
+        let mut picked = Vec::with_capacity(count);
+        for &row in rows {
+            sum += f64::from(self.weight(row));
+            picked.resize((sum / unit).round() as usize, row);
+        }
+        picked
+    }
+
+    /// Like [`Self::points`], but the outermost intervals that are open outward stand well inside
+    /// themselves: a kernel on the edge of one would give it only half its weight.
+    pub fn kernel_places(&self, rows: &[u32]) -> Vec<f64> {
+        let mut points = self.points(rows.iter().copied());
+        let (least, most) = extremes(&points);
+        let events = rows.iter().map(|&row| self.event(row)).filter(|event| event.width != 0.0);
+        for (point, event) in points.iter_mut().zip(events) {
+            if *point == most && event.upper >= FAR as f32 {
+                *point += BEYOND;
+            } else if *point == least && event.lower <= -FAR as f32 {
+                *point -= BEYOND;
+            }
+        }
+        points
+    }
+
+    /// Whether a row lies so far out that its loss alone would outweigh many others'.
+    pub fn is_wild(&self, row: u32) -> bool {
+        self.values[row as usize * self.dims..][..self.dims].iter().any(|value| value.abs() > WILD)
+    }
+
+    /// The share of `rows` that lie on a point mass.
+    pub fn mass_share(&self, rows: &[u32], mass: usize) -> f64 {
+        self.mean(rows, |_, row| f64::from(self.event(row).masses == 1 << mass))
+    }
+
+    fn event(&self, row: u32) -> RowEvent {
+        self.events.as_ref().map_or(EXACT, |events| events[row as usize])
+    }
+}

@@ -1,0 +1,78 @@
+//! The targets of the rows that go through a network together.
+
+use mixden_kernel::{Buffer, Isa, MAX_LANES, Noise};
+
+use crate::likelihood::targets::Targets;
+
+/// Rows that go through the layers together: few enough for the activations to stay in cache.
+pub(crate) const TILE_ROWS: usize = 128;
+pub(super) const VECTORS: usize = 2;
+/// The rows in a group, on the widest instruction set.
+pub(super) const MOST_ROWS: usize = VECTORS * MAX_LANES;
+
+/// The targets of one tile of rows, laid out so that a vector spans rows.
+pub(crate) struct TileTargets {
+    /// The distance between one target's values and the next's.
+    pub(super) capacity: usize,
+    pub(super) values: Buffer,
+    pub(super) weights: Buffer,
+    pub(super) has_events: bool,
+    pub(super) has_intervals: bool,
+    pub(super) lower: Buffer,
+    pub(super) upper: Buffer,
+    pub(super) width: Buffer,
+    pub(super) masses: Vec<u32>,
+    noise: Buffer,
+}
+
+impl TileTargets {
+    pub fn new(rows: usize, targets: &Targets) -> Self {
+        let capacity = rows.next_multiple_of(MOST_ROWS);
+        Self {
+            capacity,
+            values: Buffer::zeros(capacity * targets.dims),
+            weights: Buffer::zeros(capacity),
+            has_events: targets.events.is_some(),
+            has_intervals: targets.has_intervals,
+            lower: Buffer::zeros(capacity),
+            upper: Buffer::zeros(capacity),
+            width: Buffer::zeros(capacity),
+            masses: vec![0; capacity],
+            noise: Buffer::zeros(capacity),
+        }
+    }
+
+    /// Takes `rows`, with their weights multiplied by `scale`. The lanes left over get weight 0.
+    pub fn gather(&mut self, targets: &Targets, rows: &[u32], scale: f32) {
+        for (axis, values) in self.values.chunks_exact_mut(self.capacity).enumerate() {
+            for (value, &row) in values.iter_mut().zip(rows) {
+                *value = targets.values[row as usize * targets.dims + axis];
+            }
+        }
+        let (used, spare) = self.weights.split_at_mut(rows.len());
+        spare.fill(0.0);
+        for (weight, &row) in used.iter_mut().zip(rows) {
+            *weight = scale * targets.weight(row);
+        }
+        if let Some(events) = &targets.events {
+            let (lower, upper, width) = (&mut *self.lower, &mut *self.upper, &mut *self.width);
+            for (lane, &row) in rows.iter().enumerate() {
+                let event = events[row as usize];
+                (lower[lane], upper[lane]) = (event.lower, event.upper);
+                (width[lane], self.masses[lane]) = (event.width, event.masses);
+            }
+        }
+    }
+
+    /// Moves every value, and its interval with it, by Gaussian noise.
+    pub fn jitter(&mut self, isa: Isa, noise: &mut Noise, std: f32) {
+        for values in self.values.chunks_exact_mut(self.capacity) {
+            isa.fill_normal(noise, &mut self.noise, std);
+            isa.blend(values, 1.0, &self.noise, 1.0);
+        }
+        if self.has_intervals {
+            isa.blend(&mut self.lower, 1.0, &self.noise, 1.0);
+            isa.blend(&mut self.upper, 1.0, &self.noise, 1.0);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A fitted model, which turns rows into distributions.
+
+use std::sync::Arc;
+
+use mixden_data::{Error, Frame, Inputs, Result, Roles, Schema};
+use mixden_dist::{Distribution, Memory, TargetSpace};
+
+use crate::limits;
+use crate::model::calibration::Calibration;
+use crate::model::ensemble::Ensemble;
+use crate::model::summary::Summary;
+use crate::options::config::Config;
+use crate::train::curve::Curve;
+
+/// A fitted model. It never changes, so any number of threads can share it.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) config: Config,
+    pub(crate) schema: Schema,
+    pub(crate) space: Arc<TargetSpace>,
+    pub(crate) ensemble: Ensemble,
+    pub(crate) baseline: Ensemble,
+    pub(crate) summary: Summary,
+    pub(crate) curves: Vec<Curve>,
+    pub(crate) calibration: Calibration,
+}
+
+impl Model {
+    /// The distribution of the targets for each row. Columns are matched by name.
+    pub fn predict(&self, frame: &Frame) -> Result<Distribution> {
+        self.predict_encoded(&self.schema.encode(frame)?)
+    }
+
+    /// [`Self::predict`], for rows that [`Schema::encode`] has encoded.
+    pub fn predict_encoded(&self, inputs: &Inputs) -> Result<Distribution> {
+        self.predict_with(&self.ensemble, inputs)
+    }
+
+    /// What each member of the ensemble predicts alone.
+    pub fn predict_members(&self, inputs: &Inputs) -> Result<Vec<Distribution>> {
+        (0..self.ensemble.members.len())
+            .map(|index| self.predict_with(&self.ensemble.member(index), inputs))
+            .collect()
+    }
+
+    pub(super) fn check_encoding(&self, inputs: &Inputs) -> Result<()> {
+        let is_own = self.ensemble.network.architecture.accepts(inputs);
+        if is_own {
+            Ok(())
+        } else {
+            Err(Error::BadTable("the rows were encoded for another model".into()))
+        }
+    }
+
+    fn predict_with(&self, ensemble: &Ensemble, inputs: &Inputs) -> Result<Distribution> {
+        self.check_encoding(inputs)?;
+        if inputs.rows > ensemble.chunk_rows() {
+            let row_size = ensemble.predict(&self.space, inputs, &[])?.row_size();
+            limits::PREDICTED_VALUES.check(inputs.rows.saturating_mul(row_size))?;
+            Memory::query("predicting").check::<f64>(inputs.rows * (row_size + 1))?;
+        }
+        ensemble.predict(&self.space, inputs, &Vec::from_iter(0..inputs.rows as u32))
+    }
+
+    /// One distribution, fitted to the training targets without their inputs.
+    pub fn baseline(&self) -> Result<Distribution> {
+        self.baseline.predict(&self.space, &Inputs::default(), &[0])
+    }
+
+    /// How many rows to predict at a time, for memory to stay at a few tens of megabytes.
+    pub fn chunk_rows(&self) -> usize {
+        self.ensemble.chunk_rows()
+    }
+
+    /// The options, as the recipe filled them in.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// What was learnt about the columns.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// This model, for tables in which other columns give the weights, times, groups or censoring.
+    pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
+        Ok(Self { schema: self.schema.with_roles(roles)?, ..self.clone() })
+    }
+
+    /// This model, with the weight, censoring, time and group columns that only `other` has, so that
+    /// the two are judged on the same terms whichever comes first.
+    pub fn with_roles_of(&self, other: &Self) -> Result<Self> {
+        let (own, theirs) = (self.schema.roles().clone(), other.schema.roles().clone());
+        let is_free = |name: &String| ![&own.time, &own.group].contains(&&Some(name.clone()));
+        let roles = Roles {
+            time: own.time.clone().or(theirs.time.filter(is_free)),
+            group: own.group.clone().or(theirs.group.filter(is_free)),
+            weight: own.weight.or(theirs.weight),
+            right_censored: own.right_censored.or(theirs.right_censored),
+            left_censored: own.left_censored.or(theirs.left_censored),
+            ..own
+        };
+        Ok(Self { schema: self.schema.with_any_roles(&roles)?, ..self.clone() })
+    }
+
+    /// The targets' bounds, point masses and grid.
+    pub fn space(&self) -> &Arc<TargetSpace> {
+        &self.space
+    }
+
+    /// What the fit found and chose. The model's `Display` puts it into words.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Each member's learning curve.
+    pub fn curves(&self) -> &[Curve] {
+        &self.curves
+    }
+}

@@ -1,0 +1,96 @@
+//! The shape of a network, apart from its head.
+
+use mixden_data::{Error, InputLayout, Inputs, Result};
+use mixden_kernel::Activation;
+
+use crate::limits;
+
+const WIDEST_EMBEDDING: usize = 8;
+
+/// The learnt vectors of one categorical column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Embedding {
+    pub levels: usize,
+    pub width: usize,
+}
+
+/// Everything that fixes a network's shape.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Architecture {
+    /// The numeric inputs, of which the first `continuous` get noise and periodic features.
+    pub numeric: usize,
+    pub continuous: usize,
+    pub frequencies: usize,
+    pub embeddings: Vec<Embedding>,
+    pub hidden_sizes: Vec<usize>,
+    pub activation: Activation,
+}
+
+impl Architecture {
+    pub fn new(
+        inputs: &InputLayout,
+        frequencies: usize,
+        hidden_sizes: &[usize],
+        activation: Activation,
+    ) -> Self {
+        let embedding = |&levels: &usize| Embedding { levels, width: levels.min(WIDEST_EMBEDDING) };
+        Self {
+            numeric: inputs.numeric,
+            continuous: inputs.continuous,
+            frequencies,
+            embeddings: inputs.levels.iter().map(embedding).collect(),
+            hidden_sizes: hidden_sizes.to_vec(),
+            activation,
+        }
+    }
+
+    /// A network that is only a bias.
+    pub fn blind() -> Self {
+        let inputs = InputLayout { continuous: 0, numeric: 0, levels: Vec::new() };
+        Self::new(&inputs, 0, &[], Activation::Identity)
+    }
+
+    /// Whether this reads exactly these inputs.
+    pub fn reads(&self, inputs: &InputLayout) -> bool {
+        (self.numeric, self.continuous) == (inputs.numeric, inputs.continuous)
+            && self
+                .embeddings
+                .iter()
+                .map(|embedding| embedding.levels)
+                .eq(inputs.levels.iter().copied())
+    }
+
+    /// Whether these rows can go through the network.
+    pub fn accepts(&self, inputs: &Inputs) -> bool {
+        let levels = self.embeddings.iter().cycle();
+        u32::try_from(inputs.rows).is_ok()
+            && inputs.numeric.len() == inputs.rows * self.numeric
+            && inputs.codes.len() == inputs.rows * self.embeddings.len()
+            && inputs.codes.iter().zip(levels).all(|(&code, table)| (code as usize) < table.levels)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        limits::FREQUENCIES.check(self.frequencies)?;
+        limits::LAYERS.check(self.hidden_sizes.len())?;
+        limits::WEIGHTS.check(self.numeric.max(self.continuous))?;
+        self.embeddings.iter().try_for_each(|table| limits::WEIGHTS.check(table.levels))?;
+        let widths = self.embeddings.iter().map(|embedding| embedding.width);
+        for size in self.hidden_sizes.iter().copied().chain(widths) {
+            limits::LAYER_SIZE.check(size)?;
+            if size == 0 {
+                return Err(Error::BadModelFile("a layer is empty".into()));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn periodic_features(&self) -> usize {
+        self.continuous * self.frequencies
+    }
+
+    /// The features that have parameters come first: the periodic ones, then the embeddings.
+    pub fn learnt_features(&self) -> usize {
+        self.periodic_features()
+            + self.embeddings.iter().map(|embedding| embedding.width).sum::<usize>()
+    }
+}

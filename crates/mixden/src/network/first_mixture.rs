@@ -1,0 +1,178 @@
+//! The mixture that training starts from, which is the same for every row.
+//!
+//! Where the inputs say little, training stops early, before a tail's few rows could teach it. So
+//! the start already has the targets' tails.
+
+use std::cmp::Reverse;
+
+use mixden_data::empirical::sample::evenly;
+use mixden_kernel::{Buffer, Isa, Matrix};
+
+use crate::likelihood::group::HeadScratch;
+use crate::likelihood::head::{Head, HeadKind};
+use crate::likelihood::loss::LossRequest;
+use crate::likelihood::mdn::{LEAST_DOF, Mdn};
+use crate::likelihood::targets::Targets;
+use crate::likelihood::tile::{TILE_ROWS, TileTargets};
+
+/// Rows that place an MDN's components, and that weigh a KMN's kernels.
+const PLACING_ROWS: usize = 32_768;
+const WEIGHING_ROWS: usize = 8_192;
+const STARTING_DOF: f32 = 8.0;
+const LEAST_SPREAD: f64 = 0.3;
+/// Rows this many spreads from the median get a component, if there are enough of them.
+const FAR_SPREADS: f64 = 4.0;
+const FEWEST_FAR_ROWS: usize = 3;
+/// Kernels are weighed as if at least this wide, or narrow ones would start with their rows' noise.
+const BLURRED_SCALE: f32 = 0.3;
+/// Up to this many centres of a discrete target have rows enough to be weighed unblurred.
+const FEW_CENTERS: usize = 16;
+/// One interval can hold most of the rows, which a single round of EM is far from showing.
+const INTERVAL_ROUNDS: usize = 10;
+
+impl Head {
+    /// Sets the output layer's `bias` and the `free` parameters from the targets of `rows`.
+    pub fn start(
+        &self,
+        targets: &Targets,
+        rows: &[u32],
+        kernel_scales: &[f64],
+        bias: &mut [f32],
+        free: &mut [f32],
+    ) {
+        let placing = evenly(rows, PLACING_ROWS);
+        match &self.mixture {
+            HeadKind::Mdn(mdn) => {
+                let picked = targets.in_proportion(&placing, PLACING_ROWS);
+                mdn.place(self, &targets.points(picked.into_iter()), bias);
+                free.fill((STARTING_DOF - LEAST_DOF).ln());
+            }
+            HeadKind::Kmn(kmn) => {
+                free.iter_mut()
+                    .zip(kernel_scales)
+                    .for_each(|(raw, scale)| *raw = scale.ln() as f32);
+                let rows = evenly(rows, WEIGHING_ROWS);
+                let is_sharp = targets.has_intervals && kmn.centers.len() <= FEW_CENTERS;
+                let blur = |&raw: &f32| if is_sharp { raw } else { raw.max(BLURRED_SCALE.ln()) };
+                let ln_scales = Vec::from_iter(free.iter().map(blur));
+                for _ in 0..if targets.has_intervals { INTERVAL_ROUNDS } else { 1 } {
+                    self.reweigh(targets, &rows, bias, &ln_scales);
+                }
+            }
+        }
+        self.weigh_masses(targets, &placing, bias);
+    }
+
+    fn weigh_masses(&self, targets: &Targets, rows: &[u32], bias: &mut [f32]) {
+        let shares = Vec::from_iter((0..self.masses).map(|mass| targets.mass_share(rows, mass)));
+        let (components, masses) = bias[..self.logits()].split_at_mut(self.components());
+        let total: f64 = components.iter().map(|&logit| f64::from(logit).exp()).sum();
+        let unit = (1.0 - shares.iter().sum::<f64>()).max(1e-12) / total;
+        for (logit, share) in masses.iter_mut().zip(shares) {
+            *logit = (share.max(0.5 / rows.len() as f64) / unit).ln() as f32;
+        }
+    }
+
+    /// One round of EM on a KMN's logits, with one row's worth of weight spread over them all.
+    fn reweigh(&self, targets: &Targets, rows: &[u32], logits: &mut [f32], ln_scales: &[f32]) {
+        let (isa, count) = (Isa::active(), self.logits());
+        let (mut tile, mut scratch) =
+            (TileTargets::new(TILE_ROWS, targets), HeadScratch::new(self));
+        let (mut outputs, mut losses) = (Matrix::zeros(count, TILE_ROWS), Buffer::zeros(TILE_ROWS));
+        let (mut slopes, mut by_scale) = (vec![0.0; count], vec![0.0; ln_scales.len()]);
+        let scale = (1.0 / targets.total_weight(rows)) as f32;
+        for rows in rows.chunks(TILE_ROWS) {
+            outputs.rows_mut().zip(&*logits).for_each(|(row, &logit)| row.fill(logit));
+            tile.gather(targets, rows, scale);
+            let request = LossRequest {
+                rows: rows.len(),
+                targets: &tile,
+                free_parameters: ln_scales,
+                entropy: 0.0,
+                losses: &mut losses,
+                gradient: Some(&mut by_scale),
+            };
+            self.loss(isa, &mut outputs, &mut scratch, request);
+            isa.add_row_totals(outputs.left(rows.len()), &mut slopes);
+        }
+        let total: f32 = logits.iter().map(|logit| logit.exp()).sum();
+        let least = 1.0 / (rows.len() * count) as f32;
+        // A logit's slope is its weight less its share of the rows.
+        for (logit, slope) in logits.iter_mut().zip(slopes) {
+            *logit = ((logit.exp() / total - slope).max(0.0) + least).ln();
+        }
+    }
+}
+
+/// One target's values, in order.
+struct SortedTarget(Vec<f64>);
+
+impl SortedTarget {
+    fn of<'a>(points: impl Iterator<Item = &'a [f64]>, axis: usize) -> Self {
+        let mut sorted = Vec::from_iter(points.map(|point| point[axis]));
+        sorted.sort_unstable_by(f64::total_cmp);
+        Self(sorted)
+    }
+
+    fn quantile(&self, level: f64) -> f64 {
+        self.0[(level * self.0.len() as f64) as usize]
+    }
+
+    /// For a normal distribution, its standard deviation.
+    fn spread(&self) -> f64 {
+        (0.5 * (self.quantile(0.84) - self.quantile(0.16))).max(LEAST_SPREAD)
+    }
+}
+
+impl Mdn {
+    /// Gives up to a third of the components to far rows, and spreads the rest between the
+    /// quartiles, with a range of scales.
+    fn place(&self, head: &Head, points: &[f64], bias: &mut [f32]) {
+        let (layout, points) =
+            (self.layout(head.dims, head.masses), || points.chunks_exact(head.dims));
+        let axes = Vec::from_iter((0..head.dims).map(|axis| SortedTarget::of(points(), axis)));
+        let mut tails = Vec::new();
+        for (axis, values) in axes.iter().enumerate() {
+            let (median, reach) = (values.quantile(0.5), FAR_SPREADS * values.spread());
+            for side in [-1.0, 1.0] {
+                tails.push(Vec::from_iter(
+                    points().filter(|point| side * (point[axis] - median) > reach),
+                ));
+            }
+        }
+        tails.retain(|tail| tail.len() >= FEWEST_FAR_ROWS);
+        tails.sort_by_key(|tail| Reverse(tail.len()));
+        tails.truncate(self.components / 3);
+
+        let central = self.components - tails.len();
+        for (axis, values) in axes.iter().enumerate() {
+            let mut set = |component: usize, location: f64, ln_scale: f64| {
+                bias[layout.locations + component * head.dims + axis] = location as f32;
+                bias[layout.scale(component, axis)] = ln_scale as f32;
+            };
+            for component in 0..central {
+                let place = |offset: usize| {
+                    (((component + offset) % central) as f64 + 0.5) / central as f64 - 0.5
+                };
+                set(
+                    component,
+                    values.quantile(0.5 + 0.5 * place(axis)),
+                    values.spread().ln() + place(central / 2),
+                );
+            }
+            for (component, tail) in (central..).zip(&tails) {
+                let far = SortedTarget::of(tail.iter().copied(), axis);
+                // As wide as it is far, so that it also reaches the rows beyond those seen.
+                let distance = (far.quantile(0.5) - values.quantile(0.5)).abs();
+                set(
+                    component,
+                    far.quantile(0.5),
+                    distance.max(far.spread()).max(values.spread()).ln(),
+                );
+            }
+        }
+        for (logit, tail) in bias[central..].iter_mut().zip(&tails) {
+            *logit = ((tail.len() * central) as f32 / points().len() as f32).ln();
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The recipes: the value of every option that was left unset.
+
+use mixden_data::{InputLayout, Scaling};
+use mixden_dist::Family;
+use mixden_kernel::Activation;
+
+use crate::options::choices::{
+    AutoOr, CenterSampling, CovarianceType, ModelKind, Optimizer, Recipe, Support,
+};
+use crate::options::config::{Config, Settings};
+use crate::options::tactics::Tactics;
+
+/// What a recipe may know of the training data.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Facts {
+    pub rows: usize,
+    pub dims: usize,
+    pub inputs: InputLayout,
+    /// Whether some targets are known only to lie in an interval.
+    pub has_intervals: bool,
+    pub has_bounds: bool,
+    /// How many scales the farthest target lies from the centre, if targets are normalised.
+    pub reach: f64,
+}
+
+/// The periodic features of each continuous input, where the auto recipe gives any.
+pub(crate) const USUAL_FREQUENCIES: usize = 4;
+/// A target that lies farther out than this shows a heavy tail.
+const HEAVY_REACH: f64 = 12.0;
+/// A kernel so narrow that it holds fewer rows than this only fits their noise.
+const ROWS_PER_KERNEL: usize = 3;
+/// A reach, and the scale of the kernels that a KMN adds past it. Without them its tails end at the
+/// farthest centre; kernels as wide as the reach would double its expected shortfall.
+const TAIL_KERNELS: [(f64, f64); 5] =
+    [(4.0, 1.0), (6.0, 2.5), (30.0, 9.0), (150.0, 50.0), (1e3, 300.0)];
+
+impl Facts {
+    /// Student-t components are slow on intervals, and would pile density up against a bound.
+    fn suits_student_t(&self) -> bool {
+        !(self.has_intervals || self.has_bounds)
+    }
+}
+
+/// The share of the rows that a member holds out for early stopping.
+pub(crate) fn held_out_share(rows: usize) -> f64 {
+    let rows = rows as f64;
+    let held_out = (0.1 * rows).clamp(25.0, 400.0).max(0.04 * rows).min(20_000.0);
+    (held_out / rows).min(0.25)
+}
+
+impl Settings {
+    /// The factor on a trained MDN's scales. The fewer rows it has seen, the more it overrates itself.
+    pub fn widening(&self, training_rows: usize) -> f32 {
+        let shortage = (1.0 - training_rows as f32 / 240.0).max(0.0);
+        1.0 + self.tactics.widening * shortage
+    }
+
+    /// The options of `config`, with the rest from its recipe.
+    pub fn new(config: &Config, facts: &Facts) -> Self {
+        let recipe = match config.recipe.unwrap_or_default() {
+            Recipe::Classic => classic(config),
+            Recipe::Auto => auto(config, facts),
+        };
+        let mut settings = recipe.with(config);
+        settings.reconcile_scales(config);
+        settings
+    }
+
+    /// The settings that say how a table is read, which depend on no facts about it.
+    pub fn for_reading(config: &Config) -> Self {
+        Self::new(config, &Facts::default())
+    }
+
+    pub fn scaling(&self) -> Scaling {
+        if self.data_normalization { self.tactics.scaling } else { Scaling::None }
+    }
+
+    /// The settings of the mixture that ignores the inputs.
+    pub fn baseline(facts: &Facts, min_scale: f64) -> Self {
+        let config = Config { early_stopping: Some(false), ..Config::default() };
+        let batch_size = 256;
+        Self {
+            // It is fitted without validation, so each component needs rows enough.
+            n_centers: (facts.rows / (60 * facts.dims)).clamp(1, 8),
+            min_scale,
+            family: if facts.suits_student_t() { Family::StudentT } else { Family::Normal },
+            n_training_epochs: 400_usize.div_ceil(facts.rows.div_ceil(batch_size)),
+            batch_size,
+            learning_rate: 0.1,
+            optimizer: Optimizer::Adam,
+            y_noise_std: 0.0,
+            ..Self::new(&config, facts)
+        }
+    }
+}
+
+fn classic(config: &Config) -> Settings {
+    let model = config.model_kind();
+    Settings {
+        model,
+        n_centers: if model == ModelKind::Mdn { 10 } else { 50 },
+        min_scale: 1e-3,
+        covariance_type: CovarianceType::Diagonal,
+        family: Family::Normal,
+        center_sampling_method: CenterSampling::KMeans,
+        keep_edges: true,
+        init_scales: vec![0.7, 0.3],
+        train_scales: true,
+        hidden_sizes: vec![16, 16],
+        hidden_nonlinearity: Activation::Tanh,
+        weight_normalization: false,
+        data_normalization: true,
+        n_frequencies: 0,
+        recipe: Recipe::Classic,
+        n_members: 1,
+        n_training_epochs: 1000,
+        batch_size: 256,
+        learning_rate: 1e-3,
+        optimizer: Optimizer::Adam,
+        early_stopping: false,
+        random_state: config.seed(),
+        n_jobs: -1,
+        x_noise_std: 0.0,
+        y_noise_std: 0.0,
+        dropout: 0.0,
+        weight_decay: 0.0,
+        l1_reg: 0.0,
+        l2_reg: 0.0,
+        entropy_reg_coef: 0.0,
+        support: Support::Real,
+        point_masses: AutoOr::Given(Vec::new()),
+        resolution: AutoOr::Given(0.0),
+        tactics: Tactics {
+            scaling: Scaling::ZScore,
+            reads_counts: false,
+            shares_shift: false,
+            widening: 0.0,
+            anneals: false,
+            square_decay: 0.999,
+            longest_gradient: f32::INFINITY,
+            embedding_pace: 1.0,
+            smooths_kernels: false,
+            magnifies_rare_inputs: false,
+            greatest_regulation: 0.0,
+            regulates_x_noise: false,
+            regulates_dropout: false,
+        },
+    }
+}
+
+fn auto(config: &Config, facts: &Facts) -> Settings {
+    let (rows, is_mdn) = (facts.rows.max(1), config.model_kind() == ModelKind::Mdn);
+    let (batch_size, width, n_members) = match rows {
+        ..2_500 => (64, 48, 6),
+        2_500..6_000 => (128, 48, 4),
+        6_000..1_000_000 => (256, 64, 2),
+        1_000_000.. => (1024, 64, 2),
+    };
+    let steps = (35 * rows.isqrt()).clamp(1000.min(200 + 5 * rows), 20_000);
+    let batches = rows.div_ceil(config.batch_size.unwrap_or(batch_size));
+    let n_centers = config.n_centers.unwrap_or(match (is_mdn, facts.dims) {
+        (true, _) if rows < 100 => 3,
+        (true, 2..=4) if rows >= 5_000 => 24,
+        (true, _) => 8,
+        (false, ..=1) => 64,
+        (false, _) => 200,
+    });
+    let reach = if config.data_normalization == Some(false) { 0.0 } else { facts.reach };
+    // On very few rows, the tails must also allow for all that is still unknown.
+    let is_heavy = (reach > HEAVY_REACH || rows < 100) && facts.suits_student_t();
+    let is_full = facts.dims <= 8 && config.family != Some(Family::Laplace);
+    // Muon's cost grows with the cube of a layer's width.
+    let is_narrow = config.hidden_sizes.iter().flatten().all(|&size| size <= 256);
+    Settings {
+        n_centers,
+        covariance_type: if is_full { CovarianceType::Full } else { CovarianceType::Diagonal },
+        family: if is_heavy { Family::StudentT } else { Family::Normal },
+        init_scales: kernel_scales(
+            n_centers.min(rows.div_ceil(ROWS_PER_KERNEL)),
+            facts.dims,
+            reach,
+        ),
+        // Members whose scales stay equal share their kernels, which makes queries far quicker.
+        train_scales: config.data_normalization == Some(false),
+        hidden_sizes: vec![width; 3],
+        hidden_nonlinearity: Activation::Silu,
+        n_frequencies: if facts.inputs.continuous <= 50 { USUAL_FREQUENCIES } else { 0 },
+        recipe: Recipe::Auto,
+        n_members,
+        n_training_epochs: steps.div_ceil(batches).max(2),
+        batch_size,
+        learning_rate: 0.012,
+        optimizer: if is_narrow { Optimizer::Muon } else { Optimizer::Adam },
+        early_stopping: true,
+        weight_decay: if rows < 6_000 { 0.01 } else { 0.03 },
+        support: Support::Auto,
+        point_masses: AutoOr::Auto,
+        resolution: AutoOr::Auto,
+        tactics: Tactics {
+            scaling: Scaling::Robust,
+            reads_counts: true,
+            shares_shift: true,
+            widening: 0.2,
+            anneals: true,
+            square_decay: 0.99,
+            longest_gradient: 1.0,
+            embedding_pace: 3.0,
+            smooths_kernels: true,
+            magnifies_rare_inputs: config.data_normalization != Some(false)
+                && config.weight_normalization != Some(true),
+            greatest_regulation: 2.0,
+            regulates_x_noise: config.x_noise_std.is_none(),
+            regulates_dropout: config.dropout.is_none(),
+        },
+        ..classic(config)
+    }
+}
+
+/// From about half the distance between centres upward; for a long tail, toward its reach.
+fn kernel_scales(centers: usize, dims: usize, reach: f64) -> Vec<f64> {
+    let dims = dims.max(1) as f64;
+    let finest = (2.0 / dims / (centers as f64).powf(1.0 / dims)).clamp(0.005, 0.25);
+    let mut scales = vec![finest, 3.3 * finest, (13.0 * finest).clamp(0.4, 1.5)];
+    let wider =
+        TAIL_KERNELS.into_iter().filter(|&(least, _)| reach > least).map(|(_, scale)| scale);
+    let widest = scales[2];
+    scales.extend(wider.filter(|&scale| scale > 1.5 * widest));
+    scales
+}

@@ -1,0 +1,32 @@
+//! The choices that a recipe makes and no option can change.
+
+use mixden_data::Scaling;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Tactics {
+    /// How numeric inputs are scaled, unless `data_normalization` is off.
+    pub scaling: Scaling,
+    /// Whether whole weights may be read as counts of cases.
+    pub reads_counts: bool,
+    /// Whether one more output for each target moves all of an MDN's locations together.
+    pub shares_shift: bool,
+    /// The most by which an MDN that saw few rows has its scales widened, as a share.
+    pub widening: f32,
+    /// Whether the rate rises and falls, and the weights are averaged.
+    pub anneals: bool,
+    /// Adam's β₂.
+    pub square_decay: f32,
+    /// A longer gradient is shortened to this.
+    pub longest_gradient: f32,
+    /// The factor on the embeddings' rate, since a level moves only in batches that hold it.
+    pub embedding_pace: f32,
+    /// Whether a KMN's neighbouring kernels take their steps together.
+    pub smooths_kernels: bool,
+    /// Whether inputs that rarely vary take longer steps.
+    pub magnifies_rare_inputs: bool,
+    /// The limit of the regularisation that follows the validation loss; 0 for none.
+    pub greatest_regulation: f64,
+    /// Whether that sets `x_noise_std`, and `dropout`.
+    pub regulates_x_noise: bool,
+    pub regulates_dropout: bool,
+}

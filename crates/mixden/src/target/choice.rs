@@ -1,0 +1,116 @@
+//! Settles what kind of values the targets take, once, from the training rows.
+
+use mixden_data::text::number;
+use mixden_data::{Dataset, Error, Result};
+use mixden_dist::{Censoring, TargetMap, TargetSpace};
+
+use crate::options::choices::{AutoOr, Support};
+use crate::target::check::check;
+use crate::target::values::TargetValues;
+use crate::target::{map, masses, resolution, support};
+
+/// The kind of each target, and why it was chosen.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct TargetChoice {
+    /// The bounds, maps, point masses, grid and horizon.
+    pub space: TargetSpace,
+    /// One line for each choice, such as "support: from 0 up, since the target counts things".
+    pub reasons: Vec<String>,
+}
+
+/// Settles the options left at `auto`, fits the maps, and checks every row against the result.
+///
+/// Without `normalize` the maps neither shift nor scale.
+pub(crate) fn choose(
+    data: &Dataset,
+    names: &[String],
+    support: Support,
+    masses: &AutoOr<Vec<f64>>,
+    resolution: AutoOr<f64>,
+    normalize: bool,
+) -> Result<TargetChoice> {
+    let mut choice = match names {
+        [name] => choose_one(data, name, support, masses, resolution)?,
+        _ => choose_several(data, names, support, masses, resolution)?,
+    };
+    check(&choice.space, data, names)?;
+    for target in 0..names.len() {
+        choice.space.maps[target] = map::fit(&choice.space, &data.observed, target, normalize);
+    }
+    choice.space.validate()?;
+    Ok(choice)
+}
+
+fn choose_one(
+    data: &Dataset,
+    name: &str,
+    support: Support,
+    masses: &AutoOr<Vec<f64>>,
+    resolution: AutoOr<f64>,
+) -> Result<TargetChoice> {
+    let observed = &data.observed;
+    let all = |side| (0..observed.rows()).all(|row| observed.censoring_of(row) == side);
+    if all(Censoring::Right) || all(Censoring::Left) {
+        let problem = "every row is censored, so nothing shows where the target lies; \
+                       the flag must be 1 for a censored row and 0 for an observed one";
+        return Err(Error::column(name, problem));
+    }
+    let values = TargetValues::of(observed, 0);
+    let given = match masses {
+        AutoOr::Auto => None,
+        AutoOr::Given(masses) => Some(masses::tidy(masses)?),
+    };
+    let (grid, why_grid) = resolution::choose(&values, resolution, given.as_deref())?;
+    if let (None, Some(given)) = (grid, &given) {
+        masses::check_precision(&values, given)?;
+    }
+    let (bounds, why_bounds) = support::choose(&values, support, grid, given.as_deref())?;
+    let (point_masses, why_masses) = masses::choose(&values, given, bounds, grid);
+    let mut reasons = vec![
+        format!("support: {why_bounds}"),
+        format!("point masses: {why_masses}"),
+        format!("resolution: {why_grid}"),
+    ];
+    let horizon = values.horizon();
+    reasons.extend(horizon.map(|horizon| {
+        format!("horizon: {}, the longest follow-up; the data say nothing past it", number(horizon))
+    }));
+    let maps = vec![bounds.to_map(grid)?];
+    Ok(TargetChoice { space: TargetSpace { maps, point_masses, grid, horizon }, reasons })
+}
+
+fn choose_several(
+    data: &Dataset,
+    names: &[String],
+    support: Support,
+    masses: &AutoOr<Vec<f64>>,
+    resolution: AutoOr<f64>,
+) -> Result<TargetChoice> {
+    let refuse = |option| {
+        let problem = "isn't supported with several targets; fit a model for each";
+        Err(Error::option(option, problem))
+    };
+    match (masses, resolution) {
+        (AutoOr::Given(masses), _) if !masses.is_empty() => return refuse("point_masses"),
+        (_, AutoOr::Given(step)) if step > 0.0 => return refuse("resolution"),
+        _ => {}
+    }
+    let (mut maps, mut reasons) = (Vec::<TargetMap>::new(), Vec::new());
+    for (target, name) in names.iter().enumerate() {
+        let values = TargetValues::of(&data.observed, target);
+        let (bounds, why) = support::choose(&values, support, None, Some(&[]))?;
+        maps.push(bounds.to_map(None)?);
+        reasons.push(format!("support of `{name}`: {why}"));
+        let lost = if resolution == AutoOr::Auto && resolution::infer(&values).is_some() {
+            "is coarsely rounded"
+        } else if *masses == AutoOr::Auto && !masses::infer(&values).is_empty() {
+            "has a point mass"
+        } else {
+            continue;
+        };
+        reasons.push(format!(
+            "`{name}` {lost}, but is fitted as continuous, since there are several targets"
+        ));
+    }
+    Ok(TargetChoice { space: TargetSpace::continuous(maps), reasons })
+}

@@ -1,0 +1,21 @@
+//! All that one network's training is given.
+
+use mixden_data::{Inputs, Split};
+use mixden_kernel::Isa;
+
+use crate::likelihood::targets::Targets;
+use crate::network::parameters::Network;
+use crate::options::config::Settings;
+use crate::seed::Seed;
+
+/// What one network is trained on, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct TrainingJob<'a> {
+    pub isa: Isa,
+    pub network: &'a Network,
+    pub inputs: &'a Inputs,
+    pub targets: &'a Targets,
+    pub settings: &'a Settings,
+    pub split: &'a Split,
+    pub seed: Seed,
+}
