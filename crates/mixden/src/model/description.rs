@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mixden_data::text::number;
+use mixden_data::text::{counted, number};
 use serde::Serialize;
 
 use crate::likelihood::head::HeadKind;
@@ -53,10 +53,6 @@ fn shortened(lines: impl ExactSizeIterator<Item = String>) -> Vec<String> {
     let more = lines.len().saturating_sub(MOST_LISTED);
     let shown = if more > 1 { MOST_LISTED } else { usize::MAX };
     lines.take(shown).chain((more > 1).then(|| format!("and {more} more"))).collect()
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A choice, as an option spells it.

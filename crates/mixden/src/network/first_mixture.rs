@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use mixden_data::empirical::sample::evenly;
+use mixden_data::empirical::spread::Sorted;
 use mixden_kernel::{Buffer, Isa, Matrix};
 
 use crate::likelihood::group::HeadScratch;
@@ -104,24 +105,13 @@ impl Head {
     }
 }
 
-/// One target's values, in order.
-struct SortedTarget(Vec<f64>);
+fn sorted<'a>(points: impl Iterator<Item = &'a [f64]>, axis: usize) -> Sorted {
+    Sorted::of(points.map(|point| point[axis]))
+}
 
-impl SortedTarget {
-    fn of<'a>(points: impl Iterator<Item = &'a [f64]>, axis: usize) -> Self {
-        let mut sorted = Vec::from_iter(points.map(|point| point[axis]));
-        sorted.sort_unstable_by(f64::total_cmp);
-        Self(sorted)
-    }
-
-    fn quantile(&self, level: f64) -> f64 {
-        self.0[(level * self.0.len() as f64) as usize]
-    }
-
-    /// For a normal distribution, its standard deviation.
-    fn spread(&self) -> f64 {
-        (0.5 * (self.quantile(0.84) - self.quantile(0.16))).max(LEAST_SPREAD)
-    }
+/// For a normal distribution, its standard deviation.
+fn spread(values: &Sorted) -> f64 {
+    (0.5 * (values.quantile(0.84) - values.quantile(0.16))).max(LEAST_SPREAD)
 }
 
 impl Mdn {
@@ -130,10 +120,10 @@ impl Mdn {
     fn place(&self, head: &Head, points: &[f64], bias: &mut [f32]) {
         let (layout, points) =
             (self.layout(head.dims, head.masses), || points.chunks_exact(head.dims));
-        let axes = Vec::from_iter((0..head.dims).map(|axis| SortedTarget::of(points(), axis)));
+        let axes = Vec::from_iter((0..head.dims).map(|axis| sorted(points(), axis)));
         let mut tails = Vec::new();
         for (axis, values) in axes.iter().enumerate() {
-            let (median, reach) = (values.quantile(0.5), FAR_SPREADS * values.spread());
+            let (median, reach) = (values.quantile(0.5), FAR_SPREADS * spread(values));
             for side in [-1.0, 1.0] {
                 tails.push(Vec::from_iter(
                     points().filter(|point| side * (point[axis] - median) > reach),
@@ -157,17 +147,17 @@ impl Mdn {
                 set(
                     component,
                     values.quantile(0.5 + 0.5 * place(axis)),
-                    values.spread().ln() + place(central / 2),
+                    spread(values).ln() + place(central / 2),
                 );
             }
             for (component, tail) in (central..).zip(&tails) {
-                let far = SortedTarget::of(tail.iter().copied(), axis);
+                let far = sorted(tail.iter().copied(), axis);
                 // As wide as it is far, so that it also reaches the rows beyond those seen.
                 let distance = (far.quantile(0.5) - values.quantile(0.5)).abs();
                 set(
                     component,
                     far.quantile(0.5),
-                    distance.max(far.spread()).max(values.spread()).ln(),
+                    distance.max(spread(&far)).max(spread(values)).ln(),
                 );
             }
         }

@@ -91,6 +91,25 @@ fn cut_altered_foreign_and_newer_files_are_refused() {
     assert!(refusal(&with_checksum(poisoned)).to_string().contains("isn't finite"));
 }
 
+#[test]
+fn a_schema_that_contradicts_itself_is_refused() {
+    let bytes = fit_plain(&tiny(json!({})), &claims(100)).to_bytes().unwrap();
+    let changes = [
+        ("/roles/targets", json!([])),
+        ("/inputs/0/encoding/numeric/scale", json!(0.0)),
+        ("/inputs/0/encoding/numeric/least", json!(9.0)),
+        ("/inputs/0/encoding/numeric/has_gaps", json!(false)),
+        ("/inputs/0/slots/continuous", json!(99)),
+        ("/inputs/1/encoding/categorical/levels", json!(["c", "b", "a"])),
+        ("/inputs/1/encoding/categorical/counts", json!([])),
+        ("/inputs/2/encoding/date/cycles", json!([])),
+    ];
+    for (place, value) in changes {
+        let altered = edited(&bytes, |all| *all["schema"].pointer_mut(place).unwrap() = value);
+        assert!(matches!(Model::from_bytes(&altered), Err(Error::BadModelFile(_))), "{place}");
+    }
+}
+
 /// Changes one value, at any depth.
 fn mutate(value: &mut Value, rng: &mut Rng) {
     let mut children: Vec<&mut Value> = match value {

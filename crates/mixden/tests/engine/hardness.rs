@@ -142,7 +142,7 @@ fn any_numbers(rows: usize, rng: &mut Rng) -> Vec<f64> {
 }
 
 fn any_table(rng: &mut Rng) -> (Frame, Roles) {
-    let rows = *[0, 1, 2, 5, 17, 40, 40, 140, 140].choose(rng).unwrap();
+    let rows = *[0, 1, 2, 5, 17, 17, 40, 40, 40, 140, 140].choose(rng).unwrap();
     let mut roles = Roles { targets: vec!["y".into()], ..Roles::default() };
     let mut columns = vec![("y", Column::from(any_numbers(rows, rng)))];
     let codes = (0..rows).map(|_| *[0, 1, 2, MISSING_CODE].choose(rng).unwrap()).collect();
@@ -195,6 +195,44 @@ fn any_options(rng: &mut Rng) -> Config {
     config
 }
 
+/// Whether the table or the options really have the fault that the error names.
+fn is_deserved(error: &Error, table: &Frame, roles: &Roles, config: &Config) -> bool {
+    let is_set = |option: &str| config.to_map().contains_key(option);
+    let names_own_option = || {
+        ["support", "point_masses", "resolution"]
+            .iter()
+            .any(|option| is_set(option) && error.to_string().contains(option))
+    };
+    let has_flags = roles.right_censored.is_some() || roles.left_censored.is_some();
+    let has_weight = |row: usize| roles.weight.is_none() || numbers(table, "weight")[row] > 0.0;
+    let has_targets =
+        |row: usize| roles.targets.iter().all(|name| !numbers(table, name)[row].is_nan());
+    let usable =
+        Vec::from_iter((0..table.rows()).filter(|&row| has_weight(row) && has_targets(row)));
+    let is_flagged = |name: &Option<String>, row: usize| {
+        name.as_ref().is_some_and(|name| numbers(table, name)[row] == 1.0)
+    };
+    let flags = |row: usize| {
+        [&roles.right_censored, &roles.left_censored].map(|name| is_flagged(name, row))
+    };
+    match error {
+        Error::BadCell { row, column, .. } if roles.targets.contains(column) => {
+            numbers(table, column)[row - 1].abs() > 1e100 || names_own_option()
+        }
+        Error::BadCell { row, .. } => flags(row - 1) == [true; 2],
+        Error::BadColumn { .. } => (0..2).any(|side| usable.iter().all(|&row| flags(row)[side])),
+        Error::BadOption { .. } | Error::Conflict { .. } => {
+            config.check().is_err() || names_own_option() || (has_flags && roles.targets.len() > 1)
+        }
+        Error::BadTable(_) => {
+            let may_not_split = usable.len() < 5 || roles.time.is_some() || roles.group.is_some();
+            usable.is_empty() || (config.early_stopping == Some(true) && may_not_split)
+        }
+        Error::Diverged => config.data_normalization == Some(false) || is_set("learning_rate"),
+        _ => false,
+    }
+}
+
 /// Whether the seed's table and options gave a model, or else what was wrong with the outcome.
 fn try_seed(seed: u64) -> Result<bool, String> {
     let rng = &mut Rng::seed_from_u64(seed);
@@ -203,16 +241,12 @@ fn try_seed(seed: u64) -> Result<bool, String> {
         |what: &dyn std::fmt::Display| format!("seed {seed}: {what}, with {}", json!(config));
     let model = match mixden::fit(
         &config,
-        &Data { source: &table, roles, validation: None },
+        &Data { source: &table, roles: roles.clone(), validation: None },
         &mut Silent,
     ) {
         Ok((model, _)) => model,
-        // A fault in a distribution is the engine's own, and names nothing that a user can change.
-        Err(error @ Error::Distribution(_)) => return Err(fault(&error)),
-        Err(e) => {
-            println!("REF {}", e.to_string().replace(|c: char| c.is_ascii_digit(), ""));
-            return Ok(false);
-        }
+        Err(error) if is_deserved(&error, &table, &roles, &config) => return Ok(false),
+        Err(error) => return Err(fault(&error)),
     };
     let model = Model::from_bytes(&model.to_bytes().unwrap()).map_err(|error| fault(&error))?;
     let rows = table.select(&Vec::from_iter(0..table.rows().min(5)));
@@ -235,5 +269,5 @@ fn any_table_and_any_options_give_a_valid_model_or_a_named_error() {
     let faults = Vec::from_iter(outcomes.iter().filter_map(|outcome| outcome.clone().err()));
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     let models = outcomes.iter().filter(|outcome| **outcome == Ok(true)).count();
-    assert!(models > outcomes.len() / 4, "only {models} fits gave a model");
+    assert!(models > outcomes.len() / 2, "only {models} fits gave a model");
 }

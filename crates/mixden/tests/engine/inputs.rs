@@ -14,8 +14,7 @@ fn noisy(mean: impl Fn(usize) -> f64) -> Column {
 }
 
 fn text(cells: impl IntoIterator<Item = impl ToString>) -> Column {
-    let levels: Vec<String> = cells.into_iter().map(|cell| cell.to_string()).collect();
-    Column::Categorical { codes: (0..levels.len() as u32).collect(), levels }
+    Vec::from_iter(cells.into_iter().map(|cell| cell.to_string())).into()
 }
 
 fn uniform() -> Vec<f64> {
@@ -34,7 +33,9 @@ fn levels_are_learnt_and_a_new_one_is_as_uncertain_as_the_rare_ones() {
     let model = fitted(x, noisy(|row| (row % 5) as f64));
     let predicted = predict_x(&model, text(["k0", "k17", "k49", "new"]));
     assert_near(&predicted.median().unwrap()[..3], &[0.0, 2.0, 4.0], 0.2);
-    assert_near(&predicted.std().unwrap(), &[0.3, 0.3, 0.3, 1.45], 0.3);
+    let spreads = predicted.std().unwrap();
+    assert_near(&spreads[..3], &[0.3; 3], 0.15);
+    assert_near(&spreads[3..], &[1.45], 0.3);
 }
 
 #[test]

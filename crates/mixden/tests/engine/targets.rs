@@ -75,7 +75,9 @@ fn a_point_mass_that_no_row_lies_on_gets_almost_no_probability() {
 #[test]
 fn counts_get_whole_quantiles_and_probabilities_that_sum_to_one() {
     for predicted in predictions(|x, rng| rng.sample(Poisson::new(1.0 + 3.0 * x).unwrap())) {
-        assert_near(&predicted.pdf(&[0.0]).unwrap(), &[0.3679, 0.0183], 0.04);
+        let none = predicted.pdf(&[0.0]).unwrap();
+        assert_near(&none[..1], &[0.3679], 0.04);
+        assert_near(&none[1..], &[0.0183], 0.009);
         assert_eq!(predicted.quantiles(&[1e-9, 0.52]).unwrap(), [0.0, 1.0, 0.0, 4.0]);
         let chances = predicted.pdf_grid(&(0..1_000).map(f64::from).collect::<Vec<_>>()).unwrap();
         let totals: Vec<f64> = chances.chunks(1_000).map(|row| row.iter().sum()).collect();
