@@ -2,16 +2,8 @@
 
 #![no_main]
 
-// The parsers need nothing else of their crate, whose Parquet and Excel readers are slow to build.
-#[path = "../crates/mixden-data/src/files/parse/date.rs"]
-mod date;
-#[path = "../crates/mixden-data/src/files/parse/number.rs"]
-mod number;
-#[allow(dead_code)]
-#[path = "../crates/mixden-data/src/files/options.rs"]
-mod options;
-
-use options::{DateOrder, DecimalMark};
+use mixden_data::cells::date::{self, DateOrder};
+use mixden_data::cells::number::{self, DecimalMark};
 
 libfuzzer_sys::fuzz_target!(|cell: &str| {
     let cell = cell.trim();

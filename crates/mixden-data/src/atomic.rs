@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf, is_separator};
 
 use tempfile::NamedTempFile;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A file written beside its destination, and moved there by [`commit`](Self::commit).
 /// Until then, and if it is dropped, any earlier file stays as it was.

@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+/// How many names an error lists.
+const NAMES_SHOWN: usize = 30;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -67,10 +70,23 @@ pub enum Error {
 }
 
 impl Error {
+    /// Says that the fault is in the validation table, unless the error names its source.
     pub fn in_validation_table(self) -> Self {
         match self {
             Self::Cancelled | Self::Source(_) => self,
             _ => Self::InValidationTable(Box::new(self)),
+        }
+    }
+
+    /// Adds a file's name to an error about its rows or columns. Others pass unchanged.
+    #[cfg(feature = "files")]
+    pub(crate) fn in_file(self, label: &str) -> Self {
+        use Error::{BadCell, BadColumn, BadTable, MissingColumn};
+        match self {
+            BadCell { .. } | BadColumn { .. } | BadTable(_) | MissingColumn { .. } => {
+                Self::Source(format!("{label}: {self}").into())
+            }
+            _ => self,
         }
     }
 
@@ -84,7 +100,28 @@ impl Error {
         Self::BadOption { name: name.into(), problem: problem.into() }
     }
 
+    /// The error for two options that exclude each other.
     pub fn conflict(first: &str, second: &str, reason: impl Into<String>) -> Self {
         Self::Conflict { first: first.into(), second: second.into(), reason: reason.into() }
+    }
+
+    pub(crate) fn missing_column(names: &[String], name: &str) -> Self {
+        let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|n| format!("`{n}`")).collect();
+        let available = match names.len() {
+            0 => "none".into(),
+            1..=NAMES_SHOWN => shown.join(", "),
+            count => format!("{} and {} more", shown.join(", "), count - NAMES_SHOWN),
+        };
+        Self::MissingColumn { name: name.into(), available }
+    }
+
+    /// The error for a whole column.
+    pub fn column(name: &str, problem: impl Into<String>) -> Self {
+        Self::BadColumn { column: name.into(), problem: problem.into() }
+    }
+
+    /// The error for one cell; `position` counts the table's rows from 0.
+    pub fn cell(position: usize, name: &str, problem: impl Into<String>) -> Self {
+        Self::BadCell { row: position + 1, column: name.into(), problem: problem.into() }
     }
 }

@@ -1,8 +1,8 @@
 //! Tables for mixden: their files, their columns' roles, and their rows as a network takes them.
-#![allow(missing_docs)]
 
 mod atomic;
 pub mod cells;
+mod column;
 pub mod empirical;
 mod error;
 #[cfg(feature = "files")]
@@ -17,10 +17,15 @@ pub mod split;
 pub mod text;
 
 pub use atomic::AtomicFile;
+pub use cells::count::CellCount;
+pub use column::{Column, MISSING_CODE};
 pub use error::{Error, Result};
-pub use frame::{Column, Frame, MISSING_CODE, Source};
+pub use frame::{Frame, Source};
 pub use names::{find_name, fold_name};
 pub use roles::Roles;
-pub use rows::{Dataset, InputLayout, Inputs, Observed};
-pub use schema::{CellCount, ColumnKind, Input, Scaling, Schema, Slots, show_date};
+pub use rows::dataset::Dataset;
+pub use rows::inputs::{InputLayout, Inputs};
+pub use rows::observed::Observed;
+pub use schema::{ColumnKind, Input, Scaling, Schema, Slots};
 pub use split::Split;
+pub use text::show_date;

@@ -2,7 +2,7 @@
 
 use mixden_dist::Memory;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The largest value allowed for something, with advice for those who exceed it.
 #[derive(Clone, Copy, Debug)]

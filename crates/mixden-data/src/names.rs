@@ -2,10 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Column, Error, Frame, Result};
-
-/// How many names an error lists.
-const NAMES_SHOWN: usize = 30;
+use crate::error::{Error, Result};
 
 /// A name without its padding, its letter case or its way of encoding accents.
 pub fn fold_name(name: &str) -> String {
@@ -32,39 +29,6 @@ pub fn find_name(names: &[String], name: &str) -> Result<usize> {
         }
     }
     Err(Error::missing_column(names, name))
-}
-
-impl Error {
-    pub fn missing_column(names: &[String], name: &str) -> Self {
-        let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|n| format!("`{n}`")).collect();
-        let available = match names.len() {
-            0 => "none".into(),
-            1..=NAMES_SHOWN => shown.join(", "),
-            count => format!("{} and {} more", shown.join(", "), count - NAMES_SHOWN),
-        };
-        Self::MissingColumn { name: name.into(), available }
-    }
-
-    pub fn column(name: &str, problem: impl Into<String>) -> Self {
-        Self::BadColumn { column: name.into(), problem: problem.into() }
-    }
-
-    /// `position` counts the table's rows from 0.
-    pub fn cell(position: usize, name: &str, problem: impl Into<String>) -> Self {
-        Self::BadCell { row: position + 1, column: name.into(), problem: problem.into() }
-    }
-}
-
-impl Frame {
-    /// The position of a column, by the rule of [`find_name`].
-    pub fn position(&self, name: &str) -> Result<usize> {
-        find_name(self.names(), name)
-    }
-
-    /// A column, by the rule of [`find_name`].
-    pub fn column(&self, name: &str) -> Result<&Column> {
-        Ok(&self.columns()[self.position(name)?])
-    }
 }
 
 #[cfg(test)]

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::find_name;
-use crate::{Error, Result, limits};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::names::find_name;
 
 const IGNORED: &str = "ignored";
 const GROUP: &str = "the group";
@@ -47,20 +48,14 @@ impl Roles {
     }
 
     /// These roles, checked, with each name as the table spells it.
-    pub fn resolve(&self, names: &[String]) -> Result<Self> {
-        let spell = |name: &String| Ok(names[find_name(names, name)?].clone());
-        let list = |list: &[String]| list.iter().map(spell).collect::<Result<Vec<_>>>();
-        let one = |name: &Option<String>| name.as_ref().map(spell).transpose();
-        let roles = Self {
-            targets: list(&self.targets)?,
-            ignore: list(&self.ignore)?,
-            categorical: list(&self.categorical)?,
-            weight: one(&self.weight)?,
-            time: one(&self.time)?,
-            group: one(&self.group)?,
-            right_censored: one(&self.right_censored)?,
-            left_censored: one(&self.left_censored)?,
-        };
+    pub(crate) fn resolve(&self, names: &[String]) -> Result<Self> {
+        let mut roles = self.clone();
+        let lists = [&mut roles.targets, &mut roles.ignore, &mut roles.categorical];
+        let single = [&mut roles.weight, &mut roles.time, &mut roles.group].into_iter();
+        let single = single.chain([&mut roles.right_censored, &mut roles.left_censored]);
+        for name in lists.into_iter().flatten().chain(single.flatten()) {
+            *name = names[find_name(names, name)?].clone();
+        }
         roles.check()?;
         Ok(roles)
     }

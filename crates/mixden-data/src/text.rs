@@ -2,6 +2,9 @@
 
 use jiff::{Timestamp, civil::Time, tz::Offset};
 
+/// How much of a cell a message quotes.
+const CHARACTERS_QUOTED: usize = 40;
+
 /// A number to `digits` significant digits, or to the unit if it has more.
 pub fn rounded(value: f64, digits: usize) -> String {
     let near = nearest(value, digits);
@@ -63,5 +66,38 @@ pub fn show_date(seconds: f64) -> String {
             time => time.to_string(),
         },
         Err(_) => format!("{seconds:e} seconds from 1970"),
+    }
+}
+
+/// The start of a cell, and an ellipsis if there is more.
+fn excerpt(cell: &str) -> (&str, &str) {
+    cell.char_indices().nth(CHARACTERS_QUOTED).map_or((cell, ""), |(end, _)| (&cell[..end], "…"))
+}
+
+/// A level for a message: short, and on one line.
+pub(crate) fn quoted_level(level: &str) -> String {
+    let (start, more) = excerpt(level);
+    format!("`{}{more}`", start.replace(char::is_control, " "))
+}
+
+/// A file's cell for a message: short, and with what can't be seen escaped.
+#[cfg(feature = "files")]
+pub(crate) fn quoted(cell: &str) -> String {
+    let (start, more) = excerpt(cell);
+    format!("{start:?}{more}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_significant_digits() {
+        let values = [-0.0, 1.234_567, 123_456.7, 1.234_567e-5, 2e15];
+        assert_eq!(values.map(number), ["0", "1.2346", "123457", "1.2346e-5", "2e15"]);
+        assert_eq!([1.5, 1.234_567].map(exactly), ["1.5", "1.234567"]);
+        let shares = [0.001_234, 0.0567, 0.9961];
+        assert_eq!(shares.map(percent), ["0.12%", "5.7%", "100%"]);
+        assert_eq!(shares.map(fine_percent), ["0.12%", "5.7%", "99.6%"]);
     }
 }

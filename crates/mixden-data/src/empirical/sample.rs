@@ -13,10 +13,12 @@ pub struct Sample<T> {
 }
 
 impl<T> Sample<T> {
+    /// An empty sample.
     pub fn new(most: usize) -> Self {
         Self { most, items: Vec::new(), next_key: 0, largest_key: u64::MAX }
     }
 
+    /// Offers the next item.
     pub fn push(&mut self, item: T) {
         if self.next_key <= self.largest_key {
             self.items.push((self.next_key, item));
@@ -28,6 +30,7 @@ impl<T> Sample<T> {
         self.next_key = self.next_key.wrapping_add(GOLDEN_STEP);
     }
 
+    /// The items kept, in their order.
     pub fn into_items(self) -> impl Iterator<Item = T> {
         self.items.into_iter().map(|(_, item)| item)
     }

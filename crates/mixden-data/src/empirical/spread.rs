@@ -32,6 +32,7 @@ impl Sorted {
 /// Where most of a set of values lie.
 #[derive(Clone, Copy, Debug)]
 pub struct Bulk {
+    /// The middle value, by weight.
     pub median: f64,
     /// A typical distance from the median, among values that differ from it: 1.15 σ for a normal
     /// distribution, and 0 only for a constant.
@@ -51,17 +52,14 @@ impl Bulk {
     }
 
     /// The mean and standard deviation, with values pulled in to `reaches` from the median.
-    pub fn winsorised(&self, values: &[Weighted], reaches: f64) -> (f64, f64) {
+    pub(crate) fn winsorised(&self, values: &[Weighted], reaches: f64) -> (f64, f64) {
         self.moments(self.offsets(values).map(|(offset, w)| (offset.clamp(-reaches, reaches), w)))
     }
 
-    /// A value in reaches from the median, where squares neither overflow nor cancel.
-    pub fn offset(&self, value: f64) -> f64 {
-        (value - self.median) / self.reach.max(f64::MIN_POSITIVE)
-    }
-
+    /// The values in reaches from the median, where squares neither overflow nor cancel.
     fn offsets(&self, values: &[Weighted]) -> impl Iterator<Item = Weighted> + Clone {
-        values.iter().map(|&(value, weight)| (self.offset(value), weight))
+        let reach = self.reach.max(f64::MIN_POSITIVE);
+        values.iter().map(move |&(value, weight)| ((value - self.median) / reach, weight))
     }
 
     fn moments(&self, offsets: impl Iterator<Item = Weighted> + Clone) -> (f64, f64) {
@@ -73,7 +71,7 @@ impl Bulk {
 }
 
 /// A quantile of the distances from `center` of the values that differ from it, or 0 if none do.
-pub fn distance_quantile(values: &[Weighted], center: f64, level: f64) -> f64 {
+fn distance_quantile(values: &[Weighted], center: f64, level: f64) -> f64 {
     let others = values.iter().filter(|(value, _)| *value != center);
     let mut distances: Vec<_> = others.map(|&(value, w)| ((value - center).abs(), w)).collect();
     // From sorted values they form two runs, which the stable sort only has to merge.
@@ -91,6 +89,7 @@ pub fn extremes(values: &[f64]) -> (f64, f64) {
     values.iter().fold((f64::MAX, f64::MIN), |(least, most), &z| (z.min(least), z.max(most)))
 }
 
+/// Sorts by value, and equal values by weight.
 pub fn sort(values: &mut [Weighted]) {
     values.sort_unstable_by(order);
 }
@@ -107,4 +106,19 @@ pub fn quantile(sorted: &[Weighted], level: f64) -> f64 {
         remaining <= 0.0
     });
     reached.or(sorted.last()).map_or(f64::NAN, |(value, _)| *value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_two_quantiles_differ_only_between_values() {
+        let sorted = Sorted::of([4.0, 1.0, f64::NAN, 3.0, 2.0]);
+        let weighted = Vec::from_iter(sorted.0.iter().map(|&value| (value, 2.0)));
+        let levels = [0.0, 0.3, 0.5, 0.7, 1.0];
+        assert_eq!(levels.map(|level| sorted.quantile(level)), [1.0, 2.0, 3.0, 3.0, 4.0]);
+        assert_eq!(levels.map(|level| quantile(&weighted, level)), [1.0, 2.0, 2.0, 3.0, 4.0]);
+        assert_eq!(quantile(&[(1.0, 1.0), (2.0, 1.0), (3.0, 5.0)], 0.3), 3.0);
+    }
 }

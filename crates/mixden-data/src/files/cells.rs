@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use jiff::{Timestamp, tz::Offset};
 
+use crate::column::pick;
+
 const NANOS: i128 = 1_000_000_000;
 
 /// The cells of a column in a chunk. `None` is a cell that the file marks as empty.
@@ -103,9 +105,6 @@ impl Cells {
 
     /// The given rows, in the given order.
     pub fn select(&self, rows: &[usize]) -> Self {
-        fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
-            rows.iter().map(|&row| values[row]).collect()
-        }
         match self {
             Self::Text(texts) => Self::Text(rows.iter().map(|&row| texts.get(row)).collect()),
             Self::Numbers(values) => Self::Numbers(pick(values, rows)),

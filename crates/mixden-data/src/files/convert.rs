@@ -1,14 +1,17 @@
 //! Turns the cells of a file into a column of a frame.
 
-use std::collections::HashMap;
+use super::cells::{Cells, Texts};
+use super::read::batch::CELL_BYTES;
+use crate::cells::date::{DAY, DateOrder, parse_date};
+use crate::cells::gap::{is_text_gap, is_value_gap, trim};
+use crate::cells::number::{DecimalMark, parse_boolean, parse_number};
+use crate::column::Column;
+use crate::error::{Error, Result};
+use crate::text::quoted;
 
-use crate::{Column, Error, MISSING_CODE, Result};
-
-use crate::files::parse::{
-    is_text_gap, is_value_gap, parse_boolean, parse_date, parse_number, quoted, trim,
-};
-use crate::files::survey::DOUBTFUL_DATE;
-use crate::files::{CELL_BYTES, Cells, DateOrder, DecimalMark, Texts};
+/// What is said of a date that reads both ways.
+pub(crate) const DOUBTFUL_DATE: &str =
+    "may have the day or the month first; pass `--date-order dmy` or `--date-order mdy`";
 
 /// What a column holds, and how it is spelt.
 #[derive(Clone, Copy, Debug)]
@@ -36,76 +39,63 @@ impl Conversion {
         fn floats<T: Copy>(values: &[Option<T>], convert: impl Fn(T) -> f64) -> Vec<f64> {
             values.iter().map(|value| value.map_or(f64::NAN, &convert)).collect()
         }
-        let converted = match (self.kind, cells) {
-            (_, Cells::Text(texts)) => self.parse(texts),
-            (Kind::Number(_), Cells::Numbers(values)) => Ok(floats(values, |value| value).into()),
-            (Kind::Number(_), Cells::Integers(values)) => {
-                Ok(floats(values, |value| value as f64).into())
-            }
-            (Kind::Number(_), Cells::Unsigned(values)) => {
-                Ok(floats(values, |value| value as f64).into())
-            }
+        let column = match (self.kind, cells) {
+            (_, Cells::Text(texts)) => return self.parse(texts, first_row),
+            (Kind::Number(_), Cells::Numbers(values)) => floats(values, |value| value).into(),
+            (Kind::Number(_), Cells::Integers(values)) => floats(values, |n| n as f64).into(),
+            (Kind::Number(_), Cells::Unsigned(values)) => floats(values, |n| n as f64).into(),
+            (Kind::Number(_), Cells::Booleans(values)) => floats(values, f64::from).into(),
             (Kind::Number(_), Cells::Decimals { digits, scale, .. }) => {
                 let nearest = |digits| format!("{digits}e{}", -scale).parse().unwrap_or(f64::NAN);
-                Ok(floats(digits, nearest).into())
+                floats(digits, nearest).into()
             }
-            (Kind::Number(_), Cells::Booleans(values)) => Ok(floats(values, f64::from).into()),
             (Kind::Date(_), Cells::Days(days)) => {
-                Ok(Column::Date(floats(days, |day| f64::from(day) * 86_400.0)))
+                Column::Date(floats(days, |n| f64::from(n) * DAY))
             }
             (Kind::Date(_), &Cells::Times { ref ticks, in_nanos, .. }) => {
                 let per_micro = if in_nanos { 1000 } else { 1 };
-                Ok(Column::Date(floats(ticks, |ticks| ticks.div_euclid(per_micro) as f64 / 1e6)))
+                Column::Date(floats(ticks, |ticks| ticks.div_euclid(per_micro) as f64 / 1e6))
             }
             _ => {
                 let text = |row| Some(cells.text(row)).filter(|text| !is_text_gap(text));
-                self.parse(&(0..cells.rows()).map(text).collect())
+                self.parse(&(0..cells.rows()).map(text).collect(), first_row)?
             }
         };
-        converted.map_err(|(row, problem)| Error::BadCell {
-            row: first_row + row + 1,
-            column: self.name.clone(),
-            problem,
-        })
+        Ok(column)
     }
 
-    /// The column, or the position of the first bad cell and what is wrong with it.
-    fn parse(&self, texts: &Texts) -> Result<Column, (usize, String)> {
-        if let Some(row) =
-            texts.iter().position(|cell| cell.is_some_and(|cell| cell.len() > CELL_BYTES))
-        {
-            return Err((row, format!("the cell is over the limit of {CELL_BYTES} bytes")));
+    fn parse(&self, texts: &Texts, first_row: usize) -> Result<Column> {
+        let refuse = |row, problem: String| Error::cell(first_row + row, &self.name, problem);
+        if let Some(row) = texts.iter().position(|cell| cell.map_or(0, str::len) > CELL_BYTES) {
+            return Err(refuse(row, format!("the cell is over the limit of {CELL_BYTES} bytes")));
         }
+        let values = || {
+            let mut values = Vec::with_capacity(texts.iter().len());
+            for (row, cell) in texts.iter().enumerate() {
+                values.push(self.value(cell.unwrap_or_default()).map_err(|why| refuse(row, why))?);
+            }
+            Ok(values)
+        };
+        let filled = |cell| Some(trim(cell)).filter(|cell| !is_text_gap(cell));
         match self.kind {
-            Kind::Number(mark) => {
-                self.values(texts, |cell| parse_number(cell, mark)).map(Column::Numeric)
-            }
-            Kind::Boolean => self.values(texts, parse_boolean).map(Column::Numeric),
-            Kind::Date(Some(order)) => {
-                self.values(texts, |cell| parse_date(cell, order)).map(Column::Date)
-            }
-            Kind::Date(None) => self.values(texts, date_in_either_order).map(Column::Date),
-            Kind::Text => Ok(self.levels(texts)),
+            Kind::Number(_) | Kind::Boolean => values().map(Column::Numeric),
+            Kind::Date(_) => values().map(Column::Date),
+            Kind::Text if self.is_typed => Ok(Column::text(texts.iter())),
+            Kind::Text => Ok(Column::text(texts.iter().map(|cell| cell.and_then(filled)))),
         }
     }
 
-    fn values(
-        &self,
-        texts: &Texts,
-        parse: impl Fn(&str) -> Option<f64>,
-    ) -> Result<Vec<f64>, (usize, String)> {
-        let mut values = Vec::with_capacity(texts.iter().len());
-        for (row, cell) in texts.iter().enumerate() {
-            let padded = cell.unwrap_or_default();
-            let cell = trim(padded);
-            if cell == "-" && matches!(self.kind, Kind::Number(_)) {
-                values.push(dash(padded).map_err(|problem| (row, problem))?);
-                continue;
-            }
-            let value = parse(cell).or_else(|| is_value_gap(cell).then_some(f64::NAN));
-            values.push(value.ok_or_else(|| (row, self.complaint(cell)))?);
-        }
-        Ok(values)
+    /// A cell's number or date, NaN for a gap, or what is wrong with it.
+    fn value(&self, padded: &str) -> Result<f64, String> {
+        let cell = trim(padded);
+        let value = match self.kind {
+            Kind::Number(_) if cell == "-" => return dash(padded),
+            Kind::Number(mark) => parse_number(cell, mark),
+            Kind::Date(Some(order)) => parse_date(cell, order),
+            Kind::Date(None) => date_in_either_order(cell),
+            Kind::Boolean | Kind::Text => parse_boolean(cell),
+        };
+        value.or_else(|| is_value_gap(cell).then_some(f64::NAN)).ok_or_else(|| self.complaint(cell))
     }
 
     fn complaint(&self, cell: &str) -> String {
@@ -132,32 +122,12 @@ impl Conversion {
             }
             _ => "is not a date",
         };
-        let advice = if self.is_inferred && !problem.contains("--") {
-            format!(
-                "; mend the cell, or read the column as text with `--categorical {:?}`",
-                self.name
-            )
-        } else {
-            String::new()
-        };
-        format!("{} {problem}{advice}", quoted(cell))
-    }
-
-    fn levels(&self, texts: &Texts) -> Column {
-        let mut levels = Vec::new();
-        let mut known: HashMap<&str, u32> = HashMap::new();
-        let mut code = |cell| {
-            let cell = if self.is_typed { cell } else { trim(cell) };
-            *known.entry(cell).or_insert_with(|| {
-                if !self.is_typed && is_text_gap(cell) {
-                    return MISSING_CODE;
-                }
-                levels.push(cell.to_owned());
-                levels.len() as u32 - 1
-            })
-        };
-        let codes = texts.iter().map(|cell| cell.map_or(MISSING_CODE, &mut code)).collect();
-        Column::Categorical { levels, codes }
+        let mut complaint = format!("{} {problem}", quoted(cell));
+        if self.is_inferred && !problem.contains("--") {
+            let flag = format!("`--categorical {:?}`", self.name);
+            complaint += &format!("; mend the cell, or read the column as text with {flag}");
+        }
+        complaint
     }
 }
 

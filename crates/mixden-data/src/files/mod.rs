@@ -6,7 +6,6 @@
 mod cells;
 mod convert;
 mod options;
-mod parse;
 mod read;
 mod selection;
 mod survey;
@@ -14,10 +13,12 @@ mod table;
 mod totals;
 mod write;
 
+pub use crate::cells::date::DateOrder;
+pub use crate::cells::number::DecimalMark;
 pub use cells::{Cells, Texts};
-pub use options::{DateOrder, DecimalMark, ReadOptions};
-pub use parse::{parse_date, parse_number};
-pub use read::{CELL_BYTES, ROW_BYTES};
-pub use selection::{Chunk, Selection, Want};
+pub use options::ReadOptions;
+pub use read::batch::{CELL_BYTES, ROW_BYTES};
+pub use selection::{Chunk, Selection};
+pub use survey::Want;
 pub use table::Table;
 pub use write::{Format, Writer};

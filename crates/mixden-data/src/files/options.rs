@@ -1,6 +1,7 @@
 //! What a user can say about a file that the file leaves open.
 
-use std::str::FromStr;
+use crate::cells::date::DateOrder;
+use crate::cells::number::DecimalMark;
 
 /// How to read a table. Whatever is unset is found from the file.
 #[derive(Clone, Debug, Default)]
@@ -15,46 +16,4 @@ pub struct ReadOptions {
     pub date_order: Option<DateOrder>,
     /// The sheet of a workbook; if unset, the first that isn't hidden.
     pub sheet: Option<String>,
-}
-
-/// The mark before the fraction of a number. The other mark may stand between thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DecimalMark {
-    /// 1,234.5
-    Point,
-    /// 1.234,5
-    Comma,
-}
-
-impl FromStr for DecimalMark {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "point" | "." => Ok(Self::Point),
-            "comma" | "," => Ok(Self::Comma),
-            _ => Err("expected `point` or `comma`"),
-        }
-    }
-}
-
-/// The order of day and month in a date that ends with its year.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DateOrder {
-    /// 31/01/2024
-    DayFirst,
-    /// 01/31/2024
-    MonthFirst,
-}
-
-impl FromStr for DateOrder {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "dmy" => Ok(Self::DayFirst),
-            "mdy" => Ok(Self::MonthFirst),
-            _ => Err("expected `dmy` or `mdy`"),
-        }
-    }
 }

@@ -2,32 +2,21 @@
 
 use std::ops::ControlFlow;
 
-use crate::{Column, Error, Frame, Result, Source};
 use rayon::prelude::*;
 
-use crate::files::convert::{Conversion, Kind};
-use crate::files::read::Batch;
-use crate::files::survey::survey;
-use crate::files::totals::Totals;
-use crate::files::{Cells, Table};
+use super::cells::Cells;
+use super::convert::{Conversion, Kind};
+use super::read::batch::CellBatch;
+use super::read::content::Content;
+use super::survey::Want;
+use super::totals::Totals;
+use crate::column::Column;
+use crate::error::Result;
+use crate::frame::{Frame, Source};
 
 /// A chunk holds about this many cells, which keeps it in the processor's cache.
 const CHUNK_CELLS: usize = 1 << 18;
 const LEAST_CHUNK_ROWS: usize = 256;
-
-/// The kind of column that a caller needs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Want {
-    /// Whatever the cells hold.
-    #[default]
-    Any,
-    /// Numbers; a column of true and false gives 1 and 0.
-    Number,
-    /// Dates.
-    Date,
-    /// Levels, whatever they look like.
-    Text,
-}
 
 /// Some rows of a [`Selection`].
 pub struct Chunk {
@@ -39,9 +28,10 @@ pub struct Chunk {
     pub fraction: f64,
 }
 
-/// Columns of a [`Table`]. The others are never parsed, so nothing in them can be an error.
+/// Columns of a [`Table`](super::Table). The others are never parsed, so nothing in them can be an error.
 pub struct Selection<'a> {
-    table: &'a Table,
+    table: &'a Content,
+    label: &'a str,
     conversions: Vec<Conversion>,
     /// The converted columns, and then the kept ones.
     positions: Vec<usize>,
@@ -49,43 +39,20 @@ pub struct Selection<'a> {
     chunk_rows: usize,
 }
 
-impl Table {
-    /// Settles how to read the columns at the given positions, from as many rows as that takes.
-    pub fn select(&self, columns: &[(usize, Want)]) -> Result<Selection<'_>> {
-        let (positions, wants): (Vec<_>, Vec<_>) = columns.iter().copied().unzip();
-        self.check_unique(&positions)?;
-        let kinds = survey(self, &positions, &wants).map_err(|error| self.locate(error))?;
-        let conversion = |(&(position, want), kind): (&(usize, Want), _)| Conversion {
-            name: self.names()[position].clone(),
-            kind,
-            is_inferred: want == Want::Any,
-            is_typed: self.is_typed(),
-        };
-        let conversions = columns.iter().zip(kinds).map(conversion).collect();
+impl<'a> Selection<'a> {
+    pub(super) fn new(
+        table: &'a Content,
+        label: &'a str,
+        conversions: Vec<Conversion>,
+        positions: Vec<usize>,
+    ) -> Self {
         let chunk_rows = (CHUNK_CELLS / positions.len().max(1)).max(LEAST_CHUNK_ROWS);
-        Ok(Selection { table: self, conversions, positions, blanks: Vec::new(), chunk_rows })
+        Self { table, label, conversions, positions, blanks: Vec::new(), chunk_rows }
     }
 
-    fn check_unique(&self, positions: &[usize]) -> Result<()> {
-        let mut sorted: Vec<&String> = self.names().iter().collect();
-        sorted.sort_unstable();
-        let is_repeated = |name: &&String| {
-            sorted.get(sorted.partition_point(|other| other < name) + 1) == Some(name)
-        };
-        match positions.iter().map(|&position| &self.names()[position]).find(is_repeated) {
-            Some(name) => Err(self.locate(Error::BadColumn {
-                column: name.clone(),
-                problem: "two columns have this name".into(),
-            })),
-            None => Ok(()),
-        }
-    }
-}
-
-impl Selection<'_> {
     /// Also passes on the columns at these positions, unparsed, as [`Chunk::kept`].
     pub fn keeping(mut self, positions: &[usize]) -> Result<Self> {
-        self.table.check_unique(positions)?;
+        self.table.check_unique(positions).map_err(|error| error.in_file(self.label))?;
         self.positions.extend(positions);
         Ok(self)
     }
@@ -116,7 +83,7 @@ impl Selection<'_> {
     ///
     /// The next chunk is read meanwhile, on the current rayon pool.
     pub fn visit(&self, visit: impl FnMut(Chunk) -> Result<ControlFlow<()>>) -> Result<()> {
-        self.visit_chunks(visit).map_err(|error| self.table.locate(error))
+        self.visit_chunks(visit).map_err(|error| error.in_file(self.label))
     }
 
     fn visit_chunks(&self, mut visit: impl FnMut(Chunk) -> Result<ControlFlow<()>>) -> Result<()> {
@@ -142,12 +109,11 @@ impl Selection<'_> {
         }
     }
 
-    fn convert(&self, mut batch: Batch, first_row: usize) -> Result<Chunk> {
+    fn convert(&self, mut batch: CellBatch, first_row: usize) -> Result<Chunk> {
         let kept = batch.columns.split_off(self.conversions.len());
+        let converted = self.conversions.par_iter().zip(&batch.columns);
         let converted =
-            self.conversions.par_iter().zip(&batch.columns).map(|(conversion, cells)| {
-                Ok((conversion.name.as_str(), conversion.apply(cells, first_row)?))
-            });
+            converted.map(|(how, cells)| Ok((&*how.name, how.apply(cells, first_row)?)));
         // Collected in order first, so that the error doesn't depend on which thread was quicker.
         let mut columns = converted.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
         let blank = || Column::Numeric(vec![f64::NAN; batch.rows]);
@@ -156,11 +122,8 @@ impl Selection<'_> {
             // A frame counts its rows by its columns, and a model may have no inputs.
             columns.push(("", blank()));
         }
-        Ok(Chunk {
-            frame: Frame::new(columns)?.starting_at(first_row),
-            kept,
-            fraction: batch.fraction,
-        })
+        let frame = Frame::new(columns)?.starting_at(first_row);
+        Ok(Chunk { frame, kept, fraction: batch.fraction })
     }
 }
 

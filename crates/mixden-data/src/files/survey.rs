@@ -3,28 +3,43 @@
 //! A survey reads only as far as it must. A cell further on that doesn't fit what was settled is
 //! an error when it is read, so stopping early never changes a value.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
-use crate::{CellCount, Error, Result};
 use rayon::prelude::*;
 
-use crate::files::convert::Kind;
-use crate::files::parse::{
-    is_value_gap, number_after_month, parse_boolean, parse_date, parse_number, quoted, trim,
-};
-use crate::files::{Cells, DateOrder, DecimalMark, Table, Texts, Want};
+use super::cells::{Cells, Texts};
+use super::convert::{Conversion, DOUBTFUL_DATE, Kind};
+use super::options::ReadOptions;
+use super::read::content::Content;
+use crate::cells::count::CellCount;
+use crate::cells::date::{ORDERS, number_after_month, parse_date};
+use crate::cells::gap::{is_value_gap, trim};
+use crate::cells::number::{MARKS, parse_boolean, parse_number};
+use crate::error::{Error, Result};
+use crate::text::quoted;
 
 /// Cells that settle the kind of a column.
 const ENOUGH_CELLS: usize = 10_000;
 const BATCH_CELLS: usize = 1 << 17;
 
+/// The kind of column that a caller needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Want {
+    /// Whatever the cells hold.
+    #[default]
+    Any,
+    /// Numbers; a column of true and false gives 1 and 0.
+    Number,
+    /// Dates.
+    Date,
+    /// Levels, whatever they look like.
+    Text,
+}
+
 /// Evidence between two ways to read a column: point or comma, day first or month first.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Votes {
     /// Cells that only one of the ways can read.
     only: [usize; 2],
-    /// The first cell that both read, differently, with its row.
+    /// The first cell that both read, differently, with its position.
     doubt: Option<(usize, String)>,
 }
 
@@ -48,38 +63,13 @@ impl Votes {
     }
 }
 
-/// Cells of one kind in a column.
-#[derive(Clone, Default)]
-struct Count {
-    cells: usize,
-    /// Hashes of the first distinct cells.
-    distinct: HashSet<u64>,
-}
-
-impl Count {
-    fn add(&mut self, cell: &str) {
-        self.cells += 1;
-        if self.distinct.len() < CellCount::MANY {
-            self.distinct.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(cell));
-        }
-    }
-
-    fn outweighs(&self, words: &Self) -> bool {
-        let count = |of: &Self| CellCount { cells: of.cells, distinct: of.distinct.len() };
-        count(self).outweighs(count(words))
-    }
-}
-
-const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
-const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
-
 /// What has been seen of one column.
 #[derive(Default)]
-struct Tally {
+struct Evidence {
     want: Want,
-    numbers: Count,
-    dates: Count,
-    words: Count,
+    numbers: CellCount,
+    dates: CellCount,
+    words: CellCount,
     /// The words that are true or false.
     booleans: usize,
     marks: Votes,
@@ -90,24 +80,24 @@ struct Tally {
     is_typed: bool,
 }
 
-impl Tally {
+impl Evidence {
     fn add(&mut self, texts: &Texts, first_row: usize, implies_point: bool) {
-        for (row, cell) in (first_row + 1..).zip(texts.iter()) {
+        for (row, cell) in (first_row..).zip(texts.iter()) {
             let Some(cell) = cell.map(trim).filter(|cell| !is_value_gap(cell)) else { continue };
             let mut numbers = MARKS.map(|mark| parse_number(cell, mark));
             if implies_point && numbers[0].is_some() && cell.contains('.') {
                 numbers[1] = None;
             }
             if self.marks.add(numbers, row, cell) {
-                self.numbers.add(cell);
+                self.numbers.add(cell, 1);
             } else if self.orders.add(ORDERS.map(|order| parse_date(cell, order)), row, cell) {
-                self.dates.add(cell);
+                self.dates.add(cell, 1);
                 if let Some(number) = number_after_month(cell) {
                     let (least, most) = self.after_month.unwrap_or((number, number));
                     self.after_month = Some((least.min(number), most.max(number)));
                 }
             } else {
-                self.words.add(cell);
+                self.words.add(cell, 1);
                 self.booleans += usize::from(parse_boolean(cell).is_some());
             }
         }
@@ -127,11 +117,12 @@ impl Tally {
     fn kind(&self) -> Want {
         match self.want {
             Want::Any
-                if self.dates.cells > self.numbers.cells && self.dates.outweighs(&self.words) =>
+                if self.dates.cells > self.numbers.cells
+                    && self.dates.outweighs(&[&self.words]) =>
             {
                 Want::Date
             }
-            Want::Any if self.numbers.outweighs(&self.words) => Want::Number,
+            Want::Any if self.numbers.outweighs(&[&self.words]) => Want::Number,
             Want::Any => Want::Text,
             asked => asked,
         }
@@ -157,25 +148,21 @@ impl Tally {
                 }
     }
 
-    fn verdict(&self, name: &str, table: &Table, file: &Spelling) -> Result<Kind> {
+    fn verdict(&self, name: &str, options: &ReadOptions, file: &Spelling) -> Result<Kind> {
         let settle = |votes: &Votes, file: Option<usize>, problem: &str| match (
             votes.winner().or(file),
             &votes.doubt,
         ) {
-            (None, Some((row, cell))) => Err(Error::BadCell {
-                row: *row,
-                column: name.into(),
-                problem: format!("{cell} {problem}"),
-            }),
+            (None, Some((row, cell))) => Err(Error::cell(*row, name, format!("{cell} {problem}"))),
             (way, _) => Ok(way),
         };
         // Only days would span a month so closely.
         if let (Want::Date, Some((1..=3, 28..=31))) = (self.kind(), self.after_month) {
             let problem = "cells such as \"Jan-28\" may end in a day or in a year; write each \
                            year in four digits, or name the column with `--categorical`";
-            return Err(Error::BadColumn { column: name.into(), problem: problem.into() });
+            return Err(Error::column(name, problem));
         }
-        Ok(match (self.kind(), table.options.decimal, table.options.date_order) {
+        Ok(match (self.kind(), options.decimal, options.date_order) {
             (Want::Number, ..) if self.booleans > self.numbers.cells => Kind::Boolean,
             (Want::Number, Some(mark), _) => Kind::Number(mark),
             (Want::Number, None, _) => {
@@ -192,10 +179,6 @@ impl Tally {
     }
 }
 
-/// What is said of a date that reads both ways.
-pub(crate) const DOUBTFUL_DATE: &str =
-    "may have the day or the month first; pass `--date-order dmy` or `--date-order mdy`";
-
 /// The ways of reading that were given, or on which all the columns with any evidence agree.
 struct Spelling {
     mark: Option<usize>,
@@ -203,16 +186,16 @@ struct Spelling {
 }
 
 impl Spelling {
-    fn of(table: &Table, tallies: &[Tally]) -> Self {
-        let agreed = |kind: Want, votes: fn(&Tally) -> &Votes| {
+    fn of(options: &ReadOptions, tallies: &[Evidence]) -> Self {
+        let agreed = |kind: Want, votes: fn(&Evidence) -> &Votes| {
             let mut ways = tallies
                 .iter()
                 .filter(|tally| tally.kind() == kind)
                 .filter_map(|tally| votes(tally).winner());
             ways.next().filter(|&first| ways.all(|way| way == first))
         };
-        let given_mark = MARKS.iter().position(|&mark| Some(mark) == table.options.decimal);
-        let given_order = ORDERS.iter().position(|&order| Some(order) == table.options.date_order);
+        let given_mark = MARKS.iter().position(|&mark| Some(mark) == options.decimal);
+        let given_order = ORDERS.iter().position(|&order| Some(order) == options.date_order);
         Self {
             mark: given_mark.or_else(|| agreed(Want::Number, |tally| &tally.marks)),
             order: given_order.or_else(|| agreed(Want::Date, |tally| &tally.orders)),
@@ -221,13 +204,19 @@ impl Spelling {
 }
 
 /// How to read each of the given columns.
-pub(crate) fn survey(table: &Table, positions: &[usize], wants: &[Want]) -> Result<Vec<Kind>> {
-    let mut batches = table.batches(positions)?;
+pub(crate) fn survey(
+    table: &Content,
+    options: &ReadOptions,
+    columns: &[(usize, Want)],
+) -> Result<Vec<Conversion>> {
+    let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
+    table.check_unique(&positions)?;
+    let mut batches = table.batches(&positions)?;
     let mut tallies: Vec<_> =
-        wants.iter().map(|&want| Tally { want, ..Tally::default() }).collect();
+        columns.iter().map(|&(_, want)| Evidence { want, ..Evidence::default() }).collect();
     let mut first_row = 0;
     let file = loop {
-        let file = Spelling::of(table, &tallies);
+        let file = Spelling::of(options, &tallies);
         if tallies.iter().all(|tally| tally.is_settled(&file)) {
             break file;
         }
@@ -245,8 +234,10 @@ pub(crate) fn survey(table: &Table, positions: &[usize], wants: &[Want]) -> Resu
             break file;
         }
     };
-    let verdict = |(tally, &position): (&Tally, &usize)| {
-        tally.verdict(&table.names()[position], table, &file)
+    let conversion = |(tally, &(position, want)): (&Evidence, &(usize, Want))| {
+        let name = table.names()[position].clone();
+        let kind = tally.verdict(&name, options, &file)?;
+        Ok(Conversion { name, kind, is_inferred: want == Want::Any, is_typed: table.is_typed() })
     };
-    tallies.iter().zip(positions).map(verdict).collect()
+    tallies.iter().zip(columns).map(conversion).collect()
 }

@@ -1,6 +1,8 @@
 //! Finds a row of totals at the foot of a table by its numbers, whatever it is labelled.
 
-use crate::{Column, Error, Frame, Result};
+use crate::column::Column;
+use crate::error::{Error, Result};
+use crate::frame::Frame;
 
 /// Rows at the foot, among which the totals may stand above an average or a note.
 const FOOT_ROWS: usize = 4;
@@ -11,8 +13,8 @@ const LEAST_MULTIPLE: f64 = 3.0;
 const TOLERANCE: f64 = 1e-3;
 
 /// One column's numbers so far.
-#[derive(Clone, Default)]
-struct Tally {
+#[derive(Default)]
+struct RunningSum {
     sum: f64,
     largest: f64,
     terms: usize,
@@ -20,7 +22,7 @@ struct Tally {
     total_row: Option<usize>,
 }
 
-impl Tally {
+impl RunningSum {
     fn add(&mut self, value: f64, row: usize) {
         if value.abs() > LEAST_MULTIPLE * self.largest
             && self.terms >= FEWEST_TERMS
@@ -37,33 +39,29 @@ impl Tally {
 /// Watches the chunks of one pass.
 #[derive(Default)]
 pub(crate) struct Totals {
-    tallies: Vec<(String, Tally)>,
+    sums: Vec<(String, RunningSum)>,
     rows: usize,
 }
 
 impl Totals {
     pub fn add(&mut self, frame: &Frame) {
-        if self.tallies.is_empty() {
-            self.tallies =
-                frame.names().iter().map(|name| (name.clone(), Tally::default())).collect();
-        }
-        for ((_, tally), column) in self.tallies.iter_mut().zip(frame.columns()) {
+        let unseen = frame.names().iter().skip(self.sums.len());
+        self.sums.extend(unseen.map(|name| (name.clone(), RunningSum::default())));
+        for ((_, sum), column) in self.sums.iter_mut().zip(frame.columns()) {
             let Column::Numeric(values) = column else { continue };
-            let terms = values.iter().zip(self.rows + 1..);
-            terms
-                .filter(|(value, _)| value.is_normal())
-                .for_each(|(&value, row)| tally.add(value, row));
+            let terms = values.iter().zip(self.rows + 1..).filter(|(value, _)| value.is_normal());
+            terms.for_each(|(&value, row)| sum.add(value, row));
         }
         self.rows += frame.rows();
     }
 
     /// Refuses a table that ended with totals.
     pub fn check(self) -> Result<()> {
-        for (column, tally) in self.tallies {
-            if let Some(row) = tally.total_row.filter(|row| row + FOOT_ROWS > self.rows) {
+        for (column, sum) in self.sums {
+            if let Some(row) = sum.total_row.filter(|row| row + FOOT_ROWS > self.rows) {
                 let problem = "is the sum of the cells above it, as in a row of totals; remove \
                                the row, or move it up if it is data";
-                return Err(Error::BadCell { row, column, problem: problem.into() });
+                return Err(Error::cell(row - 1, &column, problem));
             }
         }
         Ok(())

@@ -7,9 +7,12 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::iter::repeat_n;
 
-use super::{Dataset, Observed};
-use crate::schema::LEAST_ROWS;
-use crate::{Frame, Result, Schema, Source};
+use super::dataset::Dataset;
+use super::observed::Observed;
+use crate::error::Result;
+use crate::frame::{Frame, Source};
+use crate::schema::Schema;
+use crate::schema::categorical::LEAST_ROWS;
 
 /// A larger table loses little with its held-out rows.
 const LARGEST_TABLE: usize = 5_000;
@@ -27,6 +30,7 @@ const FULL_GRID: f64 = 0.9;
 /// What the weights of a table of counts were taken for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Counted {
+    /// Numbers of cases.
     Cases,
     /// Sums of the weights of an unknown number of cases.
     Lumps,
@@ -39,6 +43,7 @@ impl Observed {
         self.whole_weights().map(|weights| self.parted(weights, 1.0))
     }
 
+    /// The weights, if all are whole.
     pub fn whole_weights(&self) -> Option<&[f64]> {
         let is_count = |weight: &f64| weight.fract() == 0.0 && *weight <= f64::from(u32::MAX);
         self.weights.as_deref().filter(|weights| weights.iter().all(is_count))
@@ -116,6 +121,7 @@ impl Dataset {
 }
 
 /// A table with each row repeated by its weight, but only until its levels aren't rare.
+#[allow(missing_docs)]
 pub struct Thickened<'a> {
     pub source: &'a dyn Source,
     pub schema: &'a Schema,

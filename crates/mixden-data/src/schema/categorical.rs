@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::{GAP, Levels};
-use crate::Column;
+use super::left_out::{CONSTANT, EMPTY, TOO_MANY, TOO_RARE, UNIQUE};
+use crate::cells::level::{GAP, PerLevel};
+use crate::column::Column;
+use crate::error::Result;
 
 /// The most levels of one column that get their own code; the commonest win.
-pub(super) const MOST_LEVELS: usize = 20_000;
+const MOST_LEVELS: usize = 20_000;
 /// Rows that a level needs for a code of its own.
-pub const LEAST_ROWS: u64 = 3;
+pub(crate) const LEAST_ROWS: u64 = 3;
 /// In a table with fewer rows than this, two rows are enough.
 const SMALL_TABLE: u64 = 100;
 /// Levels counted at once. On reaching this, the rarer half are forgotten.
@@ -26,14 +28,14 @@ pub(super) struct LevelTally {
 
 impl LevelTally {
     pub fn add(&mut self, column: &Column, rows: &[u32]) {
-        let mut levels = Levels::new(column);
+        let mut levels = PerLevel::new(column);
         self.rows += rows.len() as u64;
         for &row in rows {
             let position = levels.get(row as usize, |level| self.position(level));
             self.counts[position as usize] += 1;
             if self.counts.len() == MOST_COUNTED {
                 self.forget_rare();
-                levels = Levels::new(column);
+                levels = PerLevel::new(column);
             }
         }
     }
@@ -65,15 +67,10 @@ impl LevelTally {
             positions.into_iter().map(|(level, at)| (level, counts[at as usize])).collect();
         let forgot = counts.iter().sum::<u64>() < rows;
         match &levels[..] {
-            [(level, _)] if !forgot && level == GAP => return Err(super::EMPTY),
-            [_] if !forgot => return Err(super::CONSTANT),
+            [(level, _)] if !forgot && level == GAP => return Err(EMPTY),
+            [_] if !forgot => return Err(CONSTANT),
             _ if levels.iter().all(|(level, count)| level == GAP || *count == 1) => {
-                let many = "it has so many values that it only identifies rows";
-                return Err(if forgot {
-                    many
-                } else {
-                    "no value repeats, so it only identifies rows"
-                });
+                return Err(if forgot { TOO_MANY } else { UNIQUE });
             }
             _ => {}
         }
@@ -85,7 +82,7 @@ impl LevelTally {
             levels.truncate(MOST_LEVELS);
         }
         if levels.iter().all(|(level, _)| level == GAP) {
-            return Err("every value is too rare to learn from");
+            return Err(TOO_RARE);
         }
         levels.sort_unstable();
         let (levels, counts) = levels.into_iter().unzip();
@@ -107,7 +104,7 @@ pub struct Categorical {
 }
 
 impl Categorical {
-    pub fn is_valid(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         (1..=MOST_LEVELS).contains(&self.levels.len())
             && (self.embedded || self.levels.len() == 2)
             && self.levels.is_sorted_by(|a, b| a < b)
@@ -116,7 +113,7 @@ impl Categorical {
     }
 
     /// The code of a level; 0 for one that is rare or new.
-    pub fn code(&self, level: &str) -> u32 {
+    pub(super) fn code(&self, level: &str) -> u32 {
         let find = |level: &str| self.levels.binary_search_by(|other| (**other).cmp(level)).ok();
         let synonym = || match level {
             "0" => find("false"),
@@ -129,7 +126,7 @@ impl Categorical {
     }
 
     /// The slot of a two-level column: −1 or 1, or its training mean for any other level.
-    pub fn sign(&self, code: u32) -> f32 {
+    pub(super) fn sign(&self, code: u32) -> f32 {
         match code {
             0 => (2.0 * self.counts[1] as f64 / self.rows as f64 - 1.0) as f32,
             1 => -1.0,

@@ -5,9 +5,10 @@ use std::f64::consts::TAU;
 use serde::{Deserialize, Serialize};
 
 use super::numeric::{Numeric, NumericTally, Scaling};
+use crate::cells::date::DAY;
 use crate::empirical::spread::Weighted;
+use crate::error::Result;
 
-const DAY: f64 = 86_400.0;
 /// Over fewer turns than this, a cycle can't be told from the trend.
 const LEAST_TURNS: f64 = 1.5;
 /// Phases whose mean resultant length is above this are one phase, give or take summer time.
@@ -15,6 +16,8 @@ const ONE_PHASE: f64 = 0.98;
 /// Dates this far apart are monthly at best, and fall on their weekdays by accident.
 const MONTHLY: f64 = 27.0 * DAY;
 
+/// A period whose phase is an input.
+#[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cycle {
@@ -24,14 +27,6 @@ pub enum Cycle {
 }
 
 impl Cycle {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Day => "day",
-            Self::Week => "week",
-            Self::Year => "year",
-        }
-    }
-
     fn seconds(self) -> f64 {
         match self {
             Self::Day => DAY,
@@ -41,7 +36,7 @@ impl Cycle {
     }
 
     /// The sine and cosine of the phase; a gap lies at the centre of the circle.
-    pub fn encode(self, time: f64) -> [f32; 2] {
+    pub(super) fn encode(self, time: f64) -> [f32; 2] {
         if !time.is_finite() {
             return [0.0; 2];
         }
@@ -66,7 +61,9 @@ impl Cycle {
 /// The encoding of a date column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Date {
+    /// The encoding of its seconds since 1970.
     pub trend: Numeric,
+    /// The cycles that the training dates showed.
     pub cycles: Vec<Cycle>,
 }
 

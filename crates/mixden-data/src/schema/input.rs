@@ -5,10 +5,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::categorical::Categorical;
-use super::cells::{GAP, show_date};
 use super::date::Date;
 use super::numeric::Numeric;
-use crate::text::number;
+use crate::cells::level::GAP;
+use crate::text::{counted, number, show_date};
 
 /// The kind of values that an input takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub enum ColumnKind {
     Date,
 }
 
+/// What was learnt about an input of each [`ColumnKind`].
+#[allow(missing_docs)]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Encoding {
@@ -46,11 +48,13 @@ pub struct Slots {
 pub struct Input {
     /// The name, as the training table spelt it.
     pub name: String,
+    /// How its cells become numbers.
     pub encoding: Encoding,
     slots: Slots,
 }
 
 impl Input {
+    /// An input with no slots yet: a schema assigns them.
     pub fn new(name: String, encoding: Encoding) -> Self {
         Self { name, encoding, slots: Slots::default() }
     }
@@ -126,14 +130,6 @@ impl Input {
         }
     }
 
-    /// The training rows of each of [`Self::levels`].
-    pub fn level_counts(&self) -> &[u64] {
-        match &self.encoding {
-            Encoding::Categorical(categorical) => &categorical.counts,
-            _ => &[],
-        }
-    }
-
     /// What was learnt, in a few words, such as "numbers from 0.2 to 5.01, with gaps".
     pub fn describe(&self) -> String {
         let mut text = match &self.encoding {
@@ -142,16 +138,15 @@ impl Input {
             }
             Encoding::Date(Date { trend, cycles }) => {
                 let (first, last) = (show_date(trend.least), show_date(trend.most));
-                let cycles: String = cycles.iter().map(|c| format!(", {}", c.name())).collect();
-                format!("dates from {first} to {last} (trend{cycles})")
+                let cycles = String::from_iter(cycles.iter().map(|cycle| format!(", {cycle:?}")));
+                format!("dates from {first} to {last} (trend{})", cycles.to_lowercase())
             }
             Encoding::Categorical(Categorical { levels, counts, rows, .. }) => {
-                let named = levels.iter().filter(|level| *level != GAP).count();
-                let plural = if named == 1 { "" } else { "s" };
+                let named = counted(levels.iter().filter(|level| *level != GAP).count(), "level");
                 match counts.iter().fold(*rows, |rows, count| rows.saturating_sub(*count)) {
-                    0 => format!("{named} level{plural}"),
-                    1 => format!("{named} level{plural} and 1 row of a rarer one"),
-                    rare => format!("{named} level{plural} and {rare} rows of rarer ones"),
+                    0 => named,
+                    1 => format!("{named} and 1 row of a rarer one"),
+                    rare => format!("{named} and {rare} rows of rarer ones"),
                 }
             }
         };

@@ -1,33 +1,40 @@
 //! What was learnt about a table's columns, and the encoding of rows that follows from it.
 
-mod categorical;
-mod cells;
+pub(crate) mod categorical;
 mod date;
 mod encode;
 mod input;
 mod learn;
+mod left_out;
 mod numeric;
 mod observed;
 mod stray;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Dataset, InputLayout, Inputs, Observed, Roles};
-use crate::{Error, Frame, Result, Source, limits};
-pub use categorical::{Categorical, LEAST_ROWS};
-use cells::Cells;
-pub use cells::show_date;
+pub use categorical::Categorical;
 pub use date::{Cycle, Date};
 pub use input::{ColumnKind, Encoding, Input, Slots};
 pub use numeric::{Numeric, Scaling};
-use observed::{Groups, ObservedColumns};
-pub use stray::CellCount;
 
-/// The reasons for leaving out a column with one value, and with none.
-const CONSTANT: &str = "it is constant";
-const EMPTY: &str = "it is empty";
+use self::encode::InputReader;
+use self::learn::Learner;
+use self::observed::{Groups, ObservedColumns};
+use crate::cells::view::ColumnView;
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Source};
+use crate::limits::{self, ROW_MEMORY};
+use crate::roles::Roles;
+use crate::rows::dataset::Dataset;
+use crate::rows::inputs::{InputLayout, Inputs};
+use crate::rows::observed::Observed;
+
+/// Rows filled in together, column by column; few enough to stay in the cache.
+const BLOCK_ROWS: usize = 512;
 
 /// The columns of a training table, and how each is encoded. It is saved with the model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +48,43 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// Learns how to encode a table, in one scan and in bounded memory.
+    ///
+    /// The result doesn't depend on how the table is cut into chunks, nor on rows that have no
+    /// target or a weight of 0.
+    pub fn learn(source: &dyn Source, roles: &Roles, scaling: Scaling) -> Result<Self> {
+        Ok(Self::learnt(Learner::scan(source, roles, false)?, scaling)?.0)
+    }
+
+    /// [`Self::learn`], which also keeps the usable rows' targets, weights and censoring.
+    pub fn learn_with_targets(
+        source: &dyn Source,
+        roles: &Roles,
+        scaling: Scaling,
+    ) -> Result<(Self, Dataset)> {
+        Self::learnt(Learner::scan(source, roles, true)?, scaling)
+    }
+
+    fn learnt(learner: Learner, scaling: Scaling) -> Result<(Self, Dataset)> {
+        let Learner { roles, names, tallies, data } = learner;
+        let time = names.iter().position(|name| Some(name) == roles.time.as_ref());
+        let offered = BTreeSet::from_iter(tallies.iter().map(|(at, _)| *at).chain(time));
+        let (mut inputs, mut left_out) = (Vec::new(), Vec::new());
+        for (position, tally) in tallies {
+            let name = names[position].clone();
+            match tally.finish(&name, scaling)? {
+                Ok(encoding) => inputs.push(Input::new(name, encoding)),
+                Err(reason) => left_out.push((name, reason.into())),
+            }
+        }
+        let offered = offered.iter().filter(|_| offered.len() > inputs.len());
+        let offered = offered.map(|&position| names[position].clone()).collect();
+        // The levels go into the model's header, and a fit that can't be saved shouldn't start.
+        limits::HEADER_BYTES.check(inputs.iter().flat_map(Input::levels).map(String::len).sum())?;
+        Input::assign_slots(&mut inputs);
+        Ok((Self { roles, inputs, left_out, offered }, data))
+    }
+
     /// A schema from its saved parts, checked so that using it can't panic.
     pub fn from_parts(
         roles: Roles,
@@ -51,10 +95,8 @@ impl Schema {
         roles.check().map_err(|error| Error::BadModelFile(error.to_string()))?;
         limits::COLUMNS.check(inputs.len())?;
         if let Some(input) = inputs.iter().find(|input| !input.is_valid()) {
-            return Err(Error::BadModelFile(format!(
-                "the encoding of `{}` is invalid",
-                input.name
-            )));
+            let problem = format!("the encoding of `{}` is invalid", input.name);
+            return Err(Error::BadModelFile(problem));
         }
         Input::assign_slots(&mut inputs);
         Ok(Self { roles, inputs, left_out, offered })
@@ -80,10 +122,9 @@ impl Schema {
     pub fn with_any_roles(&self, roles: &Roles) -> Result<Self> {
         let Roles { targets, mut ignore, mut categorical, .. } = self.roles.clone();
         if roles.targets != targets {
-            let problem = format!(
-                "the model predicts `{}`, and can't go on with other targets",
-                targets.join("`, `")
-            );
+            let targets = targets.join("`, `");
+            let problem =
+                format!("the model predicts `{targets}`, and can't go on with other targets");
             return Err(Error::BadTable(problem));
         }
         let roles = Roles { ignore: Vec::new(), ..roles.clone() };
@@ -132,21 +173,20 @@ impl Schema {
 
     /// The targets of every row, with whichever of the other roles' columns the frame has.
     pub fn observed(&self, frame: &Frame) -> Result<Observed> {
-        let columns = ObservedColumns::read(self, frame)?;
+        let columns = ObservedColumns::read(&self.roles, |name| self.cells(frame, name))?;
         (0..frame.rows()).try_for_each(|row| columns.check(row).map(drop))?;
-        let mut observed = self.no_rows();
+        let mut observed = Observed::default();
         columns.append(&all_rows(frame)?, &mut Groups::default(), &mut observed);
         Ok(observed)
     }
 
     /// Encodes a table in one scan, leaving out and counting rows with no target or no weight.
     pub fn dataset(&self, source: &dyn Source) -> Result<Dataset> {
-        let mut data = Dataset { observed: self.no_rows(), ..Dataset::default() };
-        let mut groups = Groups::default();
-        let mut seen = 0;
+        let (mut data, mut groups, mut seen) = (Dataset::default(), Groups::default(), 0);
+        data.observed.dims = self.roles.targets.len();
         source.scan(&mut |frame| {
             limits::ROWS.check(seen + frame.rows())?;
-            let columns = ObservedColumns::read(self, frame)?;
+            let columns = ObservedColumns::read(&self.roles, |name| self.cells(frame, name))?;
             let rows = columns.usable_rows(&mut data)?;
             self.append_inputs(frame, &rows, &mut data.inputs)?;
             columns.append(&rows, &mut groups, &mut data.observed);
@@ -157,13 +197,47 @@ impl Schema {
         Ok(data)
     }
 
-    fn no_rows(&self) -> Observed {
-        Observed { dims: self.roles.targets.len(), ..Observed::default() }
+    /// For each row, the position in [`Self::inputs`] of the first input that lies outside what
+    /// training saw: past its range, at a level with no code, or a gap where there was none.
+    pub fn outside(&self, frame: &Frame) -> Result<Vec<Option<usize>>> {
+        let mut found = vec![None; frame.rows()];
+        for (position, input) in self.inputs.iter().enumerate() {
+            let mut reader = InputReader::new(input, self.cells(frame, &input.name)?)?;
+            for (row, first) in found.iter_mut().enumerate() {
+                *first = first.or_else(|| reader.is_outside(row).then_some(position));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Encodes the given rows of a chunk on to the end of `to`.
+    fn append_inputs(&self, frame: &Frame, rows: &[u32], to: &mut Inputs) -> Result<()> {
+        let readers = self.inputs.iter().map(|input| {
+            Ok((input.slots(), InputReader::new(input, self.cells(frame, &input.name)?)?))
+        });
+        let (mut readers, layout) = (readers.collect::<Result<Vec<_>>>()?, self.layout());
+        let (width, code_width) = (layout.numeric, layout.levels.len());
+        ROW_MEMORY.reserve(&mut to.numeric, rows.len() * width)?;
+        ROW_MEMORY.reserve(&mut to.codes, rows.len() * code_width)?;
+        for rows in rows.chunks(BLOCK_ROWS) {
+            let first = to.rows;
+            to.rows += rows.len();
+            to.numeric.resize(to.rows * width, 0.0);
+            to.codes.resize(to.rows * code_width, 0);
+            for (slots, reader) in &mut readers {
+                for (index, &row) in (first..).zip(rows) {
+                    let numeric = &mut to.numeric[index * width..];
+                    let codes = &mut to.codes[index * code_width..];
+                    reader.write(row as usize, slots, numeric, codes);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Finds a column, but never takes the training table's `R` for an absent `r`.
-    fn cells<'a>(&self, frame: &'a Frame, name: &str) -> Result<Cells<'a>> {
-        let cells = Cells::new(frame, frame.position(name)?);
+    fn cells<'a>(&self, frame: &'a Frame, name: &str) -> Result<ColumnView<'a>> {
+        let cells = frame.view(frame.position(name)?);
         let mut known = (self.inputs.iter().map(|input| &*input.name))
             .chain(self.left_out.iter().map(|(name, _)| &**name))
             .chain(self.roles.reserved().map(|(name, _)| name));

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::left_out::{CONSTANT, EMPTY, INFINITE};
 use crate::empirical::sample::Sample;
-use crate::empirical::spread::{Bulk, Weighted};
+use crate::empirical::spread::{Bulk, Sorted, Weighted};
+use crate::error::Result;
 
 /// Values a column from which its centre and scale are learnt.
 const SAMPLE_SIZE: usize = 32_768;
@@ -51,12 +53,7 @@ impl NumericTally {
     pub fn push(&mut self, value: f64) {
         if value.is_finite() {
             let value = value.clamp(-LARGEST_VALUE, LARGEST_VALUE) + 0.0;
-            if value < self.least {
-                self.least = value;
-            }
-            if value > self.most {
-                self.most = value;
-            }
+            (self.least, self.most) = (self.least.min(value), self.most.max(value));
             self.sample.push(value);
         } else {
             self.has_gaps |= value.is_nan();
@@ -67,18 +64,17 @@ impl NumericTally {
     pub fn finish(self, scaling: Scaling) -> Result<(Numeric, Vec<Weighted>), &'static str> {
         let Self { sample, least, most, has_gaps } = self;
         if least > most {
-            return Err(if has_gaps { super::EMPTY } else { "it has no finite values" });
+            return Err(if has_gaps { EMPTY } else { INFINITE });
         }
         if least == most && !has_gaps {
-            return Err(super::CONSTANT);
+            return Err(CONSTANT);
         }
         let mut values = Vec::from_iter(sample.into_items());
         // A subsample can miss the only values that differ.
         if values.iter().all(|other| *other == values[0]) {
             values.extend([least, most]);
         }
-        values.sort_unstable_by(f64::total_cmp);
-        let values = Vec::from_iter(values.into_iter().map(|value| (value, 1.0)));
+        let values = Vec::from_iter(Sorted::of(values).0.into_iter().map(|value| (value, 1.0)));
         let bulk = Bulk::of(&values);
         let (center, scale) = match scaling {
             Scaling::None => (0.0, 1.0),
@@ -93,7 +89,9 @@ impl NumericTally {
     }
 }
 
-/// The encoding of a numeric column.
+/// The encoding of a numeric column: (value − `center`) / `scale`, limited as `scaling` says.
+/// The other fields describe its training values.
+#[allow(missing_docs)]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Numeric {
     pub scaling: Scaling,
@@ -107,23 +105,23 @@ pub struct Numeric {
 
 impl Numeric {
     /// Whether the values say anything beyond being present.
-    pub fn varies(&self) -> bool {
+    pub(super) fn varies(&self) -> bool {
         self.least < self.most
     }
 
     /// Whether training saw values on both sides of this one, or gaps if it is one.
-    pub fn covers(&self, value: f64) -> bool {
+    pub(super) fn covers(&self, value: f64) -> bool {
         (self.least..=self.most).contains(&value) || (value.is_nan() && self.has_gaps)
     }
 
-    pub fn is_valid(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         let numbers = [self.center, self.scale, self.least, self.median, self.most];
         numbers.iter().all(|number| number.is_finite())
             && self.scale > 0.0
             && (self.least..=self.most).contains(&self.median)
     }
 
-    pub fn encode(&self, value: f64) -> f32 {
+    pub(super) fn encode(&self, value: f64) -> f32 {
         let value = match value {
             _ if value.is_finite() => value,
             _ if value.is_nan() => self.median,

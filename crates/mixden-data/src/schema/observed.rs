@@ -5,21 +5,23 @@ use std::collections::HashMap;
 
 use mixden_dist::Censoring;
 
-use super::Schema;
-use super::cells::{Cells, GAP, Levels};
+use crate::cells::level::{GAP, PerLevel};
+use crate::cells::view::ColumnView;
+use crate::error::{Error, Result};
+use crate::roles::Roles;
+use crate::rows::dataset::Dataset;
+use crate::rows::observed::Observed;
 use crate::text::number;
-use crate::{Dataset, Observed};
-use crate::{Error, Frame, Result, limits};
 
 /// The largest size of a target or a weight; sums of their squares must not overflow.
 const LARGEST: f64 = 1e100;
 
-struct Values<'a> {
-    cells: Cells<'a>,
+struct RoleValues<'a> {
+    cells: ColumnView<'a>,
     values: Cow<'a, [f64]>,
 }
 
-impl Values<'_> {
+impl RoleValues<'_> {
     fn refuse<T>(&self, row: usize, rule: &str) -> Result<T> {
         let value = self.values[row];
         let shown = if value.is_nan() { "missing".into() } else { number(value) };
@@ -37,36 +39,32 @@ impl Values<'_> {
 
 /// The columns of one chunk that aren't inputs.
 pub(super) struct ObservedColumns<'a> {
-    frame: &'a Frame,
-    targets: Vec<Values<'a>>,
-    weight: Option<Values<'a>>,
-    right: Option<Values<'a>>,
-    left: Option<Values<'a>>,
-    time: Option<Values<'a>>,
-    group: Option<Cells<'a>>,
+    targets: Vec<RoleValues<'a>>,
+    weight: Option<RoleValues<'a>>,
+    right: Option<RoleValues<'a>>,
+    left: Option<RoleValues<'a>>,
+    time: Option<RoleValues<'a>>,
+    group: Option<ColumnView<'a>>,
 }
 
 impl<'a> ObservedColumns<'a> {
     /// Only the targets have to be there.
-    pub fn read(schema: &Schema, frame: &'a Frame) -> Result<Self> {
-        type Read<'a> = fn(&Cells<'a>) -> Result<Cow<'a, [f64]>>;
-        limits::ROWS.check(frame.rows())?;
-        let values = |cells, read: Read<'a>| Ok(Values { cells, values: read(&cells)? });
-        let find = |name: &Option<String>| match name.as_ref().map(|n| schema.cells(frame, n)) {
+    pub fn read(roles: &Roles, find: impl Fn(&str) -> Result<ColumnView<'a>>) -> Result<Self> {
+        type Read<'a> = fn(&ColumnView<'a>) -> Result<Cow<'a, [f64]>>;
+        let values = |cells, read: Read<'a>| Ok(RoleValues { cells, values: read(&cells)? });
+        let present = |name: &Option<String>| match name.as_deref().map(&find) {
             Some(Err(Error::MissingColumn { .. })) => Ok(None),
             found => found.transpose(),
         };
-        let optional = |name, read| find(name)?.map(|cells| values(cells, read)).transpose();
-        let roles = &schema.roles;
-        let targets = roles.targets.iter().map(|n| values(schema.cells(frame, n)?, Cells::numbers));
+        let optional = |name, read| present(name)?.map(|cells| values(cells, read)).transpose();
+        let targets = roles.targets.iter().map(|name| values(find(name)?, ColumnView::numbers));
         Ok(Self {
-            frame,
             targets: targets.collect::<Result<_>>()?,
-            weight: optional(&roles.weight, Cells::numbers)?,
-            right: optional(&roles.right_censored, Cells::flags)?,
-            left: optional(&roles.left_censored, Cells::flags)?,
-            time: optional(&roles.time, Cells::times)?,
-            group: find(&roles.group)?,
+            weight: optional(&roles.weight, ColumnView::numbers)?,
+            right: optional(&roles.right_censored, ColumnView::flags)?,
+            left: optional(&roles.left_censored, ColumnView::flags)?,
+            time: optional(&roles.time, ColumnView::times)?,
+            group: present(&roles.group)?,
         })
     }
 
@@ -94,8 +92,9 @@ impl<'a> ObservedColumns<'a> {
 
     /// The rows to train on. The others are counted in `counts`.
     pub fn usable_rows(&self, counts: &mut Dataset) -> Result<Vec<u32>> {
-        let mut rows = Vec::with_capacity(self.frame.rows());
-        for row in 0..self.frame.rows() {
+        let count = self.targets.first().map_or(0, |target| target.values.len());
+        let mut rows = Vec::with_capacity(count);
+        for row in 0..count {
             match (self.check(row)?, &self.time) {
                 (true, Some(time)) if !time.values[row].is_finite() => {
                     return time.refuse(row, "every row needs a finite time");
@@ -109,7 +108,7 @@ impl<'a> ObservedColumns<'a> {
     }
 
     fn censoring(&self, row: usize) -> Result<Censoring> {
-        let is_set = |flags: &Option<Values>| flags.as_ref().map_or(Ok(false), |f| f.flag(row));
+        let is_set = |flags: &Option<RoleValues>| flags.as_ref().map_or(Ok(false), |f| f.flag(row));
         match (is_set(&self.right)?, is_set(&self.left)?, &self.left) {
             (true, true, Some(left)) => {
                 Err(left.cells.error(row, "a row can't be censored on both the left and the right"))
@@ -120,23 +119,31 @@ impl<'a> ObservedColumns<'a> {
         }
     }
 
-    /// Appends rows that have been through [`Self::check`].
-    pub fn append(&self, rows: &[u32], groups: &mut Groups, to: &mut Observed) {
+    /// Appends the targets, weights and censoring of rows that have been through [`Self::check`].
+    pub fn append_targets(&self, rows: &[u32], to: &mut Observed) {
         let rows = || rows.iter().map(|&row| row as usize);
-        to.targets.reserve(rows().len() * self.targets.len());
+        to.dims = self.targets.len();
+        to.targets.reserve(rows().len() * to.dims);
         rows().for_each(|row| to.targets.extend(self.targets.iter().map(|t| t.values[row])));
-        for (from, to) in [(&self.weight, &mut to.weights), (&self.time, &mut to.times)] {
-            if let Some(from) = from {
-                to.get_or_insert_default().extend(rows().map(|row| from.values[row]));
-            }
+        if let Some(weight) = &self.weight {
+            to.weights.get_or_insert_default().extend(rows().map(|row| weight.values[row]));
         }
         if self.right.is_some() || self.left.is_some() {
             // Only a row that counts for nothing can have a bad flag here.
             let flags = rows().map(|row| self.censoring(row).unwrap_or(Censoring::None));
             to.censoring.get_or_insert_default().extend(flags);
         }
+    }
+
+    /// The same, with their times and groups.
+    pub fn append(&self, rows: &[u32], groups: &mut Groups, to: &mut Observed) {
+        self.append_targets(rows, to);
+        let rows = || rows.iter().map(|&row| row as usize);
+        if let Some(time) = &self.time {
+            to.times.get_or_insert_default().extend(rows().map(|row| time.values[row]));
+        }
         if let Some(cells) = self.group {
-            let mut levels = Levels::new(cells.column);
+            let mut levels = PerLevel::new(cells.column);
             let numbers = rows().map(|row| {
                 let named = levels.get(row, |level| (level != GAP).then(|| groups.named(level)));
                 named.unwrap_or_else(|| groups.fresh())

@@ -9,9 +9,10 @@ use std::ops::Range;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use crate::Observed;
+use crate::empirical::spread::Sorted;
+use crate::error::{Error, Result};
 use crate::limits::ROW_MEMORY;
-use crate::{Error, Result};
+use crate::rows::observed::Observed;
 
 /// Of the groups that span a cut in time, one in this many is tested.
 const SPANNING_GROUPS_PER_TESTED: usize = 3;
@@ -24,7 +25,7 @@ const FEWEST_TIMES: usize = 4;
 const LEAST_EARLIER: f64 = 1.0 / 3.0;
 const LEAST_LATEST: f64 = 1.0 / 8.0;
 
-/// Rows of a [`Dataset`](super::Dataset) to train on and to test on.
+/// Rows of a [`Dataset`](crate::Dataset) to train on and to test on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Split {
     /// The rows to train on.
@@ -86,8 +87,7 @@ pub fn holdouts(
 
 /// Each row's period, of about equal rows; `None` if one time has too many rows to hold out.
 fn periods(times: &[f64], rows: &[u32], share: f64) -> Option<Vec<u32>> {
-    let mut sorted = Vec::from_iter(rows.iter().map(|&row| times[row as usize]));
-    sorted.sort_unstable_by(f64::total_cmp);
+    let Sorted(sorted) = Sorted::of(rows.iter().map(|&row| times[row as usize]));
     let count = (PERIODS_PER_TEST / share) as usize;
     let mut starts = Vec::from_iter((0..count).map(|period| sorted[period * sorted.len() / count]));
     starts.dedup();
@@ -210,8 +210,7 @@ fn part_groups(mut split: Split, groups: &[u32], rng: &mut impl Rng) -> Result<S
 
 /// For each index, how many distinct keys are smaller than its own.
 fn ranks(count: usize, key: impl Fn(usize) -> f64) -> Vec<u32> {
-    let mut distinct: Vec<f64> = (0..count).map(&key).collect();
-    distinct.sort_unstable_by(f64::total_cmp);
+    let Sorted(mut distinct) = Sorted::of((0..count).map(&key));
     distinct.dedup();
     (0..count).map(|index| distinct.partition_point(|&other| other < key(index)) as u32).collect()
 }

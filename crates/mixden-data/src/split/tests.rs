@@ -77,6 +77,7 @@ fn no_group_is_on_both_sides() {
         for Split { train, test } in holdouts.iter().chain(&folds).chain(&latest) {
             let trained: HashSet<u32> = train.iter().copied().map(group).collect();
             assert!(!test.is_empty() && test.iter().all(|&row| !trained.contains(&group(row))));
+            assert!(timed || train.len() + test.len() == 300 && test.len().abs_diff(60) <= 4);
         }
     }
 }
@@ -88,5 +89,5 @@ fn too_few_groups_are_refused_and_two_are_enough_for_a_holdout() {
     let message = folds(&observed, &[0, 1, 2, 3], 3, rng).unwrap_err().to_string();
     assert!(message.ends_with("needs 3 groups, but the table has 2"), "{message}");
     let splits = holdouts(&observed, &[0, 1, 2, 3], 9, 0.1, rng).unwrap();
-    assert!(splits.iter().all(|split| split.train.len() * split.test.len() == 3));
+    assert_eq!(splits, vec![Split { train: vec![0, 1, 2], test: vec![3] }; 9]);
 }

@@ -17,10 +17,8 @@ fn ending_with(repeated: &str, last: &[&str]) -> String {
 
 #[test]
 fn a_column_may_be_empty_for_its_first_chunks() {
-    let found = read(ending_with("", &["red"]), &["v"]).unwrap();
-    assert!(
-        matches!(&found[0], Read::Texts(cells) if cells[LONG].as_deref() == Some("red") && cells[0].is_none())
-    );
+    let expected = texts(&[vec![""; LONG], vec!["red"]].concat());
+    assert!(read(ending_with("", &["red"]), &["v"]) == Ok(vec![expected]));
 }
 
 #[test]
@@ -119,5 +117,6 @@ fn a_month_with_a_day_is_not_taken_for_a_month_with_a_year() {
         &["column `v`", "day or in a year"],
     );
     assert_eq!(read("v\nFeb-24\n", &["v"]), Ok(vec![dates(&[FEB_1])]));
-    assert!(read("v\nDec-99\nJan-01\nFeb-28\n", &["v"]).is_ok());
+    let months = dates(&[944_006_400.0, 978_307_200.0, 1_832_976_000.0]);
+    assert_eq!(read("v\nDec-99\nJan-01\nFeb-28\n", &["v"]), Ok(vec![months]));
 }

@@ -1,8 +1,9 @@
 //! The text of single numbers and dates.
 
-use mixden_data::files::DateOrder::{DayFirst, MonthFirst};
-use mixden_data::files::DecimalMark::{Comma, Point};
-use mixden_data::files::{parse_date, parse_number};
+use mixden_data::cells::date::DateOrder::{DayFirst, MonthFirst};
+use mixden_data::cells::date::parse_date;
+use mixden_data::cells::number::DecimalMark::{Comma, Point};
+use mixden_data::cells::number::parse_number;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -58,6 +59,7 @@ fn dates_as_spreadsheets_show_them() {
     ] {
         assert_eq!(parse_date(cell, MonthFirst), Some(DAY + 3600.0 * hours), "{cell}");
     }
+    assert_eq!(parse_date("01/02/2024", DayFirst), Some(DAY + 86_400.0));
     assert_eq!(parse_date("1969-12-31T23:59:59.75", DayFirst), Some(-0.25));
     for cell in [
         "2023-02-29",

@@ -2,18 +2,18 @@
 
 use std::io::{self, Read, Take};
 
-use crate::{Error, Result};
 use csv::StringRecord;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+use super::batch::{ROW_BYTES, unreadable};
 use super::grid::Records;
 use super::shared_file::SharedFile;
-use super::{ROW_BYTES, unreadable};
-use crate::files::DecimalMark::{Comma, Point};
-use crate::files::ReadOptions;
-use crate::files::parse::{parse_number, trim};
+use crate::cells::gap::trim;
+use crate::cells::number::{MARKS, parse_number};
+use crate::error::{Error, Result};
+use crate::files::options::ReadOptions;
 
 const SAMPLE_BYTES: usize = 1 << 16;
 const DELIMITERS: &[u8] = b",;\t|";
@@ -23,9 +23,10 @@ const END_MARK: &str = "\n\u{1a}\n";
 const NOT_UTF8: &str = "the text isn't UTF-8; save it as \"CSV UTF-8\", or name its encoding, such as \
                         `--encoding windows-1252` for Excel's plain CSV in Western languages";
 
-type Stream = Box<dyn Read + Send>;
+type ByteStream = Box<dyn Read + Send>;
 
 /// A text file, with its encoding and delimiter.
+#[derive(Clone)]
 pub(crate) struct Delimited {
     file: SharedFile,
     encoding: Option<&'static Encoding>,
@@ -39,8 +40,8 @@ impl Delimited {
                 .ok_or_else(|| Error::BadTable(format!("no encoding is named `{label}`")))
         };
         let encoding = options.encoding.as_ref().map(named).transpose()?;
-        let sample =
-            text(&file, encoding).and_then(|mut text| sample(&mut text)).map_err(unreadable)?;
+        let (mut sample, text) = (Vec::new(), text(&file, encoding).map_err(unreadable)?);
+        text.take(SAMPLE_BYTES as u64).read_to_end(&mut sample).map_err(unreadable)?;
         if sample.trim_ascii().is_empty() {
             return Err(Error::BadTable("the file is empty".into()));
         }
@@ -50,38 +51,25 @@ impl Delimited {
 
     pub fn records(&self) -> Result<Box<dyn Records>> {
         let text = text(&self.file, self.encoding).map_err(unreadable)?;
-        let text: Stream = Box::new(text.chain(END_MARK.as_bytes()));
+        let text: ByteStream = Box::new(text.chain(END_MARK.as_bytes()));
         let reader = csv::ReaderBuilder::new()
             .delimiter(self.delimiter)
             .has_headers(false)
             .flexible(true)
             .buffer_capacity(SAMPLE_BYTES)
             .from_reader(text.take(0));
-        Ok(Box::new(DelimitedRecords {
-            reader,
-            file: self.file.clone(),
-            delimiter: self.delimiter.into(),
-        }))
+        Ok(Box::new(DelimitedRecords { reader, source: self.clone() }))
     }
 }
 
-fn bytes(file: &SharedFile) -> io::Result<Stream> {
-    Ok(match file.magic()?[..] {
+fn text(file: &SharedFile, encoding: Option<&'static Encoding>) -> io::Result<ByteStream> {
+    let bytes: ByteStream = match file.magic()?[..] {
         [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file.clone())),
         _ => Box::new(file.clone()),
-    })
-}
-
-fn text(file: &SharedFile, encoding: Option<&'static Encoding>) -> io::Result<Stream> {
+    };
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
-    Ok(Box::new(decoder.build_with_buffer(bytes(file)?, vec![0; SAMPLE_BYTES])?))
-}
-
-fn sample(stream: &mut Stream) -> io::Result<Vec<u8>> {
-    let mut sample = Vec::with_capacity(SAMPLE_BYTES);
-    stream.take(SAMPLE_BYTES as u64).read_to_end(&mut sample)?;
-    Ok(sample)
+    Ok(Box::new(decoder.build_with_buffer(bytes, vec![0; SAMPLE_BYTES])?))
 }
 
 fn guess_delimiter(sample: &[u8]) -> Result<u8> {
@@ -91,18 +79,18 @@ fn guess_delimiter(sample: &[u8]) -> Result<u8> {
 }
 
 struct DelimitedRecords {
-    reader: csv::Reader<Take<Stream>>,
-    file: SharedFile,
-    delimiter: char,
+    reader: csv::Reader<Take<ByteStream>>,
+    source: Delimited,
 }
 
 impl DelimitedRecords {
     /// Whether a record's lines are each a row: as wide as it, with a number in the same column.
     fn is_several_rows(&self, record: &StringRecord) -> bool {
-        let text = Vec::from_iter(record).join(&self.delimiter.to_string());
+        let delimiter = char::from(self.source.delimiter);
+        let text = Vec::from_iter(record).join(&delimiter.to_string());
         let lines = text.split(['\r', '\n']).filter(|line| !line.is_empty());
-        let rows = Vec::from_iter(lines.map(|line| Vec::from_iter(line.split(self.delimiter))));
-        let is_number = |cell| parse_number(cell, Point).or(parse_number(cell, Comma)).is_some();
+        let rows = Vec::from_iter(lines.map(|line| Vec::from_iter(line.split(delimiter))));
+        let is_number = |cell| MARKS.iter().any(|&mark| parse_number(cell, mark).is_some());
         let has_numbers = |column: usize| {
             !record[column].contains(['\r', '\n'])
                 && rows.iter().all(|row| is_number(trim(row[column])))
@@ -136,6 +124,6 @@ impl Records for DelimitedRecords {
     }
 
     fn fraction(&self) -> f64 {
-        self.file.fraction()
+        self.source.file.fraction()
     }
 }

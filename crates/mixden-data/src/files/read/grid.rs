@@ -4,12 +4,15 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use crate::{Error, Result, fold_name, limits};
 use csv::StringRecord;
 
-use super::{Batch, Batches};
-use crate::files::parse::{quoted, trim};
-use crate::files::{Cells, Texts};
+use super::batch::{Batches, CellBatch};
+use crate::cells::gap::trim;
+use crate::error::{Error, Result};
+use crate::files::cells::{Cells, Texts};
+use crate::limits;
+use crate::names::fold_name;
+use crate::text::quoted;
 
 /// How far down the header may be, in records.
 const HEADER_SEARCH: usize = 100;
@@ -66,12 +69,10 @@ impl Header {
         // Below the header, a bad row is reported when the rows are read and its number is known.
         let lacks_header = rows.iter().all(|row| !expected.is_empty() && matches(row) == 0);
         if let Some(problem) = stopped_by.filter(|_| lacks_header) {
-            let place = if rows.is_empty() {
-                "the header".into()
-            } else {
-                format!("row {} from the top", rows.len() + 1)
-            };
-            return Err(Error::BadTable(format!("{place}: {problem}")));
+            return Err(Error::BadTable(match rows.len() {
+                0 => format!("the header: {problem}"),
+                above => format!("row {} from the top: {problem}", above + 1),
+            }));
         }
         let best = rows.iter().enumerate().max_by_key(|(position, row)| {
             (matches(row), 2 * filled(row) > widest, Reverse(*position))
@@ -107,23 +108,12 @@ pub(crate) struct GridBatches<'a> {
 }
 
 impl<'a> GridBatches<'a> {
-    pub fn new(
-        mut records: Box<dyn Records>,
-        header: &'a Header,
-        positions: &[usize],
-    ) -> Result<Self> {
+    pub fn new(mut records: Box<dyn Records>, header: &'a Header, at: &[usize]) -> Result<Self> {
         let mut record = StringRecord::new();
         for _ in 0..=header.above {
             records.read(&mut record).map_err(Error::BadTable)?;
         }
-        Ok(Self {
-            records,
-            record,
-            header,
-            positions: positions.to_vec(),
-            rows_read: 0,
-            first_total: None,
-        })
+        Ok(Self { records, record, header, positions: at.into(), rows_read: 0, first_total: None })
     }
 
     /// Moves to the next row that isn't blank.
@@ -174,7 +164,7 @@ impl<'a> GridBatches<'a> {
 }
 
 impl Batches for GridBatches<'_> {
-    fn read(&mut self, most: usize) -> Result<Batch> {
+    fn read(&mut self, most: usize) -> Result<CellBatch> {
         let mut columns = vec![Texts::default(); self.positions.len()];
         let (mut rows, mut bytes) = (0, 0);
         while rows < most && bytes < BATCH_BYTES && self.advance()? {
@@ -185,6 +175,6 @@ impl Batches for GridBatches<'_> {
             bytes += self.record.as_slice().len();
         }
         let columns = columns.into_iter().map(Cells::Text).collect();
-        Ok(Batch { rows, columns, fraction: self.records.fraction() })
+        Ok(CellBatch { rows, columns, fraction: self.records.fraction() })
     }
 }

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Result, limits};
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
@@ -11,9 +10,11 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use rayon::prelude::*;
 
+use super::batch::{Batches, CellBatch, unreadable};
 use super::shared_file::SharedFile;
-use super::{Batch, Batches, unreadable};
-use crate::files::Cells;
+use crate::error::{Error, Result};
+use crate::files::cells::Cells;
+use crate::limits;
 
 /// A Parquet file and its top-level columns.
 pub(crate) struct Parquet {
@@ -43,12 +44,9 @@ impl Parquet {
             let leaf = self.leaves[position];
             let column = schema.column(leaf);
             if column.max_rep_level() > 0 || column.path().parts().len() > 1 {
-                return Err(Error::BadColumn {
-                    column: self.names[position].clone(),
-                    problem:
-                        "holds lists or structures; flatten it, or leave it out with `--ignore`"
-                            .into(),
-                });
+                let problem =
+                    "holds lists or structures; flatten it, or leave it out with `--ignore`";
+                return Err(Error::column(&self.names[position], problem));
             }
             Ok((leaf, column))
         };
@@ -86,17 +84,17 @@ impl ParquetBatches<'_> {
 }
 
 impl Batches for ParquetBatches<'_> {
-    fn read(&mut self, most: usize) -> Result<Batch> {
+    fn read(&mut self, most: usize) -> Result<CellBatch> {
         while self.left_in_group == 0 && self.next_group < self.file.reader.num_row_groups() {
             self.open_next_group().map_err(unreadable)?;
         }
         let rows = most.min(self.left_in_group);
         let decoded =
             self.readers.par_iter_mut().zip(&self.columns).map(|(reader, (_, column))| {
-                decode(reader, column, rows).map_err(|error| Error::BadColumn {
-                    column: column.name().into(),
-                    problem: format!("can't be read after row {}: {error}", self.rows_read),
-                })
+                let problem =
+                    |error| format!("can't be read after row {}: {error}", self.rows_read);
+                decode(reader, column, rows)
+                    .map_err(|error| Error::column(column.name(), problem(error)))
             });
         let mut columns = decoded.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
         // A file with no row groups has no readers.
@@ -104,7 +102,7 @@ impl Batches for ParquetBatches<'_> {
         self.left_in_group -= rows;
         self.rows_read += rows;
         let total = self.file.reader.metadata().file_metadata().num_rows().max(1);
-        Ok(Batch { rows, columns, fraction: self.rows_read as f64 / total as f64 })
+        Ok(CellBatch { rows, columns, fraction: self.rows_read as f64 / total as f64 })
     }
 }
 
@@ -113,85 +111,69 @@ fn decode(
     column: &ColumnDescriptor,
     rows: usize,
 ) -> Result<Cells, ParquetError> {
-    use {ColumnReader as Reader, ConvertedType as Converted};
+    use {ColumnReader::*, ConvertedType as Converted};
     macro_rules! cells {
         ($reader:ident, $convert:expr) => {
             read($reader, column, rows, $convert)?
         };
     }
     let logical = column.logical_type_ref();
-    if column.converted_type() == Converted::DECIMAL && column.type_precision() > 38 {
+    let (precision, scale) = (column.type_precision(), column.type_scale());
+    if column.converted_type() == Converted::DECIMAL && precision > 38 {
         return Err(ParquetError::NYI("decimals of more than 38 digits".into()));
     }
-    let decimals = |digits| Cells::Decimals {
-        digits,
-        precision: column.type_precision(),
-        scale: column.type_scale(),
-    };
+    let decimals = |digits| Cells::Decimals { digits, precision, scale };
     let flatten = |cells: Vec<Option<_>>| cells.into_iter().map(Option::flatten).collect();
     let utc = !matches!(logical, Some(LogicalType::Timestamp(time)) if !time.is_adjusted_to_u_t_c);
     let in_nanos =
         matches!(logical, Some(LogicalType::Timestamp(time)) if time.unit == TimeUnit::NANOS);
-    let is_half = logical == Some(&LogicalType::Float16)
-        && column.physical_type() == Type::FIXED_LEN_BYTE_ARRAY;
+    let times = |ticks| Cells::Times { ticks, in_nanos, utc };
     Ok(match (reader, column.converted_type()) {
-        (Reader::BoolColumnReader(r), _) => Cells::Booleans(cells!(r, |&value| value)),
-        (Reader::FloatColumnReader(r), _) => Cells::Numbers(cells!(r, |&value| value.into())),
-        (Reader::DoubleColumnReader(r), _) => Cells::Numbers(cells!(r, |&value| value)),
-        (Reader::Int32ColumnReader(r), Converted::DATE) => Cells::Days(cells!(r, |&days| days)),
-        (Reader::Int32ColumnReader(r), Converted::DECIMAL) => {
-            decimals(cells!(r, |&digits| digits.into()))
-        }
-        (Reader::Int32ColumnReader(r), Converted::UINT_32) => {
+        (BoolColumnReader(r), _) => Cells::Booleans(cells!(r, |&value| value)),
+        (FloatColumnReader(r), _) => Cells::Numbers(cells!(r, |&value| value.into())),
+        (DoubleColumnReader(r), _) => Cells::Numbers(cells!(r, |&value| value)),
+        (Int32ColumnReader(r), Converted::DATE) => Cells::Days(cells!(r, |&days| days)),
+        (Int32ColumnReader(r), Converted::DECIMAL) => decimals(cells!(r, |&digits| digits.into())),
+        (Int32ColumnReader(r), Converted::UINT_32) => {
             Cells::Integers(cells!(r, |&bits| bits.cast_unsigned().into()))
         }
-        (Reader::Int32ColumnReader(r), _) => Cells::Integers(cells!(r, |&value| value.into())),
-        (Reader::Int64ColumnReader(r), Converted::DECIMAL) => {
-            decimals(cells!(r, |&digits| digits.into()))
-        }
-        (Reader::Int64ColumnReader(r), Converted::UINT_64) => {
+        (Int32ColumnReader(r), _) => Cells::Integers(cells!(r, |&value| value.into())),
+        (Int64ColumnReader(r), Converted::DECIMAL) => decimals(cells!(r, |&digits| digits.into())),
+        (Int64ColumnReader(r), Converted::UINT_64) => {
             Cells::Unsigned(cells!(r, |&bits| bits.cast_unsigned()))
         }
-        (Reader::Int64ColumnReader(r), Converted::TIMESTAMP_MILLIS) => Cells::Times {
-            ticks: cells!(r, |&millis| millis.saturating_mul(1000)),
-            in_nanos: false,
-            utc,
-        },
-        (Reader::Int64ColumnReader(r), Converted::TIMESTAMP_MICROS) => {
-            Cells::Times { ticks: cells!(r, |&micros| micros), in_nanos: false, utc }
+        (Int64ColumnReader(r), Converted::TIMESTAMP_MILLIS) => {
+            times(cells!(r, |&millis| millis.saturating_mul(1000)))
         }
-        (Reader::Int64ColumnReader(r), _) if in_nanos => {
-            Cells::Times { ticks: cells!(r, |&nanos| nanos), in_nanos, utc }
+        (Int64ColumnReader(r), converted)
+            if in_nanos || converted == Converted::TIMESTAMP_MICROS =>
+        {
+            times(cells!(r, |&ticks| ticks))
         }
-        (Reader::Int64ColumnReader(r), _) => Cells::Integers(cells!(r, |&value| value)),
-        (Reader::Int96ColumnReader(r), _) => {
+        (Int64ColumnReader(r), _) => Cells::Integers(cells!(r, |&value| value)),
+        (Int96ColumnReader(r), _) => {
             Cells::Times { ticks: cells!(r, |time| time.to_micros()), in_nanos: false, utc: false }
         }
-        (Reader::ByteArrayColumnReader(r), Converted::DECIMAL) => {
+        (ByteArrayColumnReader(r), Converted::DECIMAL) => {
             decimals(flatten(cells!(r, |bytes| big_endian(bytes.data()))))
         }
-        (Reader::FixedLenByteArrayColumnReader(r), Converted::DECIMAL) => {
+        (FixedLenByteArrayColumnReader(r), Converted::DECIMAL) => {
             if column.type_length() > 16 {
                 return Err(ParquetError::NYI("decimals of more than 16 bytes".into()));
             }
             decimals(flatten(cells!(r, |bytes| big_endian(bytes.data()))))
         }
-        (Reader::FixedLenByteArrayColumnReader(r), _) if is_half => {
-            Cells::Numbers(cells!(r, |bytes| {
-                bytes
-                    .data()
-                    .try_into()
-                    .map_or(f64::NAN, |bits| half::f16::from_le_bytes(bits).into())
-            }))
+        (FixedLenByteArrayColumnReader(r), _) if logical == Some(&LogicalType::Float16) => {
+            let half = |bytes: &[u8]| bytes.try_into().map(half::f16::from_le_bytes);
+            Cells::Numbers(cells!(r, |bytes| half(bytes.data()).map_or(f64::NAN, f64::from)))
         }
-        (Reader::FixedLenByteArrayColumnReader(r), _) => {
+        (FixedLenByteArrayColumnReader(r), _) => {
             Cells::Text(cells!(r, |bytes| hexadecimal(bytes.data())).into_iter().collect())
         }
-        (Reader::ByteArrayColumnReader(r), _) => {
+        (ByteArrayColumnReader(r), _) => {
             let cells = cells!(r, Clone::clone);
-            Cells::Text(
-                cells.iter().map(|cell| cell.as_ref().map(|bytes| text(bytes.data()))).collect(),
-            )
+            let texts = cells.iter().map(|cell| cell.as_ref().map(|bytes| text(bytes.data())));
+            Cells::Text(texts.collect())
         }
     })
 }
@@ -209,13 +191,11 @@ fn read<T: DataType, V>(
         return Err(ParquetError::EOF("the column ends early".into()));
     }
     let mut values = values.iter().map(convert);
-    Ok(match column.max_def_level() {
-        0 => values.map(Some).collect(),
-        present => levels
-            .iter()
-            .map(|&level| if level == present { values.next() } else { None })
-            .collect(),
-    })
+    let present = column.max_def_level();
+    if present == 0 {
+        return Ok(values.map(Some).collect());
+    }
+    Ok(levels.iter().map(|&level| if level == present { values.next() } else { None }).collect())
 }
 
 /// A two's-complement integer of up to 16 bytes.

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::{Error, Result};
 use calamine::{Data, Range, Reader, SheetType, SheetVisible};
 use csv::StringRecord;
 
+use super::batch::unreadable;
 use super::grid::Records;
 use super::shared_file::SharedFile;
-use super::unreadable;
-use crate::files::{DecimalMark, ReadOptions};
+use crate::cells::date::DAY;
+use crate::cells::number::DecimalMark;
+use crate::error::{Error, Result};
+use crate::files::options::ReadOptions;
 
 /// A sheet, whole: the format holds a million rows at most.
 #[derive(Clone)]
@@ -33,10 +35,8 @@ impl Sheet {
         let usual = shown.map(|sheet| &sheet.name).or(sheets.first());
         let name = options.sheet.as_ref().or(usual).cloned().unwrap_or_default();
         if !sheets.contains(&name) {
-            let sheets = sheets.join(", ");
-            return Err(Error::BadTable(format!(
-                "no sheet named `{name}`; the sheets are {sheets}"
-            )));
+            let problem = format!("no sheet named `{name}`; the sheets are {}", sheets.join(", "));
+            return Err(Error::BadTable(problem));
         }
         let cells = Arc::new(workbook.worksheet_range(&name).map_err(unreadable)?);
         Ok(Self { cells, decimal: options.decimal, next_row: 0 })
@@ -50,7 +50,7 @@ impl Sheet {
         };
         match cell {
             Data::Float(value) => number(*value),
-            Data::DateTime(span) if span.is_duration() => number(span.as_f64() * 86_400.0),
+            Data::DateTime(span) if span.is_duration() => number(span.as_f64() * DAY),
             Data::DateTime(time) => {
                 let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
                 let date = format!("{year:04}-{month:02}-{day:02}");

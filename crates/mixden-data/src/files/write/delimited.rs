@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::files::{Cells, DecimalMark, parse_number};
+use crate::cells::number::{MARKS, parse_number};
+use crate::files::cells::Cells;
 
 /// Rows that one thread formats at a time.
 const BLOCK_ROWS: usize = 2048;
@@ -38,8 +39,5 @@ fn format(delimiter: u8, columns: &[Cells], rows: Range<usize>) -> io::Result<Ve
 fn reads_as_formula(text: &str) -> bool {
     let text = text.trim();
     let is_number = |mark| parse_number(text, mark).is_some_and(f64::is_finite);
-    text.len() > 1
-        && text.starts_with(['=', '+', '-', '@'])
-        && !is_number(DecimalMark::Point)
-        && !is_number(DecimalMark::Comma)
+    text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && !MARKS.into_iter().any(is_number)
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use flate2::{Compression, write::GzEncoder};
 
 use self::parquet::ParquetWriter;
-use crate::files::Cells;
+use crate::files::cells::{Cells, Texts};
 
 /// The form of an output file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,20 +70,16 @@ impl<W: Write + Send> Writer<W> {
 
     /// Adds a chunk, which may have no rows.
     pub fn write(&mut self, columns: &[Cells]) -> io::Result<()> {
-        match (self.header.take(), &mut self.sink) {
-            (Some(names), Sink::Parquet(out)) => out.start(&names, columns)?,
-            (Some(names), _) => {
-                let header =
-                    names.iter().map(|name| Cells::Text([Some(name)].into_iter().collect()));
-                self.write(&header.collect::<Vec<_>>())?;
-            }
-            (None, _) => {}
+        let (mut out, delimiter): (&mut dyn Write, _) = match &mut self.sink {
+            Sink::Delimited(out, delimiter) => (out, *delimiter),
+            Sink::Gzipped(out, delimiter) => (out, *delimiter),
+            Sink::Parquet(out) => return Ok(out.write(self.header.take(), columns)?),
+        };
+        if let Some(names) = self.header.take() {
+            let header = names.iter().map(|name| Cells::Text(Texts::from_iter([Some(name)])));
+            delimited::write(&mut out, delimiter, &Vec::from_iter(header))?;
         }
-        match &mut self.sink {
-            Sink::Delimited(out, delimiter) => delimited::write(out, *delimiter, columns),
-            Sink::Gzipped(out, delimiter) => delimited::write(out, *delimiter, columns),
-            Sink::Parquet(out) => Ok(out.write(columns)?),
-        }
+        delimited::write(&mut out, delimiter, columns)
     }
 
     /// Ends a table that has had a chunk, and gives back what it was written to.

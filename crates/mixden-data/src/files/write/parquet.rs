@@ -12,7 +12,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
-use crate::files::Cells;
+use crate::files::cells::Cells;
 
 /// Chunks are gathered until they have this many cells: a file takes only 32,767 row groups, and
 /// the description of each stays in memory.
@@ -32,20 +32,16 @@ impl<W: Write + Send> ParquetWriter<W> {
         Self { waiting: Some(out), file: None, chunks: Vec::new(), cells: 0 }
     }
 
-    /// Takes the type of each column from `columns`, without writing them.
-    pub fn start(&mut self, names: &[String], columns: &[Cells]) -> Result<()> {
-        let fields =
-            names.iter().zip(columns).map(|(name, cells)| field(name, cells).map(Arc::new));
-        let schema = Type::group_type_builder("schema")
-            .with_fields(fields.collect::<Result<_>>()?)
-            .build()?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let start = |out| SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties));
-        self.file = self.waiting.take().map(start).transpose()?;
-        Ok(())
-    }
-
-    pub fn write(&mut self, columns: &[Cells]) -> Result<()> {
+    /// Adds a chunk. The first comes with the names, and gives each column its type.
+    pub fn write(&mut self, names: Option<Vec<String>>, columns: &[Cells]) -> Result<()> {
+        if let (Some(names), Some(out)) = (names, self.waiting.take()) {
+            let fields = names.iter().zip(columns).map(|(name, cells)| field(name, cells));
+            let schema = Type::group_type_builder("schema");
+            let schema = schema.with_fields(fields.collect::<Result<_>>()?).build()?;
+            let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+            self.file =
+                Some(SerializedFileWriter::new(out, schema.into(), properties.build().into())?);
+        }
         if self.cells >= GROUP_CELLS {
             self.write_group()?;
         }
@@ -98,7 +94,7 @@ fn not_started() -> ParquetError {
     ParquetError::General("no chunk has been written".into())
 }
 
-fn field(name: &str, cells: &Cells) -> Result<Type> {
+fn field(name: &str, cells: &Cells) -> Result<Arc<Type>> {
     let (physical, logical) = match cells {
         Cells::Text(_) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         Cells::Numbers(_) => (Physical::DOUBLE, None),
@@ -114,15 +110,11 @@ fn field(name: &str, cells: &Cells) -> Result<Type> {
             (Physical::INT64, Some(LogicalType::timestamp(*utc, unit)))
         }
     };
-    let field = Type::primitive_type_builder(name, physical)
-        .with_repetition(Repetition::OPTIONAL)
-        .with_logical_type(logical);
-    match *cells {
-        Cells::Decimals { precision, scale, .. } => {
-            field.with_length(16).with_precision(precision).with_scale(scale).build()
-        }
-        _ => field.build(),
+    let mut field = Type::primitive_type_builder(name, physical);
+    if let Cells::Decimals { precision, scale, .. } = *cells {
+        field = field.with_length(16).with_precision(precision).with_scale(scale);
     }
+    field.with_repetition(Repetition::OPTIONAL).with_logical_type(logical).build().map(Arc::new)
 }
 
 fn write<T: DataType>(

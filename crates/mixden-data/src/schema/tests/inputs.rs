@@ -17,6 +17,15 @@ fn z_scores_keep_their_resolution_at_a_large_offset() {
     assert_eq!(encode(&schema.unwrap(), x).numeric, expected);
 }
 
+/// The median is 5, and nothing is far enough to be pulled in, so the scale is √(60/9).
+#[test]
+fn robust_scaling_follows_its_formula() {
+    let schema = learn(numbers(9, |row| row as f64 + 1.0)).unwrap();
+    let found = encode(&schema, vec![5.0, 7.0, -5.0, 1e9]).numeric;
+    let expected = [0.0, 0.75, -2.371_708, 3.0];
+    assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6), "{found:?}");
+}
+
 #[test]
 fn one_wild_input_leaves_the_others_as_they_were() {
     for scaling in [Scaling::Robust, Scaling::ZScore] {
@@ -34,7 +43,9 @@ fn one_wild_input_leaves_the_others_as_they_were() {
 fn gaps_are_flagged_and_infinities_take_the_training_extremes() {
     let queries = vec![f64::NAN, 2.0, f64::INFINITY, 3.0, f64::NEG_INFINITY, 1.0];
     let whole = encode(&learn(vec![1.0, 2.0, 3.0].into()).unwrap(), queries.clone()).numeric;
-    assert!(whole.chunks(2).all(|pair| pair[0] == pair[1]) && whole[2] > 0.5, "{whole:?}");
+    assert!(whole.chunks(2).all(|pair| pair[0] == pair[1]), "{whole:?}");
+    // z = ±√1.5, squashed to ±√(9/7).
+    assert!((whole[2] - 1.133_893_4).abs() < 1e-6 && whole[4] == -whole[2], "{whole:?}");
     let gappy = learn(vec![1.0, 2.0, f64::NAN, 3.0, f64::INFINITY].into()).unwrap();
     assert_eq!(encode(&gappy, queries).numeric[..6], [0.0, 1.0, 0.0, 0.0, whole[2], 0.0]);
     assert_eq!(gappy.inputs()[0].describe(), "numbers from 1 to 3, with gaps");
@@ -85,7 +96,7 @@ fn the_commonest_levels_survive_a_flood_of_unique_ones() {
     let cell = |row: usize| if row.is_multiple_of(1_000) { row % 3 } else { row + 3 };
     let schema = learn(text((0..250_000).map(|row| format!("k{}", cell(row))))).unwrap();
     assert_eq!(schema.inputs()[0].levels(), ["k0", "k1", "k2"]);
-    assert_eq!(schema.inputs()[0].level_counts(), [84, 83, 83]);
+    assert_eq!(schema.inputs()[0].describe(), "3 levels and 249750 rows of rarer ones");
 }
 
 #[test]
@@ -145,8 +156,24 @@ fn past_the_last_date_the_trend_is_level_and_the_cycles_go_on() {
     let rows = encode(&schema, text(["2024-02-28", "2024-03-06", "2024-03-07"])).numeric;
     let [last, week_later, next] = rows.as_chunks::<3>().0 else { panic!("{rows:?}") };
     assert!(last.iter().zip(week_later).all(|(a, b)| (a - b).abs() < 1e-5));
-    assert!(next[0] == last[0] && (next[1] - last[1]).abs() > 0.5);
+    // A week's phase starts on Thursday, as 1970 did; the last date is a Wednesday.
+    let expected = [last[0], 0.0, 1.0, last[0], -0.781_831_5, 0.623_489_8];
+    assert!(next.iter().chain(last).zip(expected).all(|(a, b)| (a - b).abs() < 1e-5), "{rows:?}");
     assert_eq!(encode(&schema, Column::Date(vec![1_709_078_400.0])).numeric, last);
+}
+
+#[test]
+fn times_in_text_are_read_in_utc() {
+    let cells = [
+        "2024-01-31",
+        "2024-01-31 12:00",
+        "2024-01-31T12:00:00.5Z",
+        "2024-01-31T12:00+02:00",
+        "20240131",
+    ];
+    let times = Frame::new([("t", text(cells))]).unwrap().times("t").unwrap();
+    let noon = 1_706_702_400.0;
+    assert_eq!(times, [noon - DAY / 2.0, noon, noon + 0.5, noon - 7200.0, 20_240_131.0]);
 }
 
 #[test]

@@ -4,17 +4,17 @@ mod inputs;
 mod tables;
 
 use super::{Scaling, Schema};
-use crate::{Column, Frame, MISSING_CODE, Result, Roles};
+use crate::{Column, Frame, Result, Roles};
 
 fn numbers(rows: usize, value: impl Fn(usize) -> f64) -> Column {
     Column::Numeric((0..rows).map(value).collect())
 }
 
-/// A text column with a level for each row; an empty cell is a gap.
+/// A text column in which an empty cell is a gap.
 fn text<S: ToString>(cells: impl IntoIterator<Item = S>) -> Column {
-    let levels: Vec<String> = cells.into_iter().map(|cell| cell.to_string()).collect();
-    let code = |(code, level): (u32, &String)| if level.is_empty() { MISSING_CODE } else { code };
-    Column::Categorical { codes: (0..).zip(&levels).map(code).collect(), levels }
+    let cells =
+        cells.into_iter().map(|cell| Some(cell.to_string()).filter(|cell| !cell.is_empty()));
+    Vec::from_iter(cells).into()
 }
 
 fn roles() -> Roles {

@@ -44,6 +44,17 @@ fn chunks_and_the_order_of_levels_change_nothing() {
 }
 
 #[test]
+fn learning_keeps_the_targets_that_encoding_gives() {
+    let (frame, roles) = mixed(200, false);
+    let (schema, kept) =
+        Schema::learn_with_targets(&Chunked(&frame, 33), &roles, Scaling::Robust).unwrap();
+    let mut whole = schema.dataset(&frame).unwrap();
+    (whole.inputs.numeric, whole.inputs.codes, whole.observed.groups) = Default::default();
+    assert_eq!((kept.inputs.rows, kept.without_weight), (160, 40));
+    assert_eq!(kept, whole);
+}
+
+#[test]
 fn a_row_of_weight_zero_is_as_good_as_absent() {
     let (frame, roles) = mixed(200, false);
     let kept = frame.select(&(0..200).filter(|row| row % 5 > 0).collect::<Vec<_>>());
@@ -72,7 +83,11 @@ fn bad_cells_and_roles_are_refused_by_name() {
         (-1.0, Roles { weight: x(), ..roles() }, "row 4, column `x`: a weight"),
         (f64::NAN, Roles { time: x(), ..roles() }, "row 4, column `x`: every row needs"),
         (2.0, Roles { left_censored: x(), ..roles() }, "row 4, column `x`: a censoring flag"),
-        (f64::INFINITY, Roles { targets: vec!["x".into()], ..roles() }, "row 4, column `x`"),
+        (
+            f64::INFINITY,
+            Roles { targets: vec!["x".into()], ..roles() },
+            "row 4, column `x`: a target",
+        ),
         (1.0, Roles { weight: x(), time: x(), ..roles() }, "both the weight and the time"),
         (1.0, Roles { right_censored: x(), ..two_targets }, "`right_censored`: isn't supported"),
         (1.0, Roles { ignore: vec!["q".into()], ..roles() }, "no column named `q`"),

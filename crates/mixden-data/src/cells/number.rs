@@ -1,9 +1,34 @@
 //! Numbers as programs and spreadsheets spell them.
 
-use crate::files::DecimalMark;
+use std::str::FromStr;
+
+use crate::error::Result;
 
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+
+/// The mark before the fraction of a number. The other mark may stand between thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecimalMark {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+pub(crate) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
+
+impl FromStr for DecimalMark {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err("expected `point` or `comma`"),
+        }
+    }
+}
 
 /// The `f64` nearest to a trimmed cell, or `None` if it isn't a number with this decimal mark.
 ///
@@ -37,6 +62,11 @@ pub fn parse_number(cell: &str, mark: DecimalMark) -> Option<f64> {
     plain.extend([".", fraction, exponent]);
     let value: f64 = plain.parse().ok()?;
     Some(if negative { -value } else { value })
+}
+
+/// 1 for true and 0 for false, in any letter case.
+pub(crate) fn parse_boolean(cell: &str) -> Option<f64> {
+    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(cell)).map(|at| at as f64)
 }
 
 fn split_sign(cell: &str) -> (bool, &str) {

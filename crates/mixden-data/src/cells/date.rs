@@ -1,10 +1,14 @@
 //! Dates and times as programs and spreadsheets spell them.
 
+use std::str::FromStr;
+
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 
-use crate::files::DateOrder;
+use crate::error::Result;
 
+/// The seconds in a day.
+pub(crate) const DAY: f64 = 86_400.0;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -20,6 +24,29 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
+/// The order of day and month in a date that ends with its year.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    /// 31/01/2024
+    DayFirst,
+    /// 01/31/2024
+    MonthFirst,
+}
+
+pub(crate) const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "dmy" => Ok(Self::DayFirst),
+            "mdy" => Ok(Self::MonthFirst),
+            _ => Err("expected `dmy` or `mdy`"),
+        }
+    }
+}
+
 /// Seconds since 1970 for a trimmed cell, or `None` if it isn't a date in this order.
 ///
 /// A time with an offset gives its instant; one without is taken as written.
@@ -27,9 +54,17 @@ pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
     if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let (time, offset) = iso(cell).or_else(|| spelt(cell, order))?;
+    iso(cell).or_else(|| spelt(cell, order)).map(seconds)
+}
+
+/// The same, for ISO 8601 alone, and not for its `20240331`, which is a number.
+pub(crate) fn parse_iso_date(cell: &str) -> Option<f64> {
+    (cell.as_bytes().get(4) == Some(&b'-')).then(|| iso(cell))?.map(seconds)
+}
+
+fn seconds((time, offset): Reading<DateTime>) -> f64 {
     let elapsed = time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
-    Some((elapsed.as_secs() - i64::from(offset)) as f64 + f64::from(elapsed.subsec_nanos()) / 1e9)
+    (elapsed.as_secs() - i64::from(offset)) as f64 + f64::from(elapsed.subsec_nanos()) / 1e9
 }
 
 /// A clock's reading, and its seconds ahead of UTC.
@@ -122,6 +157,6 @@ fn clock(text: &str) -> Option<Reading<Time>> {
     Some((time.time(), offset))
 }
 
-fn digits<T: std::str::FromStr>(part: &str) -> Option<T> {
+fn digits<T: FromStr>(part: &str) -> Option<T> {
     part.parse().ok().filter(|_| part.bytes().all(|byte| byte.is_ascii_digit()))
 }

@@ -1,11 +1,4 @@
-//! What the text of a cell means.
-
-mod date;
-mod number;
-
-pub(crate) use date::number_after_month;
-pub use date::parse_date;
-pub use number::parse_number;
+//! The spellings of a gap, and the padding around a cell.
 
 /// The spellings that pandas reads as a gap. In a column of text only these are gaps, so that
 /// `none` and `-` can be levels.
@@ -27,11 +20,6 @@ pub(crate) fn is_value_gap(cell: &str) -> bool {
     GAPS.iter().chain(VALUE_GAPS).any(|gap| gap.eq_ignore_ascii_case(cell))
 }
 
-/// 1 for true and 0 for false, in any letter case.
-pub(crate) fn parse_boolean(cell: &str) -> Option<f64> {
-    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(cell)).map(|at| at as f64)
-}
-
 /// A cell without its padding, or the quotes that a space after the separator left in it.
 pub(crate) fn trim(cell: &str) -> &str {
     let is_plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
@@ -41,11 +29,4 @@ pub(crate) fn trim(cell: &str) -> &str {
     let bare = cell.trim_matches(|c: char| c.is_whitespace() || c.is_control() || c == '\u{feff}');
     let unquoted = bare.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     unquoted.filter(|_| cell.starts_with(' ')).unwrap_or(bare)
-}
-
-/// The start of a cell, made safe to print in a message.
-pub(crate) fn quoted(cell: &str) -> String {
-    const SHOWN: usize = 40;
-    let start: String = cell.chars().take(SHOWN).collect();
-    format!("{start:?}{}", if start.len() < cell.len() { "…" } else { "" })
 }

@@ -1,0 +1,37 @@
+//! Encoded inputs, and their shape.
+
+use crate::column::pick_rows;
+
+/// The shape of an encoded row.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct InputLayout {
+    /// How many of the numeric slots, from the first, hold continuous values.
+    pub continuous: usize,
+    /// All numeric slots: the continuous ones, then gap flags, two-level columns and date cycles.
+    pub numeric: usize,
+    /// For each embedded column, its number of codes, counting the fallback code 0.
+    pub levels: Vec<usize>,
+}
+
+/// Encoded inputs, as the network takes them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inputs {
+    /// The number of rows.
+    pub rows: usize,
+    /// Finite values, row by row, [`InputLayout::numeric`] a row.
+    pub numeric: Vec<f32>,
+    /// Codes, row by row, one for each of [`InputLayout::levels`].
+    pub codes: Vec<u32>,
+}
+
+impl Inputs {
+    /// The given rows, in the given order.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let width = |values: usize| values / self.rows.max(1);
+        Self {
+            rows: rows.len(),
+            numeric: pick_rows(&self.numeric, width(self.numeric.len()), rows),
+            codes: pick_rows(&self.codes, width(self.codes.len()), rows),
+        }
+    }
+}
