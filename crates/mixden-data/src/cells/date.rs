@@ -92,18 +92,12 @@ fn calendar(text: &str, order: DateOrder) -> Option<Date> {
         text.split(['/', '-', '.', ' ', ',']).filter(|part| !part.is_empty()).take(4).collect();
     let is_named = |part: &str| month_named(part).is_some();
     let is_year = |part: &str| part.len() == 4 && !is_named(part);
-    let is_dotted = text.contains('.');
+    let [is_dotted, is_dashed, is_slashed] = ['.', '-', '/'].map(|mark| text.contains(mark));
     let (year, month, day) = match parts[..] {
-        [year, month] if is_year(year) && month.len() == 2 && text.contains('-') => {
-            (year, month, "1")
-        }
+        [year, month] if is_year(year) && month.len() == 2 && is_dashed => (year, month, "1"),
         // A spreadsheet shows January 1990 as Jan-90, and 20 January as 20-Jan.
-        [month, year] if is_named(month) && (is_year(year) || text.contains('-')) => {
-            (year, month, "1")
-        }
-        [month, year] if month.len() == 2 && is_year(year) && text.contains('/') => {
-            (year, month, "1")
-        }
+        [month, year] if is_named(month) && (is_year(year) || is_dashed) => (year, month, "1"),
+        [month, year] if month.len() == 2 && is_year(year) && is_slashed => (year, month, "1"),
         // 31JAN2024, from SAS and Stata.
         [joined] if joined.len() == 9 && joined.get(2..5).is_some_and(is_named) => {
             (&joined[5..], &joined[2..5], &joined[..2])
@@ -112,8 +106,8 @@ fn calendar(text: &str, order: DateOrder) -> Option<Date> {
         [day, month, year] if is_named(month) => (year, month, day),
         [month, day, year] if is_named(month) => (year, month, day),
         // 1.2.10 is a version, and 1 2 10 a list.
-        [_, _, year] if !is_year(year) && !text.contains('/') && text.len() != 8 => return None,
-        _ if !text.contains(['/', '-', '.']) => return None,
+        [_, _, year] if !is_year(year) && !is_slashed && text.len() != 8 => return None,
+        _ if !(is_dotted || is_dashed || is_slashed) => return None,
         [day, month, year] if is_dotted || order == DateOrder::DayFirst => (year, month, day),
         [month, day, year] => (year, month, day),
         _ => return None,

@@ -58,11 +58,11 @@ impl Cells {
     }
 
     /// Appends a cell's text to `out`. Numbers take the shortest form that reads back exactly.
-    pub fn write_text(&self, row: usize, out: &mut String) -> std::fmt::Result {
+    pub(crate) fn write_text(&self, row: usize, out: &mut String) -> std::fmt::Result {
         let civil = |nanos: i128| {
             let seconds = i64::try_from(nanos.div_euclid(NANOS)).unwrap_or(i64::MAX);
-            Timestamp::new(seconds, nanos.rem_euclid(NANOS) as i32)
-                .map(|t| Offset::UTC.to_datetime(t))
+            let instant = Timestamp::new(seconds, nanos.rem_euclid(NANOS) as i32);
+            instant.map(|instant| Offset::UTC.to_datetime(instant))
         };
         let written = match self {
             Self::Text(texts) => texts.get(row).map(|text| out.write_str(text)),

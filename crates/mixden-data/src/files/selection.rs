@@ -64,13 +64,10 @@ impl<'a> Selection<'a> {
 
     /// The name and the settled kind of each selected column.
     pub fn kinds(&self) -> impl Iterator<Item = (&str, Want)> {
-        self.conversions.iter().map(|conversion| {
-            let want = match conversion.kind {
-                Kind::Number(_) | Kind::Boolean => Want::Number,
-                Kind::Date(_) => Want::Date,
-                Kind::Text => Want::Text,
-            };
-            (conversion.name.as_str(), want)
+        self.conversions.iter().map(|Conversion { name, kind, .. }| match kind {
+            Kind::Number(_) | Kind::Boolean => (name.as_str(), Want::Number),
+            Kind::Date(_) => (name.as_str(), Want::Date),
+            Kind::Text => (name.as_str(), Want::Text),
         })
     }
 

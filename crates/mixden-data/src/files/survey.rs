@@ -115,14 +115,10 @@ impl Evidence {
 
     /// The kind that was asked for, or else the kind that the cells so far suggest.
     fn kind(&self) -> Want {
+        let Self { numbers, dates, words, .. } = self;
         match self.want {
-            Want::Any
-                if self.dates.cells > self.numbers.cells
-                    && self.dates.outweighs(&[&self.words]) =>
-            {
-                Want::Date
-            }
-            Want::Any if self.numbers.outweighs(&[&self.words]) => Want::Number,
+            Want::Any if dates.cells > numbers.cells && dates.outweighs(&[words]) => Want::Date,
+            Want::Any if numbers.outweighs(&[words]) => Want::Number,
             Want::Any => Want::Text,
             asked => asked,
         }
@@ -188,17 +184,15 @@ struct Spelling {
 impl Spelling {
     fn of(options: &ReadOptions, tallies: &[Evidence]) -> Self {
         let agreed = |kind: Want, votes: fn(&Evidence) -> &Votes| {
-            let mut ways = tallies
-                .iter()
-                .filter(|tally| tally.kind() == kind)
-                .filter_map(|tally| votes(tally).winner());
+            let alike = tallies.iter().filter(|tally| tally.kind() == kind);
+            let mut ways = alike.filter_map(|tally| votes(tally).winner());
             ways.next().filter(|&first| ways.all(|way| way == first))
         };
-        let given_mark = MARKS.iter().position(|&mark| Some(mark) == options.decimal);
-        let given_order = ORDERS.iter().position(|&order| Some(order) == options.date_order);
+        let mark = MARKS.iter().position(|&mark| Some(mark) == options.decimal);
+        let order = ORDERS.iter().position(|&order| Some(order) == options.date_order);
         Self {
-            mark: given_mark.or_else(|| agreed(Want::Number, |tally| &tally.marks)),
-            order: given_order.or_else(|| agreed(Want::Date, |tally| &tally.orders)),
+            mark: mark.or_else(|| agreed(Want::Number, |tally| &tally.marks)),
+            order: order.or_else(|| agreed(Want::Date, |tally| &tally.orders)),
         }
     }
 }

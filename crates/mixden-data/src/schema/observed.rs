@@ -50,8 +50,9 @@ pub(super) struct ObservedColumns<'a> {
 impl<'a> ObservedColumns<'a> {
     /// Only the targets have to be there.
     pub fn read(roles: &Roles, find: impl Fn(&str) -> Result<ColumnView<'a>>) -> Result<Self> {
-        type Read<'a> = fn(&ColumnView<'a>) -> Result<Cow<'a, [f64]>>;
-        let values = |cells, read: Read<'a>| Ok(RoleValues { cells, values: read(&cells)? });
+        let values = |cells, read: fn(&ColumnView<'a>) -> Result<_>| {
+            Ok(RoleValues { cells, values: read(&cells)? })
+        };
         let present = |name: &Option<String>| match name.as_deref().map(&find) {
             Some(Err(Error::MissingColumn { .. })) => Ok(None),
             found => found.transpose(),

@@ -51,14 +51,8 @@ impl Parquet {
             Ok((leaf, column))
         };
         let columns = positions.iter().map(column).collect::<Result<_>>()?;
-        Ok(ParquetBatches {
-            file: self,
-            columns,
-            readers: Vec::new(),
-            next_group: 0,
-            left_in_group: 0,
-            rows_read: 0,
-        })
+        let readers = Vec::new();
+        Ok(ParquetBatches { file: self, columns, readers, next_group: 0, left: 0, rows_read: 0 })
     }
 }
 
@@ -68,7 +62,8 @@ pub(crate) struct ParquetBatches<'a> {
     columns: Vec<(usize, ColumnDescPtr)>,
     readers: Vec<ColumnReader>,
     next_group: usize,
-    left_in_group: usize,
+    /// Rows not yet read from the open row group.
+    left: usize,
     rows_read: usize,
 }
 
@@ -77,7 +72,7 @@ impl ParquetBatches<'_> {
         let group = self.file.reader.get_row_group(self.next_group)?;
         let readers = self.columns.iter().map(|(leaf, _)| group.get_column_reader(*leaf));
         self.readers = readers.collect::<Result<_, _>>()?;
-        self.left_in_group = usize::try_from(group.metadata().num_rows())?;
+        self.left = usize::try_from(group.metadata().num_rows())?;
         self.next_group += 1;
         Ok(())
     }
@@ -85,10 +80,10 @@ impl ParquetBatches<'_> {
 
 impl Batches for ParquetBatches<'_> {
     fn read(&mut self, most: usize) -> Result<CellBatch> {
-        while self.left_in_group == 0 && self.next_group < self.file.reader.num_row_groups() {
+        while self.left == 0 && self.next_group < self.file.reader.num_row_groups() {
             self.open_next_group().map_err(unreadable)?;
         }
-        let rows = most.min(self.left_in_group);
+        let rows = most.min(self.left);
         let decoded =
             self.readers.par_iter_mut().zip(&self.columns).map(|(reader, (_, column))| {
                 let problem =
@@ -99,7 +94,7 @@ impl Batches for ParquetBatches<'_> {
         let mut columns = decoded.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
         // A file with no row groups has no readers.
         columns.resize(self.columns.len(), Cells::Numbers(Vec::new()));
-        self.left_in_group -= rows;
+        self.left -= rows;
         self.rows_read += rows;
         let total = self.file.reader.metadata().file_metadata().num_rows().max(1);
         Ok(CellBatch { rows, columns, fraction: self.rows_read as f64 / total as f64 })
