@@ -375,13 +375,14 @@ class Distribution:
     def _at(self, query: Query, y: ArrayLike, **more: Any) -> Floats:
         """Asks a query whose argument is values of the targets."""
         values, shape = self._points(y)
-        return self._ask(query, values, **more).reshape(shape)
+        answer = self._ask(query, values, **more)
+        return answer if len(shape) == 1 else answer.reshape(shape)
 
     def _for(self, query: Query, name: str, argument: ArrayLike, **more: Any) -> Floats:
         """Asks a query whose argument is one number a row."""
         values, shape = per_row(name, argument, self._rows)
         answer = self._ask(query, values, **more)
-        return answer.reshape(shape + answer.shape[1:])
+        return answer if len(shape) == 1 else answer.reshape(shape + answer.shape[1:])
 
     def _crossed(self, query: Query, ys: ArrayLike) -> Floats:
         """Asks every row at every point."""
