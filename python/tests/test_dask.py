@@ -155,6 +155,19 @@ def test_weights_and_censoring_reach_the_shards(no_cluster, rng):
     assert model.predict_quantiles(table[:50], [0.5]).mean() == pytest.approx(5, abs=0.1)
 
 
+def test_one_shard_is_a_fit_on_one_machine(no_cluster, table):
+    model = mixden.dask.fit(mdn(**QUICK), spread(table), "y", n_shards=1)
+    alone = mdn(**QUICK).fit(table, "y")
+    assert np.array_equal(model.predict(table), alone.predict(table))
+
+
+def test_rows_of_zero_probability_are_numbered_across_partitions(no_cluster, table):
+    model = mdn(support=(-50, 50), n_training_epochs=1).fit(table, "y")
+    table.loc[[3, 2600], "y"] = 99
+    with pytest.warns(mixden.ZeroProbabilityWarning, match=r"2 of the rows.*\[3, 2600\]"):
+        assert mixden.dask.score(model, spread(table), "y") == -np.inf
+
+
 def test_members_start_apart_and_share_out_the_shards(no_cluster, table):
     model = mdn(n_members=5, n_centers=1, n_training_epochs=1, learning_rate=1e-12)
     mixden.dask.fit(model, spread(table), ["x", "y"], n_shards=3)

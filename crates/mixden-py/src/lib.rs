@@ -9,7 +9,6 @@ mod fit;
 mod model;
 mod plan;
 mod queries;
-mod score;
 mod sets;
 mod table;
 mod threads;
@@ -33,13 +32,13 @@ fn run_command(py: Python, args: Vec<OsString>) -> u8 {
 /// Writes a file that appears only once it is whole.
 #[pyfunction]
 fn write_file(path: PathBuf, text: &str) -> error::OrRaised<()> {
-    Ok(mixden::AtomicFile::save(path, text.as_bytes())?)
+    Ok(mixden_data::AtomicFile::save(path, text.as_bytes())?)
 }
 
 /// A column's name as the engine matches it.
 #[pyfunction]
 fn fold_name(name: &str) -> String {
-    mixden::fold_name(name)
+    mixden_data::fold_name(name)
 }
 
 /// A number as the engine writes it for people.
@@ -68,7 +67,6 @@ mod _mixden {
         plan::{PyPlan, train_shard},
         queries::{PyQuery, divergences, modes, regions},
         run_command,
-        score::score,
         sets::{calibrated_regions, conformalize, inside, intervals, thresholds},
         table::PyTable,
         trust::{evaluate, evaluate_distributions, pit, walk_forward},

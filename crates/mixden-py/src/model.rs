@@ -1,4 +1,4 @@
-//! A fitted model: its file, its description and its predictions.
+//! A fitted model: its file, its description, its predictions and its score.
 
 use std::path::PathBuf;
 
@@ -12,6 +12,8 @@ use crate::distribution::PyDistribution;
 use crate::error::OrRaised;
 use crate::table::PyTable;
 use crate::threads::{detached, parallel};
+
+type SumTuple = (f64, f64, usize, Vec<usize>);
 
 /// A fitted model. It never changes, so any number of threads can share it.
 #[pyclass(frozen, name = "Model", module = "mixden._mixden")]
@@ -91,6 +93,15 @@ impl PyModel {
         let matrix = matrix.as_array();
         let columns = matrix.columns().into_iter().map(|column| column.to_vec());
         self.predict_frame(py, &Frame::new(names.into_iter().zip(columns))?, n_jobs)
+    }
+
+    /// The fields of a `LikelihoodSum` for each chunk of the table.
+    fn score(&self, py: Python, table: &PyTable, n_jobs: Option<i64>) -> OrRaised<Vec<SumTuple>> {
+        let model = self.0.with_roles(&table.roles)?;
+        table.map_chunks(py, (model.chunk_rows(), n_jobs), |frame| {
+            let sum = model.log_likelihood(frame)?;
+            Ok((sum.total, sum.weight, sum.impossible, sum.impossible_rows))
+        })
     }
 }
 

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use mixden::limits::ROW_MEMORY;
-use mixden::{Column, Frame, MISSING_CODE, Roles, Source};
+use mixden_data::limits::ROW_MEMORY;
+use mixden_data::{Column, Frame, MISSING_CODE, Roles, Source};
 use numpy::ndarray::Axis;
 use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::OrRaised;
+use crate::threads::parallel;
 
 const CHUNK_ROWS: usize = 16_384;
 
@@ -67,8 +68,23 @@ impl PyTable {
     }
 
     /// The rows, `size` at a time.
-    pub fn chunks(&self, size: usize) -> impl Iterator<Item = Range<usize>> {
+    fn chunks(&self, size: usize) -> impl Iterator<Item = Range<usize>> {
         (0..self.rows).step_by(size).map(move |start| start..self.rows.min(start + size))
+    }
+
+    /// Does `work` on `size` rows at a time, and answers Ctrl-C in between.
+    pub fn map_chunks<T: Send>(
+        &self,
+        py: Python,
+        (size, n_jobs): (usize, Option<i64>),
+        work: impl Fn(&Frame) -> mixden::Result<T> + Sync,
+    ) -> OrRaised<Vec<T>> {
+        let results = self.chunks(size).map(|rows| {
+            py.check_signals()?;
+            let frame = self.frame(py, rows)?;
+            parallel(py, (n_jobs, frame.rows()), || Ok(work(&frame)?))
+        });
+        results.collect()
     }
 
     /// Scans this as the part of a larger table that has `first_row` rows before it.

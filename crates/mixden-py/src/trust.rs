@@ -1,6 +1,6 @@
 //! Evaluations, which cross as JSON; the report; and the signs of an unreliable row.
 
-use mixden::Observed;
+use mixden_data::Observed;
 use mixden_trust::{Evaluation, Options};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -12,7 +12,6 @@ use crate::fit::FitJob;
 use crate::model::PyModel;
 use crate::queries::censoring;
 use crate::table::PyTable;
-use crate::threads::parallel;
 
 /// Targets, and any weights and sides of censoring.
 type NumpyOutcomes<'py> = (NumpyIn<'py>, Option<NumpyIn<'py>>, Option<NumpyIn<'py>>);
@@ -123,14 +122,8 @@ pub fn member_spread<'py>(
     table: &PyTable,
     n_jobs: Option<i64>,
 ) -> OrRaised<NumpyOut<'py>> {
-    let mut spreads = Vec::new();
-    for rows in table.chunks(model.0.chunk_rows()) {
-        py.check_signals()?;
-        let frame = table.frame(py, rows)?;
-        let spread = || Ok(mixden_trust::member_spread(&model.0, &frame)?);
-        spreads.extend(parallel(py, (n_jobs, frame.rows()), spread)?);
-    }
-    Ok(spreads.into_pyarray(py))
+    let spread = |frame: &_| mixden_trust::member_spread(&model.0, frame);
+    Ok(table.map_chunks(py, (model.0.chunk_rows(), n_jobs), spread)?.concat().into_pyarray(py))
 }
 
 #[pyfunction]

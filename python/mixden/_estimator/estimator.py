@@ -21,7 +21,7 @@ from .._tables.rows import Rows, by_role, column_name, training_rows
 from . import options, search
 from .progress import Progress, show_summary
 from .report import Report
-from .scoring import ScoreSums, mean_score
+from .scoring import Part, mean_score
 
 _FEW_CELLS = 1000
 
@@ -169,7 +169,7 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         A weight or censoring column of the fit is used unasked if X has it.
         """
         given = by_role(sample_weight, None, right_censored, left_censored)
-        return mean_score([self._score_sums(X, y, given)])
+        return mean_score([self._score_part(X, y, given)])
 
     def conformalize(self, X: Any, y: Any, **roles: Any) -> Self:
         """Calibrates the intervals and regions on rows that the fit didn't see.
@@ -308,11 +308,10 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             return query(self.predict_distribution(X))
         return np.concatenate([query(chunk) for chunk in self.iter_distributions(X)])
 
-    def _score_sums(self, X: Any, y: Any, given: Mapping[str, Any]) -> ScoreSums:
+    def _score_part(self, X: Any, y: Any, given: Mapping[str, Any]) -> Part:
         model = self._fitted()
         rows = self._layout.observed(X, y, given)
-        sums = _mixden.score(model, rows.table(), self.n_jobs)
-        return ScoreSums(rows.count, *sums)
+        return rows.count, model.score(rows.table(), self.n_jobs)
 
     def _target_axis(self) -> tuple[int, ...]:
         return (len(self.target_names_),) if len(self.target_names_) > 1 else ()

@@ -1,36 +1,29 @@
-"""The mean log-likelihood of a table that is scored in parts."""
+"""Joins the engine's sums over the parts of a table into its mean log-likelihood."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import TypeAlias
 
 from .._warnings import ZeroProbabilityWarning, warn
+
+Part: TypeAlias = tuple[int, list[tuple[float, float, int, list[int]]]]
+"""Its number of rows, and what `Model.score` gives for it."""
 
 _ROWS_NAMED = 20
 
 
-class ScoreSums(NamedTuple):
-    """What some rows add to a score."""
-
-    rows: int
-    log_likelihood: float
-    weight: float
-    impossible: list[int]
-
-
-def mean_score(parts: Sequence[ScoreSums]) -> float:
-    """The mean log-likelihood of a table, from its parts in order."""
-    weight = sum(part.weight for part in parts)
+def mean_score(parts: Iterable[Part]) -> float:
+    first_row, total, weight, impossible, positions = 0, 0.0, 0.0, 0, []
+    for rows, chunks in parts:
+        for its_total, its_weight, count, numbers in chunks:
+            total, weight, impossible = total + its_total, weight + its_weight, impossible + count
+            positions += [first_row + number - 1 for number in numbers]
+        first_row += rows
     if weight == 0:
         raise ValueError("no row has a target and a weight above zero")
-    impossible: list[int] = []
-    first_row = 0
-    for part in parts:
-        impossible += (first_row + row for row in part.impossible)
-        first_row += part.rows
     if impossible:
         warn(
-            f"the model gives zero probability to {len(impossible)} of the rows, the first at "
-            f"positions {impossible[:_ROWS_NAMED]}; see the target in summary()",
+            f"the model gives zero probability to {impossible} of the rows, the first at "
+            f"positions {positions[:_ROWS_NAMED]}; see the target in summary()",
             ZeroProbabilityWarning,
         )
-    return sum(part.log_likelihood for part in parts) / weight
+    return total / weight

@@ -57,7 +57,7 @@ def score(
     """The mean log-likelihood, as the model's own `score` gives it. Arguments name columns."""
     given = by_role(sample_weight, None, right_censored, left_censored)
     check_names(y, given)
-    add_up = partial(_for_a_task(model)._score_sums, y=y, given=given)
+    add_up = partial(_for_a_task(model)._score_part, y=y, given=given)
     add_up(no_rows(frame))
     return mean_score(dask.compute(*map(dask.delayed(add_up, "score"), frame.to_delayed())))
 
