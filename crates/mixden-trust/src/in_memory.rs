@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use mixden::{Column, Error, Frame, MISSING_CODE, Model, Result, Source};
+use mixden::{Column, Error, Frame, Model, Result, Source};
+use mixden_data::MISSING_CODE;
 
 use crate::random::RandomUse;
 

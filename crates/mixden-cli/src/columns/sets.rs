@@ -64,7 +64,7 @@ impl SetFlags {
     pub fn for_model<'a>(&'a self, model: &'a Model) -> Result<SetColumns<'a>> {
         let all = &model.schema().roles().targets;
         let find = |name: &String| {
-            mixden::find_name(all, name).or_else(|_| {
+            mixden_data::find_name(all, name).or_else(|_| {
                 bail!("`--given`: `{name}` isn't among the targets, `{}`", all.join("`, `"))
             })
         };

@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 
 use mixden::dist::Censoring;
-use mixden::{Column, Frame, MISSING_CODE, Model, Result};
+use mixden::{Column, Frame, Model, Result};
+use mixden_data::MISSING_CODE;
 use mixden_data::files::{Cells, Selection};
 use mixden_data::text::{rounded, statistic};
 use mixden_trust::plain_text::aligned;

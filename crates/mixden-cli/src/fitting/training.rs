@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use mixden::{Calibration, Config, Data, Model, Observer, Scaling, Schema, Source};
+use mixden::{Calibration, Config, Data, Model, Observer, Schema, Source};
+use mixden_data::Scaling;
 use mixden_data::files::{Selection, Table};
 
 use crate::fitting::preview::preview;
@@ -116,7 +117,7 @@ impl Learning {
         mixden::thread_pool(config.n_jobs)?.install(|| {
             let (table, bar) = (self.open(&self.table)?, StageBar::new(READING));
             let mut read = self.roles.clone();
-            read.ignore.retain(|name| mixden::find_name(also, name).is_err());
+            read.ignore.retain(|name| mixden_data::find_name(also, name).is_err());
             let (rows, roles) = (read.select(&table)?, self.roles.roles());
             let data = Data { source: &bar.following(&rows), roles, validation: None };
             Ok(work(&config, &data, &mut &bar).map_err(|error| table.locate(error))?)

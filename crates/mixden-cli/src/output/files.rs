@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use mixden::{AtomicFile, Model};
+use mixden::Model;
+use mixden_data::AtomicFile;
 use same_file::Handle;
 
 use crate::output::interrupt::Delay;

@@ -6,7 +6,8 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use mixden::{AtomicFile, Schema};
+use mixden::Schema;
+use mixden_data::AtomicFile;
 use mixden_data::files::{Cells, Chunk, Format, Selection, Table, Writer};
 
 use crate::output::interrupt::{self, Delay};

@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use mixden::dist::special::{gamma_q, normal_cdf};
-use mixden::{Distribution, Error, Observed, Result, Tail};
+use mixden::{Distribution, Error, Result, Tail};
+use mixden_data::Observed;
 use serde::Serialize;
 
 use crate::check::significance::{chi_square_tail, deviance, surprise};

@@ -1,6 +1,7 @@
 //! How often intervals and regions hold the outcome, and how wide they are.
 
-use mixden::{Calibration, Distribution, Observed, Result};
+use mixden::{Calibration, Distribution, Result};
+use mixden_data::Observed;
 use serde::Serialize;
 
 use crate::check::significance::{chi_square_tail, deviance};

@@ -3,7 +3,8 @@
 //! Where most rows are censored their PIT values are mostly random draws, which hide a wrong model.
 
 use mixden::dist::Censoring;
-use mixden::{Distribution, Observed, Result};
+use mixden::{Distribution, Result};
+use mixden_data::Observed;
 use serde::Serialize;
 
 use crate::check::significance::{chi_square_tail, surprise};

@@ -1,7 +1,8 @@
 //! The probability integral transform, which is uniform when predictions are right.
 
 use mixden::dist::{Censoring, Draws};
-use mixden::{Distribution, Observed, Result};
+use mixden::{Distribution, Result};
+use mixden_data::Observed;
 use serde::Serialize;
 
 use crate::check::significance::kolmogorov_tail;

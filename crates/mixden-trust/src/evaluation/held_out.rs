@@ -1,7 +1,8 @@
 //! Evaluates a model on a table, or any distributions on their outcomes.
 
 use mixden::dist::Draws;
-use mixden::{Calibration, Distribution, Error, Frame, Model, Observed, Result, Source};
+use mixden::{Calibration, Distribution, Error, Frame, Model, Result, Source};
+use mixden_data::Observed;
 
 use crate::check::pit::transform;
 use crate::evaluation::scorecard::{Forecast, Scorecard};

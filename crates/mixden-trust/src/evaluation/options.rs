@@ -1,6 +1,7 @@
 //! The options of an evaluation, and their checks.
 
-use mixden::{Error, Frame, Result, Tail, find_name};
+use mixden::{Error, Frame, Result, Tail};
+use mixden_data::find_name;
 use serde::Deserialize;
 
 use crate::score::rule::{Rule, is_level};

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use mixden::dist::{Draws, TargetSpace};
-use mixden::{Batch, Calibration, Distribution, Frame, Model, Observed, Result, Score};
+use mixden::{Batch, Calibration, Distribution, Frame, LikelihoodSum, Model, Result};
+use mixden_data::Observed;
 
 use crate::check::coverage::{Hits, hits};
 use crate::check::pit::{PitSums, transform};
@@ -58,6 +59,8 @@ pub(crate) struct Scorecard {
     calibration_rows: usize,
     /// The rows so far, with their repeats, and their total weight.
     seen: (usize, f64),
+    /// Counts and names the impossible rows.
+    likelihood: LikelihoodSum,
     /// The counts and refusals so far.
     found: Evaluation,
 }
@@ -84,6 +87,7 @@ impl Scorecard {
             has_baseline: false,
             calibration_rows: 0,
             seen: (0, 0.0),
+            likelihood: LikelihoodSum::default(),
             found: Evaluation::default(),
         }
     }
@@ -123,11 +127,7 @@ impl Scorecard {
             calibration: all.calibration,
             observed: &observed,
             numbers: rows.iter().map(|&row| all.numbers[row]).collect(),
-            columns: all
-                .columns
-                .filter(|_| !self.slices.is_empty())
-                .map(|it| it.select(&rows))
-                .as_ref(),
+            columns: all.columns.map(|columns| columns.select(&rows)).as_ref(),
         })
     }
 
@@ -205,19 +205,16 @@ impl Scorecard {
     }
 
     fn note_worst_rows(&mut self, forecast: &Forecast, [losses, baselines]: &[Vec<f64>; 2]) {
-        let found = &mut self.found;
         for (row, (&loss, &number)) in losses.iter().zip(&forecast.numbers).enumerate() {
-            if loss == f64::INFINITY && !forecast.is_repeat(row) {
-                found.impossible += 1;
-                found.impossible_rows.push(number);
+            let weight = forecast.observed.weight(row);
+            if !forecast.is_repeat(row) {
+                self.likelihood.add(number, -loss, weight);
             }
-            let cost =
-                baselines.get(row).map_or(0.0, |it| loss - it) * forecast.observed.weight(row);
-            if cost > found.costliest.map_or(0.0, |(_, most)| most) {
-                found.costliest = Some((number, cost));
+            let cost = baselines.get(row).map_or(0.0, |it| loss - it) * weight;
+            if cost > self.found.costliest.map_or(0.0, |(_, most)| most) {
+                self.found.costliest = Some((number, cost));
             }
         }
-        found.impossible_rows.truncate(Score::MOST_NAMED);
     }
 
     /// Adds the PIT values and backtests, and finds which sets held their outcomes.
@@ -292,6 +289,8 @@ impl Scorecard {
             events: self.events.finish(),
             effective_rows,
             costliest: self.found.costliest.map(|(row, cost)| (row, cost / self.seen.1)),
+            impossible: self.likelihood.impossible,
+            impossible_rows: self.likelihood.impossible_rows,
             ..self.found
         }
     }

@@ -1,6 +1,7 @@
 //! The predictions and outcomes along one input, for a fan chart.
 
-use mixden::{Column, Error, Frame, Model, Observed, Result, Source};
+use mixden::{Column, Error, Frame, Model, Result, Source};
+use mixden_data::Observed;
 use mixden_data::empirical::spread::Sorted;
 use serde::Serialize;
 

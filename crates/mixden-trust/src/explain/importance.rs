@@ -1,6 +1,7 @@
 //! Permutation importance, in log-likelihood.
 
-use mixden::{Error, Inputs, Model, Observed, Result, Slots, Source};
+use mixden::{Error, Model, Result, Source};
+use mixden_data::{Inputs, Slots};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +51,7 @@ pub fn permutation_importance(
     let (schema, sample) =
         (model.schema(), in_memory::sample(model, source, max_rows, random_state)?);
     let (inputs, observed) = (schema.encode(&sample.frame)?, schema.observed(&sample.frame)?);
-    let intact = likelihoods(model, &inputs, &observed)?;
+    let intact = model.log_likelihoods(&inputs, &observed)?;
     let mut found = Vec::new();
     for (index, input) in schema.inputs().iter().enumerate() {
         let mut generator = RandomUse::Shuffles.generator(random_state, index);
@@ -58,7 +59,7 @@ pub fn permutation_importance(
         for _ in 0..n_repeats {
             donors.shuffle(&mut generator);
             let shuffled =
-                likelihoods(model, &swapped(&inputs, input.slots(), &donors), &observed)?;
+                model.log_likelihoods(&swapped(&inputs, input.slots(), &donors), &observed)?;
             for (row, loss) in losses.iter_mut().enumerate() {
                 *loss += (intact[row] - shuffled[row]) / n_repeats as f64;
             }
@@ -71,16 +72,6 @@ pub fn permutation_importance(
     }
     found.sort_by(|a, b| b.loss.value.total_cmp(&a.loss.value));
     Ok(found)
-}
-
-pub(crate) fn likelihoods(model: &Model, inputs: &Inputs, observed: &Observed) -> Result<Vec<f64>> {
-    let mut values = Vec::new();
-    for rows in Vec::from_iter(0..inputs.rows).chunks(model.chunk_rows()) {
-        let Observed { targets, censoring, .. } = observed.select(rows);
-        let predicted = model.predict_encoded(&inputs.select(rows))?;
-        values.extend(predicted.log_likelihood(&targets, censoring.as_deref())?);
-    }
-    Ok(values)
 }
 
 /// The rows, each with the input in `slots` taken from its donor.

@@ -4,7 +4,7 @@ use mixden::dist::{Censoring, Draws};
 use mixden::{Distribution, Model, Result};
 use mixden_data::text::{fine_percent, statistic};
 
-use crate::explain::{fan::quantiles, importance::likelihoods};
+use crate::explain::fan::quantiles;
 use crate::in_memory::NumberedRows;
 use crate::report::chart::{Chart, ChartAxis, ChartPoint};
 
@@ -26,7 +26,7 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
         medians.extend(batch.predicted.marginal(0)?.median()?);
         Ok(())
     })?;
-    let likelihoods = likelihoods(model, &inputs, &observed)?;
+    let likelihoods = model.log_likelihoods(&inputs, &observed)?;
     let mut order = Vec::from_iter(0..inputs.rows);
     order.sort_by(|&a, &b| medians[a].total_cmp(&medians[b]));
     let worst = order.iter().copied().min_by(|&a, &b| likelihoods[a].total_cmp(&likelihoods[b]));
@@ -34,7 +34,7 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
     rows.dedup();
     rows.retain(|&row| Some(row) != worst);
 
-    let (names, baseline) = (&schema.roles().targets, model.baseline()?);
+    let (names, baseline) = (&schema.roles().targets, model.baseline()?.marginal(0)?);
     let example = |row: usize| {
         let predicted = model.predict_encoded(&inputs.select(&[row]))?;
         let note = if Some(row) == worst { ", a surprise" } else { "" };
@@ -43,12 +43,7 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
             [a, b] => contours(&predicted, [a, b], &title, names),
             ref y => {
                 let outcome = (y[0], observed.censoring_of(row));
-                density(
-                    &predicted.marginal(0)?,
-                    &baseline.marginal(0)?,
-                    outcome,
-                    (&title, &names[0]),
-                )
+                density(&predicted.marginal(0)?, &baseline, outcome, (&title, &names[0]))
             }
         }
     };

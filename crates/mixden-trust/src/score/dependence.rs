@@ -2,7 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use mixden::{Column, Observed};
+use mixden::Column;
+use mixden_data::Observed;
 
 /// Clusters are hashed into this many bins, for constant memory. Unions of independent clusters
 /// are independent too.

@@ -1,10 +1,12 @@
 //! Proper scoring rules. Lower is better for all of them.
 
 use std::fmt;
+use std::ops::Neg;
 use std::str::FromStr;
 
 use mixden::dist::{Draws, TargetSpace};
-use mixden::{Distribution, Error, Observed, Result};
+use mixden::{Distribution, Error, Result, log_likelihoods};
+use mixden_data::Observed;
 use serde::{Deserialize, Serialize};
 
 /// Draws for ∫ p² of one distribution that serves all rows, whose error doesn't average out.
@@ -107,10 +109,7 @@ impl Rule {
     ) -> Result<Vec<f64>> {
         let y = &observed.targets;
         Ok(match self {
-            Self::Nll => {
-                let likelihoods = predicted.log_likelihood(y, observed.censoring.as_deref())?;
-                likelihoods.into_iter().map(|value| -value).collect()
-            }
+            Self::Nll => log_likelihoods(predicted, observed)?.into_iter().map(Neg::neg).collect(),
             Self::Crps => predicted.crps(y)?,
             Self::Energy => predicted.energy_score(y, draws)?,
             Self::Pinball(level) => {

@@ -10,7 +10,8 @@ mod scores;
 use std::sync::Arc;
 
 use mixden::dist::{Components, Grid, Scales, TargetMap, TargetSpace, Values};
-use mixden::{Distribution, Family, Observed};
+use mixden::{Distribution, Family};
+use mixden_data::Observed;
 use mixden_trust::{Evaluation, Options, evaluate_distributions};
 
 /// For each row, an even mixture of normals at its `count` × `dims` locations.
