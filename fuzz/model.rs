@@ -5,7 +5,8 @@
 mod alter;
 
 use libfuzzer_sys::fuzzer_mutate;
-use mixden::{Column, ColumnKind, Frame, Model, Tail};
+use mixden::{Column, Frame, Model, Tail};
+use mixden_data::{ColumnKind};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut bytes = bytes.to_vec();

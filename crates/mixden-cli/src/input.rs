@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use mixden::{ColumnKind, Model, Roles};
+use mixden::{Model, Roles};
+use mixden_data::ColumnKind;
 use mixden_data::files::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
 
 use crate::output::{files, progress::StageBar, terminal};
@@ -78,7 +79,7 @@ impl ModelAndTable {
 
     /// Opens both, and runs `work` on the threads that were asked for.
     pub fn with(&self, work: impl FnOnce(&Model, &Table) -> Result<()> + Send) -> Result<()> {
-        mixden::thread_pool(self.n_jobs)?.install(|| {
+        mixden::internal::thread_pool(self.n_jobs)?.install(|| {
             let model = load(&self.model)?;
             let inputs = model.schema().inputs().iter().map(|input| &input.name);
             let expected: Vec<_> = inputs.chain(&model.schema().roles().targets).cloned().collect();

@@ -17,7 +17,6 @@ pub mod split;
 pub mod text;
 
 pub use atomic::AtomicFile;
-pub use cells::count::CellCount;
 pub use column::{Column, MISSING_CODE};
 pub use error::{Error, Result};
 pub use frame::{Frame, Source};

@@ -100,5 +100,9 @@ pub fn tune(
 
 fn candidates(grids: &str) -> OrRaised<Vec<Config>> {
     let grids: Vec<Map<String, Value>> = serde_json::from_str(grids)?;
-    Ok(grids.iter().map(mixden::expand_grid).collect::<mixden::Result<Vec<_>>>()?.concat())
+    Ok(grids
+        .iter()
+        .map(mixden::internal::expand_grid)
+        .collect::<mixden::Result<Vec<_>>>()?
+        .concat())
 }

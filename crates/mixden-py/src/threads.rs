@@ -53,6 +53,6 @@ fn pool(process: u32, n_jobs: Option<i64>) -> OrRaised<&'static ThreadPool> {
     if let Some(pool) = pools.get(&(process, n_jobs)) {
         return Ok(pool);
     }
-    let pool = Box::leak(Box::new(mixden::thread_pool(n_jobs)?));
+    let pool = Box::leak(Box::new(mixden::internal::thread_pool(n_jobs)?));
     Ok(pools.entry((process, n_jobs)).or_insert(pool))
 }

@@ -1,6 +1,7 @@
 //! Conditional density estimation with mixture density networks and kernel mixture networks.
 //!
 //! [`fit`] learns p(y|x) from a table, and the [`Model`] gives a [`Distribution`] for each new row.
+//! The crate's `examples` folder has whole programs.
 //!
 //! ```
 //! use mixden::{Config, Data, Frame, Silent};
@@ -35,31 +36,32 @@ mod target;
 mod train;
 
 pub use fit::data::Data;
-pub use fit::plan::Plan;
-pub use fit::search::grid::expand_grid;
 pub use fit::search::terms::{Folds, Search, Trial};
 pub use fit::search::tune::{Tuned, cross_validate, tune};
 pub use fit::whole::{Report, fit};
-pub use format::file::FORMAT_VERSION;
-pub use likelihood::exact::{LikelihoodSum, log_likelihoods};
 pub use mixden_data::{
-    AtomicFile, CellCount, Column, ColumnKind, Dataset, Error, Frame, Input, InputLayout, Inputs,
-    MISSING_CODE, Observed, Result, Roles, Scaling, Schema, Slots, Source, Split, find_name,
-    fold_name, show_date,
+    Column, ColumnKind, Error, Frame, Input, MISSING_CODE, Observed, Result, Roles, Schema, Source,
+    Split,
 };
 pub use mixden_dist::{self as dist, Distribution, Family, Tail};
 pub use mixden_kernel::Activation;
-pub use model::batch::Batch;
-pub use model::calibration::Calibration;
-pub use model::fitted::Model;
-pub use model::score::Score;
 pub use model::summary::{Summary, Validation};
+pub use model::{calibration::Calibration, fitted::Model, score::Score};
 pub use options::choices::{
     AutoOr, CenterSampling, CovarianceType, ModelKind, Optimizer, Recipe, Support,
 };
-pub use options::config::{Config, OptionInfo};
-pub use progress::{Observer, Progress, Silent, thread_pool};
-pub use train::curve::Curve;
+pub use options::config::Config;
+pub use progress::{Observer, Progress, Silent};
+pub use {fit::plan::Plan, train::curve::Curve};
+
+/// What the command, the Python package and mixden-trust need besides. It changes without notice.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::fit::search::grid::expand_grid;
+    pub use crate::format::file::FORMAT_VERSION;
+    pub use crate::likelihood::exact::{LikelihoodSum, log_likelihoods};
+    pub use crate::{model::batch::Batch, options::config::OptionInfo, progress::thread_pool};
+}
 
 /// The instruction set in use: `avx512`, `avx2`, `neon` or `portable`. The environment variable
 /// `MIXDEN_ISA` can name a slower one.

@@ -42,7 +42,7 @@ impl TuneArgs {
         let grid = self.grid.as_deref();
         let search = Search {
             candidates: grid
-                .map(|path| read_toml(path, |grid| mixden::expand_grid(&grid)))
+                .map(|path| read_toml(path, |grid| mixden::internal::expand_grid(&grid)))
                 .transpose()?,
             folds: Folds::Count(self.folds),
             time_budget: self.time_budget,

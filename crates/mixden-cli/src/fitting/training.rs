@@ -72,7 +72,7 @@ impl Training {
                 "`--validation` needs rows that the fit isn't trained on, so give it another table"
             );
         }
-        mixden::thread_pool(config.n_jobs)?.install(|| {
+        mixden::internal::thread_pool(config.n_jobs)?.install(|| {
             let open = |path: &Option<PathBuf>| path.as_ref().map(|p| learning.open(p)).transpose();
             let table = learning.open(&learning.table)?;
             let (validation, calibration) = (open(&self.validation)?, open(&self.calibrate)?);
@@ -114,7 +114,7 @@ impl Learning {
         work: impl FnOnce(&Config, &Data, &mut dyn Observer) -> mixden::Result<T> + Send,
     ) -> Result<T> {
         let config = self.config()?;
-        mixden::thread_pool(config.n_jobs)?.install(|| {
+        mixden::internal::thread_pool(config.n_jobs)?.install(|| {
             let (table, bar) = (self.open(&self.table)?, StageBar::new(READING));
             let mut read = self.roles.clone();
             read.ignore.retain(|name| mixden_data::find_name(also, name).is_err());

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
-use mixden::{Config, ModelKind, OptionInfo};
+use mixden::internal::OptionInfo;
+use mixden::{Config, ModelKind};
 use serde_json::{Map, Value};
 
 use crate::output::files;

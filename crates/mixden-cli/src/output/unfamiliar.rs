@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use mixden::{ColumnKind, Frame, Result, Schema};
+use mixden::{Frame, Result, Schema};
+use mixden_data::ColumnKind;
 
 use crate::output::terminal::note;
 

@@ -78,7 +78,10 @@ fn columns_with_roles_are_not_inputs() {
             model.schema().inputs().iter().map(|input| (&*input.name, input.kind())).collect();
         assert_eq!(
             inputs,
-            [("x", mixden::ColumnKind::Numeric), ("code", mixden::ColumnKind::Categorical)]
+            [
+                ("x", mixden_data::ColumnKind::Numeric),
+                ("code", mixden_data::ColumnKind::Categorical)
+            ]
         );
     }
     folder.write("new.csv", "code,x\n1,1.5\n1.0,1.5\n3,1.5\n");

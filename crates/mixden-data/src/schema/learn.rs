@@ -7,7 +7,7 @@ use super::date::Date;
 use super::input::Encoding;
 use super::left_out::INDEX;
 use super::numeric::{NumericTally, Scaling};
-use super::observed::ObservedColumns;
+use super::observed::{Groups, ObservedColumns};
 use super::stray::Strays;
 use crate::cells::date::parse_iso_date;
 use crate::cells::level::{PerLevel, gap_or};
@@ -26,8 +26,9 @@ pub(super) struct Learner {
     pub names: Vec<String>,
     /// For each column with no role, by its position.
     pub tallies: Vec<(usize, ColumnTally)>,
-    /// Counts the rows; it holds their targets, weights and censoring if that was asked for.
+    /// Counts the rows; it holds all but their inputs if that was asked for.
     pub data: Dataset,
+    pub groups: Groups,
 }
 
 impl Learner {
@@ -63,7 +64,7 @@ impl Learner {
             .filter(|&position| !reserved.contains(&*names[position]))
             .map(|position| (position, ColumnTally::new(frame.view(position), &roles)))
             .collect();
-        Ok(Self { roles, names, tallies, data: Dataset::default() })
+        Ok(Self { roles, names, tallies, data: Dataset::default(), groups: Groups::default() })
     }
 
     fn add(&mut self, frame: &Frame, keeps_targets: bool) -> Result<()> {
@@ -79,7 +80,7 @@ impl Learner {
         if !keeps_targets {
             return Ok(());
         }
-        columns.append_targets(&rows, &mut self.data.observed);
+        columns.append(&rows, &mut self.groups, &mut self.data.observed);
         self.data.source_rows.extend(rows.iter().map(|row| frame.first_row() as u32 + row));
         self.data.check_memory(0)
     }

@@ -56,7 +56,7 @@ impl Schema {
         Ok(Self::learnt(Learner::scan(source, roles, false)?, scaling)?.0)
     }
 
-    /// [`Self::learn`], which also keeps the usable rows' targets, weights and censoring.
+    /// [`Self::learn`], which also keeps all of the usable rows but their inputs.
     pub fn learn_with_targets(
         source: &dyn Source,
         roles: &Roles,
@@ -66,7 +66,7 @@ impl Schema {
     }
 
     fn learnt(learner: Learner, scaling: Scaling) -> Result<(Self, Dataset)> {
-        let Learner { roles, names, tallies, data } = learner;
+        let Learner { roles, names, tallies, data, .. } = learner;
         let time = names.iter().position(|name| Some(name) == roles.time.as_ref());
         let offered = BTreeSet::from_iter(tallies.iter().map(|(at, _)| *at).chain(time));
         let (mut inputs, mut left_out) = (Vec::new(), Vec::new());

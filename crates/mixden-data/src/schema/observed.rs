@@ -121,7 +121,7 @@ impl<'a> ObservedColumns<'a> {
     }
 
     /// Appends the targets, weights and censoring of rows that have been through [`Self::check`].
-    pub fn append_targets(&self, rows: &[u32], to: &mut Observed) {
+    pub fn append(&self, rows: &[u32], groups: &mut Groups, to: &mut Observed) {
         let rows = || rows.iter().map(|&row| row as usize);
         to.dims = self.targets.len();
         to.targets.reserve(rows().len() * to.dims);
@@ -134,12 +134,6 @@ impl<'a> ObservedColumns<'a> {
             let flags = rows().map(|row| self.censoring(row).unwrap_or(Censoring::None));
             to.censoring.get_or_insert_default().extend(flags);
         }
-    }
-
-    /// The same, with their times and groups.
-    pub fn append(&self, rows: &[u32], groups: &mut Groups, to: &mut Observed) {
-        self.append_targets(rows, to);
-        let rows = || rows.iter().map(|&row| row as usize);
         if let Some(time) = &self.time {
             to.times.get_or_insert_default().extend(rows().map(|row| time.values[row]));
         }

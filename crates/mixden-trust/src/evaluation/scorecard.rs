@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use mixden::dist::{Draws, TargetSpace};
-use mixden::{Batch, Calibration, Distribution, Frame, LikelihoodSum, Model, Result};
+use mixden::internal::{Batch, LikelihoodSum};
+use mixden::{Calibration, Distribution, Frame, Model, Result};
 use mixden_data::Observed;
 
 use crate::check::coverage::{Hits, hits};

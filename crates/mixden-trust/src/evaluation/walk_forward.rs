@@ -1,6 +1,7 @@
 //! Walk-forward evaluation: each period is predicted by a model fitted to all that came before.
 
-use mixden::{Batch, Column, Config, Data, Error, Observer, Progress, Result};
+use mixden::internal::Batch;
+use mixden::{Column, Config, Data, Error, Observer, Progress, Result};
 use mixden_data::text::show_date;
 use serde::Deserialize;
 
@@ -48,7 +49,7 @@ pub fn walk_forward(
     options.check(data.roles.targets.len())?;
     slicers.extend(options.slicers(&frame.select(&order[starts[0]..]), &data.roles.targets)?);
     let mut scorecard = Scorecard::new(options, &data.roles.targets, slicers, true);
-    let (pool, mut without_target) = (mixden::thread_pool(config.n_jobs)?, 0);
+    let (pool, mut without_target) = (mixden::internal::thread_pool(config.n_jobs)?, 0);
     for (fold, ends) in starts.windows(2).enumerate() {
         let (past, period) = (&order[..ends[0]], &order[ends[0]..ends[1]]);
         let data =

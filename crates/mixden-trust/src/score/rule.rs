@@ -5,7 +5,8 @@ use std::ops::Neg;
 use std::str::FromStr;
 
 use mixden::dist::{Draws, TargetSpace};
-use mixden::{Distribution, Error, Result, log_likelihoods};
+use mixden::internal::log_likelihoods;
+use mixden::{Distribution, Error, Result};
 use mixden_data::Observed;
 use serde::{Deserialize, Serialize};
 

@@ -81,16 +81,11 @@ impl Problem {
             let validation = read_validation(&schema, &space, &Watched { source, observer });
             dataset.append(validation.map_err(Error::in_validation_table)?);
         }
-        let targets = Targets::new(&dataset.observed, &space);
         let mut problem = Self {
-            schema,
-            space,
-            data: dataset,
-            targets,
             training_rows,
             table_rows,
             counted,
-            reasons,
+            ..Self::new(schema, space, dataset, reasons)
         };
         // Each member has a split, and shuffles a copy of it.
         let members = Settings::new(config, &problem.facts(training_rows)).n_members;
@@ -103,18 +98,13 @@ impl Problem {
         let settings = Settings::for_reading(config);
         let (schema, data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
         let (space, reasons) = choose_space(&settings, &data, &schema.roles().targets)?;
-        let targets = Targets::new(&data.observed, &space);
-        let rows = data.inputs.rows;
-        Ok(Self {
-            schema,
-            space,
-            training_rows: rows,
-            table_rows: rows,
-            counted: None,
-            data,
-            targets,
-            reasons,
-        })
+        Ok(Self::new(schema, space, data, reasons))
+    }
+
+    fn new(schema: Schema, space: Arc<TargetSpace>, data: Dataset, reasons: Vec<String>) -> Self {
+        let (targets, training_rows) = (Targets::new(&data.observed, &space), data.inputs.rows);
+        let (table_rows, counted) = (training_rows, None);
+        Self { schema, space, data, targets, training_rows, table_rows, counted, reasons }
     }
 
     pub fn all_training_rows(&self) -> Vec<u32> {

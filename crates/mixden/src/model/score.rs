@@ -73,11 +73,6 @@ impl Model {
     }
 }
 
-impl Score {
-    /// Impossible rows past this many are only counted.
-    pub const MOST_NAMED: usize = LikelihoodSum::MOST_NAMED;
-}
-
 impl Batch<'_> {
     fn add_to(&self, sum: &mut LikelihoodSum, predicted: &Distribution) -> Result<()> {
         for (row, value) in log_likelihoods(predicted, &self.observed)?.into_iter().enumerate() {

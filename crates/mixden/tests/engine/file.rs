@@ -2,7 +2,9 @@
 
 use std::io::Write;
 
-use mixden::{AtomicFile, Data, Error, FORMAT_VERSION, Frame, Model, Silent};
+use mixden::internal::FORMAT_VERSION;
+use mixden::{Data, Error, Frame, Model, Silent};
+use mixden_data::AtomicFile;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};

@@ -1,8 +1,7 @@
 //! Degenerate tables and reckless options give a valid model or a named error.
 
-use mixden::{
-    Column, Config, Data, Distribution, Error, Frame, MISSING_CODE, Model, Roles, Silent,
-};
+use mixden::{Column, Config, Data, Distribution, Error, Frame, Model, Roles, Silent};
+use mixden_data::MISSING_CODE;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};

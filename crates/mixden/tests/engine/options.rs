@@ -1,6 +1,7 @@
 //! Every option has an effect, and bad ones are refused before any work.
 
-use mixden::{Config, Data, Error, Frame, ModelKind, OptionInfo, Result, Silent, Source, limits};
+use mixden::internal::OptionInfo;
+use mixden::{Config, Data, Error, Frame, ModelKind, Result, Silent, Source, limits};
 use serde_json::{Value, json};
 
 use crate::simulate::{draw, line, normal, numbers, tiny, with_column};

@@ -4,7 +4,8 @@
 
 use std::path::Path;
 
-use mixden::{Column, Frame, MISSING_CODE, Model};
+use mixden::{Column, Frame, Model};
+use mixden_data::MISSING_CODE;
 use serde_json::Value;
 
 /// Of a value's size, or of 1 if that is more. Instruction sets round f32 differently.

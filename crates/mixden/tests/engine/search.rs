@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use mixden::{Config, Data, Folds, Frame, Result, Search, Silent, Split, Trial, expand_grid};
+use mixden::internal::expand_grid;
+use mixden::{Config, Data, Folds, Frame, Result, Search, Silent, Split, Trial};
 use serde_json::{Value, json};
 
 use crate::simulate::{assert_near, fit_plain, line, numbers, tiny};

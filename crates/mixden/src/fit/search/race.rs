@@ -1,6 +1,6 @@
 //! Candidates run fold by fold, and those clearly behind drop out.
 
-use std::sync::Mutex;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
@@ -102,22 +102,19 @@ impl<'a> Race<'a> {
     /// Runs fits in order on every thread. Those that the deadline cuts off have no outcome.
     fn run_fits(&self, fits: &[(usize, usize)], task: Task) -> Vec<Option<Result<Record>>> {
         let (next, outcomes) =
-            (AtomicUsize::new(0), Vec::from_iter(fits.iter().map(|_| Mutex::new(None))));
+            (AtomicUsize::new(0), Vec::from_iter(fits.iter().map(|_| OnceLock::new())));
         let work = || {
             while self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
                 let index = next.fetch_add(1, Relaxed);
                 let Some(&(entrant, fold)) = fits.get(index) else { break };
                 let outcome = self.run_fit(&self.entrants[entrant], &self.splits[fold], task);
-                *outcomes[index].lock().expect("each is locked once") = Some(outcome);
+                outcomes[index].get_or_init(|| outcome);
             }
         };
         rayon::scope(|scope| {
             (0..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work()))
         });
-        outcomes
-            .into_iter()
-            .map(|outcome| outcome.into_inner().expect("each is locked once"))
-            .collect()
+        outcomes.into_iter().map(OnceLock::into_inner).collect()
     }
 
     fn run_fit(&self, entrant: &Entrant, split: &Split, task: Task) -> Result<Record> {

@@ -10,7 +10,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::choice::{TargetChoice, choose};
 use crate::AutoOr::{self, Auto, Given};
-use crate::{Dataset, Observed, Result, Support};
+use crate::{Result, Support};
+use mixden_data::{Dataset, Observed};
 
 fn draw(seed: u64, rows: usize, from: impl Distribution<f64>) -> Vec<f64> {
     from.sample_iter(Xoshiro256PlusPlus::seed_from_u64(seed)).take(rows).collect()
