@@ -74,6 +74,10 @@ def test_predictions_and_scores_by_partition_equal_those_at_once(client, table, 
     assert means["y"].to_numpy() == pytest.approx(model.predict(table), abs=1e-5)
     found = mixden.dask.predict_quantiles(model, frame, [0.05, 0.5]).compute()
     assert list(found) == ["q0.05", "q0.5"]
+    assert list(mixden.dask.predict_quantiles(model, frame, [1e-5, 1]).columns) == [
+        "q0.00001",
+        "q1",
+    ]
     assert found.to_numpy() == pytest.approx(model.predict_quantiles(table, [0.05, 0.5]), abs=1e-5)
     above = mixden.dask.predict(model, frame[frame.x > 0], {"above": lambda d: d.sf(2)}).compute()
     expected = model.predict_distribution(table[table.x > 0]).sf(2)

@@ -47,6 +47,12 @@ fn number(value: f64) -> String {
     mixden_data::text::number(value)
 }
 
+/// A level as the command writes it in a column's name.
+#[pyfunction]
+fn spell(level: f64) -> String {
+    mixden_data::files::Cells::from(vec![level]).text(0)
+}
+
 /// The middle one of some values, gaps aside.
 #[pyfunction]
 fn median(values: distribution::NumpyIn) -> f64 {
@@ -68,6 +74,7 @@ mod _mixden {
         queries::{PyQuery, divergences, modes, regions},
         run_command,
         sets::{calibrated_regions, conformalize, inside, intervals, thresholds},
+        spell,
         table::PyTable,
         trust::{evaluate, evaluate_distributions, pit, walk_forward},
         trust::{importance, member_spread, outside, report},

@@ -52,7 +52,8 @@ impl PyQuery {
             )
         });
         let axes = query.axes(&of.batch, input, &answer);
-        Ok((PyArray1::from_vec(py, answer).reshape(axes)?, warning))
+        let flat = PyArray1::from_vec(py, answer);
+        Ok((if axes.len() == 1 { flat.to_dyn().clone() } else { flat.reshape(axes)? }, warning))
     }
 }
 

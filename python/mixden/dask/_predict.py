@@ -14,6 +14,7 @@ from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution
 from .._estimator.estimator import Estimator
 from .._estimator.scoring import mean_score
+from .._mixden import spell
 from .._tables.rows import by_role
 from ._frames import check_names, no_rows
 
@@ -41,7 +42,7 @@ def predict_quantiles(model: Estimator, frame: Any, levels: Any) -> Any:
     """A lazy Dask DataFrame with the index of `frame`, and columns `q0.05` and so on."""
     model._fitted()
     levels = floats("levels", levels).ravel().tolist()
-    names = [f"q{level}" for level in levels]
+    names = [f"q{spell(level)}" for level in levels]
     return _by_partition(model, frame, methodcaller("quantiles", levels), names)
 
 
