@@ -2,9 +2,10 @@
 
 use std::f32::consts::LOG2_E;
 
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use crate::{Isa, Simd, Vectors, vectorized};
+use crate::{isa::Isa, lanes::Vectors, vectorized};
 
 /// Past this size every exponential below has saturated in f32.
 const SATURATED: f32 = 20.0;

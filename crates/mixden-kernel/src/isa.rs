@@ -38,6 +38,7 @@ impl Isa {
     }
 
     /// The available one that `MIXDEN_ISA` names, or else the fastest.
+    #[inline]
     pub fn active() -> Self {
         static ACTIVE: OnceLock<Isa> = OnceLock::new();
         *ACTIVE.get_or_init(|| {

@@ -4,8 +4,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::prelude::*;
 
-use crate::Vectors;
-use crate::lanes::each;
+use crate::lanes::{Vectors, each};
 
 /// Adding this leaves a float's nearest integer in its low bits.
 const ROUNDER: f32 = 12_582_912.0;

@@ -2,7 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use crate::{Isa, Lanes, MAX_LANES, Vectors, vectorized};
+use crate::lanes::{Lanes, Vectors};
+use crate::{isa::Isa, matrix::MAX_LANES, vectorized};
 
 /// A stream of noise. Every buffer given to it holds whole vectors.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,8 @@
 //! The fused AdamW step (Kingma and Ba 2015; Loshchilov and Hutter 2019).
 
-use crate::{Isa, Lanes, Simd, vectorized};
+use fearless_simd::Simd;
+
+use crate::{isa::Isa, lanes::Lanes, vectorized};
 
 /// Keeps the step finite where the gradient has always been zero.
 const EPSILON: f32 = 1e-8;

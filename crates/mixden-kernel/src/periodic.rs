@@ -2,7 +2,10 @@
 
 use std::f32::consts::TAU;
 
-use crate::{Isa, Lanes, Simd, View, ViewMut, vectorized};
+use fearless_simd::Simd;
+
+use crate::matrix::{View, ViewMut};
+use crate::{isa::Isa, lanes::Lanes, vectorized};
 
 impl Isa {
     /// Writes the features of `inputs` to the first columns of `values`, and their slopes with

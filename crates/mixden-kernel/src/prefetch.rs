@@ -1,6 +1,6 @@
 //! Hints that memory will soon be read.
 
-use crate::MAX_LANES;
+use crate::matrix::MAX_LANES;
 
 /// Starts fetching `values`, so that the waits for scattered rows overlap.
 #[inline(always)]

@@ -6,8 +6,12 @@
 
 use std::slice;
 
+use fearless_simd::Simd;
+
+use crate::lanes::{Lanes, Vectors};
+use crate::matrix::{MAX_LANES, View, ViewMut};
 use crate::prefetch::prefetch_line;
-use crate::{Activation, Isa, Lanes, MAX_LANES, Simd, Vectors, View, ViewMut, vectorized};
+use crate::{activation::Activation, isa::Isa, vectorized};
 
 /// The left factor of a product.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,9 @@
 //! Sums over buffers and over the rows of a matrix. Buffers hold whole vectors.
 
-use crate::{Isa, Lanes, Simd, Vectors, View, vectorized};
+use fearless_simd::Simd;
+
+use crate::lanes::{Lanes, Vectors};
+use crate::{isa::Isa, matrix::View, vectorized};
 
 /// Independent partial sums, which hide the latency of an addition.
 const CHAINS: usize = 4;

@@ -2,7 +2,9 @@
 
 use fearless_simd::prelude::*;
 
-use crate::{Isa, Lanes, MAX_LANES, Vectors, View, ViewMut, vectorized};
+use crate::lanes::{Lanes, Vectors};
+use crate::matrix::{MAX_LANES, View, ViewMut};
+use crate::{isa::Isa, vectorized};
 
 /// Transposes a square with a vector's width on each side, between rows the given strides apart.
 #[inline(always)]

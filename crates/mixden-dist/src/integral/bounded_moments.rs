@@ -1,8 +1,11 @@
 //! The moments of one component under a bounded map, by the trapezoid rule.
 //!
 //! The integrand is analytic in a strip whose width is known, so the step that gives full
-//! accuracy is known beforehand. Student-t nodes are spaced as a
-//! sinh, and where the map has turned straight their sums are read from a table.
+//! accuracy is known beforehand. Student-t nodes are spaced as a sinh, and where the map has turned
+//! straight their sums are read from a table.
+//!
+//! It stands beside the adaptive Gauss rule for speed: with 20 normal components and a lower bound,
+//! that takes 2.4 times as long for the mean, and 3.8 times for the variance.
 
 use std::f64::consts::{PI, TAU};
 use std::sync::OnceLock;

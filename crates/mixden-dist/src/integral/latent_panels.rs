@@ -55,9 +55,11 @@ impl<'a> LatentPanels<'a> {
             .map_or(f64::INFINITY, |bend| graded(self.sign * bend, 8.0 / self.map.scale));
         let negligible = NEGLIGIBLE_WEIGHT * self.mixture.total;
         let formulas = self.mixture.family.formulas();
+        let fixed = (!formulas.has_dof).then(|| (formulas.panel_width)(f64::INFINITY));
         for part in self.mixture.parts.iter().filter(|part| part.weight >= negligible) {
             let centre = self.sign * part.loc;
-            end = end.min(graded(centre, (formulas.panel_width)(part.dof) * part.scale));
+            let width = fixed.unwrap_or_else(|| (formulas.panel_width)(part.dof));
+            end = end.min(graded(centre, width * part.scale));
             if formulas.has_corner && centre > at {
                 end = end.min(centre);
             }
@@ -123,7 +125,7 @@ pub(crate) fn integrate_line(
     f: impl Fn(f64) -> f64,
     rest: impl Fn(Tail, f64, f64) -> f64,
 ) -> f64 {
-    let mut integrals = Integrals::new(1).relative_to(size);
+    let mut integrals = Integrals::new(1, size);
     for tail in [Tail::Lower, Tail::Upper] {
         let panels = LatentPanels::new(mixture, map, tail);
         let start = tail.sign() * mixture.parts[0].loc;

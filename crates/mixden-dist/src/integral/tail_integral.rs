@@ -53,7 +53,7 @@ impl TargetRow<'_> {
             TailIntegrand::Square { beside } => (usize::from(least_dof > 0.5), beside),
         };
         let panels = LatentPanels::new(&self.mixture, self.map(), tail);
-        let (sign, integrals) = (tail.sign(), Integrals::new(orders).relative_to(size));
+        let (sign, integrals) = (tail.sign(), Integrals::new(orders, size));
         let mut integral =
             TailIntegral { row: self, panels, from, tail, integrand, integrals, masses_ahead: 0.0 };
         let ahead =

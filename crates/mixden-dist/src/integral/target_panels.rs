@@ -6,38 +6,9 @@ use crate::numeric::quadrature::{Integrals, IntegrandValues, NODES, Nodes, ORDER
 use crate::space::grid::Grid;
 use crate::tail::Tail;
 
-/// Integrates over the whole line, outwards from near `middle`. `terms` gives the integrands at a
-/// value times a length, and `lumped` what stands for the sliver between two values at a bound.
-pub(crate) fn integrate_values(
-    rows: &[&TargetRow],
-    middle: f64,
-    mut integrals: Integrals,
-    terms: impl Fn(f64, f64) -> IntegrandValues,
-    lumped: impl Fn(f64, f64) -> IntegrandValues,
-) -> IntegrandValues {
-    for panels in TargetPanels::outwards(rows, middle) {
-        panels.integrate(&mut integrals, &terms, &lumped);
-    }
-    integrals.totals
-}
-
-/// Sums `terms` over every cell, outwards from near `middle`. Long runs are sampled between cells.
-pub(crate) fn sum_cells(
-    rows: &[&TargetRow],
-    grid: Grid,
-    middle: f64,
-    mut integrals: Integrals,
-    terms: impl Fn(f64) -> IntegrandValues,
-) -> IntegrandValues {
-    for panels in TargetPanels::outwards(rows, middle) {
-        panels.sum(grid, &mut integrals, &terms);
-    }
-    integrals.totals
-}
-
 /// A route from `start` towards one tail, in the target's own units, which two rows with different
 /// maps share. Positions on it are values times the tail's sign, so they always increase.
-struct TargetPanels<'a> {
+pub(crate) struct TargetPanels<'a> {
     routes: Vec<(&'a TargetRow<'a>, LatentPanels<'a>)>,
     start: f64,
     tail: Tail,
@@ -45,7 +16,7 @@ struct TargetPanels<'a> {
 
 impl<'a> TargetPanels<'a> {
     /// Both routes from a value near `middle` that leaves every sliver whole.
-    fn outwards(rows: &[&'a TargetRow], middle: f64) -> [Self; 2] {
+    pub fn outwards(rows: &[&'a TargetRow], middle: f64) -> [Self; 2] {
         let from = |start, tail| {
             let route =
                 |&row: &&'a TargetRow| (row, LatentPanels::new(&row.mixture, row.map(), tail));
@@ -79,7 +50,7 @@ impl<'a> TargetPanels<'a> {
     /// Each bound's position, and the distance from it within which values are not told apart.
     fn bounds(&self) -> impl Iterator<Item = (f64, f64)> {
         self.routes.iter().map(|(row, _)| row.map()).flat_map(move |map| {
-            let unit = map.lower.zip(map.upper).map_or(map.knee, |(lower, upper)| upper - lower);
+            let unit = map.unit();
             let blur = move |bound: f64| (1e-10 * bound.abs()).max(1e-18 * unit).min(1e-3 * unit);
             let bounds = map.lower.into_iter().chain(map.upper);
             bounds.map(move |bound| (self.tail.sign() * bound, blur(bound)))
@@ -92,7 +63,9 @@ impl<'a> TargetPanels<'a> {
         sliver.map(|(bound, blur)| bound + blur)
     }
 
-    fn integrate(
+    /// Integrates to the end of the tail. `terms` gives the integrands at a value times a length,
+    /// and `lumped` what stands for the sliver between two values at a bound.
+    pub fn integrate(
         &self,
         integrals: &mut Integrals,
         terms: impl Fn(f64, f64) -> IntegrandValues,
@@ -133,8 +106,13 @@ impl<'a> TargetPanels<'a> {
         });
     }
 
-    /// Sums over the cells beyond the upper edge of the start's.
-    fn sum(&self, grid: Grid, integrals: &mut Integrals, terms: impl Fn(f64) -> IntegrandValues) {
+    /// Sums over the cells beyond the upper edge of the start's. Long runs are sampled between cells.
+    pub fn sum(
+        &self,
+        grid: Grid,
+        integrals: &mut Integrals,
+        terms: impl Fn(f64) -> IntegrandValues,
+    ) {
         /// Further out, a cell's width is lost in rounding.
         const POWER_LAW_FROM: f64 = 1e12;
         let (start, sign) = (grid.nearest_cell(self.start), self.tail.sign());

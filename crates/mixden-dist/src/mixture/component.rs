@@ -62,21 +62,27 @@ impl Component<'_> {
         rows.collect()
     }
 
+    /// Row i of the Cholesky factor: the entries left of the diagonal, if any, and the one on it.
+    fn factor_row(&self, i: usize) -> (&[f64], f64) {
+        let left = if self.is_diagonal() { &[] } else { &self.scales[i * self.loc.len()..][..i] };
+        (left, self.factor(i, i))
+    }
+
     /// Solves L·x = `offsets` in place.
     pub fn whiten(&self, offsets: &mut [f64]) {
         for i in 0..offsets.len() {
-            let known = if self.is_diagonal() { 0 } else { i };
-            let explained: f64 = (0..known).map(|j| self.factor(i, j) * offsets[j]).sum();
-            offsets[i] = (offsets[i] - explained) / self.factor(i, i);
+            let (left, pivot) = self.factor_row(i);
+            offsets[i] = (offsets[i] - dot(left, offsets)) / pivot;
         }
     }
 
     /// Replaces a standardised vector z by location + L·z.
+    #[inline]
     pub fn colour(&self, z: &mut [f64]) {
         // From the last axis back, each entry is overwritten only once nothing else needs it.
         for i in (0..z.len()).rev() {
-            let first = if self.is_diagonal() { i } else { 0 };
-            z[i] = self.loc[i] + (first..=i).map(|j| self.factor(i, j) * z[j]).sum::<f64>();
+            let (left, pivot) = self.factor_row(i);
+            z[i] = self.loc[i] + (dot(left, z) + pivot * z[i]);
         }
     }
 

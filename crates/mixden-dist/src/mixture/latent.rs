@@ -146,50 +146,31 @@ impl LatentMixture {
         if !self.curve.is_empty() {
             return offsets.map(|offset| self.curve.evaluate(anchor, offset).0.tail(tail));
         }
-        specialised!(self, simd, family => self.tails_with(simd, family, tail.sign(), reach, anchor, offsets))
-    }
-
-    #[inline(always)]
-    fn tails_with<S: Simd>(
-        &self,
-        simd: S,
-        family: Family,
-        sign: f64,
-        reach: f64,
-        anchor: f64,
-        offsets: &Nodes,
-    ) -> Nodes {
-        let mut sums = [f64x8::splat(simd, 0.0); NODES / LANES];
-        let mut whole = 0.0;
-        for (index, part) in self.parts.iter().enumerate() {
-            let (block, lane) = (&self.blocks[index / LANES], index % LANES);
-            let (start, rate) = (anchor - part.loc, sign * block.inverse_scale[lane]);
-            if family == Family::Normal {
-                let ends = [(start + offsets[0]) * rate, (start + offsets[NODES - 1]) * rate];
-                if ends[0] > reach && ends[1] > reach {
-                    continue;
-                } else if ends[0] < -NORMAL_WHOLE && ends[1] < -NORMAL_WHOLE {
-                    whole += part.weight;
-                    continue;
+        specialised!(self, simd, family => {
+            let (mut sums, mut whole) = ([f64x8::splat(simd, 0.0); NODES / LANES], 0.0);
+            for (index, part) in self.parts.iter().enumerate() {
+                let (block, lane) = (index / LANES, index % LANES);
+                let rate = tail.sign() * self.blocks[block].inverse_scale[lane];
+                let start = anchor - part.loc;
+                if family == Family::Normal {
+                    let ends = [(start + offsets[0]) * rate, (start + offsets[NODES - 1]) * rate];
+                    if ends[0] > reach && ends[1] > reach {
+                        continue;
+                    } else if ends[0] < -NORMAL_WHOLE && ends[1] < -NORMAL_WHOLE {
+                        whole += part.weight;
+                        continue;
+                    }
+                }
+                for (sum, offsets) in sums.iter_mut().zip(offsets.chunks_exact(LANES)) {
+                    let t = (f64x8::from_slice(simd, offsets) + start) * rate;
+                    let small = family.lanes(t.abs(), #[inline(always)] |i| {
+                        f64x8::splat(simd, self.fits[block].entries[i][lane])
+                    }).tail;
+                    *sum = t.simd_lt(0.0).select(-small + 1.0, small).mul_add(part.weight, *sum);
                 }
             }
-            for (sum, offsets) in sums.iter_mut().zip(offsets.chunks_exact(LANES)) {
-                let t = (f64x8::from_slice(simd, offsets) + start) * rate;
-                let small = family
-                    .lanes(
-                        t.abs(),
-                        #[inline(always)]
-                        |i| f64x8::splat(simd, self.fits[index / LANES].entries[i][lane]),
-                    )
-                    .tail;
-                *sum = t.simd_lt(0.0).select(-small + 1.0, small).mul_add(part.weight, *sum);
-            }
-        }
-        let mut out = [0.0; NODES];
-        for (sum, out) in sums.into_iter().zip(out.chunks_exact_mut(LANES)) {
-            (sum + whole).store_slice(out);
-        }
-        out
+            std::array::from_fn(|node| sums[node / LANES][node % LANES] + whole)
+        })
     }
 
     /// The share of E|Z − z| from the first `count` parts, normal and widened by `variance`.

@@ -112,7 +112,7 @@ impl Components {
     }
 
     /// The components of a row of one target.
-    pub(crate) fn parts(&self, row: usize) -> impl Iterator<Item = Part> {
+    pub(crate) fn parts(&self, row: usize) -> impl Iterator<Item = Part> + Clone {
         let weights = self.row_weights(row);
         let [locs, scales] =
             [&self.locs, self.scale_values().0].map(|values| values.row(row, self.count));

@@ -66,6 +66,11 @@ impl<'a> QuantileSearch<'a> {
     }
 }
 
+/// The z beyond which `tail` holds `share` of the components' own probability.
+pub(crate) fn fringe_edge(mixture: &LatentMixture, tail: Tail, share: f64) -> f64 {
+    QuantileSearch::new(mixture).solve(tail, share * mixture.total)
+}
+
 /// Halley's step. Far from the root it is taken on the log of the tail, which is almost a parabola.
 fn halley_step(at: &MixturePoint, tail: Tail, level: f64) -> f64 {
     let (sign, surplus, inverse_density) =

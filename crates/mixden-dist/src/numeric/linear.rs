@@ -1,5 +1,7 @@
 //! Linear algebra for the small matrices of one component.
 
+/// The sum of products, as far as the shorter goes.
+#[inline]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -74,7 +74,8 @@ impl<const N: usize> GaussRule<N> {
     }
 }
 
-/// The mean over (0, 1) of a function so nearly flat that five nodes reach rounding error.
+/// The mean over (0, 1) of a function so nearly flat that five nodes reach rounding error. With
+/// all 24, the likelihood on a fine grid takes 1.6 (normal) to 2.5 (Student-t) times as long.
 pub(crate) fn mean_of_flat(f: impl Fn(f64) -> f64) -> f64 {
     static RULE: LazyLock<GaussRule<5>> = LazyLock::new(|| GaussRule::new(f64::INFINITY));
     dot(&RULE.weights, &RULE.nodes.map(f))
@@ -116,13 +117,9 @@ pub(crate) struct Integrals {
 }
 
 impl Integrals {
-    pub fn new(orders: usize) -> Self {
-        Self { totals: [0.0; ORDERS], orders, sizes: [0.0; ORDERS], latest: [0.0; ORDERS] }
-    }
-
-    /// Tolerates errors that are small against `size`, however small the integrals are.
-    pub fn relative_to(self, size: f64) -> Self {
-        Self { sizes: [size; ORDERS], ..self }
+    /// Errors that are small against `size` are tolerated, however small the integrals are.
+    pub fn new(orders: usize, size: f64) -> Self {
+        Self { totals: [0.0; ORDERS], orders, sizes: [size; ORDERS], latest: [0.0; ORDERS] }
     }
 
     /// Adds amounts known in closed form.

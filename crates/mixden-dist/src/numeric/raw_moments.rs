@@ -2,7 +2,7 @@
 
 use crate::numeric::quadrature::ORDERS;
 
-/// RawMoments about a point near the mean, so that centring them loses nothing.
+/// Moments about a point near the mean, so that centring them loses nothing.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct RawMoments {
     pub centre: f64,
@@ -31,6 +31,10 @@ impl RawMoments {
             std::array::from_fn(|p| sums[p] + weight * about(p))
         });
         Self { centre, raw }
+    }
+
+    pub fn shifted(self, by: f64) -> Self {
+        Self { centre: self.centre + by, ..self }
     }
 
     pub fn mean(&self) -> f64 {

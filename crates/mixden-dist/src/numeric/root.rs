@@ -15,6 +15,7 @@ pub(crate) enum RootProbe {
 
 /// Searches from `at`, or gives the last bracket once no number is left inside it. Its ends may
 /// be infinite or very far, so no step is longer than `reach`, which triples when it binds.
+#[inline(always)]
 pub(crate) fn find_root(
     [mut low, mut high]: [f64; 2],
     mut at: f64,

@@ -97,6 +97,15 @@ fn check_numbers(name: &'static str, values: &[f64]) -> Result<(), Error> {
     position.map_or(Ok(()), |position| Err(Error::NotANumber { name, position }))
 }
 
+pub(crate) fn check_one_or_each(
+    name: &'static str,
+    found: usize,
+    rows: usize,
+) -> Result<(), Error> {
+    let fits = found == 1 || found == rows;
+    if fits { Ok(()) } else { Err(Error::ArgumentLength { name, found, rows, width: 1 }) }
+}
+
 pub(crate) fn check_probabilities(name: &'static str, values: &[f64]) -> Result<(), Error> {
     match values.iter().position(|value| !(0.0..=1.0).contains(value)) {
         Some(position) => Err(Error::Probability { name, position, value: values[position] }),

@@ -1,6 +1,6 @@
 //! Densities and likelihoods.
 
-use crate::query::batch::{Cost, RowArguments};
+use crate::query::batch::{Cost, RowArguments, check_one_or_each};
 use crate::space::Censoring;
 use crate::{distribution::Distribution, error::Error};
 
@@ -35,10 +35,7 @@ impl Distribution {
     ) -> Result<Vec<f64>, Error> {
         let (dims, y) = (self.dims(), self.points(y)?);
         let censoring = censoring.unwrap_or(&[Censoring::None]);
-        if censoring.len() != 1 && censoring.len() != y.len {
-            let found = censoring.len();
-            return Err(Error::ArgumentLength { name: "censoring", found, rows: y.len, width: 1 });
-        }
+        check_one_or_each("censoring", censoring.len(), y.len)?;
         if dims > 1 && censoring.iter().any(|&kind| kind != Censoring::None) {
             return Err(Error::OneTargetOption { option: "censoring", dims });
         }

@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use serde::{Deserialize, Serialize};
 
-use crate::integral::target_panels::{integrate_values, sum_cells};
+use crate::integral::target_panels::TargetPanels;
 use crate::mixture::target_row::TargetRow;
 use crate::numeric::quadrature::{Integrals, IntegrandValues};
 use crate::numeric::special::ln_sum_exp;
@@ -104,10 +104,12 @@ fn integrate(
     truth: Option<impl Fn(&[f64]) -> f64>,
 ) -> IntegrandValues {
     // Densities that agree leave only rounding noise, which must not be chased.
-    let integrals = Integrals::new(3).relative_to(0.01);
+    let mut integrals = Integrals::new(3, 0.01);
+    let routes = TargetPanels::outwards(&[p, q], p.median());
     if let Some(grid) = p.space.grid {
         let at = |cell| terms(p.ln_cell(grid, cell), q.ln_cell(grid, cell));
-        return sum_cells(&[p, q], grid, p.median(), integrals, at);
+        routes.iter().for_each(|panels| panels.sum(grid, &mut integrals, at));
+        return integrals.totals;
     }
     let at = |y: f64, length: f64| {
         let ln_pdf = |row: &TargetRow| row.ln_likelihood(y, Censoring::None);
@@ -126,9 +128,10 @@ fn integrate(
         };
         terms(ln_share(p), ln_share(q))
     };
+    routes.iter().for_each(|panels| panels.integrate(&mut integrals, at, lumped));
     let masses = p.masses().chain(q.masses().filter(|&(mass, _)| p.mass_at(mass) == 0.0));
     let masses = masses.map(|(mass, _)| terms(p.mass_at(mass).ln(), q.mass_at(mass).ln()));
-    masses.fold(integrate_values(&[p, q], p.median(), integrals, at, lumped), add)
+    masses.fold(integrals.totals, add)
 }
 
 fn add(sums: IntegrandValues, own: IntegrandValues) -> IntegrandValues {

@@ -20,9 +20,9 @@ pub struct QueryInput<'a> {
 }
 
 /// The axes of a query's answer. There is one result for each row, or, from a batch of one, for
-/// each argument. An axis of targets is left out when there is one target, unless said otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum QueryShape {
+/// each argument.
+#[derive(Clone, Copy)]
+enum QueryShape {
     /// Results.
     Results,
     /// Results × 2: the lower and the upper end.
@@ -70,8 +70,7 @@ macro_rules! queries {
                 [$($name),*][self as usize]
             }
 
-            /// How the answer is laid out.
-            pub fn shape(self) -> QueryShape {
+            fn shape(self) -> QueryShape {
                 [$(QueryShape::$shape),*][self as usize]
             }
 
@@ -130,6 +129,7 @@ queries! { d, at;
 
 impl Query {
     /// The lengths of the axes of `answer`, which [`Self::answer`] gave for `of` and `input`.
+    /// An axis of targets is left out when there is one, except from `cov`.
     pub fn axes(self, of: &Distribution, input: QueryInput, answer: &[f64]) -> Vec<usize> {
         let (rows, dims) = (of.len(), of.dims());
         let targets: &[usize] = if dims > 1 { &[dims] } else { &[] };

@@ -1,9 +1,11 @@
 //! The mean, variance, skewness and kurtosis of each target.
 
+use crate::family::Family;
 use crate::integral::{bounded_moments::TrapezoidRules, tail_integral::TailIntegrand};
 use crate::mixture::{component::Part, target_row::TargetRow};
 use crate::numeric::raw_moments::RawMoments;
 use crate::query::batch::Cost;
+use crate::space::map::TargetMap;
 use crate::{distribution::Distribution, error::Error, tail::Tail};
 
 /// With less probability than this off one point mass, a distribution counts as a constant.
@@ -68,15 +70,24 @@ impl Distribution {
         result: fn(&RawMoments) -> f64,
     ) -> Result<Vec<f64>, Error> {
         self.each_target(|single| {
-            if single.space.is_plain() || !single.components.are_shared() {
-                let cost = if single.space.is_plain() { Cost::EVALUATION } else { Cost::INTEGRAL };
-                let rules = TrapezoidRules::new(&single.components, orders);
-                return single.each_row(cost, |rows, row| {
+            let components = &single.components;
+            if single.space.is_plain() {
+                return single.each_row(Cost::EVALUATION, |_, row| {
+                    let masses = single.space.point_masses.iter().zip(single.row_mass_weights(row));
+                    result(&closed_form(
+                        components.family,
+                        &single.space.maps[0],
+                        components.parts(row),
+                        masses,
+                    ))
+                });
+            } else if !components.are_shared() {
+                let rules = TrapezoidRules::new(components, orders);
+                return single.each_row(Cost::INTEGRAL, |rows, row| {
                     result(&rows.get(row).moments_by_parts(&rules, orders))
                 });
             }
             // Shared components have the same moments in every row.
-            let components = &single.components;
             let own = single.fill(components.count, 1, Cost::EVALUATION, |_, index, out| {
                 let part = Part::along(0, &components.get(0, index, 1.0));
                 out[0] = TargetRow::of(&single.space, components.family, [part]).moments(orders);
@@ -109,7 +120,13 @@ impl TargetRow<'_> {
     /// The first `orders` moments.
     fn moments(&self, orders: usize) -> RawMoments {
         if self.space.is_plain() {
-            return self.closed_form_moments();
+            let masses = self.space.point_masses.iter().zip(self.mass_weights);
+            return closed_form(
+                self.mixture.family,
+                self.map(),
+                self.mixture.parts.iter().copied(),
+                masses,
+            );
         }
         // A median is never more than a standard deviation from the mean.
         let centre = self.median().clamp(-1e300, 1e300);
@@ -123,21 +140,15 @@ impl TargetRow<'_> {
     /// [`Self::moments`], with each part of a continuous target on its own where `rules` allow.
     fn moments_by_parts(&self, rules: &TrapezoidRules, orders: usize) -> RawMoments {
         let (map, parts) = (self.map(), &self.mixture.parts);
-        let heaviest = || parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
-        let Some(heaviest) =
-            (self.space.grid.is_none() && !map.is_affine()).then(heaviest).flatten()
-        else {
+        if self.space.grid.is_some() || parts.is_empty() {
             return self.moments(orders);
-        };
+        }
+        let heaviest = parts.iter().fold(&parts[0], |a, b| if a.weight > b.weight { a } else { b });
         // Values are measured from the nearest bound, where they are resolved best.
         let (typical, is_capped) = (map.link(heaviest.loc), map.is_capped());
-        let (lower, upper) = map.support();
-        let (bound, sign) = if map.lower.is_none() || is_capped && typical > 0.0 {
-            (upper, -1.0)
-        } else {
-            (lower, 1.0)
-        };
-        let unit = sign * if is_capped { upper - lower } else { map.knee };
+        let is_upper = map.lower.is_none() || is_capped && typical > 0.0;
+        let (bound, sign) = if is_upper { (map.support().1, -1.0) } else { (map.support().0, 1.0) };
+        let unit = sign * map.unit();
         let mut members = Vec::with_capacity(parts.len() + self.mass_weights.len());
         let mut others = Vec::new();
         for part in parts {
@@ -155,26 +166,28 @@ impl TargetRow<'_> {
             let total: f64 = others.iter().map(|part| part.weight).sum();
             let rest = others.iter().map(|part| Part { weight: part.weight / total, ..*part });
             let own = TargetRow::of(self.space, self.mixture.family, rest).moments(orders);
-            members.push((total, RawMoments { centre: own.centre - bound, ..own }));
+            members.push((total, own.shifted(-bound)));
         }
         members
             .extend(self.masses().map(|(mass, weight)| (weight, RawMoments::point(mass - bound))));
-        let RawMoments { centre, raw } = RawMoments::mixed(members.iter().copied());
-        RawMoments { centre: bound + centre, raw }
+        RawMoments::mixed(members.iter().copied()).shifted(bound)
     }
+}
 
-    fn closed_form_moments(&self) -> RawMoments {
-        let map = self.map();
-        // Measuring from the map's shift keeps the resolution of targets far from zero.
-        let parts = self.mixture.parts.iter().map(|part| {
-            let [first, second, third, fourth] = (self.mixture.family.formulas().moments)(part.dof);
-            let square = (map.scale * part.scale).powi(2);
-            let raw = [first, second * square, third, fourth * square * square];
-            (part.weight, RawMoments { centre: map.scale * part.loc, raw })
-        });
-        let masses =
-            self.masses().map(|(mass, weight)| (weight, RawMoments::point(mass - map.shift)));
-        let RawMoments { centre, raw } = RawMoments::mixed(parts.chain(masses));
-        RawMoments { centre: map.shift + centre, raw }
-    }
+/// The moments under an affine map, from the parts and the value and weight of each point mass.
+fn closed_form<'a>(
+    family: Family,
+    map: &TargetMap,
+    parts: impl Iterator<Item = Part> + Clone,
+    masses: impl Iterator<Item = (&'a f64, &'a f64)> + Clone,
+) -> RawMoments {
+    // Measuring from the map's shift keeps the resolution of targets far from zero.
+    let parts = parts.map(|part| {
+        let [first, second, third, fourth] = (family.formulas().moments)(part.dof);
+        let square = (map.scale * part.scale).powi(2);
+        let raw = [first, second * square, third, fourth * square * square];
+        (part.weight, RawMoments { centre: map.scale * part.loc, raw })
+    });
+    let masses = masses.map(|(mass, &weight)| (weight, RawMoments::point(mass - map.shift)));
+    RawMoments::mixed(parts.chain(masses)).shifted(map.shift)
 }

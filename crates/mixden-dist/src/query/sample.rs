@@ -85,6 +85,12 @@ impl Distribution {
         out
     }
 
+    /// The log-density at each of a row's draws.
+    pub(crate) fn drawn_ln_densities(&self, row: usize, draws: Draws) -> Vec<f64> {
+        let mut joint = self.joint_row(row);
+        self.draw(row, draws, row).chunks(self.dims()).map(|y| joint.ln_density(y)).collect()
+    }
+
     fn sample_row(&self, row: usize, rng: &mut Xoshiro256PlusPlus, out: &mut [f64]) {
         let parts: Vec<Component> = self.components.row(row).collect();
         let weights = parts.iter().map(|part| &part.weight).chain(self.row_mass_weights(row));

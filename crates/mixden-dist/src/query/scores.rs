@@ -1,7 +1,7 @@
 //! The energy score, and the integral of the squared density for the CDE loss.
 
 use crate::family::Family;
-use crate::integral::{latent_panels::integrate_line, target_panels::sum_cells};
+use crate::integral::{latent_panels::integrate_line, target_panels::TargetPanels};
 use crate::mixture::{component::Component, target_row::TargetRow};
 use crate::numeric::linear::{dot, solve};
 use crate::numeric::quadrature::{Integrals, ORDERS};
@@ -55,7 +55,7 @@ impl Distribution {
             return Ok(self.each_row(Cost::CURVE, |rows, row| rows.get(row).squared_pdf_integral()));
         }
         let (family, maps) = (self.components.family, &self.space.maps);
-        Ok(self.each_row(Cost::of(draws.count), |rows, row| {
+        Ok(self.each_row(Cost::of(draws.count), |_, row| {
             let parts: Vec<Component> = self.components.row(row).collect();
             let has_spike = |part: &Component| {
                 maps.iter().enumerate().any(|(axis, map)| is_spike(family, map, part.scale(axis)))
@@ -70,9 +70,8 @@ impl Distribution {
                 let latent: f64 = parts.iter().enumerate().map(with_earlier).sum();
                 maps.iter().fold(latent, |overlap, map| overlap / map.scale)
             } else {
-                let (joint, drawn) = (rows.joint(row), self.draw(row, draws, row));
-                let heights = drawn.chunks(self.dims()).map(|y| joint.ln_density(y).exp());
-                heights.sum::<f64>() / draws.count as f64
+                self.drawn_ln_densities(row, draws).iter().map(|ln| ln.exp()).sum::<f64>()
+                    / draws.count as f64
             }
         }))
     }
@@ -111,7 +110,11 @@ impl TargetRow<'_> {
         let (map, mixture) = (self.map(), &self.mixture);
         if let Some(grid) = self.space.grid {
             let square = |cell| [(2.0 * self.ln_cell(grid, cell)).exp(); ORDERS];
-            return sum_cells(&[self], grid, self.median(), Integrals::new(1), square)[0];
+            let mut sums = Integrals::new(1, 0.0);
+            for panels in TargetPanels::outwards(&[self], self.median()) {
+                panels.sum(grid, &mut sums, square);
+            }
+            return sums.totals[0];
         }
         let masses: f64 = self.masses().map(|(_, weight)| weight * weight).sum();
         if mixture.parts.is_empty() {

@@ -122,13 +122,8 @@ impl TargetMap {
     /// ln dy/dz at `z`, finite where the slope underflows.
     pub(crate) fn ln_slope(&self, z: f64) -> f64 {
         let g = self.link(z);
-        self.scale.ln()
-            + match (self.lower, self.upper) {
-                (None, None) => 0.0,
-                (Some(_), None) => self.knee.ln() - softplus(-g),
-                (None, Some(_)) => self.knee.ln() - softplus(g),
-                (Some(lower), Some(upper)) => (upper - lower).ln() - softplus(g) - softplus(-g),
-            }
+        let squeeze = |bound: Option<f64>, g: f64| bound.map_or(0.0, |_| softplus(g));
+        self.scale.ln() + self.unit().ln() - squeeze(self.lower, -g) - squeeze(self.upper, g)
     }
 
     /// The derivative in z of [`Self::ln_jacobian`]: how the bounds pull a density's peak.
@@ -158,6 +153,12 @@ impl TargetMap {
                 (upper - lower) * change.copysign(dg)
             }
         }
+    }
+
+    /// The length in y that the softplus or the logistic function is measured in.
+    pub(crate) fn unit(&self) -> f64 {
+        let one_sided = if self.is_affine() { 1.0 } else { self.knee };
+        self.lower.zip(self.upper).map_or(one_sided, |(lower, upper)| upper - lower)
     }
 
     /// Whether the target has both bounds.

@@ -2,11 +2,11 @@
 
 use mixden_dist::{Components, Distribution, Draws, Scales, Tail, Values};
 
-use crate::support::{Case, assert_close, cases, mean, midpoints};
+use crate::support::{ReferenceCase, assert_close, cases, mean, midpoints};
 
 #[test]
 fn the_pdf_adds_up_to_the_cdf() {
-    for Case { name, batch, .. } in cases() {
+    for ReferenceCase { name, batch, .. } in cases() {
         let ends = batch.quantiles(&[0.3, 0.97]).unwrap();
         let found = if batch.space().grid.is_some() {
             let cells = (ends[0] as i32 + 1..=ends[1] as i32).map(f64::from);
@@ -27,7 +27,7 @@ fn the_pdf_adds_up_to_the_cdf() {
 #[test]
 fn quantiles_invert_the_cdf() {
     let levels = midpoints(0.0, 1.0, 199);
-    for Case { name, batch, .. } in cases() {
+    for ReferenceCase { name, batch, .. } in cases() {
         let ys = batch.quantiles(&levels).unwrap();
         assert_close(&ys, &batch.ppf(&levels).unwrap(), 1e-10);
         let (before, through) = (batch.cdf_left(&ys).unwrap(), batch.cdf_grid(&ys).unwrap());
@@ -55,7 +55,7 @@ fn quantiles_invert_the_cdf() {
 #[test]
 fn samples_follow_the_cdf_and_the_moments() {
     const DRAWS: usize = 20_000;
-    for Case { name, batch, .. } in cases() {
+    for ReferenceCase { name, batch, .. } in cases() {
         let drawn = batch.sample(DRAWS, 7, 0).unwrap();
         assert!(batch.logpdf(&drawn).unwrap().iter().all(|ln| ln.is_finite()), "{name}");
         for y in batch.quantiles(&midpoints(0.0, 1.0, 20)).unwrap() {
@@ -69,7 +69,7 @@ fn samples_follow_the_cdf_and_the_moments() {
 
 #[test]
 fn the_modes_are_the_peaks_of_the_pdf() {
-    for Case { name, batch, .. } in cases() {
+    for ReferenceCase { name, batch, .. } in cases() {
         let ends = batch.interval(&[0.99]).unwrap();
         let ys = match batch.space().grid {
             Some(_) => (-1..80).map(f64::from).collect(),
@@ -110,7 +110,7 @@ fn summary(batch: &Distribution) -> Vec<Vec<f64>> {
 
 #[test]
 fn sharing_batching_and_reloading_change_no_answer() {
-    for Case { name, batch, .. } in cases() {
+    for ReferenceCase { name, batch, .. } in cases() {
         let (one, masses) = (batch.components(), batch.mass_weights());
         let shared = |values: &Values| Values::Shared(values.as_slice().to_vec());
         let Scales::Diagonal(scales) = &one.scales else { unreachable!() };

@@ -120,6 +120,17 @@ fn a_conditional_density_is_the_joint_over_the_marginal() {
 }
 
 #[test]
+fn a_joint_mode_is_higher_than_its_close_neighbours() {
+    for batch in pairs() {
+        let mode = batch.mode().unwrap();
+        let steps = [[1e-5, 0.0], [-1e-5, 0.0], [0.0, 1e-5], [0.0, -1e-5]];
+        let around = steps.map(|[a, b]| [mode[0] + a, mode[1] + b]).concat();
+        let peak = batch.logpdf(&mode).unwrap()[0];
+        assert!(batch.logpdf(&around).unwrap().iter().all(|&ln| ln < peak), "{batch:?}");
+    }
+}
+
+#[test]
 fn conditioning_follows_the_textbook() {
     // Given the last target t: means Σ₁₂·t/25, and covariance Σ₁₁ − Σ₁₂Σ₂₁/25.
     let given = correlated(Family::Normal, &FACTOR).conditional(&[2], &[5.0]).unwrap();
@@ -189,5 +200,6 @@ fn thirty_one_far_targets_have_a_finite_log_density() {
     ))
     .unwrap();
     assert_close(&batch.logpdf(&[50.0; 31]).unwrap(), &[-31.0 * (1250.0 + 0.5 * TAU.ln())], 1e-14);
-    assert!(batch.logcdf(&[-50.0; 31]).unwrap()[0].is_finite());
+    // ln Φ(−50), from mpmath.
+    assert_close(&batch.logcdf(&[-50.0; 31]).unwrap(), &[31.0 * -1_254.831_361_139_42], 1e-14);
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use mixden_dist::Draws;
 
-use crate::support::{Case, assert_close, cases, midpoints, normals};
+use crate::support::{ReferenceCase, assert_close, cases, midpoints, normals};
 
 #[test]
 fn two_far_peaks_give_two_intervals() {
@@ -25,7 +25,7 @@ fn two_far_peaks_give_two_intervals() {
 
 #[test]
 fn a_region_holds_its_coverage_and_exactly_the_likeliest_values() {
-    for Case { name, batch, .. } in cases() {
+    for ReferenceCase { name, batch, .. } in cases() {
         let ys = batch.quantiles(&midpoints(0.0, 1.0, 101)).unwrap();
         let (pdf, ranks) =
             (batch.pdf(&ys).unwrap(), batch.density_rank(&ys, Draws::default()).unwrap());

@@ -6,7 +6,7 @@ use mixden_dist::{Components, Distribution, Draws, Family, Scales, TargetSpace, 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::support::{Case, assert_close, cases, components, midpoints};
+use crate::support::{ReferenceCase, assert_close, cases, components, midpoints};
 
 fn rebuilt(batch: &Distribution, components: Components) -> Distribution {
     let space = Arc::new(TargetSpace::clone(batch.space()));
@@ -16,10 +16,11 @@ fn rebuilt(batch: &Distribution, components: Components) -> Distribution {
 #[test]
 fn the_trapezoid_rule_agrees_with_adaptive_quadrature() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
-    let is_bent =
-        |case: &Case| case.batch.space().grid.is_none() && !case.batch.space().maps[0].is_affine();
-    let templates: Vec<Case> = cases().into_iter().filter(is_bent).take(4).collect();
-    for Case { batch, .. } in templates.iter().cycle().take(1200) {
+    let is_bent = |case: &ReferenceCase| {
+        case.batch.space().grid.is_none() && !case.batch.space().maps[0].is_affine()
+    };
+    let templates: Vec<ReferenceCase> = cases().into_iter().filter(is_bent).take(4).collect();
+    for ReferenceCase { batch, .. } in templates.iter().cycle().take(1200) {
         let dof = 2.05 + 10.0_f64.powf(rng.random_range(-2.0..4.0));
         let count = rng.random_range(1..3);
         let part = |_| {
@@ -46,7 +47,7 @@ fn the_trapezoid_rule_agrees_with_adaptive_quadrature() {
 #[test]
 fn a_table_of_kernels_agrees_with_the_kernels() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(3);
-    for Case { name, batch, .. } in
+    for ReferenceCase { name, batch, .. } in
         cases().into_iter().filter(|case| case.name.starts_with("normal"))
     {
         let part = |k: usize| {

@@ -40,7 +40,7 @@ pub fn mapped(components: Components, maps: &[TargetMap]) -> Distribution {
 
 /// One family with one kind of target, and mpmath's answer to each query and argument.
 #[derive(Deserialize)]
-pub struct Case {
+pub struct ReferenceCase {
     pub name: String,
     pub batch: Distribution,
     pub answers: Vec<(String, f64, String)>,
@@ -55,7 +55,7 @@ pub fn reference<T: DeserializeOwned>(key: &str) -> Vec<T> {
         .collect()
 }
 
-pub fn cases() -> Vec<Case> {
+pub fn cases() -> Vec<ReferenceCase> {
     reference("answers")
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::mixture::{quantile_search::QuantileSearch, target_row::TargetRow};
+use crate::mixture::{quantile_search::fringe_edge, target_row::TargetRow};
 use crate::numeric::root::crossing;
 use crate::space::grid::Grid;
 use crate::tail::Tail;
@@ -128,9 +128,7 @@ impl<'a> DensityProfile<'a> {
     fn new(row: &'a TargetRow) -> Self {
         let (mixture, mut points) = (&row.mixture, Vec::new());
         if !mixture.parts.is_empty() {
-            let fringe = |tail| {
-                QuantileSearch::new(mixture).solve(tail, FRINGE * mixture.total).clamp(-FAR, FAR)
-            };
+            let fringe = |tail| fringe_edge(mixture, tail, FRINGE).clamp(-FAR, FAR);
             let (first, last) = mixture.range(|part| part.loc);
             let (start, end) = (fringe(Tail::Lower).min(first), fringe(Tail::Upper).max(last));
             points.extend([start.min(-FAR), start]);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::family::Family;
 use crate::mixture::component::Part;
 use crate::mixture::latent::UNDERFLOW_RISK;
-use crate::mixture::quantile_search::QuantileSearch;
+use crate::mixture::quantile_search::fringe_edge;
 use crate::mixture::target_row::TargetRow;
 use crate::numeric::root::crossing;
 use crate::query::batch::Cost;
@@ -77,8 +77,7 @@ impl TargetRow<'_> {
     /// probability. So of the peaks in its fringe only the innermost is kept, at the fringe's height.
     fn flatten_fringe(&self, tail: Tail, peaks: &mut Vec<Mode>) {
         let Some(bound) = self.map().bound(tail) else { return };
-        let latent =
-            |share| QuantileSearch::new(&self.mixture).solve(tail, share * self.mixture.total);
+        let latent = |share| fringe_edge(&self.mixture, tail, share);
         let is_past =
             |z, peak: &Mode| tail.sign() * (peak.value - self.map().from_latent(z)) >= 0.0;
         let edge = latent(FRINGE_SHARE);
@@ -136,14 +135,11 @@ impl TargetRow<'_> {
         // A bound pulls a component's peak towards itself by at most this.
         let pull =
             |bound: Option<f64>, scale: f64| bound.map_or(0.0, |_| 2.0 * scale * scale * map.scale);
-        let (start, end) = (
-            mixture.range(|part| part.loc - pull(map.lower, part.scale)).0,
-            mixture.range(|part| part.loc + pull(map.upper, part.scale)).1.next_up(),
-        );
+        let start = mixture.range(|part| part.loc - pull(map.lower, part.scale)).0;
+        let end = mixture.range(|part| part.loc + pull(map.upper, part.scale)).1.next_up();
+        let turns = self.turning_points(start.max(-1e300), end.min(1e300));
         let mut peaks = Vec::from_iter(self.bound_peak(Tail::Lower));
-        for (z, _) in
-            self.turning_points(start.max(-1e300), end.min(1e300)).into_iter().filter(|turn| turn.1)
-        {
+        for (z, _) in turns.into_iter().filter(|&(_, is_peak)| is_peak) {
             peaks.push(Mode { value: map.from_latent(z), density: self.ln_height(z).exp() });
         }
         peaks.extend(self.bound_peak(Tail::Upper));
@@ -187,7 +183,7 @@ impl TargetRow<'_> {
     /// there, so the bound is judged from a little way in.
     fn bound_peak(&self, tail: Tail) -> Option<Mode> {
         let value = self.map().bound(tail).filter(|_| self.mixture.family != Family::Normal)?;
-        let z = QuantileSearch::new(&self.mixture).solve(tail, BOUND_SHARE * self.mixture.total);
+        let z = fringe_edge(&self.mixture, tail, BOUND_SHARE);
         self.rises_towards(tail, z)
             .then(|| Mode { value, density: self.ln_height(z).exp().min(f64::MAX) })
     }

@@ -1,7 +1,7 @@
 //! Highest-density regions.
 
 use crate::mixture::{joint_row::JointRow, parameters::NON_NEGATIVE, target_row::TargetRow};
-use crate::query::batch::{Cost, RowArguments, check_probabilities};
+use crate::query::batch::{Cost, RowArguments, check_one_or_each, check_probabilities};
 use crate::query::peaks::level_set::{MAX_REGION_CELLS, Region, RegionExtent};
 use crate::query::sample::Draws;
 use crate::space::Censoring;
@@ -11,17 +11,14 @@ impl Distribution {
     /// The smallest region that holds probability `coverage`. Several peaks give several intervals.
     pub fn highest_density_region(&self, coverage: &[f64]) -> Result<Vec<Region>, Error> {
         check_probabilities("coverage", coverage)?;
-        self.regions(("highest_density_region", "coverage"), coverage, |_, coverage| {
-            RegionExtent::Coverage(coverage)
-        })
+        let extent = |_: &TargetRow, coverage| RegionExtent::Coverage(coverage);
+        self.regions(("highest_density_region", "coverage"), coverage, extent)
     }
 
     /// The region where the pdf is at least `threshold`.
     pub fn region_above(&self, threshold: &[f64]) -> Result<Vec<Region>, Error> {
         check_thresholds(threshold)?;
-        self.regions(("region_above", "threshold"), threshold, |_, threshold| {
-            RegionExtent::Threshold(threshold)
-        })
+        self.regions(("region_above", "threshold"), threshold, |_, at| RegionExtent::Threshold(at))
     }
 
     /// The threshold of the highest-density region that holds `coverage`. It is exact for one
@@ -33,19 +30,14 @@ impl Distribution {
             return Ok(regions.iter().map(|region| region.threshold).collect());
         }
         check_probabilities("coverage", coverage)?;
-        Ok(self.each_ranking(
-            self.argument("coverage", coverage, 1)?,
-            draws,
-            |_, heights, coverage| {
-                match coverage[0] {
-                    0.0 => f64::INFINITY,
-                    // A new draw is above the k-th highest of n with probability k / (n + 1).
-                    share => heights
-                        .get((share * (heights.len() + 1) as f64).ceil() as usize - 1)
-                        .map_or(0.0, |ln| ln.exp()),
-                }
-            },
-        ))
+        let coverage = self.argument("coverage", coverage, 1)?;
+        Ok(self.each_ranking(coverage, draws, |_, heights, coverage| {
+            // A new draw is above the k-th highest of n with probability k / (n + 1).
+            match (coverage[0] * (heights.len() + 1) as f64).ceil() as usize {
+                0 => f64::INFINITY,
+                k => heights.get(k - 1).map_or(0.0, |ln| ln.exp()),
+            }
+        }))
     }
 
     /// Whether `y` is in the region of `threshold`, for any number of targets.
@@ -54,15 +46,7 @@ impl Distribution {
         let ln_pdf = self.logpdf(y)?;
         let results =
             if self.len() == 1 && ln_pdf.len() == 1 { threshold.len() } else { ln_pdf.len() };
-        if threshold.len() != 1 && threshold.len() != results {
-            let found = threshold.len();
-            return Err(Error::ArgumentLength {
-                name: "threshold",
-                found,
-                rows: results,
-                width: 1,
-            });
-        }
+        check_one_or_each("threshold", threshold.len(), results)?;
         let is_mass = |index: usize| {
             self.space.grid.is_none() && self.space.point_masses.contains(&y[index % y.len()])
         };
@@ -86,13 +70,11 @@ impl Distribution {
             }));
         }
         let regions = self.regions(("density_rank", "y"), y, |row, y| {
-            match row.ln_likelihood(y, Censoring::None).exp() {
-                _ if row.space.grid.is_none() && row.mass_at(y) > 0.0 => {
-                    RegionExtent::Threshold(f64::INFINITY)
-                }
-                0.0 => RegionExtent::Threshold(0.0),
-                pdf => RegionExtent::Threshold(pdf.next_up()),
-            }
+            RegionExtent::Threshold(match row.ln_likelihood(y, Censoring::None).exp() {
+                _ if row.space.grid.is_none() && row.mass_at(y) > 0.0 => f64::INFINITY,
+                0.0 => 0.0,
+                pdf => pdf.next_up(),
+            })
         })?;
         let rank =
             |region: &Region| if region.threshold.is_finite() { region.probability } else { 0.0 };
@@ -121,9 +103,7 @@ impl Distribution {
         result: impl Fn(&mut JointRow, &[f64], &[f64]) -> f64 + Sync,
     ) -> Vec<f64> {
         let ranked = |row: usize| {
-            let (mut joint, drawn) = (self.joint_row(row), self.draw(row, draws, row));
-            let mut heights =
-                Vec::from_iter(drawn.chunks(self.dims()).map(|y| joint.ln_density(y)));
+            let mut heights = self.drawn_ln_densities(row, draws);
             heights.sort_by(|a, b| b.total_cmp(a));
             heights
         };
