@@ -12,15 +12,15 @@ const VALUES_PER_STRAY: usize = 10;
 
 /// How many cells of one sort a column has: numbers, dates or words.
 #[derive(Default)]
-pub struct CellCount {
-    pub(crate) cells: usize,
+pub(crate) struct CellCount {
+    pub cells: usize,
     /// Hashes of the first distinct cells: just enough to tell few from many.
-    pub(crate) distinct: HashSet<u64>,
+    pub distinct: HashSet<u64>,
 }
 
 impl CellCount {
     /// Adds `cells` cells with this text.
-    pub(crate) fn add(&mut self, text: &str, cells: usize) {
+    pub fn add(&mut self, text: &str, cells: usize) {
         self.cells += cells;
         if self.distinct.len() < MANY {
             self.distinct.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(text));
@@ -29,7 +29,7 @@ impl CellCount {
 
     /// Whether the others are strays among these values: they are rare, or they are a few
     /// stand-ins such as `unknown` among many values.
-    pub(crate) fn outweighs(&self, others: &[&Self]) -> bool {
+    pub fn outweighs(&self, others: &[&Self]) -> bool {
         let cells: usize = others.iter().map(|other| other.cells).sum();
         let distinct: usize = others.iter().map(|other| other.distinct.len()).sum();
         let are_rare = cells <= FEW.max(self.cells / VALUES_PER_STRAY) && self.cells >= 2 * cells;

@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::left_out::{CONSTANT, EMPTY, TOO_MANY, TOO_RARE, UNIQUE};
 use crate::cells::level::{GAP, PerLevel};
 use crate::column::Column;
@@ -91,7 +89,7 @@ impl LevelTally {
 }
 
 /// The encoding of a categorical column.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Categorical {
     /// Ascending. The level at index `i` has the code `i + 1`.
     pub levels: Vec<String>,

@@ -2,8 +2,6 @@
 
 use std::f64::consts::TAU;
 
-use serde::{Deserialize, Serialize};
-
 use super::numeric::{Numeric, NumericTally, Scaling};
 use crate::cells::date::DAY;
 use crate::empirical::spread::Weighted;
@@ -18,8 +16,7 @@ const MONTHLY: f64 = 27.0 * DAY;
 
 /// A period whose phase is an input.
 #[allow(missing_docs)]
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cycle {
     Day,
     Week,
@@ -59,7 +56,7 @@ impl Cycle {
 }
 
 /// The encoding of a date column.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Date {
     /// The encoding of its seconds since 1970.
     pub trend: Numeric,

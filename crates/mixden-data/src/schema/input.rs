@@ -24,8 +24,7 @@ pub enum ColumnKind {
 
 /// What was learnt about an input of each [`ColumnKind`].
 #[allow(missing_docs)]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Encoding {
     Numeric(Numeric),
     Categorical(Categorical),
@@ -33,7 +32,7 @@ pub enum Encoding {
 }
 
 /// Where one input lies in a row of [`Inputs`](crate::Inputs).
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Slots {
     /// The numeric slot of its value or trend.
     pub continuous: Option<usize>,
@@ -44,7 +43,7 @@ pub struct Slots {
 }
 
 /// A column that the model reads.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     /// The name, as the training table spelt it.
     pub name: String,

@@ -28,7 +28,7 @@ pub(super) struct Learner {
     pub tallies: Vec<(usize, ColumnTally)>,
     /// Counts the rows; it holds all but their inputs if that was asked for.
     pub data: Dataset,
-    pub groups: Groups,
+    groups: Groups,
 }
 
 impl Learner {

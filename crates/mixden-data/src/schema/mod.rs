@@ -14,8 +14,6 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 pub use categorical::Categorical;
 pub use date::{Cycle, Date};
 pub use input::{ColumnKind, Encoding, Input, Slots};
@@ -37,13 +35,12 @@ use crate::rows::observed::Observed;
 const BLOCK_ROWS: usize = 512;
 
 /// The columns of a training table, and how each is encoded. It is saved with the model.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
     roles: Roles,
     inputs: Vec<Input>,
     left_out: Vec<(String, String)>,
     /// Empty unless these are more than the inputs.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     offered: Vec<String>,
 }
 
@@ -56,7 +53,7 @@ impl Schema {
         Ok(Self::learnt(Learner::scan(source, roles, false)?, scaling)?.0)
     }
 
-    /// [`Self::learn`], which also keeps all of the usable rows but their inputs.
+    /// [`Self::learn`], which also keeps everything about the usable rows but their inputs.
     pub fn learn_with_targets(
         source: &dyn Source,
         roles: &Roles,

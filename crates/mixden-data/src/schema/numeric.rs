@@ -1,7 +1,5 @@
 //! Numeric inputs: their centre, scale and gaps.
 
-use serde::{Deserialize, Serialize};
-
 use super::left_out::{CONSTANT, EMPTY, INFINITE};
 use crate::empirical::sample::Sample;
 use crate::empirical::spread::{Bulk, Sorted, Weighted};
@@ -25,8 +23,7 @@ const LARGEST_UNSCALED: f64 = 1e12;
 const LARGEST_VALUE: f64 = 1e300;
 
 /// How numeric inputs are brought to a common scale.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scaling {
     /// Left as they are.
     None,
@@ -92,7 +89,7 @@ impl NumericTally {
 /// The encoding of a numeric column: (value − `center`) / `scale`, limited as `scaling` says.
 /// The other fields describe its training values.
 #[allow(missing_docs)]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Numeric {
     pub scaling: Scaling,
     pub center: f64,

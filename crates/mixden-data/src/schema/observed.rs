@@ -120,22 +120,21 @@ impl<'a> ObservedColumns<'a> {
         }
     }
 
-    /// Appends the targets, weights and censoring of rows that have been through [`Self::check`].
+    /// Appends rows that have been through [`Self::check`].
     pub fn append(&self, rows: &[u32], groups: &mut Groups, to: &mut Observed) {
         let rows = || rows.iter().map(|&row| row as usize);
         to.dims = self.targets.len();
         to.targets.reserve(rows().len() * to.dims);
         rows().for_each(|row| to.targets.extend(self.targets.iter().map(|t| t.values[row])));
-        if let Some(weight) = &self.weight {
-            to.weights.get_or_insert_default().extend(rows().map(|row| weight.values[row]));
+        for (from, to) in [(&self.weight, &mut to.weights), (&self.time, &mut to.times)] {
+            if let Some(from) = from {
+                to.get_or_insert_default().extend(rows().map(|row| from.values[row]));
+            }
         }
         if self.right.is_some() || self.left.is_some() {
             // Only a row that counts for nothing can have a bad flag here.
             let flags = rows().map(|row| self.censoring(row).unwrap_or(Censoring::None));
             to.censoring.get_or_insert_default().extend(flags);
-        }
-        if let Some(time) = &self.time {
-            to.times.get_or_insert_default().extend(rows().map(|row| time.values[row]));
         }
         if let Some(cells) = self.group {
             let mut levels = PerLevel::new(cells.column);

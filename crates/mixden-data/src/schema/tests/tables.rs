@@ -49,7 +49,7 @@ fn learning_keeps_the_targets_that_encoding_gives() {
     let (schema, kept) =
         Schema::learn_with_targets(&Chunked(&frame, 33), &roles, Scaling::Robust).unwrap();
     let mut whole = schema.dataset(&frame).unwrap();
-    (whole.inputs.numeric, whole.inputs.codes, whole.observed.groups) = Default::default();
+    (whole.inputs.numeric, whole.inputs.codes) = Default::default();
     assert_eq!((kept.inputs.rows, kept.without_weight), (160, 40));
     assert_eq!(kept, whole);
 }
