@@ -58,7 +58,7 @@ pub use {fit::plan::Plan, train::curve::Curve};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::fit::search::grid::expand_grid;
-    pub use crate::format::file::FORMAT_VERSION;
+    pub use crate::format::v2::FORMAT_VERSION;
     pub use crate::likelihood::exact::{LikelihoodSum, log_likelihoods};
     pub use crate::{model::batch::Batch, options::config::OptionInfo, progress::thread_pool};
 }

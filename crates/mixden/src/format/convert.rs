@@ -1,6 +1,5 @@
-//! Between the engine's types and those of the file.
+//! Between the engine's types and those of the newest format.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use mixden_data::schema::{Categorical, Cycle, Date, Encoding, Numeric};
@@ -9,8 +8,10 @@ use mixden_dist::{Family, Grid, TargetMap, TargetSpace};
 use mixden_kernel::Activation;
 use safetensors::SafeTensors;
 
+use crate::format::alike::{Convert, alike};
 use crate::format::tensors::bad;
 use crate::format::v1::*;
+use crate::format::v2::*;
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
 use crate::likelihood::mdn::Mdn;
 use crate::model::calibration::Calibration;
@@ -23,46 +24,8 @@ use crate::options::choices::CovarianceType;
 use crate::options::config::Config;
 use crate::train::curve::Curve;
 
-/// `From`, for types of other crates too.
-trait Convert<T> {
-    fn convert(self) -> T;
-}
-
-impl<A: Convert<B>, B> Convert<Vec<B>> for Vec<A> {
-    fn convert(self) -> Vec<B> {
-        self.into_iter().map(A::convert).collect()
-    }
-}
-
-impl<A: Convert<B>, B> Convert<Option<B>> for Option<A> {
-    fn convert(self) -> Option<B> {
-        self.map(A::convert)
-    }
-}
-
-/// Converts both ways between types with the same parts. It stops compiling if either gains one.
-macro_rules! alike {
-    ($($plain:ty),+) => { $(impl Convert<Self> for $plain { fn convert(self) -> Self { self } })+ };
-    ($($saved:ident = $own:ident $parts:tt)+) => {
-        $(alike!(@ $saved => $own $parts); alike!(@ $own => $saved $parts);)+
-    };
-    (@ $from:ident => $to:ident { $($field:ident),+ }) => {
-        impl Convert<$to> for $from {
-            fn convert(self) -> $to { $to { $($field: self.$field.convert()),+ } }
-        }
-    };
-    (@ $from:ident => $to:ident [ $($variant:ident $(($value:ident))?),+ ]) => {
-        impl Convert<$to> for $from {
-            fn convert(self) -> $to {
-                match self { $(Self::$variant $(($value))? => $to::$variant $(($value.convert()))?),+ }
-            }
-        }
-    };
-}
-
-alike!(bool, u64, usize, f32, f64, String, Range<usize>);
 alike! {
-    RolesV1 = Roles { targets, ignore, categorical, weight, time, group, right_censored, left_censored }
+    RolesV2 = Roles { targets, ignore, categorical, weight, time, group, right_censored, left_censored }
     SlotsV1 = Slots { continuous, other, code }
     EncodingV1 = Encoding [Numeric(it), Categorical(it), Date(it)]
     NumericV1 = Numeric { scaling, center, scale, least, median, most, has_gaps }
@@ -83,17 +46,17 @@ alike! {
     FamilyV1 = Family [Normal, StudentT, Laplace]
     CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
     KmnV1 = Kmn { centers, scales, train_scales }
-    SummaryV1 = Summary { rows, is_of_counts, without_target, without_weight, censored, weights, target, validation, notes }
+    SummaryV2 = Summary { rows, is_of_counts, without_target, without_weight, censored, weights, target, validation, notes }
     ValidationV1 = Validation { rows, nll, baseline_nll }
     CurveV1 = Curve { epochs, training, validation, best_epoch }
 }
 
-impl DescriptionV1 {
+impl DescriptionV2 {
     pub fn of(model: &Model) -> Self {
         Self {
-            format: 1,
+            format: FORMAT_VERSION,
             config: model.config.to_map(),
-            schema: SchemaV1::of(&model.schema),
+            schema: SchemaV2::of(&model.schema),
             space: TargetSpace::clone(&model.space).convert(),
             ensemble: EnsembleV1::of(&model.ensemble),
             baseline: EnsembleV1::of(&model.baseline),
@@ -124,7 +87,7 @@ impl DescriptionV1 {
     }
 }
 
-impl SchemaV1 {
+impl SchemaV2 {
     fn of(schema: &Schema) -> Self {
         let input = |input: &Input| InputV1 {
             name: input.name.clone(),

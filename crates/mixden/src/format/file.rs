@@ -11,14 +11,12 @@ use serde::Deserialize;
 
 use crate::format::tensors::bad;
 use crate::format::v1::DescriptionV1;
+use crate::format::v2::{DescriptionV2, FORMAT_VERSION};
 use crate::likelihood::head::{Head, HeadKind};
 use crate::limits;
 use crate::model::fitted::Model;
 use crate::network::architecture::Architecture;
 use crate::options::choices::ModelKind;
-
-/// The newest format that this release reads, and the one that it writes.
-pub const FORMAT_VERSION: u64 = 1;
 
 const DESCRIPTION_KEY: &str = "mixden";
 /// The only tensor of bytes. The container stores narrower types last, so this ends the file.
@@ -56,7 +54,7 @@ impl Model {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let weights = self.ensemble.network.size * self.ensemble.members.len();
         limits::FILE_MEMORY.check::<[f32; limits::SAVING_COPIES]>(weights)?;
-        let description = DescriptionV1::of(self);
+        let description = DescriptionV2::of(self);
         let metadata = HashMap::from([(
             DESCRIPTION_KEY.into(),
             serde_json::to_string(&description).map_err(bad)?,
@@ -96,10 +94,13 @@ impl Model {
             }
             _ => {}
         }
-        let saved: DescriptionV1 = serde_json::from_str(text).map_err(bad)?;
-        if saved.format != FORMAT_VERSION {
-            return Err(bad(format!("there is no format {}", saved.format)));
+        let saved: DescriptionV2 = match serde_json::from_str::<Version>(text).map_err(bad)?.format
+        {
+            1 => serde_json::from_str(text).map(DescriptionV1::upgrade),
+            FORMAT_VERSION => serde_json::from_str(text),
+            other => return Err(bad(format!("there is no format {other}"))),
         }
+        .map_err(bad)?;
         let model = saved.into_model(&SafeTensors::deserialize(bytes).map_err(damaged)?)?;
         if model.is_consistent() { Ok(model) } else { Err(bad("its parts don't belong together")) }
     }

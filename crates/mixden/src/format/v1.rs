@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 macro_rules! saved {
     ($($item:item)+) => { $(#[derive(Serialize, Deserialize)] #[serde(rename_all = "snake_case")] $item)+ };
 }
+pub(super) use saved;
 
 saved! {
     #[serde(deny_unknown_fields)]

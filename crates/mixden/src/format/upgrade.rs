@@ -1,0 +1,26 @@
+//! From format 1 to format 2.
+
+use crate::format::alike::{Convert, alike};
+use crate::format::v1::*;
+use crate::format::v2::*;
+
+alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered });
+alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored });
+alike!(@ SummaryV1 => SummaryV2 { rows, is_of_counts, without_target, without_weight, censored, weights, target, validation, notes });
+alike!(InputV1, ValidationV1, (String, String));
+
+impl DescriptionV1 {
+    pub fn upgrade(self) -> DescriptionV2 {
+        DescriptionV2 {
+            format: FORMAT_VERSION,
+            config: self.config,
+            schema: self.schema.convert(),
+            space: self.space,
+            ensemble: self.ensemble,
+            baseline: self.baseline,
+            summary: self.summary.convert(),
+            curves: self.curves,
+            calibration_rows: self.calibration_rows,
+        }
+    }
+}

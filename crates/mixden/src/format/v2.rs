@@ -1,0 +1,58 @@
+//! The description in a file of format 2. Parts that haven't changed keep the types of format 1.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::format::v1::*;
+
+/// The newest format that this release reads, and the one that it writes.
+pub const FORMAT_VERSION: u64 = 2;
+
+saved! {
+    #[serde(deny_unknown_fields)]
+    pub(super) struct DescriptionV2 {
+        pub format: u64,
+        /// Options by their public names, which don't change.
+        pub config: Map<String, Value>,
+        pub schema: SchemaV2,
+        pub space: SpaceV1,
+        pub ensemble: EnsembleV1,
+        pub baseline: EnsembleV1,
+        pub summary: SummaryV2,
+        pub curves: Vec<CurveV1>,
+        pub calibration_rows: Option<usize>,
+    }
+
+    pub(super) struct SchemaV2 {
+        pub roles: RolesV2,
+        pub inputs: Vec<InputV1>,
+        pub left_out: Vec<(String, String)>,
+        /// Empty unless these are more than the inputs.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub offered: Vec<String>,
+    }
+
+    pub(super) struct RolesV2 {
+        pub targets: Vec<String>,
+        pub ignore: Vec<String>,
+        pub categorical: Vec<String>,
+        pub weight: Option<String>,
+        pub time: Option<String>,
+        pub group: Option<String>,
+        pub right_censored: Option<String>,
+        pub left_censored: Option<String>,
+    }
+
+    pub(super) struct SummaryV2 {
+        pub rows: usize,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_of_counts: bool,
+        pub without_target: usize,
+        pub without_weight: usize,
+        pub censored: usize,
+        pub weights: usize,
+        pub target: Vec<String>,
+        pub validation: Option<ValidationV1>,
+        pub notes: Vec<String>,
+    }
+}
