@@ -1,5 +1,7 @@
 //! One plan for the whole table, and members trained on shards of it. One machine has one shard.
 
+use std::sync::OnceLock;
+
 use mixden_data::{Error, Result, Roles, Source};
 
 use crate::fit::members::Fitting;
@@ -25,7 +27,8 @@ pub struct Plan {
     pub(super) config: Config,
     /// Has no inputs, unless its rows are the only shard.
     pub(super) problem: Problem,
-    pub(super) baseline: Ensemble,
+    /// Fitted when first needed, which on one machine is while the members train.
+    pub(super) baseline: OnceLock<Ensemble>,
 }
 
 impl Plan {
@@ -39,22 +42,29 @@ impl Plan {
     ) -> Result<Self> {
         config.check()?;
         let problem = Problem::read_targets(config, source, roles)?;
-        supervise(config.n_jobs, observer, |task| Self::of(config, problem, task))
+        let plan = Self::of(config, problem);
+        supervise(config.n_jobs, observer, |task| plan.baseline(task).map(drop))?;
+        Ok(plan)
     }
 
-    pub(super) fn of(config: &Config, problem: Problem, task: Task) -> Result<Self> {
-        let fitting =
-            Fitting { problem: &problem, rows: &problem.all_training_rows(), validation: &[] };
-        Ok(Self {
-            config: config.clone(),
-            baseline: fitting.baseline(config, task.part(0.0))?,
-            problem,
-        })
+    pub(super) fn of(config: &Config, problem: Problem) -> Self {
+        Self { config: config.clone(), problem, baseline: OnceLock::new() }
+    }
+
+    fn baseline(&self, task: Task) -> Result<&Ensemble> {
+        if let Some(baseline) = self.baseline.get() {
+            return Ok(baseline);
+        }
+        let (problem, rows) = (&self.problem, &self.problem.all_training_rows());
+        let fitted =
+            Fitting { problem, rows, validation: &[] }.baseline(&self.config, task.part(0.0))?;
+        Ok(self.baseline.get_or_init(|| fitted))
     }
 
     /// Trains on the plan's own rows. `start` gives the network, and any weights to go on from.
     pub(super) fn fit_one_shard(&self, start: Option<&Ensemble>, task: Task) -> Result<Model> {
-        Ok(self.model(Shard::train(&self.problem, &self.config, start, &self.baseline, task)?))
+        let baseline = || self.baseline(task);
+        Ok(self.model(Shard::train(&self.problem, &self.config, start, baseline, task)?))
     }
 
     /// Whether the table may be one of counts, which is small and is best fitted whole.
@@ -151,7 +161,7 @@ impl Plan {
             schema: self.problem.schema.clone(),
             space: self.problem.space.clone(),
             ensemble,
-            baseline: self.baseline.clone(),
+            baseline: self.baseline.get().expect("it is fitted before any model").clone(),
             summary: Summary { weights, ..summary },
             curves,
             calibration: Calibration::default(),

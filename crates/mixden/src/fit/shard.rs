@@ -29,11 +29,11 @@ pub(super) struct Shard {
 
 impl Shard {
     /// Trains on all of a problem's rows. `start` gives the network, and any weights to go on from.
-    pub fn train(
+    pub fn train<'a>(
         problem: &Problem,
         config: &Config,
         start: Option<&Ensemble>,
-        baseline: &Ensemble,
+        baseline: impl Fn() -> Result<&'a Ensemble> + Sync,
         task: Task,
     ) -> Result<Self> {
         let (rows, validation) = (problem.all_training_rows(), problem.given_validation_rows());
@@ -42,14 +42,14 @@ impl Shard {
         let folds = lineup.folds();
         let mut blind_loss = Err(Error::Cancelled);
         let fitted = fitting.members(&lineup, start, task, || {
-            blind_loss = match &validation[..] {
+            blind_loss = baseline().and_then(|baseline| match &validation[..] {
                 [] => {
                     let n_centers = baseline.network.head.components();
                     let settings = Settings { n_centers, ..fitting.full_baseline(config) };
                     fitting.blind_loss(&settings, &folds, task.part(0.0))
                 }
                 given => Ok(fitting.loss(baseline, given)),
-            };
+            });
         });
         let (Fitted { ensemble, curves, held_out_nll, mut notes }, baseline_nll) =
             (fitted?, blind_loss?);
@@ -59,7 +59,7 @@ impl Shard {
             baseline_nll,
         });
         let sample = evenly(&rows, COMPARED_ROWS);
-        let excess = fitting.loss(&ensemble, &sample) - fitting.loss(baseline, &sample);
+        let excess = fitting.loss(&ensemble, &sample) - fitting.loss(baseline()?, &sample);
         if excess > FAR_WORSE * problem.targets.dims as f64 {
             notes.push(
                 "the training rows are fitted worse than by a model that ignores the inputs; \

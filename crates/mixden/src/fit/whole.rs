@@ -75,7 +75,7 @@ impl Model {
         config.check()?;
         let data = Data { source, roles: self.schema.roles().clone(), validation: None };
         let problem = Problem::read(&config, &data, Some(self), observer)?;
-        let plan = Plan { config, problem, baseline: self.baseline.clone() };
+        let plan = Plan { config, problem, baseline: self.baseline.clone().into() };
         let untrained = Ensemble { network: self.ensemble.network.clone(), members: Vec::new() };
         supervise(plan.config.n_jobs, observer, |task| plan.fit_one_shard(Some(&untrained), task))
     }
@@ -106,7 +106,7 @@ fn fit_from(
     config.check()?;
     let problem = Problem::read(config, data, earlier, observer)?;
     let model = supervise(config.n_jobs, observer, |task| {
-        Plan::of(config, problem, task)?.fit_one_shard(earlier.map(|model| &model.ensemble), task)
+        Plan::of(config, problem).fit_one_shard(earlier.map(|model| &model.ensemble), task)
     })?;
     let report = Report::new(&model, started);
     Ok((model, report))

@@ -45,9 +45,8 @@ pub fn tune(
         let best = trials.iter().position(|trial| trial.rank == 1).expect("there is a candidate");
         task.enter("training");
         let Entrant { problem, config, .. } = &entrants[best];
-        let task = task.part(refit_share);
-        let plan = Plan::of(config, problems.swap_remove(*problem), task)?;
-        Ok((trials, best, plan.fit_one_shard(None, task)?))
+        let plan = Plan::of(config, problems.swap_remove(*problem));
+        Ok((trials, best, plan.fit_one_shard(None, task.part(refit_share))?))
     })?;
     Ok(Tuned { trials, best, report: Report::new(&model, started), model })
 }
