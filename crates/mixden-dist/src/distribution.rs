@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::family::tail_law::TailLaw;
+use crate::mixture::joined_tail::{JoinedTail, TailJoin};
 use crate::mixture::joint_row::JointRow;
 use crate::mixture::parameters::{Components, NON_NEGATIVE, select_rows};
 use crate::space::{MAX_POINT_MASSES, TargetSpace};
-use crate::{error::Error, memory::Memory};
+use crate::{error::Error, memory::Memory, tail::Tail};
 
 /// A batch of probability distributions, one for each row.
 ///
 /// Each is a mixture in a latent space, mapped into the targets' own units, with any point
-/// masses beside it. An argument of a query is one value for all rows or one for each row, and
+/// masses beside it and any [fitted tails](Self::with_tails) in place of its own.
+///
+/// An argument of a query is one value for all rows or one for each row, and
 /// a batch of one takes any number. With several targets, values are row-major.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "UncheckedDistribution")]
@@ -20,6 +24,10 @@ pub struct Distribution {
     pub(crate) components: Components,
     pub(crate) space: Arc<TargetSpace>,
     mass_weights: Vec<f64>,
+    pub(crate) tails: [Option<TailLaw>; 2],
+    /// One pair a row, or none if there are no tails.
+    #[serde(skip)]
+    pub(crate) joins: Vec<[TailJoin; 2]>,
 }
 
 #[derive(Deserialize)]
@@ -27,13 +35,15 @@ struct UncheckedDistribution {
     components: Components,
     space: Arc<TargetSpace>,
     mass_weights: Vec<f64>,
+    #[serde(default)]
+    tails: [Option<TailLaw>; 2],
 }
 
 impl TryFrom<UncheckedDistribution> for Distribution {
     type Error = Error;
 
     fn try_from(parts: UncheckedDistribution) -> Result<Self, Error> {
-        Self::with_space(parts.components, parts.space, parts.mass_weights)
+        Self::with_space(parts.components, parts.space, parts.mass_weights)?.with_tails(parts.tails)
     }
 }
 
@@ -80,7 +90,7 @@ impl Distribution {
                 weights.iter_mut().chain(mass_weights).for_each(|weight| *weight /= total);
             }
         }
-        Ok(Self { components, space, mass_weights })
+        Ok(Self { components, space, mass_weights, tails: [None; 2], joins: Vec::new() })
     }
 
     /// The number of rows.
@@ -126,6 +136,20 @@ impl Distribution {
         &self.mass_weights
     }
 
+    /// The laws of the lower and upper tails, where they are not the mixture's own.
+    pub fn tails(&self) -> [Option<TailLaw>; 2] {
+        self.tails
+    }
+
+    #[inline]
+    pub(crate) fn row_tails(&self, row: usize) -> impl Iterator<Item = JoinedTail> + Clone {
+        let joins = self.joins.get(row).into_iter().flatten().zip(Tail::BOTH).zip(self.tails);
+        joins.filter_map(|((&join, side), law)| {
+            let law = law.filter(|_| join.z.is_finite())?;
+            Some(JoinedTail { side, join, law, map: self.space.maps[0] })
+        })
+    }
+
     pub(crate) fn row_mass_weights(&self, row: usize) -> &[f64] {
         let masses = self.space.point_masses.len();
         &self.mass_weights[row * masses..][..masses]
@@ -145,6 +169,8 @@ impl Distribution {
             components: self.components.select(rows),
             space: Arc::clone(&self.space),
             mass_weights: select_rows(&self.mass_weights, rows, self.space.point_masses.len()),
+            tails: self.tails,
+            joins: rows.iter().filter_map(|&row| self.joins.get(row).copied()).collect(),
         })
     }
 
@@ -159,6 +185,8 @@ impl Distribution {
             components: self.components.marginal(target),
             space: Arc::new(TargetSpace { maps: vec![map], ..TargetSpace::clone(&self.space) }),
             mass_weights: self.mass_weights.clone(),
+            tails: self.tails,
+            joins: self.joins.clone(),
         })
     }
 }

@@ -25,6 +25,8 @@ pub enum Error {
     TooManyMasses { found: usize, limit: usize },
     #[error("the grid of the target's resolution is invalid: {rule}")]
     Grid { rule: &'static str },
+    #[error("the law of the {side} tail is invalid: {rule}")]
+    TailLaw { side: &'static str, rule: &'static str },
     #[error("the horizon must be a finite number, not {value}")]
     Horizon { value: f64 },
     #[error("{option} is supported for one target only, and there are {dims}")]

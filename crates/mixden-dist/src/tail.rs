@@ -14,6 +14,8 @@ pub enum Tail {
 }
 
 impl Tail {
+    pub(crate) const BOTH: [Self; 2] = [Self::Lower, Self::Upper];
+
     /// The direction in which the tail lies.
     pub(crate) fn sign(self) -> f64 {
         self.pick(-1.0, 1.0)

@@ -4,6 +4,7 @@ pub(crate) mod formulas;
 mod laplace;
 pub(crate) mod normal;
 pub(crate) mod student_t;
+pub(crate) mod tail_law;
 
 use std::f64::consts::LN_2;
 

@@ -9,6 +9,8 @@ use crate::tail::Tail;
 const POWER_LAW_FROM: f64 = 1e14;
 /// Lighter parts get no panels of their own; halving still finds them if they matter.
 const NEGLIGIBLE_WEIGHT: f64 = 1e-15;
+/// The width of a panel at a corner of a joined tail, in Mills ratios.
+const RESOLVED_MILLS: f64 = 4.0;
 
 /// A route towards one tail. Positions on it are latent values times the tail's sign, so they
 /// always increase.
@@ -21,6 +23,10 @@ pub(crate) struct LatentPanels<'a> {
     pub last: f64,
     /// The distance between them, plus the widest scale.
     extent: f64,
+    /// The position of each corner of a joined tail, and the width of a panel that resolves it.
+    corners: Vec<(f64, f64)>,
+    /// Whether the route ends in a tail that may fall as a power.
+    is_heavy: bool,
 }
 
 impl<'a> LatentPanels<'a> {
@@ -32,7 +38,19 @@ impl<'a> LatentPanels<'a> {
             (first, last) = (first.min(sign * bend), last.max(sign * bend));
             widest = widest.max(map.scale.recip());
         }
-        Self { mixture, map, sign, first, last, extent: last - first + widest }
+        let mut corners = Vec::new();
+        for joined in &mixture.joined {
+            for (distance, mills) in joined.curve().corners() {
+                let z = if distance == 0.0 { joined.join.z } else { joined.latent(distance) };
+                let width = (joined.latent(distance + RESOLVED_MILLS * mills) - z).abs();
+                (first, last, widest) =
+                    (first.min(sign * z), last.max(sign * z), widest.max(width));
+                corners.push((sign * z, width));
+            }
+        }
+        let has_dof = mixture.family.formulas().has_dof;
+        let is_heavy = mixture.joined_at(tail).map_or(has_dof, |joined| joined.law.shape > 0.0);
+        Self { mixture, map, sign, first, last, extent: last - first + widest, corners, is_heavy }
     }
 
     /// Where a route from `start` with no end of its own stops.
@@ -53,6 +71,15 @@ impl<'a> LatentPanels<'a> {
             .map
             .bend()
             .map_or(f64::INFINITY, |bend| graded(self.sign * bend, 8.0 / self.map.scale));
+        let z = self.sign * at.next_up();
+        let is_joined = self.mixture.within_joins(z) != z;
+        for &(corner, width) in &self.corners {
+            end = end.min(if corner > at { corner } else { f64::INFINITY });
+            end = end.min(if is_joined { graded(corner, width) } else { f64::INFINITY });
+        }
+        if is_joined {
+            return end.max(at.next_up());
+        }
         let negligible = NEGLIGIBLE_WEIGHT * self.mixture.total;
         let formulas = self.mixture.family.formulas();
         let fixed = (!formulas.has_dof).then(|| (formulas.panel_width)(f64::INFINITY));
@@ -69,7 +96,7 @@ impl<'a> LatentPanels<'a> {
 
     /// Whether `at` is well out in a tail that falls as a power.
     pub fn is_power_law(&self, at: f64) -> bool {
-        self.mixture.family.formulas().has_dof && at - self.first.midpoint(self.last) > self.extent
+        self.is_heavy && at - self.first.midpoint(self.last) > self.extent
     }
 
     /// How far ahead a tail might keep its present height; `None` while anything is still to come.

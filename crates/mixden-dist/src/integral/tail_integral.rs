@@ -45,7 +45,11 @@ impl TargetRow<'_> {
         integrand: TailIntegrand,
     ) -> [f64; ORDERS] {
         let is_open = until.is_infinite() && self.map().bound(tail).is_none();
-        let least_dof = if is_open { self.mixture.range(|part| part.dof).0 } else { f64::INFINITY };
+        let least_dof = match self.mixture.joined_at(tail) {
+            _ if !is_open => f64::INFINITY,
+            Some(joined) => joined.law.shape.max(0.0).abs().recip(),
+            None => self.mixture.range(|part| part.dof).0,
+        };
         let (orders, size) = match integrand {
             TailIntegrand::Powers(orders) => {
                 ((1..=orders).filter(|&p| least_dof > p as f64).count(), 0.0)
@@ -139,7 +143,10 @@ impl TailIntegral<'_> {
         if map.bound(tail.opposite()).is_some() {
             near = near.max(self.panels.first.min(far) - SATURATION / map.scale);
         }
-        if map.bound(tail).is_some() {
+        let joined = self.row.mixture.joined_at(tail).filter(|_| end.is_infinite());
+        if let Some(joined) = joined {
+            far = sign * joined.join.z;
+        } else if map.bound(tail).is_some() {
             far = far.min(self.panels.last.max(near) + SATURATION / map.scale);
         } else if end.is_infinite() {
             far = self.panels.far_end(near);
@@ -155,6 +162,16 @@ impl TailIntegral<'_> {
         };
         let (mixture, integrand, masses) = (&self.row.mixture, self.integrand, self.masses_ahead);
         let needs_distance = self.integrals.orders > 1;
+        // The tail goes first, since it may be most of what errors are measured against.
+        if let Some(joined) = joined {
+            let z = sign * near.max(far);
+            let (ln_sf, rest) = joined.curve().beyond(joined.distance(z, 0.0));
+            let held = mixture.total * joined.share() * ln_sf.exp();
+            let (held, rest) =
+                if integrand.is_square() { (held * held, rest.squared()) } else { (held, rest) };
+            let moments = rest.moments(distance(z, 0.0), self.integrals.orders);
+            self.integrals.add(|order| if held > 0.0 { held * moments[order] } else { 0.0 });
+        }
         let lasted = self.panels.integrate((near, far), &mut self.integrals, |anchor, offsets| {
             let tails =
                 mixture.tails(tail, integrand.reach(), anchor, offsets).map(|held| held + masses);
@@ -163,7 +180,7 @@ impl TailIntegral<'_> {
                 (map.slope(anchor + offsets[node]), distance)
             })
         });
-        if lasted && end.is_infinite() {
+        if lasted && end.is_infinite() && joined.is_none() {
             self.add_power_law(far, distance(sign * far, 0.0));
         }
     }

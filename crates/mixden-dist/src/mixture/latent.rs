@@ -6,6 +6,7 @@ use mixden_kernel::{Isa, vectorized};
 use crate::family::Family;
 use crate::family::normal::{NORMAL_WHOLE, normal_lanes};
 use crate::family::student_t::TailFits;
+use crate::mixture::joined_tail::JoinedTail;
 use crate::mixture::{component::Part, kernel_cdfs::RowCdf, point::MixturePoint};
 use crate::numeric::quadrature::{NODES, Nodes};
 use crate::numeric::{lanes::LANES, special::ln_sum_exp};
@@ -32,6 +33,8 @@ pub(crate) struct LatentMixture {
     pub total: f64,
     /// A quicker form of the same cdf, which whoever sets the parts may supply.
     pub curve: RowCdf,
+    /// The tails that stand in for the parts past their joins.
+    pub joined: Vec<JoinedTail>,
     blocks: Vec<PartLanes>,
     fits: Vec<TailFits>,
 }
@@ -84,8 +87,29 @@ impl LatentMixture {
         self.parts.iter().map(of).fold((f64::INFINITY, f64::NEG_INFINITY), widen)
     }
 
+    /// The tail joined on one side.
+    pub fn joined_at(&self, side: Tail) -> Option<&JoinedTail> {
+        self.joined.iter().find(|joined| joined.side == side)
+    }
+
+    /// The tail in which `z` lies.
+    fn passed(&self, z: f64) -> Option<&JoinedTail> {
+        self.joined.iter().find(|joined| joined.is_passed(z))
+    }
+
+    /// The nearest value to `z` that is past no join.
+    pub fn within_joins(&self, z: f64) -> f64 {
+        self.passed(z).map_or(z, |joined| joined.join.z)
+    }
+
     /// The mixture at `z`, which may be infinite.
     pub fn evaluate(&self, z: f64) -> MixturePoint {
+        let joined = self.passed(z).filter(|_| z.is_finite());
+        joined.map_or_else(|| self.evaluate_parts(z), |joined| joined.evaluate(z, self.total))
+    }
+
+    /// [`Self::evaluate`] as if no tail were joined.
+    pub fn evaluate_parts(&self, z: f64) -> MixturePoint {
         if z.is_infinite() {
             let centred = if z > 0.0 { [self.total, 0.0] } else { [0.0, self.total] };
             return MixturePoint { centred, ..MixturePoint::default() };
@@ -93,17 +117,18 @@ impl LatentMixture {
         specialised!(self, simd, family => self.evaluate_with(simd, family, z))
     }
 
-    /// [`Self::evaluate`] from the curve, wherever its piece holds `share` of the probability.
+    /// [`Self::evaluate_parts`] from the curve, wherever its piece holds `share` of the probability.
     pub fn evaluate_quickly(&self, z: f64, share: f64) -> MixturePoint {
-        self.on_curve(z, share).unwrap_or_else(|| self.evaluate(z))
+        self.on_curve(z, share).unwrap_or_else(|| self.evaluate_parts(z))
     }
 
     /// [`Self::ln_density`] from the curve, wherever that is steep enough.
     pub fn ln_density_quickly(&self, z: f64) -> f64 {
-        self.on_curve(z, STEEP_SHARE).map_or_else(|| self.ln_density(z), |at| at.density.ln())
+        let at = self.on_curve(z, STEEP_SHARE).filter(|_| self.passed(z).is_none());
+        at.map_or_else(|| self.ln_density(z), |at| at.density.ln())
     }
 
-    /// The curve at `z`, if there is one and its piece holds `share` of the probability.
+    /// The parts' curve at `z`, if there is one and its piece holds `share` of the probability.
     pub fn on_curve(&self, z: f64, share: f64) -> Option<MixturePoint> {
         let (at, held) = (!self.curve.is_empty()).then(|| self.curve.evaluate(z, 0.0))?;
         (held > share * self.total).then_some(at)
@@ -143,6 +168,21 @@ impl LatentMixture {
     /// two apart resolves parts that are narrow for their distance from zero. Normal parts that are
     /// more than `reach` scales behind are left out.
     pub fn tails(&self, tail: Tail, reach: f64, anchor: f64, offsets: &Nodes) -> Nodes {
+        let is_past = |joined: &JoinedTail, node: usize| joined.is_passed(anchor + offsets[node]);
+        let is_replaced = self.joined.iter().any(|it| is_past(it, 0) && is_past(it, NODES - 1));
+        let mut tails =
+            if is_replaced { [0.0; NODES] } else { self.parts_tails(tail, reach, anchor, offsets) };
+        for joined in self.joined.iter().filter(|it| is_past(it, 0) || is_past(it, NODES - 1)) {
+            let (curve, weight) = (joined.curve(), self.total * joined.share());
+            for node in (0..NODES).filter(|&node| is_past(joined, node)) {
+                let held = weight * curve.ln_sf(joined.distance(anchor, offsets[node])).exp();
+                tails[node] = if joined.side == tail { held } else { self.total - held };
+            }
+        }
+        tails
+    }
+
+    fn parts_tails(&self, tail: Tail, reach: f64, anchor: f64, offsets: &Nodes) -> Nodes {
         if !self.curve.is_empty() {
             return offsets.map(|offset| self.curve.evaluate(anchor, offset).0.tail(tail));
         }
@@ -193,6 +233,9 @@ impl LatentMixture {
     }
 
     pub fn ln_density(&self, z: f64) -> f64 {
+        if let Some(joined) = self.passed(z) {
+            return joined.ln_density(z, self.total);
+        }
         let density =
             specialised!(self, simd, family => self.evaluate_with(simd, family, z).density);
         if density > UNDERFLOW_RISK && density.is_finite() {
@@ -203,10 +246,12 @@ impl LatentMixture {
 
     /// ln P(lower < Z < upper), part by part, so that nothing underflows or cancels.
     pub fn ln_interval(&self, lower: f64, upper: f64) -> f64 {
-        ln_sum_exp(self.parts.iter().map(|part| {
+        let joined = self.joined.iter().map(|it| self.total.ln() + it.ln_interval(lower, upper));
+        let (lower, upper) = (self.within_joins(lower), self.within_joins(upper));
+        ln_sum_exp(joined.chain(self.parts.iter().map(|part| {
             let (a, b) = (part.standardise(lower), part.standardise(upper));
             let width = (upper - lower) / part.scale;
             part.weight.ln() + self.family.ln_interval_of_width(a, b, width, part.dof)
-        }))
+        })))
     }
 }

@@ -1,6 +1,7 @@
 //! The quantiles of a latent mixture, by Halley's method.
 
 use crate::family::normal::rough_normal_quantile;
+use crate::mixture::joined_tail::JoinedTail;
 use crate::mixture::latent::{LatentMixture, STEEP_SHARE};
 use crate::mixture::point::MixturePoint;
 use crate::numeric::root::{RootProbe, find_root};
@@ -9,6 +10,7 @@ use crate::tail::Tail;
 /// Finds quantiles of one mixture, starting each search where the last ended if that is near.
 pub(crate) struct QuantileSearch<'a> {
     mixture: &'a LatentMixture,
+    joined: &'a [JoinedTail],
     /// The mean and standard deviation of a normal that resembles the mixture.
     centre: f64,
     spread: f64,
@@ -19,6 +21,11 @@ pub(crate) struct QuantileSearch<'a> {
 
 impl<'a> QuantileSearch<'a> {
     pub fn new(mixture: &'a LatentMixture) -> Self {
+        Self { joined: &mixture.joined, ..Self::of_parts(mixture) }
+    }
+
+    /// A search that ignores any joined tails.
+    pub fn of_parts(mixture: &'a LatentMixture) -> Self {
         let parts = mixture.parts.iter();
         let centre = parts.clone().map(|part| part.weight * part.loc).sum::<f64>() / mixture.total;
         let squares =
@@ -27,7 +34,7 @@ impl<'a> QuantileSearch<'a> {
         let spread = (squares.sum::<f64>() / mixture.total).sqrt().max(narrowest).min(1e300);
         // The error after a step is about its cube, or its square at a Laplace density's corner.
         let final_step = narrowest * if mixture.family.formulas().has_corner { 1e-8 } else { 1e-5 };
-        Self { mixture, centre, spread, final_step, last: None }
+        Self { mixture, joined: &[], centre, spread, final_step, last: None }
     }
 
     /// The latent density near the last root found by search, or else zero.
@@ -41,6 +48,13 @@ impl<'a> QuantileSearch<'a> {
         let last = self.last.take();
         if level <= 0.0 || level >= mixture.total {
             return sign * if level <= 0.0 { f64::INFINITY } else { f64::NEG_INFINITY };
+        }
+        for joined in self.joined {
+            let own = if joined.side == tail { level } else { mixture.total - level };
+            let whole = mixture.total * joined.share();
+            if own < whole {
+                return joined.quantile(whole.ln() - own.ln());
+            }
         }
         let ln_share = || (level / mixture.total).ln();
         if let [part] = mixture.parts[..] {

@@ -32,6 +32,11 @@ impl<'a> TargetRow<'a> {
         &self.space.maps[0]
     }
 
+    /// Whether the row is its parts and masses, unbent, which gives closed forms.
+    pub fn is_plain(&self) -> bool {
+        self.space.is_plain() && self.mixture.joined.is_empty()
+    }
+
     /// The value and weight of each point mass that has any weight, in increasing order.
     pub fn masses(&self) -> impl DoubleEndedIterator<Item = (f64, f64)> + Clone {
         let values = self.space.point_masses.iter().copied();

@@ -71,6 +71,8 @@ impl<'a> RowReader<'a> {
         if loaded.replace(row) != Some(row) {
             single.mass_weights = self.batch.row_mass_weights(row);
             single.mixture.set(self.batch.components.parts(row));
+            single.mixture.joined.clear();
+            single.mixture.joined.extend(self.batch.row_tails(row));
             if let Some(table) = self.table {
                 single.mixture.curve.set(table, self.batch.components.row_weights(row));
             }

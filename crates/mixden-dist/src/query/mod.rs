@@ -4,6 +4,7 @@ pub(crate) mod batch;
 mod cumulative;
 mod density;
 pub(crate) mod divergence;
+mod joins;
 pub(crate) mod joint;
 pub(crate) mod list;
 mod moments;

@@ -71,7 +71,10 @@ impl Distribution {
     ) -> Result<Vec<f64>, Error> {
         self.each_target(|single| {
             let components = &single.components;
-            if single.space.is_plain() {
+            if !single.joins.is_empty() {
+                return single
+                    .each_row(Cost::INTEGRAL, |rows, row| result(&rows.get(row).moments(orders)));
+            } else if single.space.is_plain() {
                 return single.each_row(Cost::EVALUATION, |_, row| {
                     let masses = single.space.point_masses.iter().zip(single.row_mass_weights(row));
                     result(&closed_form(
@@ -119,7 +122,7 @@ impl TargetRow<'_> {
 
     /// The first `orders` moments.
     fn moments(&self, orders: usize) -> RawMoments {
-        if self.space.is_plain() {
+        if self.is_plain() {
             let masses = self.space.point_masses.iter().zip(self.mass_weights);
             return closed_form(
                 self.mixture.family,

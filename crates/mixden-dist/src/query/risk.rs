@@ -48,7 +48,7 @@ fn check_risk_levels(levels: &[f64]) -> Result<(), Error> {
 impl TargetRow<'_> {
     /// The mean distance by which Y passes `threshold` towards `tail`, counting 0 when it doesn't.
     fn mean_excess(&self, threshold: f64, tail: Tail) -> f64 {
-        if !self.space.is_plain() {
+        if !self.is_plain() {
             return self.tail_integral(threshold, tail, TailIntegrand::Powers(1))[0];
         }
         let (map, sign) = (self.map(), tail.sign());
@@ -66,7 +66,7 @@ impl TargetRow<'_> {
         let mixture = &self.mixture;
         if y.is_infinite() {
             f64::INFINITY
-        } else if self.space.is_plain()
+        } else if self.is_plain()
             && mixture.family == Family::Normal
             && mixture.parts.len() <= MAX_PAIRED
             && self.masses().next().is_none()

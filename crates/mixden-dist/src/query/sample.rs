@@ -1,7 +1,7 @@
 //! Seeded samples.
 
 use rand::{RngExt, SeedableRng};
-
+use rand_distr::Exp1;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::mixture::component::Component;
@@ -98,7 +98,7 @@ impl Distribution {
             *sum += weight;
             Some(*sum)
         }));
-        let total = ends[ends.len() - 1];
+        let (total, tails) = (ends[ends.len() - 1], Vec::from_iter(self.row_tails(row)));
         for y in out.chunks_mut(self.dims()) {
             let pick = (rng.random::<f64>() * total).min(total.next_down());
             let chosen = ends.partition_point(|&end| end <= pick);
@@ -108,6 +108,9 @@ impl Distribution {
             };
             (self.components.family.formulas().draw)(rng, y, part.dof);
             part.colour(y);
+            if let Some(joined) = tails.iter().find(|joined| joined.is_passed(y[0])) {
+                y[0] = joined.quantile(rng.sample(Exp1));
+            }
             for (y, map) in y.iter_mut().zip(&self.space.maps) {
                 // Rounding must not put a draw on a bound, where the density is zero.
                 let (lower, upper) = map.support();

@@ -124,7 +124,8 @@ impl TargetRow<'_> {
         }
         let square = |z: f64| {
             // A curve's error is absolute, and close to a bound the map magnifies it without limit.
-            let is_open = |_: &_| map.pull(z).abs() < SQUEEZED * map.scale;
+            let is_open =
+                |_: &_| map.pull(z).abs() < SQUEEZED * map.scale && mixture.within_joins(z) == z;
             match mixture.on_curve(z, f64::NEG_INFINITY).filter(is_open) {
                 Some(at) => at.density * at.density / map.slope(z),
                 None => (2.0 * mixture.ln_density_quickly(z) - map.ln_slope(z)).exp(),

@@ -150,6 +150,8 @@ impl TargetRow<'_> {
 
     /// The latent places where the density turns, and whether each is a peak or a valley.
     pub fn turning_points(&self, start: f64, end: f64) -> Vec<(f64, bool)> {
+        // The density falls outwards at a join, and all the way from there.
+        let [start, end] = [start, end].map(|z| self.mixture.within_joins(z));
         let probe = |z: f64| (z, self.ln_height_slope(z));
         let (mut at, mut turns) = (probe(start), Vec::new());
         while at.0 < end {
