@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from mixden import MixtureDensityNetwork, metrics
-from sklearn.model_selection import KFold
 
 
 def quick():
@@ -26,21 +25,19 @@ def counted(cases):
 def test_a_table_of_counts_is_fitted_like_its_cases(rng):
     cases = policies(rng, 8000)
     counts, means = counted(cases), cases.groupby("risk").claims.mean().reset_index()
-    model = quick().fit(counts, "claims", "n")
+    model = quick().fit(counts, "claims", frequency="n")
     assert model.predict(means) == pytest.approx(means.claims, abs=0.03)
-    assert model.summary_["rows"] == len(counts) and "counts of cases" in model.summary()
-    repeated = pd.concat([counts, counts.head(1)])
-    assert "counts of cases" not in quick().fit(repeated, "claims", "n").summary()
+    assert (model.summary_["rows"], model.summary_["cases"]) == (len(counts), 8000)
 
     with dask.config.set(scheduler="synchronous"):
-        spread = mixden.dask.fit(quick(), dd.from_pandas(counts, npartitions=2), "claims", "n")
+        spread = mixden.dask.fit(
+            quick(), dd.from_pandas(counts, npartitions=2), "claims", frequency="n"
+        )
     assert spread.predict(means) == pytest.approx(means.claims, abs=0.03)
-    with pytest.raises(ValueError, match="table of counts"):
-        quick().fit_by_cv(counts, "claims", {"n_centers": [2]}, cv=KFold(2), sample_weight="n")
 
 
 def test_it_is_scored_and_calibrated_like_its_cases(rng):
-    model = quick().fit(counted(policies(rng, 8000)), "claims", "n")
+    model = quick().fit(counted(policies(rng, 8000)), "claims", frequency="n")
     cases = policies(rng, 8000, factor=1.6)
     counts = counted(cases)
     short, long = (metrics.evaluate(model, it, "claims") for it in (counts, cases))
@@ -57,7 +54,7 @@ def test_it_is_scored_and_calibrated_like_its_cases(rng):
 
 
 def test_a_long_table_of_counts_calibrates_in_any_order(rng):
-    model = quick().fit(counted(policies(rng, 8000)), "claims", "n")
+    model = quick().fit(counted(policies(rng, 8000)), "claims", frequency="n")
     # Rows with no claim have 95% of the cases.
     counts = pd.DataFrame({"risk": 0, "claims": np.repeat([0, 5], 15_000)})
     counts["n"] = np.where(counts.claims, 100, 1900)
@@ -71,16 +68,5 @@ def test_a_level_with_two_rows_and_many_cases_is_learnt(rng):
     shop = rng.integers(60, size=12_000)
     chance = np.where(shop % 2, 0.8, 0.2)
     cases = pd.DataFrame({"shop": shop.astype(str), "sold": 1 * (rng.random(len(shop)) < chance)})
-    found = quick().fit(counted(cases), "sold", "n").predict(cases)
+    found = quick().fit(counted(cases), "sold", frequency="n").predict(cases)
     assert np.abs(found - chance).mean() < 0.05
-
-
-def test_summed_survey_weights_are_not_taken_for_so_many_cases(rng):
-    def people(rows):
-        return pd.DataFrame({"age": rng.integers(60, size=rows), "y": rng.poisson(3, rows)})
-
-    survey = people(300).assign(n=rng.integers(500, 3000, 300))
-    summed = survey.groupby(["age", "y"]).n.sum().reset_index()
-    model = MixtureDensityNetwork(n_members=2).fit(summed, "y", "n")
-    # The entropy of Poisson(3) is 1.932.
-    assert "sums of several" in model.summary() and -model.score(people(4000), "y") < 2.0

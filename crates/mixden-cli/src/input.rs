@@ -7,7 +7,7 @@ use mixden::{Model, Roles};
 use mixden_data::ColumnKind;
 use mixden_data::files::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
 
-use crate::output::{files, progress::StageBar, terminal};
+use crate::output::files;
 
 /// The help of every argument that names a table.
 pub const TABLE_HELP: &str =
@@ -126,21 +126,18 @@ pub fn inputs<'a>(model: &Model, table: &'a Table) -> mixden::Result<Selection<'
     inputs_and(model, table, &[])
 }
 
-/// The model's inputs and targets, its weights and censoring flags if the table has them, and
-/// some `others`.
+/// The model's inputs, targets and censoring flags, its weights and frequencies if the table has
+/// them, and some `others`.
 pub fn inputs_and_targets<'a>(
     model: &Model,
     table: &'a Table,
     others: &[Wanted],
 ) -> mixden::Result<Selection<'a>> {
-    let Roles { targets, weight, right_censored, left_censored, .. } = model.schema().roles();
-    let mut columns = Vec::from_iter(targets.iter().map(|name| (&**name, Want::Number)));
-    for (name, want) in
-        [(weight, Want::Number), (right_censored, Want::Text), (left_censored, Want::Text)]
-    {
-        let present = name.as_deref().filter(|name| table.position(name).is_ok());
-        columns.extend(present.map(|name| (name, want)));
-    }
+    let roles = model.schema().roles();
+    let weights = roles.weight.iter().chain(&roles.frequency);
+    let numbers = roles.targets.iter().chain(weights.filter(|name| table.position(name).is_ok()));
+    let numbers = numbers.map(|name| (&**name, Want::Number));
+    let columns = Vec::from_iter(numbers.chain(roles.flags().map(|(name, _)| (name, Want::Text))));
     inputs_and(model, table, &[&columns, others].concat())
 }
 
@@ -157,25 +154,4 @@ pub fn inputs_and<'a>(
     columns.sort_by_key(|&(position, _)| position);
     columns.dedup_by_key(|&mut (position, _)| position);
     Ok(table.select(&columns)?.in_chunks_of(model.chunk_rows()))
-}
-
-/// Tells of the weight and censoring columns of the fit that the table lacks.
-pub fn note_absent_columns(model: &Model, table: &Table) {
-    let roles = model.schema().roles();
-    for (name, effect) in [
-        (&roles.weight, "every row counts the same"),
-        (&roles.right_censored, "no row counts as censored on the right"),
-        (&roles.left_censored, "no row counts as censored on the left"),
-    ] {
-        if let Some(name) = name.as_ref().filter(|name| table.position(name).is_err()) {
-            terminal::note(&format!("the table has no column `{name}`, so {effect}"));
-        }
-    }
-}
-
-/// The model, calibrated on a table.
-pub fn conformalize(model: &Model, table: &Table) -> mixden::Result<Model> {
-    let rows = inputs_and_targets(model, table, &[])?;
-    note_absent_columns(model, table);
-    model.conformalize(&StageBar::new("calibrating").following(&rows)).map_err(|e| table.locate(e))
 }

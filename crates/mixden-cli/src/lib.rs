@@ -8,6 +8,7 @@ mod columns {
 }
 /// The way from a table to a saved model.
 mod fitting {
+    pub mod calibrating;
     pub mod preview;
     pub mod training;
 }
@@ -15,6 +16,7 @@ mod fitting {
 mod flags {
     pub mod measures;
     pub mod options;
+    pub mod outcomes;
     pub mod roles;
     pub mod values;
 }

@@ -42,10 +42,6 @@ impl PyPlan {
         detached(py, || Ok(Self(mixden::Plan::new(&config, &source, &roles, &mut Silent)?)))
     }
 
-    fn may_be_counts(&self) -> bool {
-        self.0.may_be_counts()
-    }
-
     fn starts(&self, py: Python, shards: usize) -> OrRaised<Vec<PyModel>> {
         detached(py, || Ok(self.0.starts(shards)?.into_iter().map(PyModel).collect()))
     }

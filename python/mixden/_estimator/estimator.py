@@ -44,9 +44,11 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        frequency: Any = None,
         groups: Any = None,
         right_censored: Any = None,
         left_censored: Any = None,
+        event: Any = None,
         eval_set: Sequence[Any] | None = None,
     ) -> Self:
         """Fits the model.
@@ -70,7 +72,7 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             `(X, y)` to validate on, in place of held-out rows. A third item is a dict with its
             `sample_weight`, `right_censored` or `left_censored`.
         """
-        given = by_role(sample_weight, groups, right_censored, left_censored)
+        given = by_role(locals())
         earlier = getattr(self, "_model", None) if self.warm_start else None
         if earlier is None:
             rows, names = training_rows(X, y, given, self.time_column, self.categorical)
@@ -91,9 +93,11 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         time_budget: float | None = None,
         drop_early: bool = True,
         sample_weight: Any = None,
+        frequency: Any = None,
         groups: Any = None,
         right_censored: Any = None,
         left_censored: Any = None,
+        event: Any = None,
     ) -> Self:
         """Chooses options by cross-validated log-likelihood, then fits the best on all the rows.
 
@@ -112,7 +116,7 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             Whether candidates that are clearly behind skip the remaining folds. With times or
             groups none does.
         """
-        given = by_role(sample_weight, groups, right_censored, left_censored)
+        given = by_role(locals())
         rows, names = training_rows(X, y, given, self.time_column, self.categorical)
         grids, job = search.grids(param_grid), self._job(rows, names)
         target, group = rows.roles["targets"][0], rows.roles.get("group")
@@ -161,14 +165,16 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        frequency: Any = None,
         right_censored: Any = None,
         left_censored: Any = None,
+        event: Any = None,
     ) -> float:
         """The mean log-likelihood; higher is better. The arguments are as in `fit`.
 
         A weight or censoring column of the fit is used unasked if X has it.
         """
-        given = by_role(sample_weight, None, right_censored, left_censored)
+        given = by_role(locals())
         return mean_score([self._score_part(X, y, given)])
 
     def conformalize(self, X: Any, y: Any, **roles: Any) -> Self:

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from .._mixden import fold_name
-from .rows import ROLES, Rows, named_targets, numbered, read_inputs
+from .rows import EXACT, ROLES, Rows, named_targets, numbered, read_inputs, states_no_censoring
+
+_SIDES = ("right_censored", "event"), ("left_censored",)
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,36 @@ class Layout:
         by_name = named is not None and set(named) == set(targets)
         rows.columns.update(zip(named if by_name and named else targets, values, strict=True))
 
-        rows.roles = {role: it for role, it in kept.items() if it and fold_name(it) in found}
         rows.add_roles(given)
+        taken = {fold_name(name) for name in rows.roles.values()}
+        kept = {
+            role: it for role, it in kept.items() if it and fold_name(it) in found.keys() - taken
+        }
+        rows.roles |= {role: it for role, it in kept.items() if role not in {*rows.roles, *EXACT}}
+        for side in _SIDES:
+            if not rows.roles.keys() & side:
+                self._keep_flags(rows, side, given, kept)
         rows.roles.update(targets=targets, ignore=[], categorical=[])
         return rows
+
+    def _keep_flags(
+        self, rows: Rows, side: Collection[str], given: Mapping[str, Any], kept: Collection[str]
+    ) -> None:
+        """Gives rows the flags that the fit had on one side, or refuses them."""
+        for role in filter(self.roles.get, side):
+            name = self.roles[role]
+            if any(states_no_censoring(label, given.get(label)) for label in side):
+                flags = np.full(rows.count, float(EXACT[role]))
+                rows.columns[name] = rows.read(role, flags).column(0, name)
+            elif role not in kept:
+                raise ValueError(
+                    f"the fit had censoring flags, and without theirs these rows would all count "
+                    f"as exact. Pass `{role}=` with a flag for each row or the name of a column of "
+                    f"X, or `{role}={EXACT[role]}` if none is censored. In `eval_set` it goes in a "
+                    "third item, a dict. In a scikit-learn search or cross-validation, keep the "
+                    "flags in X and name their column in `fit`, or enable metadata routing"
+                )
+            rows.roles[role] = name
 
     def held_out(
         self, X: Any, y: Any, given: Mapping[str, Any], also: Collection[str] = ()
@@ -115,6 +145,4 @@ def validation_rows(owner: str, training: Rows, names: list[str], eval_set: Any)
             rows.columns[roles[role]] = rows.columns[rows.roles[role]]
         elif role in rows.roles:
             raise ValueError(f"eval_set has {label}, so the training rows need it too")
-        elif role in roles and role.endswith("censored"):
-            raise ValueError(f"give eval_set its own flags: (X, y, {{'{label}': flags}})")
     return rows

@@ -5,21 +5,31 @@ from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from .._mixden import Table, fold_name
 from .columns import Column, Columns
 
 ROLES = {
     "sample_weight": "weight",
+    "frequency": "frequency",
     "groups": "group",
     "right_censored": "right_censored",
     "left_censored": "left_censored",
+    "event": "event",
 }
 """The engine's name for each argument that is one value a row."""
+EXACT = {"right_censored": False, "left_censored": False, "event": True}
+"""Each censoring flag of a row that isn't censored. Given alone, it says that of every row."""
 
 
-def by_role(*values: Any) -> dict[str, Any]:
-    """Arguments that are given in the order of `ROLES`, by name."""
-    return dict(zip(ROLES, values, strict=True))
+def by_role(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a function's arguments that are roles."""
+    return {label: it for label, it in arguments.items() if label in ROLES}
+
+
+def states_no_censoring(label: str, data: Any) -> bool:
+    return isinstance(data, bool | np.bool_) and bool(data) is EXACT.get(label)
 
 
 def numbered(prefix: str, count: int) -> list[str]:
@@ -56,12 +66,15 @@ class Rows:
 
     def add(self, name: str, column: Column) -> str:
         """Adds a column under a free name. One that X holds already just stops being an input."""
-        if name in self._taken and name in self.columns and column.same_as(self.columns[name]):
+        if self._holds(name, column):
             return name
         while name in self._taken or name in self.columns:
             name += "_"
         self.columns[name] = column
         return name
+
+    def _holds(self, name: str, column: Column) -> bool:
+        return name in self._taken and name in self.columns and column.same_as(self.columns[name])
 
     def add_roles(self, given: Mapping[str, Any]) -> None:
         """Each is None, the name of a column of X, or one value a row."""
@@ -70,13 +83,17 @@ class Rows:
                 raise TypeError(f"unknown argument `{label}`; expected {', '.join(ROLES)}")
             if isinstance(data, str):
                 self.roles[ROLES[label]] = data
-            elif data is not None:
+            elif data is not None and not states_no_censoring(label, data):
+                if np.isscalar(data):
+                    raise ValueError(f"{label} must be one value a row, not {data!r}")
                 columns = self.read(label, data)
                 if columns.shape[1] != 1:
                     raise ValueError(f"{label} must be one value a row, not {columns.shape}")
                 name = columns.names[0] if columns.names else label
                 column = columns.column(0, name, [name] if label == "groups" else [])
-                self.roles[ROLES[label]] = self.add(name, column)
+                # `~table.died` is still named `died`: a later table's column means the opposite.
+                is_own = label not in EXACT or self._holds(name, column)
+                self.roles[ROLES[label]] = self.add(name if is_own else label, column)
 
 
 def named_targets(y: Any) -> list[str] | None:

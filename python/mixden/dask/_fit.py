@@ -4,7 +4,7 @@ import json
 import math
 import pickle
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ import numpy as np
 from .. import _mixden
 from .._estimator.estimator import Estimator
 from .._estimator.options import to_json
+from .._mixden import fold_name
 from .._tables.columns import Column
 from .._tables.rows import Rows, by_role, training_rows
 from ._frames import check_names, no_rows
@@ -43,9 +44,11 @@ def fit(
     y: str | Sequence[str],
     sample_weight: str | None = None,
     *,
+    frequency: str | None = None,
     groups: str | None = None,
-    right_censored: str | None = None,
-    left_censored: str | None = None,
+    right_censored: str | bool | None = None,
+    left_censored: str | bool | None = None,
+    event: str | bool | None = None,
     n_shards: int | None = None,
 ) -> _Estimator:
     """Fits `estimator` to a Dask DataFrame, and returns it as an ordinary fitted estimator.
@@ -55,13 +58,13 @@ def fit(
 
     Parameters
     ----------
-    y, sample_weight, groups, right_censored, left_censored
+    y, sample_weight, frequency, groups, right_censored, left_censored, event
         As in the estimator's own `fit`, but always the names of columns.
     n_shards
         Fewer give a better model, and take more of a worker's memory. The default is the fewest
         that suit the workers' memory limits, and at least 2.
     """
-    given = by_role(sample_weight, groups, right_censored, left_censored)
+    given = by_role(locals())
     check_names(y, given)
     if estimator.warm_start:
         raise ValueError("warm_start isn't supported on a Dask DataFrame")
@@ -77,8 +80,6 @@ def fit(
     partitions = frame.to_delayed()
     scan = _Scan([dask.delayed(reader.read)(partition) for partition in partitions])
     plan = _mixden.Plan(options, scan, json.dumps(empty.roles))
-    if n_shards is None and plan.may_be_counts():
-        return estimator.fit(frame.compute(), y, **given)
     starts = plan.starts(n_shards or max(2, math.ceil(scan.bytes / _largest_shard())))
 
     found = json.loads(starts[0].describe())
@@ -96,7 +97,7 @@ class _Reader:
     """Turns partitions into the engine's columns, on the workers."""
 
     y: str | Sequence[str]
-    given: Mapping[str, str | None]
+    given: Mapping[str, Any]
     time_column: Any
     categorical: Any
 
@@ -121,11 +122,27 @@ class _Reader:
 
         Each is one block of memory, which the system gets back when Dask spills it.
         """
-        order = np.random.default_rng(seed).permutation(len(partition))
-        shards = (order + seed[1]) % n_shards
-        pieces = (self.read(partition.loc[shards == shard]) for shard in range(n_shards))
+        rng = np.random.default_rng(seed)
+        if self.given["frequency"] is None:
+            shards = (rng.permutation(len(partition)) + seed[1]) % n_shards
+            pieces = (self.read(partition.loc[shards == shard]) for shard in range(n_shards))
+        else:
+            pieces = self._deal_cases(partition, n_shards, rng)
         used = ({name: it for name, it in piece.items() if name not in unused} for piece in pieces)
         return [pickle.dumps(piece, pickle.HIGHEST_PROTOCOL) for piece in used]
+
+    def _deal_cases(
+        self, partition: Any, n_shards: int, rng: np.random.Generator
+    ) -> Generator[_Piece, None, None]:
+        """Deals each of a row's cases by itself, so that no shard lacks a common row."""
+        name = self.given["frequency"]
+        if name not in partition:
+            name = {fold_name(str(it)): it for it in partition}[fold_name(name)]
+        cases = np.asarray(partition[name].astype(float))
+        # The plan has refused any bad frequency, unless its row is left out anyway.
+        cases = np.where((cases > 0) & (cases < 2**53), cases, 0).astype(np.int64)
+        for share in rng.multinomial(cases, np.full(n_shards, 1 / n_shards)).T:
+            yield self.read(partition.assign(**{name: share}).loc[share > 0])
 
 
 def _refuse_numbers_as_text(name: str, column: Column) -> None:
@@ -145,6 +162,7 @@ class _Scan:
         self._pieces, self.bytes = pieces, 0
 
     def __iter__(self) -> Iterator[_mixden.Table]:
+        self.bytes = 0
         for start in range(0, len(self._pieces), _PARTITIONS_AT_ONCE):
             for piece in dask.compute(*self._pieces[start : start + _PARTITIONS_AT_ONCE]):
                 table = _table(piece)

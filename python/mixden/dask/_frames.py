@@ -6,6 +6,8 @@ from typing import Any
 from dask.dataframe import DataFrame
 from dask.dataframe.utils import make_meta
 
+from .._tables.rows import states_no_censoring
+
 
 def no_rows(frame: Any) -> Any:
     """An empty pandas DataFrame with the columns of `frame`."""
@@ -18,7 +20,7 @@ def check_names(y: Any, roles: Mapping[str, Any]) -> None:
     targets = y if isinstance(y, list | tuple) and y else [y]
     given = [("y", name) for name in targets] + [it for it in roles.items() if it[1] is not None]
     for label, name in given:
-        if not isinstance(name, str):
+        if not (isinstance(name, str) or states_no_censoring(label, name)):
             raise TypeError(
                 f"{label} must name a column of the frame, not be a {type(name).__name__}; "
                 "add the values with frame.assign"

@@ -52,11 +52,13 @@ def score(
     y: str | Sequence[str],
     sample_weight: str | None = None,
     *,
-    right_censored: str | None = None,
-    left_censored: str | None = None,
+    frequency: str | None = None,
+    right_censored: str | bool | None = None,
+    left_censored: str | bool | None = None,
+    event: str | bool | None = None,
 ) -> float:
     """The mean log-likelihood, as the model's own `score` gives it. Arguments name columns."""
-    given = by_role(sample_weight, None, right_censored, left_censored)
+    given = by_role(locals())
     check_names(y, given)
     add_up = partial(_for_a_task(model)._score_part, y=y, given=given)
     add_up(no_rows(frame))

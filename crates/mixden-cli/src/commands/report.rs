@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::flags::outcomes::OutcomeFlags;
 use crate::input::{self, ModelAndTable};
 use crate::output::{files, progress::StageBar, terminal};
 
@@ -14,6 +15,8 @@ pub struct ReportArgs {
     out: PathBuf,
     #[command(flatten)]
     files: ModelAndTable,
+    #[command(flatten)]
+    outcomes: OutcomeFlags,
 }
 
 impl ReportArgs {
@@ -23,11 +26,11 @@ impl ReportArgs {
             files::check_writable(&self.out, &self.files.paths())?;
         }
         self.files.with(|model, table| {
+            let model = &self.outcomes.apply(model, table)?;
             let rows =
                 input::inputs_and_targets(model, table, &input::time_and_group(model, table))?;
             let page = mixden_trust::report(model, &StageBar::new("reporting").following(&rows));
             let page = page.map_err(|error| table.locate(error))?;
-            input::note_absent_columns(model, table);
             if !is_file {
                 return terminal::print(&page);
             }

@@ -7,6 +7,7 @@ use mixden_data::files::Want;
 use mixden_trust::{Shuffles, compare, evaluate, permutation_importance};
 
 use crate::flags::measures::MeasureFlags;
+use crate::flags::outcomes::OutcomeFlags;
 use crate::input::{self, ModelAndTable};
 use crate::output::{progress::StageBar, unfamiliar::UnfamiliarRows};
 
@@ -21,6 +22,8 @@ pub struct ScoreArgs {
     #[command(flatten)]
     files: ModelAndTable,
     #[command(flatten)]
+    outcomes: OutcomeFlags,
+    #[command(flatten)]
     measures: MeasureFlags,
 }
 
@@ -29,7 +32,9 @@ impl ScoreArgs {
         let rival = self.against.as_deref().map(input::load).transpose()?;
         self.files.with(|model, table| {
             let shared = rival.as_ref().map(|rival| model.with_roles_of(rival)).transpose()?;
-            let model = shared.as_ref().unwrap_or(model);
+            let model = &self.outcomes.apply(shared.as_ref().unwrap_or(model), table)?;
+            let rival = rival.map(|it| it.with_any_roles(&it.schema().roles().uncensored()));
+            let rival = rival.transpose()?;
             let mut others = rival.as_ref().map(input::wanted).unwrap_or_default();
             others.extend(self.measures.by.iter().map(|name| (&**name, Want::Any)));
             others.extend(input::time_and_group(model, table));
@@ -47,7 +52,6 @@ impl ScoreArgs {
             let importance = self.importance.then(importance).transpose()?;
             drop(bar);
             unfamiliar.report();
-            input::note_absent_columns(model, table);
             self.measures.print(&evaluation, importance.as_deref())
         })
     }

@@ -8,18 +8,23 @@ use mixden::{Calibration, Config, Data, Model, Observer, Schema, Source};
 use mixden_data::Scaling;
 use mixden_data::files::{Selection, Table};
 
+use crate::fitting::calibrating::conformalize;
 use crate::fitting::preview::preview;
 use crate::flags::options::{OptionFlags, read_toml};
+use crate::flags::outcomes::OutcomeFlags;
 use crate::flags::roles::RoleFlags;
-use crate::input::{self, ReadFlags, TABLE_HELP};
+use crate::input::{ReadFlags, TABLE_HELP};
 use crate::output::progress::{READING, StageBar};
 use crate::output::{files, terminal};
 
+const DEFAULT_OUT: &str = "model.mixden";
+const BACKUP: &str = "model.mixden.bak";
+
 #[derive(clap::Args)]
 pub struct Training {
-    /// Where to save the model
-    #[arg(long, short, value_name = "MODEL", default_value = "model.mixden")]
-    out: PathBuf,
+    /// Where to save the model [default: model.mixden, keeping any earlier one as model.mixden.bak]
+    #[arg(long, short, value_name = "MODEL")]
+    out: Option<PathBuf>,
     /// Validate on this table rather than on rows held out from the training table
     #[arg(long, value_name = "TABLE")]
     validation: Option<PathBuf>,
@@ -61,7 +66,12 @@ impl Training {
         let seen = Vec::from_iter([&learning.table].into_iter().chain(&self.validation));
         let inputs = seen.iter().copied().chain(&learning.config).chain(&self.calibrate);
         let inputs = Vec::from_iter(inputs.map(PathBuf::as_path).chain(also_read));
-        files::check_model_path(&self.out, &inputs)?;
+        let out = self.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT));
+        files::check_model_path(out, &inputs)?;
+        let replaces_unasked = || self.out.is_none() && out.is_file();
+        if replaces_unasked() {
+            files::check_writable(Path::new(BACKUP), &inputs)?;
+        }
         if let Some(path) = &self.calibrate
             && seen.iter().any(|other| files::is_same_file(path, other))
         {
@@ -93,13 +103,18 @@ impl Training {
                 train(&config, &data, &mut &bar).map_err(|error| table.locate(error))?;
             drop(bar);
             if let Some(table) = &calibration {
-                model = input::conformalize(&model, table)?;
+                model = conformalize(&model, table, &OutcomeFlags::default())?;
             }
-            files::save(&model, &self.out)?;
+            let mut kept = String::new();
+            if replaces_unasked() {
+                files::copy(out, Path::new(BACKUP))?;
+                kept = format!("; the earlier model is kept as {BACKUP}");
+            }
+            files::save(&model, out)?;
             let (summary, examples) = (model.to_string(), preview(&model, &rows)?);
-            let (seconds, out) = (started.elapsed().as_secs_f64(), self.out.display());
+            let (seconds, out) = (started.elapsed().as_secs_f64(), out.display());
             terminal::print(&format!(
-                "{preface}{}\n{examples}\nFitted in {seconds:.1} s and saved to {out}",
+                "{preface}{}\n{examples}\nFitted in {seconds:.1} s and saved to {out}{kept}",
                 summary.trim_end()
             ))
         })

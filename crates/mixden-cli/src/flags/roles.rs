@@ -20,9 +20,12 @@ pub struct RoleFlags {
     /// Read a column of numeric codes as categories; may be repeated
     #[arg(long, value_name = "COL")]
     categorical: Vec<String>,
-    /// How much each row counts
+    /// How much each row counts beside the others
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
+    /// How many cases each row stands for
+    #[arg(long, value_name = "COL")]
+    frequency: Option<String>,
     /// Orders the rows, so that validation looks only forward
     #[arg(long, value_name = "COL")]
     time: Option<String>,
@@ -35,6 +38,9 @@ pub struct RoleFlags {
     /// Is 1 where the true target lies below the recorded one
     #[arg(long, value_name = "COL")]
     left_censored: Option<String>,
+    /// Is 1 where the target was seen, and 0 where it is censored on the right
+    #[arg(long, value_name = "COL")]
+    event: Option<String>,
 }
 
 impl RoleFlags {
@@ -44,6 +50,8 @@ impl RoleFlags {
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
             weight: self.weight.clone(),
+            frequency: self.frequency.clone(),
+            event: self.event.clone(),
             time: self.time.clone(),
             group: self.group.clone(),
             right_censored: self.right_censored.clone(),
@@ -60,10 +68,12 @@ impl RoleFlags {
             (self.time.as_slice(), Some(Want::Any)),
             (&self.target, Some(Want::Number)),
             (self.weight.as_slice(), Some(Want::Number)),
+            (self.frequency.as_slice(), Some(Want::Number)),
             (&self.categorical, Some(Want::Text)),
             (self.group.as_slice(), Some(Want::Text)),
             (self.right_censored.as_slice(), Some(Want::Text)),
             (self.left_censored.as_slice(), Some(Want::Text)),
+            (self.event.as_slice(), Some(Want::Text)),
             (&self.ignore, None),
         ];
         for (assigned, want) in assignments {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use mixden::Model;
 use mixden_data::AtomicFile;
 use same_file::Handle;
@@ -34,6 +34,13 @@ pub fn check_model_path(out: &Path, inputs: &[&Path]) -> Result<()> {
 pub fn save(model: &Model, out: &Path) -> mixden::Result<()> {
     let _delay = Delay::begin();
     model.save(out)
+}
+
+/// Copies a file. The copy appears only once it is whole.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let bytes = std::fs::read(from).with_context(|| format!("can't read {}", from.display()))?;
+    let _delay = Delay::begin();
+    Ok(AtomicFile::save(to, &bytes)?)
 }
 
 /// Writes a file that appears only once it is whole.

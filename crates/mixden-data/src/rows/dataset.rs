@@ -7,7 +7,8 @@ use super::observed::Observed;
 use crate::error::Result;
 use crate::limits::ROW_MEMORY;
 
-/// The usable rows of a table, encoded.
+/// The usable rows of a table, encoded. One with a frequency is here as several copies, next to
+/// each other, whose weights allow for it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dataset {
     /// The inputs of the kept rows.
@@ -18,11 +19,19 @@ pub struct Dataset {
     pub source_rows: Vec<u32>,
     /// Rows left out because a target is missing.
     pub without_target: usize,
-    /// Rows left out because their weight is 0.
+    /// Rows left out because their weight or frequency is 0.
     pub without_weight: usize,
+    /// The sum of the frequencies, if the rows had any.
+    pub cases: Option<u64>,
 }
 
 impl Dataset {
+    /// The first copy of each of the source's rows.
+    pub fn first_copies(&self) -> impl Iterator<Item = usize> {
+        let rows = &self.source_rows;
+        (0..rows.len()).filter(|&row| row == 0 || rows[row] != rows[row - 1])
+    }
+
     /// Fails unless there is room to work on the rows so far, with `lists` of their numbers.
     ///
     /// Asked after each chunk, it refuses a table as soon as that is too large, and leaves room for

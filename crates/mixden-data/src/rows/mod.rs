@@ -1,6 +1,6 @@
 //! The encoded rows that a fit works on.
 
-pub mod counts;
+pub mod cases;
 pub(crate) mod dataset;
 pub(crate) mod inputs;
 pub(crate) mod observed;

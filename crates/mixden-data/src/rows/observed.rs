@@ -11,8 +11,10 @@ pub struct Observed {
     pub dims: usize,
     /// The targets in their own units, row by row; NaN is a gap.
     pub targets: Vec<f64>,
-    /// Each row's weight.
+    /// The weight of each of a row's cases.
     pub weights: Option<Vec<f64>>,
+    /// How many cases each row stands for.
+    pub frequencies: Option<Vec<f64>>,
     /// Whether each row's target is exact or only a limit.
     pub censoring: Option<Vec<Censoring>>,
     /// Each row's time.
@@ -37,9 +39,19 @@ impl Observed {
         !self.target(row).iter().any(|value| value.is_nan())
     }
 
-    /// The weight of a row; 1 without a weight column.
+    /// The weight of a row, with all its cases; 1 without a weight or a frequency.
     pub fn weight(&self, row: usize) -> f64 {
-        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+        self.weights.as_ref().map_or(1.0, |weights| weights[row]) * self.frequency(row)
+    }
+
+    /// The cases that a row stands for; 1 without a frequency.
+    pub fn frequency(&self, row: usize) -> f64 {
+        self.frequencies.as_ref().map_or(1.0, |frequencies| frequencies[row])
+    }
+
+    /// Whether a number can be a frequency: whole, and small enough to count exactly.
+    pub fn is_frequency(value: f64) -> bool {
+        (0.0..=1e15).contains(&value) && value.fract() == 0.0
     }
 
     /// The censoring of a row; exact without a censoring column.
@@ -53,6 +65,7 @@ impl Observed {
             dims: self.dims,
             targets: pick_rows(&self.targets, self.dims, rows),
             weights: self.weights.as_ref().map(|values| pick(values, rows)),
+            frequencies: self.frequencies.as_ref().map(|values| pick(values, rows)),
             censoring: self.censoring.as_ref().map(|values| pick(values, rows)),
             times: self.times.as_ref().map(|values| pick(values, rows)),
             groups: self.groups.as_ref().map(|values| pick(values, rows)),

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Frame, Source};
 use crate::limits;
 use crate::roles::Roles;
+use crate::rows::cases::Parting;
 use crate::rows::dataset::Dataset;
 
 /// What a scan has seen of a table.
@@ -29,18 +30,20 @@ pub(super) struct Learner {
     /// Counts the rows; it holds all but their inputs if that was asked for.
     pub data: Dataset,
     groups: Groups,
+    parting: Parting,
 }
 
 impl Learner {
     /// Scans a table, and refuses one with no usable row.
     pub fn scan(source: &dyn Source, roles: &Roles, keeps_targets: bool) -> Result<Self> {
-        let mut learner = None;
+        let (mut learner, parting) = (None, ObservedColumns::parting(source, roles)?);
         source.scan(&mut |frame| match &mut learner {
             Some(learner) => Self::add(learner, frame, keeps_targets),
-            None => learner.insert(Self::new(frame, roles)?).add(frame, keeps_targets),
+            None => learner.insert(Self::new(frame, roles, parting)?).add(frame, keeps_targets),
         })?;
         let no_rows = || Error::BadTable("the table has no rows".into());
-        let learner = learner.ok_or_else(no_rows)?;
+        let mut learner = learner.ok_or_else(no_rows)?;
+        parting.share_out(&mut learner.data);
         let Self { roles, data, .. } = &learner;
         match (data.inputs.rows, data.without_target, data.without_weight) {
             (0, 0, 0) => Err(no_rows()),
@@ -49,14 +52,17 @@ impl Learner {
                 Err(Error::BadTable(format!("no row has a value for `{targets}`")))
             }
             (0, ..) => {
-                let weight = roles.weight.as_deref().unwrap_or_default();
-                Err(Error::column(weight, "every row with a target has a weight of zero"))
+                let names = Vec::from_iter(roles.weight.iter().chain(&roles.frequency).cloned());
+                Err(Error::column(
+                    &names.join("` × `"),
+                    "every row with a target has a weight of zero",
+                ))
             }
             _ => Ok(learner),
         }
     }
 
-    fn new(frame: &Frame, roles: &Roles) -> Result<Self> {
+    fn new(frame: &Frame, roles: &Roles, parting: Parting) -> Result<Self> {
         let names = frame.names().to_vec();
         let roles = roles.resolve(&names)?;
         let reserved: HashSet<&str> = roles.reserved().map(|(name, _)| name).collect();
@@ -64,7 +70,14 @@ impl Learner {
             .filter(|&position| !reserved.contains(&*names[position]))
             .map(|position| (position, ColumnTally::new(frame.view(position), &roles)))
             .collect();
-        Ok(Self { roles, names, tallies, data: Dataset::default(), groups: Groups::default() })
+        Ok(Self {
+            roles,
+            names,
+            tallies,
+            data: Dataset::default(),
+            groups: Groups::default(),
+            parting,
+        })
     }
 
     fn add(&mut self, frame: &Frame, keeps_targets: bool) -> Result<()> {
@@ -74,7 +87,7 @@ impl Learner {
         limits::ROWS.check(frame.first_row().saturating_add(frame.rows()))?;
         let find = |name: &str| Ok(frame.view(frame.position(name)?));
         let columns = ObservedColumns::read(&self.roles, find)?;
-        let rows = columns.usable_rows(&mut self.data)?;
+        let rows = columns.usable_rows(self.parting, &mut self.data)?;
         self.data.inputs.rows += rows.len();
         self.tallies.iter_mut().try_for_each(|(at, tally)| tally.add(frame.view(*at), &rows))?;
         if !keeps_targets {

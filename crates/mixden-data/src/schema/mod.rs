@@ -1,6 +1,6 @@
 //! What was learnt about a table's columns, and the encoding of rows that follows from it.
 
-pub(crate) mod categorical;
+mod categorical;
 mod date;
 mod encode;
 mod input;
@@ -48,7 +48,7 @@ impl Schema {
     /// Learns how to encode a table, in one scan and in bounded memory.
     ///
     /// The result doesn't depend on how the table is cut into chunks, nor on rows that have no
-    /// target or a weight of 0.
+    /// target or a weight of 0. Frequencies take one more scan, to sum them.
     pub fn learn(source: &dyn Source, roles: &Roles, scaling: Scaling) -> Result<Self> {
         Ok(Self::learnt(Learner::scan(source, roles, false)?, scaling)?.0)
     }
@@ -168,7 +168,8 @@ impl Schema {
         Ok(inputs)
     }
 
-    /// The targets of every row, with whichever of the other roles' columns the frame has.
+    /// The targets of every row, and its censoring flags, with whichever of the other roles'
+    /// columns the frame has.
     pub fn observed(&self, frame: &Frame) -> Result<Observed> {
         let columns = ObservedColumns::read(&self.roles, |name| self.cells(frame, name))?;
         (0..frame.rows()).try_for_each(|row| columns.check(row).map(drop))?;
@@ -181,16 +182,18 @@ impl Schema {
     pub fn dataset(&self, source: &dyn Source) -> Result<Dataset> {
         let (mut data, mut groups, mut seen) = (Dataset::default(), Groups::default(), 0);
         data.observed.dims = self.roles.targets.len();
+        let parting = ObservedColumns::parting(source, &self.roles)?;
         source.scan(&mut |frame| {
             limits::ROWS.check(seen + frame.rows())?;
             let columns = ObservedColumns::read(&self.roles, |name| self.cells(frame, name))?;
-            let rows = columns.usable_rows(&mut data)?;
+            let rows = columns.usable_rows(parting, &mut data)?;
             self.append_inputs(frame, &rows, &mut data.inputs)?;
             columns.append(&rows, &mut groups, &mut data.observed);
             data.source_rows.extend(rows.iter().map(|row| seen as u32 + row));
             seen += frame.rows();
             data.check_memory(0)
         })?;
+        parting.share_out(&mut data);
         Ok(data)
     }
 

@@ -1,14 +1,17 @@
-//! Reads and checks the targets, weights, censoring flags, times and groups of a chunk.
+//! Reads and checks the targets, weights, frequencies, censoring flags, times and groups of a chunk.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::iter::repeat_n;
 
 use mixden_dist::Censoring;
 
 use crate::cells::level::{GAP, PerLevel};
 use crate::cells::view::ColumnView;
 use crate::error::{Error, Result};
+use crate::frame::Source;
 use crate::roles::Roles;
+use crate::rows::cases::Parting;
 use crate::rows::dataset::Dataset;
 use crate::rows::observed::Observed;
 use crate::text::number;
@@ -28,11 +31,11 @@ impl RoleValues<'_> {
         Err(self.cells.error(row, format!("{rule}, but this one is {shown}")))
     }
 
-    fn flag(&self, row: usize) -> Result<bool> {
+    fn flag(&self, row: usize, rule: &str) -> Result<bool> {
         match self.values[row] {
             0.0 => Ok(false),
             1.0 => Ok(true),
-            _ => self.refuse(row, "a censoring flag must be 1 (censored) or 0"),
+            _ => self.refuse(row, rule),
         }
     }
 }
@@ -41,14 +44,16 @@ impl RoleValues<'_> {
 pub(super) struct ObservedColumns<'a> {
     targets: Vec<RoleValues<'a>>,
     weight: Option<RoleValues<'a>>,
+    frequency: Option<RoleValues<'a>>,
     right: Option<RoleValues<'a>>,
+    event: Option<RoleValues<'a>>,
     left: Option<RoleValues<'a>>,
     time: Option<RoleValues<'a>>,
     group: Option<ColumnView<'a>>,
 }
 
 impl<'a> ObservedColumns<'a> {
-    /// Only the targets have to be there.
+    /// Only the targets and the censoring flags have to be there.
     pub fn read(roles: &Roles, find: impl Fn(&str) -> Result<ColumnView<'a>>) -> Result<Self> {
         let values = |cells, read: fn(&ColumnView<'a>) -> Result<_>| {
             Ok(RoleValues { cells, values: read(&cells)? })
@@ -59,14 +64,42 @@ impl<'a> ObservedColumns<'a> {
         };
         let optional = |name, read| present(name)?.map(|cells| values(cells, read)).transpose();
         let targets = roles.targets.iter().map(|name| values(find(name)?, ColumnView::numbers));
+        let targets = targets.collect::<Result<_>>()?;
+        let is_missing = |name| matches!(find(name), Err(Error::MissingColumn { .. }));
+        if let Some((name, _)) = roles.flags().find(|(name, _)| is_missing(name)) {
+            let problem = "had the censoring flags in the fit, but this table lacks it, so censored \
+                           rows would count as exact; add it, even if no row is censored";
+            return Err(Error::column(name, problem));
+        }
         Ok(Self {
-            targets: targets.collect::<Result<_>>()?,
+            targets,
             weight: optional(&roles.weight, ColumnView::numbers)?,
+            frequency: optional(&roles.frequency, ColumnView::numbers)?,
+            event: optional(&roles.event, ColumnView::flags)?,
             right: optional(&roles.right_censored, ColumnView::flags)?,
             left: optional(&roles.left_censored, ColumnView::flags)?,
             time: optional(&roles.time, ColumnView::times)?,
             group: present(&roles.group)?,
         })
+    }
+
+    /// How a table's rows are to be parted into cases. It is scanned only if they have frequencies.
+    pub fn parting(source: &dyn Source, roles: &Roles) -> Result<Parting> {
+        let (mut rows, mut cases) = (0, 0.0);
+        let roles = Roles { time: None, group: None, ..roles.uncensored() };
+        if roles.frequency.is_some() {
+            source.scan(&mut |frame| {
+                let find = |name: &str| Ok(frame.view(frame.position(name)?));
+                let columns = ObservedColumns::read(&roles, find)?;
+                for row in 0..frame.rows() {
+                    if let (true, Some(frequency)) = (columns.check(row)?, &columns.frequency) {
+                        (rows, cases) = (rows + 1, cases + frequency.values[row]);
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        Ok(Parting::new(rows, cases))
     }
 
     fn has_target(&self, row: usize) -> bool {
@@ -85,14 +118,24 @@ impl<'a> ObservedColumns<'a> {
                 _ => return weight.refuse(row, "a weight must be a number from 0 to 1e100"),
             }
         }
+        if let Some(frequency) = &self.frequency {
+            match frequency.values[row] {
+                0.0 => return Ok(false),
+                cases if Observed::is_frequency(cases) => {}
+                _ => {
+                    return frequency
+                        .refuse(row, "a frequency must be a whole number of cases, from 0 to 1e15");
+                }
+            }
+        }
         if let Some(target) = self.targets.iter().find(|t| t.values[row].abs() > LARGEST) {
             return target.refuse(row, "a target must be finite and within ±1e100");
         }
         self.censoring(row).map(|_| true)
     }
 
-    /// The rows to train on. The others are counted in `counts`.
-    pub fn usable_rows(&self, counts: &mut Dataset) -> Result<Vec<u32>> {
+    /// The rows to train on, once for each copy. The others are counted in `counts`.
+    pub fn usable_rows(&self, parting: Parting, counts: &mut Dataset) -> Result<Vec<u32>> {
         let count = self.targets.first().map_or(0, |target| target.values.len());
         let mut rows = Vec::with_capacity(count);
         for row in 0..count {
@@ -100,7 +143,10 @@ impl<'a> ObservedColumns<'a> {
                 (true, Some(time)) if !time.values[row].is_finite() => {
                     return time.refuse(row, "every row needs a finite time");
                 }
-                (true, _) => rows.push(row as u32),
+                (true, _) => match &self.frequency {
+                    Some(it) => rows.extend(repeat_n(row as u32, parting.copies(it.values[row]))),
+                    None => rows.push(row as u32),
+                },
                 (false, _) if self.has_target(row) => counts.without_weight += 1,
                 (false, _) => counts.without_target += 1,
             }
@@ -109,8 +155,17 @@ impl<'a> ObservedColumns<'a> {
     }
 
     fn censoring(&self, row: usize) -> Result<Censoring> {
-        let is_set = |flags: &Option<RoleValues>| flags.as_ref().map_or(Ok(false), |f| f.flag(row));
-        match (is_set(&self.right)?, is_set(&self.left)?, &self.left) {
+        let is_set = |flags: &Option<RoleValues>| match flags {
+            Some(flags) => flags.flag(row, "a censoring flag must be 1 (censored) or 0"),
+            None => Ok(false),
+        };
+        let is_right = match &self.event {
+            Some(event) => {
+                !event.flag(row, "an event flag must be 1 (it happened) or 0 (censored)")?
+            }
+            None => is_set(&self.right)?,
+        };
+        match (is_right, is_set(&self.left)?, &self.left) {
             (true, true, Some(left)) => {
                 Err(left.cells.error(row, "a row can't be censored on both the left and the right"))
             }
@@ -126,12 +181,16 @@ impl<'a> ObservedColumns<'a> {
         to.dims = self.targets.len();
         to.targets.reserve(rows().len() * to.dims);
         rows().for_each(|row| to.targets.extend(self.targets.iter().map(|t| t.values[row])));
-        for (from, to) in [(&self.weight, &mut to.weights), (&self.time, &mut to.times)] {
+        for (from, to) in [
+            (&self.weight, &mut to.weights),
+            (&self.frequency, &mut to.frequencies),
+            (&self.time, &mut to.times),
+        ] {
             if let Some(from) = from {
                 to.get_or_insert_default().extend(rows().map(|row| from.values[row]));
             }
         }
-        if self.right.is_some() || self.left.is_some() {
+        if self.right.is_some() || self.event.is_some() || self.left.is_some() {
             // Only a row that counts for nothing can have a bad flag here.
             let flags = rows().map(|row| self.censoring(row).unwrap_or(Censoring::None));
             to.censoring.get_or_insert_default().extend(flags);

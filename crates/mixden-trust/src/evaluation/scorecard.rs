@@ -1,11 +1,13 @@
 //! Measures predictions batch by batch, in constant memory.
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 use mixden::dist::{Draws, TargetSpace};
 use mixden::internal::{Batch, LikelihoodSum};
 use mixden::{Calibration, Distribution, Frame, Model, Result};
 use mixden_data::Observed;
+use mixden_data::rows::cases::Parting;
 
 use crate::check::coverage::{Hits, hits};
 use crate::check::pit::{PitSums, transform};
@@ -110,13 +112,19 @@ impl Scorecard {
         let (baseline, calibration, columns) = (Some(&baseline), model.calibration(), Some(&frame));
         let forecast =
             Forecast { predicted, baseline, calibration, observed: &observed, numbers, columns };
-        if model.summary().is_of_counts { self.add_cases(&forecast) } else { self.add(&forecast) }
+        self.add_cases(&forecast)
     }
 
     /// Adds the rows of a table of counts as the cases that they stand for.
     fn add_cases(&mut self, all: &Forecast) -> Result<()> {
-        let Some((rows, observed)) = all.observed.cases() else { return self.add(all) };
-        let cases: f64 = (0..rows.len()).map(|row| observed.weight(row)).sum();
+        let Some(frequencies) = &all.observed.frequencies else { return self.add(all) };
+        let cases: f64 = frequencies.iter().sum();
+        let parting = Parting::new(frequencies.len(), cases);
+        let copies = |row: usize| parting.copies(frequencies[row]);
+        let rows =
+            Vec::from_iter((0..frequencies.len()).flat_map(|row| repeat_n(row, copies(row))));
+        let shares = rows.iter().map(|&row| frequencies[row] / copies(row) as f64).collect();
+        let observed = Observed { frequencies: Some(shares), ..all.observed.select(&rows) };
         *self.found.cases.get_or_insert(0) += cases.round() as u64;
         if !self.options.var.is_empty() {
             self.refuse(BACKTEST.into(), "the rows are counts of cases, not periods");

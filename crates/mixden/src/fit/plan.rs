@@ -67,12 +67,6 @@ impl Plan {
         Ok(self.model(Shard::train(&self.problem, &self.config, start, baseline, task)?))
     }
 
-    /// Whether the table may be one of counts, which is small and is best fitted whole.
-    pub fn may_be_counts(&self) -> bool {
-        let roles = self.problem.schema.roles();
-        roles.time.is_none() && roles.group.is_none() && self.problem.data.observed.may_be_counts()
-    }
-
     /// An untrained model for each of `shards` random shares of the rows. They have one shape, and
     /// each has its own seed.
     pub fn starts(&self, shards: usize) -> Result<Vec<Model>> {
@@ -142,7 +136,6 @@ impl Plan {
         let summary = Summary {
             validation: pooled(summaries.iter().filter_map(|summary| summary.validation)),
             notes,
-            is_of_counts: first.summary().is_of_counts,
             ..self.problem.summary()
         };
         let config = Config {

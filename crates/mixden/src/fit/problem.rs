@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use mixden_data::rows::counts::{Counted, Thickened};
 use mixden_data::{Dataset, Error, Result, Roles, Schema, Source};
 use mixden_dist::{Censoring, TargetSpace};
 
@@ -25,9 +24,6 @@ pub(crate) struct Problem {
     pub data: Dataset,
     pub targets: Targets,
     pub training_rows: usize,
-    /// Fewer than the training rows if those are the cases of a table of counts.
-    pub table_rows: usize,
-    pub counted: Option<Counted>,
     /// Why the target space is as it is.
     reasons: Vec<String>,
 }
@@ -42,34 +38,15 @@ impl Problem {
     ) -> Result<Self> {
         let (settings, observer) = (Settings::for_reading(config), &RefCell::new(observer));
         let source = Watched { source: data.source, observer };
-        let mut schema = match earlier {
-            Some(model) => model.schema().with_roles(&data.roles)?,
+        let schema = match earlier {
+            Some(model) => {
+                model.schema().with_roles(&data.roles.or_flags_of(model.schema().roles()))?
+            }
             None => Schema::learn(&source, &data.roles, settings.scaling())?,
         };
         let mut dataset = schema.dataset(&source)?;
-        let table_rows = dataset.inputs.rows;
-        if table_rows == 0 {
+        if dataset.inputs.rows == 0 {
             return Err(Error::no_usable_rows());
-        }
-        // In a shard of a table of counts, the rows dealt elsewhere would seem never to occur.
-        let is_shard =
-            earlier.is_some_and(|it| it.curves().is_empty() && it.summary().rows > table_rows);
-        let mut counted = None;
-        if settings.tactics.reads_counts && dataset.observed.may_be_counts() && !is_shard {
-            let mut cases = dataset.cases();
-            if earlier.is_none() {
-                // A level with few rows can have many cases.
-                let thickened = Thickened { source: &source, schema: &schema };
-                let fuller = Schema::learn(&thickened, &data.roles, settings.scaling())?;
-                if fuller.layout() != schema.layout()
-                    && let found @ Some((_, Counted::Cases)) = fuller.dataset(&source)?.cases()
-                {
-                    (schema, cases) = (fuller, found);
-                }
-            }
-            if let Some((cases, kind)) = cases {
-                (dataset, counted) = (cases, Some(kind));
-            }
         }
         let (names, training_rows) = (&schema.roles().targets, dataset.inputs.rows);
         let (space, reasons) = match earlier {
@@ -81,12 +58,7 @@ impl Problem {
             let validation = read_validation(&schema, &space, &Watched { source, observer });
             dataset.append(validation.map_err(Error::in_validation_table)?);
         }
-        let mut problem = Self {
-            training_rows,
-            table_rows,
-            counted,
-            ..Self::new(schema, space, dataset, reasons)
-        };
+        let mut problem = Self { training_rows, ..Self::new(schema, space, dataset, reasons) };
         // Each member has a split, and shuffles a copy of it.
         let members = Settings::new(config, &problem.facts(training_rows)).n_members;
         problem.data.check_memory(2 * members)?;
@@ -103,8 +75,7 @@ impl Problem {
 
     fn new(schema: Schema, space: Arc<TargetSpace>, data: Dataset, reasons: Vec<String>) -> Self {
         let (targets, training_rows) = (Targets::new(&data.observed, &space), data.inputs.rows);
-        let (table_rows, counted) = (training_rows, None);
-        Self { schema, space, data, targets, training_rows, table_rows, counted, reasons }
+        Self { schema, space, data, targets, training_rows, reasons }
     }
 
     pub fn all_training_rows(&self) -> Vec<u32> {
@@ -129,24 +100,11 @@ impl Problem {
 
     /// What can be said of the table before any training.
     pub fn summary(&self) -> Summary {
-        let Dataset { observed, source_rows, .. } = &self.data;
-        let is_repeat = |row: usize| row > 0 && source_rows[row] == source_rows[row - 1];
-        let censored = (0..self.training_rows)
-            .filter(|&row| observed.censoring_of(row) != Censoring::None && !is_repeat(row));
-        let note = self.counted.map(|counted| match counted {
-            Counted::Cases => {
-                "no two rows have the same inputs and target, and the weights are whole, so they \
-                 were read as counts of cases"
-            }
-            Counted::Lumps => {
-                "no two rows have the same inputs and target, and no weight is small, so heavy rows \
-                 were read as sums of several weighted cases"
-            }
-        });
+        let is_censored = |&row: &usize| self.data.observed.censoring_of(row) != Censoring::None;
+        let censored = self.data.first_copies().filter(is_censored);
         Summary {
-            rows: self.table_rows,
-            is_of_counts: self.counted == Some(Counted::Cases),
-            notes: Vec::from_iter(note.map(String::from)),
+            rows: self.data.first_copies().count(),
+            cases: self.data.cases,
             without_target: self.data.without_target,
             without_weight: self.data.without_weight,
             censored: censored.count(),

@@ -25,7 +25,7 @@ use crate::options::config::Config;
 use crate::train::curve::Curve;
 
 alike! {
-    RolesV2 = Roles { targets, ignore, categorical, weight, time, group, right_censored, left_censored }
+    RolesV2 = Roles { targets, ignore, categorical, weight, frequency, time, group, right_censored, left_censored, event }
     SlotsV1 = Slots { continuous, other, code }
     EncodingV1 = Encoding [Numeric(it), Categorical(it), Date(it)]
     NumericV1 = Numeric { scaling, center, scale, least, median, most, has_gaps }
@@ -46,7 +46,7 @@ alike! {
     FamilyV1 = Family [Normal, StudentT, Laplace]
     CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
     KmnV1 = Kmn { centers, scales, train_scales }
-    SummaryV2 = Summary { rows, is_of_counts, without_target, without_weight, censored, weights, target, validation, notes }
+    SummaryV2 = Summary { rows, cases, without_target, without_weight, censored, weights, target, validation, notes }
     ValidationV1 = Validation { rows, nll, baseline_nll }
     CurveV1 = Curve { epochs, training, validation, best_epoch }
 }

@@ -5,16 +5,20 @@ use crate::format::v1::*;
 use crate::format::v2::*;
 
 alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered });
-alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored });
-alike!(@ SummaryV1 => SummaryV2 { rows, is_of_counts, without_target, without_weight, censored, weights, target, validation, notes });
+alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None });
+alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None });
 alike!(InputV1, ValidationV1, (String, String));
 
 impl DescriptionV1 {
     pub fn upgrade(self) -> DescriptionV2 {
+        let mut schema: SchemaV2 = self.schema.convert();
+        if self.summary.is_of_counts {
+            schema.roles.frequency = schema.roles.weight.take();
+        }
         DescriptionV2 {
             format: FORMAT_VERSION,
             config: self.config,
-            schema: self.schema.convert(),
+            schema,
             space: self.space,
             ensemble: self.ensemble,
             baseline: self.baseline,

@@ -37,16 +37,17 @@ saved! {
         pub ignore: Vec<String>,
         pub categorical: Vec<String>,
         pub weight: Option<String>,
+        pub frequency: Option<String>,
         pub time: Option<String>,
         pub group: Option<String>,
         pub right_censored: Option<String>,
         pub left_censored: Option<String>,
+        pub event: Option<String>,
     }
 
     pub(super) struct SummaryV2 {
         pub rows: usize,
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        pub is_of_counts: bool,
+        pub cases: Option<u64>,
         pub without_target: usize,
         pub without_weight: usize,
         pub censored: usize,

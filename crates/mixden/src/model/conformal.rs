@@ -1,6 +1,6 @@
 //! A model's calibration on a table, and the sets that it then predicts.
 
-use mixden_data::rows::counts::of_cases;
+use mixden_data::rows::cases::of_cases;
 use mixden_data::{Frame, Result, Source};
 use mixden_dist::Region;
 
@@ -12,20 +12,18 @@ impl Model {
     /// This model, calibrated on rows that it wasn't fitted to. Its intervals and regions then
     /// cover a new row at least as often as asked, if that row is exchangeable with these.
     ///
-    /// Each row with some weight counts once, or for each of its cases if the model was fitted to
-    /// a table of counts. Censored rows are refused.
+    /// Each row with some weight counts once, or as often as its frequency says. Censored
+    /// rows are refused.
     pub fn conformalize(&self, source: &dyn Source) -> Result<Self> {
         let (mut calibration, mut counts) = (Calibration::default(), Vec::new());
         self.scan_batches(source, &mut |batch| {
             if let Some(index) = batch.observed.censored_rows().next() {
                 return Err(calibration::censored(batch.row_number(index)));
             }
-            if self.summary.is_of_counts {
-                counts.extend(batch.observed.whole_weights().unwrap_or_default());
-            }
+            counts.extend(batch.observed.frequencies.iter().flatten());
             calibration.extend(&batch.predicted, &batch.observed.targets)
         })?;
-        if counts.len() == calibration.rows() {
+        if !counts.is_empty() {
             calibration.scores.iter_mut().for_each(|scores| *scores = of_cases(scores, &counts));
         }
         Ok(Self { calibration: calibration.sorted()?, ..self.clone() })

@@ -93,7 +93,8 @@ impl Model {
             .iter()
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!(", {count} {what}"));
-        format!("{rows} used{}", others.collect::<String>())
+        let cases = self.summary.cases.map(|it| format!(", for {it} cases")).unwrap_or_default();
+        format!("{rows} used{}{cases}", others.collect::<String>())
     }
 
     fn describe_roles(&self) -> Vec<String> {

@@ -83,24 +83,27 @@ impl Model {
     }
 
     /// This model, for tables in which other columns give the weights, times, groups or censoring.
+    /// [`Roles::uncensored`] states that a table has no censored rows, and so needs no flags.
     pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
         Ok(Self { schema: self.schema.with_roles(roles)?, ..self.clone() })
     }
 
-    /// This model, with the weight, censoring, time and group columns that only `other` has, so that
-    /// the two are judged on the same terms whichever comes first.
+    /// This model, with the columns of other roles that only `other` has, so that the
+    /// two are judged on the same terms whichever comes first.
     pub fn with_roles_of(&self, other: &Self) -> Result<Self> {
-        let (own, theirs) = (self.schema.roles().clone(), other.schema.roles().clone());
+        let (own, theirs) = (self.schema.roles(), other.schema.roles());
         let is_free = |name: &String| ![&own.time, &own.group].contains(&&Some(name.clone()));
         let roles = Roles {
-            time: own.time.clone().or(theirs.time.filter(is_free)),
-            group: own.group.clone().or(theirs.group.filter(is_free)),
-            weight: own.weight.or(theirs.weight),
-            right_censored: own.right_censored.or(theirs.right_censored),
-            left_censored: own.left_censored.or(theirs.left_censored),
-            ..own
+            time: own.time.clone().or(theirs.time.clone().filter(is_free)),
+            group: own.group.clone().or(theirs.group.clone().filter(is_free)),
+            ..own.or_outcomes_of(theirs)
         };
-        Ok(Self { schema: self.schema.with_any_roles(&roles)?, ..self.clone() })
+        self.with_any_roles(&roles)
+    }
+
+    /// [`Self::with_roles`], but an input may have a role too.
+    pub fn with_any_roles(&self, roles: &Roles) -> Result<Self> {
+        Ok(Self { schema: self.schema.with_any_roles(roles)?, ..self.clone() })
     }
 
     /// The targets' bounds, point masses and grid.

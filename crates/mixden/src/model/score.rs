@@ -29,7 +29,8 @@ pub struct Score {
 }
 
 impl Model {
-    /// Scores a table that has the targets, and any weight or censoring columns of the fit.
+    /// Scores a table that has the targets, and the fit's censoring flags. Its weights and
+    /// frequencies are used if the table has them.
     pub fn score(&self, source: &dyn Source) -> Result<Score> {
         let (mut own, mut blind) = (LikelihoodSum::default(), LikelihoodSum::default());
         let (mut rows, mut crps) = (0, (self.space.dims() == 1).then_some(0.0));

@@ -7,12 +7,12 @@ use serde::Serialize;
 pub struct Summary {
     /// The rows that were used.
     pub rows: usize,
-    /// Whether their weights were read as counts of cases.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_of_counts: bool,
+    /// The cases that they stand for, if they had frequencies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases: Option<u64>,
     /// The rows left out because a target is missing.
     pub without_target: usize,
-    /// The rows left out because their weight is 0.
+    /// The rows left out because their weight or frequency is 0.
     pub without_weight: usize,
     /// The used rows that are censored.
     pub censored: usize,

@@ -132,7 +132,6 @@ fn classic(config: &Config) -> Settings {
         resolution: AutoOr::Given(0.0),
         tactics: Tactics {
             scaling: Scaling::ZScore,
-            reads_counts: false,
             shares_shift: false,
             widening: 0.0,
             anneals: false,
@@ -198,7 +197,6 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         resolution: AutoOr::Auto,
         tactics: Tactics {
             scaling: Scaling::Robust,
-            reads_counts: true,
             shares_shift: true,
             widening: 0.2,
             anneals: true,

@@ -6,8 +6,6 @@ use mixden_data::Scaling;
 pub(crate) struct Tactics {
     /// How numeric inputs are scaled, unless `data_normalization` is off.
     pub scaling: Scaling,
-    /// Whether whole weights may be read as counts of cases.
-    pub reads_counts: bool,
     /// Whether one more output for each target moves all of an MDN's locations together.
     pub shares_shift: bool,
     /// The most by which an MDN that saw few rows has its scales widened, as a share.

@@ -14,7 +14,7 @@ use crate::seed::{Seed, Stream};
 pub enum Folds {
     /// This many folds, which keep groups whole and look only forward in time.
     Count(usize),
-    /// These splits, as positions in the table, counted from 0.
+    /// These splits, as positions in the table, counted from 0. A row's cases go with it.
     Given(Vec<Split>),
 }
 
@@ -70,12 +70,8 @@ impl Folds {
             }
             Self::Given(given) => given,
         };
-        if problem.counted.is_some() {
-            let reason = "would hold out all the cases of a row, in this table of counts; give \
-                          only a number of folds";
-            return Err(Error::option("folds", reason));
-        }
-        let rows = problem.table_rows + problem.data.without_target + problem.data.without_weight;
+        let data = &problem.data;
+        let rows = data.first_copies().count() + data.without_target + data.without_weight;
         if let Some(row) = given
             .iter()
             .flat_map(|split| split.train.iter().chain(&split.test))
@@ -86,9 +82,9 @@ impl Folds {
                 format!("name position {row}, but the table has {rows} rows"),
             ));
         }
-        let kept = &problem.data.source_rows;
-        let place = |row: &u32| kept.binary_search(row).ok().map(|place| place as u32);
-        let usable = |rows: &[u32]| rows.iter().filter_map(place).collect();
+        let first_copy = |row: u32| data.source_rows.partition_point(|&kept| kept < row) as u32;
+        let copies = |&row: &u32| first_copy(row)..first_copy(row + 1);
+        let usable = |rows: &[u32]| rows.iter().flat_map(copies).collect();
         let splits: Vec<_> = given
             .iter()
             .map(|split| Split { train: usable(&split.train), test: usable(&split.test) })
