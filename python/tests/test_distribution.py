@@ -179,3 +179,18 @@ def test_nothing_becomes_square_by_accident():
 def test_bad_arguments_are_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(FAMILIES["normal"][0])
+
+
+def test_fitted_tails_survive_indexing_and_pickling():
+    # A quarter of a standard Laplace distribution lies past ln 2, where its Mills ratio is 1.
+    bare = Distribution.laplace([[1.0]], [[0.0], [10.0]], [[1.0]])
+    d = bare.with_tails(upper=(0.25, 1 / np.log(2), 0.5))
+    assert d.tails["lower"] is None and d.tails["upper"].shape == 0.5
+    assert "tails=['upper']" in repr(d) and "tails" not in repr(bare)
+    expected = 10 + np.log(2) + stats.genpareto(0.5).isf(4e-6)
+    for row in (d[1], pickle.loads(pickle.dumps(d))[1]):
+        assert_allclose(row.isf(1e-6), expected, rtol=1e-12)
+        assert row.var() == np.inf
+    assert_array_equal(d.with_tails().var(), bare.var())
+    with pytest.raises(ValueError, match="its shape"):
+        bare.with_tails(lower=(0.1, 1.0, 1.0))

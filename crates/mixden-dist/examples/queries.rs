@@ -1,11 +1,13 @@
-//! Times the common queries on mixtures of typical sizes, in microseconds a row.
+//! Times the common queries on mixtures of typical sizes, in microseconds a row: without tails,
+//! and then with a tail on each open side.
 
 use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
 
 use mixden_dist::{
-    Components, Distribution, Error, Family, Grid, Scales, TargetMap, TargetSpace, Values,
+    Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetMap, TargetSpace,
+    Values,
 };
 
 /// Evenly scattered values in (0, 1).
@@ -29,9 +31,9 @@ fn mixtures(family: Family, rows: usize, count: usize, is_shared: bool) -> Compo
     }
 }
 
-/// The best of three runs.
-fn time(rows: usize, query: impl Fn() -> Result<Vec<f64>, Error>) -> Result<f64, Error> {
-    (0..3).try_fold(f64::INFINITY, |best, _| {
+/// The best of five runs.
+fn time<T>(rows: usize, query: impl Fn() -> Result<T, Error>) -> Result<f64, Error> {
+    (0..5).try_fold(f64::INFINITY, |best, _| {
         let start = Instant::now();
         black_box(query()?);
         Ok(best.min(start.elapsed().as_secs_f64() * 1e6 / rows as f64))
@@ -39,7 +41,7 @@ fn time(rows: usize, query: impl Fn() -> Result<Vec<f64>, Error>) -> Result<f64,
 }
 
 fn main() -> Result<(), Error> {
-    let rows = 400;
+    let rows = 200;
     let levels: Vec<f64> = (1..20).map(|step| f64::from(step) / 20.0).collect();
     let ys: Vec<f64> = scattered(rows, 11.0).map(|u| (20.0 * u).ceil()).collect();
     let positive = TargetMap { lower: Some(0.0), upper: None, knee: 5.0, shift: 1.0, scale: 1.5 };
@@ -52,8 +54,10 @@ fn main() -> Result<(), Error> {
         ("positive", TargetSpace::continuous(vec![positive])),
         ("counts", counts),
     ];
-    println!("| Components | Target | logpdf | mean | std | 19 quantiles | crps |");
-    println!("|---|---|--:|--:|--:|--:|--:|");
+    println!(
+        "| Components | Target | joins | logpdf | mean | std | 19 quantiles | shortfall | crps |"
+    );
+    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|");
     for (name, family, count, is_shared) in [
         ("20 normal", Family::Normal, 20, false),
         ("80 normal", Family::Normal, 80, false),
@@ -64,17 +68,25 @@ fn main() -> Result<(), Error> {
         for (kind, space) in &spaces {
             let components = mixtures(family, rows, count, is_shared);
             let batch = Distribution::with_space(components, Arc::new(space.clone()), Vec::new())?;
-            let times = [
-                time(rows, || batch.logpdf(&ys))?,
-                time(rows, || batch.mean())?,
-                time(rows, || batch.std())?,
-                time(rows, || batch.quantiles(&levels))?,
-                time(rows, || batch.crps(&ys))?,
+            let law = Some(TailLaw { probability: 0.05, scale: 0.4, shape: 0.2 });
+            let laws = [law.filter(|_| space.maps[0].lower.is_none()), law];
+            let tailed = batch.clone().with_tails(laws)?;
+            let joins = time(rows, || batch.clone().with_tails(laws))?;
+            print!("| {name} | {kind} | {joins:.1} |");
+            let queries: [&dyn Fn(&Distribution) -> _; _] = [
+                &|d| d.logpdf(&ys),
+                &|d| d.mean(),
+                &|d| d.std(),
+                &|d| d.quantiles(&levels),
+                &|d| d.expected_shortfall(&[0.01], Tail::Upper),
+                &|d| d.crps(&ys),
             ];
-            println!(
-                "| {name} | {kind} | {} |",
-                times.map(|time| format!("{time:.1}")).join(" | ")
-            );
+            for query in queries {
+                let (without, with) =
+                    (time(rows, || query(&batch))?, time(rows, || query(&tailed))?);
+                print!(" {without:.2} / {with:.2} |");
+            }
+            println!();
         }
     }
     Ok(())

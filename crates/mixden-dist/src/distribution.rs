@@ -114,12 +114,13 @@ impl Distribution {
     }
 
     /// The components, in latent space. A row's weights and mass weights together sum to 1.
+    /// They describe the distribution only up to the joins of any [`Self::tails`].
     pub fn components(&self) -> &Components {
         &self.components
     }
 
-    /// The components in the targets' own units, before any rounding to a grid; `None` if a
-    /// target has bounds, which bend them out of their family.
+    /// The components in the targets' own units, before any [`Self::tails`] or rounding to a
+    /// grid; `None` if a target has bounds, which bend them out of their family.
     pub fn target_components(&self) -> Option<Components> {
         let maps = &self.space.maps;
         let (shifts, scales): (Vec<_>, Vec<_>) = maps.iter().map(|m| (m.shift, m.scale)).unzip();

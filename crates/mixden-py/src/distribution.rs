@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mixden::dist::{Components, Memory, Scales, Values};
+use mixden::dist::{Components, Memory, Scales, TailLaw, Values};
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -17,6 +17,7 @@ pub type NumpyIn<'py> = PyReadonlyArray1<'py, f64>;
 type ParameterTuple<T> = (T, bool);
 /// Locations; scales; whether those are Cholesky factors; degrees of freedom.
 type ShapesTuple<T> = (ParameterTuple<T>, ParameterTuple<T>, bool, Option<ParameterTuple<T>>);
+type LawTuple = (f64, f64, f64);
 
 /// A batch of distributions, and the threads that its queries may use.
 #[pyclass(frozen, name = "Batch", module = "mixden._mixden")]
@@ -95,6 +96,19 @@ impl PyDistribution {
     /// The target space as JSON, and the weights of its point masses.
     fn space<'py>(&self, py: Python<'py>) -> OrRaised<(String, NumpyOut<'py>)> {
         Ok((json!(self.batch.space()).to_string(), copied(py, self.batch.mass_weights())?))
+    }
+
+    /// The laws of the lower and upper tails: the probability, scale and shape of each.
+    #[getter]
+    fn tails(&self) -> [Option<LawTuple>; 2] {
+        self.batch.tails().map(|law| law.map(|law| (law.probability, law.scale, law.shape)))
+    }
+
+    fn with_tails(&self, py: Python, laws: [Option<LawTuple>; 2]) -> OrRaised<Self> {
+        PARAMETERS.check::<f64>(self.batch.len() * self.batch.row_size())?;
+        let read = |(probability, scale, shape)| TailLaw { probability, scale, shape };
+        let laws = laws.map(|law| law.map(read));
+        self.run(py, 0, |batch| Ok(self.with(batch.clone().with_tails(laws)?)))
     }
 
     fn weights<'py>(&self, py: Python<'py>) -> OrRaised<NumpyOut<'py>> {

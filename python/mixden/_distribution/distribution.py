@@ -14,7 +14,7 @@ from .._mixden import Query
 from .._warnings import HorizonWarning, warn
 from .arguments import Floats, Rng, count, floats, joint, per_row, result_shape, seed, sides
 from .parameters import mixture, shapes
-from .results import Divergences, Modes, Region, regions
+from .results import Divergences, Modes, Region, TailLaw, regions
 
 Tail = Literal["lower", "upper"]
 
@@ -86,7 +86,7 @@ class Distribution:
     def __reduce__(self) -> tuple[Any, ...]:
         engine = self._engine
         parts = (engine.family, engine.size, engine.weights(), engine.shapes(True), engine.space())
-        return _restore, (type(self), parts, self.target_names)
+        return _restore, (type(self), parts, self.target_names, engine.tails)
 
     def __repr__(self) -> str:
         facts = [f"rows={self._rows}", f"components={self.n_components}", f"family={self.family!r}"]
@@ -97,6 +97,7 @@ class Distribution:
             "point_masses": self.point_masses.tolist(),
             "resolution": self.resolution,
             "horizon": self.horizon,
+            "tails": [side for side, law in self.tails.items() if law],
         }
         facts += [f"{name}={value}" for name, value in optional.items() if value]
         return f"Distribution({', '.join(facts)})"
@@ -116,8 +117,23 @@ class Distribution:
         return type(self)(engine, names or None)
 
     def latent(self) -> Self:
-        """The continuous part on the latent line, where components have their plain shapes."""
+        """The bare mixture on the latent line: no bounds, point masses, grid or fitted `tails`."""
         return type(self)(self._engine.latent())
+
+    def with_tails(
+        self,
+        lower: tuple[float, float, float] | None = None,
+        upper: tuple[float, float, float] | None = None,
+    ) -> Self:
+        """The same mixtures with these `tails`, each (probability, scale, shape). None leaves the
+        mixture's own, so `with_tails()` is what `weights`, `locs` and `scales` describe."""
+        return type(self)(self._engine.with_tails([lower, upper]), self.target_names)
+
+    @property
+    def tails(self) -> dict[Tail, TailLaw | None]:
+        """The laws that replace the mixture's own tails, where the components no longer apply."""
+        lower, upper = (None if law is None else TailLaw(*law) for law in self._engine.tails)
+        return {"lower": lower, "upper": upper}
 
     @property
     def family(self) -> str:
@@ -125,7 +141,8 @@ class Distribution:
 
     @property
     def weights(self) -> Floats:
-        """(rows, components). With the point masses' weights, each row sums to 1."""
+        """(rows, components). With the point masses' weights, each row sums to 1. The components
+        describe the distribution only up to any fitted `tails`."""
         return self._engine.weights().reshape(self._rows, self.n_components)
 
     @property

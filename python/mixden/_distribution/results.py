@@ -15,6 +15,17 @@ class Modes(NamedTuple):
     densities: Floats
 
 
+class TailLaw(NamedTuple):
+    """A generalised Pareto tail, which takes over from each row's mixture."""
+
+    probability: float
+    """The share of the continuous part that it replaces; at most 0.25."""
+    scale: float
+    """In units of each row's distance from its median to where the tail begins."""
+    shape: float
+    """From −0.8 to below 1. Above 0 it is a power law, with moments of orders below 1 / shape."""
+
+
 class Region(NamedTuple):
     """The values of one distribution whose pdf is at least a threshold."""
 

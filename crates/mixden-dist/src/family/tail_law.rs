@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::numeric::quadrature::ORDERS;
+use crate::numeric::raw_moments::{cell_slopes, moved};
 
 /// The shortest bridge from the mixture's Mills ratio to the law's, as a share of the law's scale.
 const BRIDGE: f64 = 0.5;
@@ -122,6 +123,44 @@ impl ParetoPiece {
         }
         (left, powers)
     }
+
+    /// How many whole cells from the start are wide enough apart from the tail's own scale for
+    /// [`Self::rounding`] to hold to 1e-13.
+    fn smooth_cells(&self, step: f64) -> f64 {
+        let spare = self.mills - step * (1.6 + 9.0 * self.slope.abs());
+        let length =
+            if self.slope < 0.0 { self.length.min(-spare / self.slope) } else { self.length };
+        if spare > 0.0 { (length / step).floor() } else { 0.0 }
+    }
+
+    /// By how much a sum of S d(offset + t)ᵖ over the cells from here on exceeds the integral, by
+    /// the Euler–Maclaurin formula for midpoints.
+    fn rounding(&self, offset: f64, step: f64) -> [f64; ORDERS] {
+        /// ζ(−n, ½) for odd n: what the nth Taylor coefficient adds.
+        const ZETAS: [f64; 6] = [
+            1. / 24.,
+            -7. / 960.,
+            31. / 8064.,
+            -127. / 30720.,
+            511. / 67584.,
+            -1_414_477. / 67_092_480.,
+        ];
+        let (mut term, mut sums, rate) = (step, [0.0; ORDERS], step / self.mills);
+        for n in 0..2 * ZETAS.len() {
+            for j in (1 - n % 2..ORDERS).step_by(2) {
+                sums[j] += term * ZETAS.get((n + j) / 2).unwrap_or(&0.0);
+            }
+            term *= -rate * (1.0 + n as f64 * self.slope) / (n + 1) as f64;
+        }
+        let [a, b, c, d] = std::array::from_fn(|j| sums[j] * step.powi(j as i32));
+        let [_, second, third, fourth] = cell_slopes(offset, step);
+        [
+            a,
+            a * second + 2.0 * b,
+            a * third + 3.0 * (b * second + c),
+            a * fourth + 4.0 * (b * third + d) + 6.0 * c * second,
+        ]
+    }
 }
 
 /// The distribution of the distance t ≥ 0 past one row's join, given that the join is passed.
@@ -209,21 +248,45 @@ impl TailCurve {
         sums
     }
 
+    /// [`Self::moments`] with T rounded to a multiple of `step`. They must be finite.
+    pub(crate) fn rounded_moments(
+        &self,
+        mut offset: f64,
+        step: f64,
+        orders: usize,
+    ) -> [f64; ORDERS] {
+        let (mut sums, mut held, mut rest) = ([0.0; ORDERS], 1.0, *self);
+        let mut add = |weight: f64, terms: [f64; ORDERS]| {
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+            sums
+        };
+        loop {
+            let (piece, cells) = (rest.0[0], rest.0[0].smooth_cells(step));
+            let length = cells.max(1.0) * step;
+            let (ln_left, next) = rest.beyond(length);
+            let left = held * ln_left.exp();
+            let sums = if cells < 1.0 {
+                let height = held * rest.ln_sf(0.5 * step).exp();
+                add(height * step, cell_slopes(offset + 0.5 * step, step))
+            } else {
+                if left > 0.0 {
+                    let end = ParetoPiece { mills: piece.mills + piece.slope * length, ..piece };
+                    add(-left, end.rounding(offset + length, step));
+                }
+                let [a, b, c, d] = moved(ParetoPiece { length, ..piece }.powers(orders).1, offset);
+                add(held, [a, b, c + 0.25 * step * step * a, d + 0.5 * step * step * b]);
+                add(held, piece.rounding(offset, step))
+            };
+            (held, offset, rest) = (left, offset + length, next);
+            let reach = offset + rest.mills();
+            if !(0..orders).any(|p| held * reach.powi(p as i32 + 1) > 1e-17 * sums[p]) {
+                return sums;
+            }
+        }
+    }
+
     /// The tail whose survival function is the square of this one's.
     pub(crate) fn squared(&self) -> Self {
         Self(self.0.map(|it| ParetoPiece { mills: 0.5 * it.mills, slope: 0.5 * it.slope, ..it }))
     }
-}
-
-/// Turns each `E[Tᵖ]` into E[(d + T)ᵖ] − dᵖ.
-pub(crate) fn moved([first, second, third, fourth]: [f64; ORDERS], d: f64) -> [f64; ORDERS] {
-    if d == 0.0 {
-        return [first, second, third, fourth];
-    }
-    [
-        first,
-        second + d * 2.0 * first,
-        third + d * 3.0 * (second + d * first),
-        fourth + d * (4.0 * third + d * (6.0 * second + d * 4.0 * first)),
-    ]
 }

@@ -3,4 +3,5 @@
 pub(crate) mod bounded_moments;
 pub(crate) mod latent_panels;
 pub(crate) mod tail_integral;
+mod tail_moments;
 pub(crate) mod target_panels;

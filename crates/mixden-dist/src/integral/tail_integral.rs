@@ -5,8 +5,9 @@
 
 use crate::family::normal::{NORMAL_REACH, NORMAL_WHOLE};
 use crate::integral::latent_panels::LatentPanels;
-use crate::mixture::target_row::TargetRow;
+use crate::mixture::{joined_tail::JoinedTail, target_row::TargetRow};
 use crate::numeric::quadrature::{Integrals, NODES, Nodes, ORDERS, Panel};
+use crate::numeric::raw_moments::cell_slopes;
 use crate::space::grid::Grid;
 use crate::space::map::{SATURATION, TargetMap};
 use crate::tail::Tail;
@@ -101,10 +102,7 @@ fn integrands(
     for (node, tail) in tails.into_iter().enumerate().filter(|&(_, tail)| tail > 0.0) {
         let (length, d) = stretch(node);
         let height = length * if integrand.is_square() { tail * tail } else { tail };
-        // The mean slope of dᵖ across a cell centred on d.
-        let slopes =
-            [1.0, 2.0 * d, 3.0 * d * d + 0.25 * cell * cell, d * (4.0 * d * d + cell * cell)];
-        for (out, slope) in out.iter_mut().zip(slopes) {
+        for (out, slope) in out.iter_mut().zip(cell_slopes(d, cell)) {
             out[node] = height * slope;
         }
     }
@@ -162,15 +160,9 @@ impl TailIntegral<'_> {
         };
         let (mixture, integrand, masses) = (&self.row.mixture, self.integrand, self.masses_ahead);
         let needs_distance = self.integrals.orders > 1;
-        // The tail goes first, since it may be most of what errors are measured against.
         if let Some(joined) = joined {
             let z = sign * near.max(far);
-            let (ln_sf, rest) = joined.curve().beyond(joined.distance(z, 0.0));
-            let held = mixture.total * joined.share() * ln_sf.exp();
-            let (held, rest) =
-                if integrand.is_square() { (held * held, rest.squared()) } else { (held, rest) };
-            let moments = rest.moments(distance(z, 0.0), self.integrals.orders);
-            self.integrals.add(|order| if held > 0.0 { held * moments[order] } else { 0.0 });
+            self.add_joined(joined, [joined.distance(z, 0.0), distance(z, 0.0)]);
         }
         let lasted = self.panels.integrate((near, far), &mut self.integrals, |anchor, offsets| {
             let tails =
@@ -212,7 +204,12 @@ impl TailIntegral<'_> {
 
         let reach = |position: f64| steps(map.from_latent(sign * position));
         let mut at = near.ceil();
-        let stop = far.floor();
+        let mut stop = far.floor();
+        if let Some(joined) = mixture.joined_at(tail).filter(|_| end.is_infinite()) {
+            let join = steps(joined.join.start.join);
+            stop = join.ceil().max(at);
+            self.add_joined(joined, [stop - join, stop - steps(self.from)].map(|n| n * grid.step));
+        }
         let (behind, ahead) = tail.pick((-last, -first), (first, last));
         let (integrand, masses, origin) = (self.integrand, self.masses_ahead, steps(self.from));
         let mut precision = f64::EPSILON;
@@ -244,9 +241,25 @@ impl TailIntegral<'_> {
             // Far out in a heavy tail, the sum differs from the integral by about the slope of T.
             let is_smooth =
                 self.panels.is_power_law(position(at)) && self.integrals.have_faded(0.1 / cells);
-            if is_smooth && end.is_infinite() {
+            if is_smooth && stop >= 1e300 && end.is_infinite() {
                 return self.add_curve(value(at), end);
             }
+        }
+    }
+
+    /// Adds all of a joined tail beyond a point, given its distances from the join and the origin.
+    /// It goes before the panels, since it may be most of what their errors are measured against.
+    fn add_joined(&mut self, joined: &JoinedTail, [past_join, past_origin]: [f64; 2]) {
+        let (ln_sf, rest) = joined.curve().beyond(past_join);
+        let held = self.row.mixture.total * joined.share() * ln_sf.exp();
+        let (held, rest) =
+            if self.integrand.is_square() { (held * held, rest.squared()) } else { (held, rest) };
+        if held > 0.0 {
+            let moments = match self.row.space.grid {
+                Some(grid) => rest.rounded_moments(past_origin, grid.step, self.integrals.orders),
+                None => rest.moments(past_origin, self.integrals.orders),
+            };
+            self.integrals.add(|order| held * moments[order]);
         }
     }
 

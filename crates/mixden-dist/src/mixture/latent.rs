@@ -8,7 +8,7 @@ use crate::family::normal::{NORMAL_WHOLE, normal_lanes};
 use crate::family::student_t::TailFits;
 use crate::mixture::joined_tail::JoinedTail;
 use crate::mixture::{component::Part, kernel_cdfs::RowCdf, point::MixturePoint};
-use crate::numeric::quadrature::{NODES, Nodes};
+use crate::numeric::quadrature::{NODES, Nodes, ORDERS};
 use crate::numeric::{lanes::LANES, special::ln_sum_exp};
 use crate::tail::Tail;
 
@@ -230,6 +230,45 @@ impl LatentMixture {
             }
             sum.reduce_sum()
         })
+    }
+
+    /// E[max(distance past a join, 0)ᵖ] over the parts, for p up to `orders`, under an affine map.
+    /// `None` for Laplace parts, or if a moment is infinite or nearly so.
+    pub fn excess(&self, joined: &JoinedTail, orders: usize) -> Option<[f64; ORDERS]> {
+        let has_dof = self.family.formulas().has_dof;
+        if self.family == Family::Laplace
+            || has_dof && self.range(|part| part.dof).0 < orders as f64 + 0.01
+        {
+            return None;
+        }
+        Some(specialised!(self, simd, family => {
+            let zero = f64x8::splat(simd, 0.0);
+            let mut sums = [zero; ORDERS];
+            for (index, block) in self.blocks.iter().enumerate() {
+                let inverse_scale = f64x8::load_array(simd, block.inverse_scale);
+                let a = (f64x8::load_array(simd, block.loc) - joined.join.z) * inverse_scale * -joined.side.sign();
+                let at = family.lanes(a.abs(), #[inline(always)] |i| {
+                    f64x8::load_array(simd, self.fits[index].entries[i])
+                });
+                // Integration by parts gives each power from the two before; 1/ν is 0 for a normal.
+                let mut inverse_dof = zero;
+                if family == Family::StudentT {
+                    let dof = |lane: usize| self.parts.get(index * LANES + lane).map_or(f64::INFINITY, |part| part.dof);
+                    inverse_dof = f64x8::from_fn(simd, dof).recip();
+                }
+                let (spread, scale) = ((a * inverse_dof).mul_add(a, 1.0), inverse_scale.recip() * joined.map.scale);
+                let (mut older, mut old) = (at.density, a.simd_lt(0.0).select(-at.tail + 1.0, at.tail));
+                let mut factor = f64x8::load_array(simd, block.weight);
+                for (done, sum) in sums[..orders].iter_mut().enumerate() {
+                    let p = done as f64 + 1.0;
+                    let pull = inverse_dof.mul_add(2.0 * p - 1.0, -1.0) * a * old;
+                    let own = (spread * older * (p - 1.0).max(1.0) + pull) / inverse_dof.mul_add(-p, 1.0);
+                    (older, old, factor) = (old, own, factor * scale);
+                    *sum = factor.mul_add(own, *sum);
+                }
+            }
+            [sums[0].reduce_sum(), sums[1].reduce_sum(), sums[2].reduce_sum(), sums[3].reduce_sum()]
+        }))
     }
 
     pub fn ln_density(&self, z: f64) -> f64 {

@@ -76,6 +76,7 @@ impl<const N: usize> GaussRule<N> {
 
 /// The mean over (0, 1) of a function so nearly flat that five nodes reach rounding error. With
 /// all 24, the likelihood on a fine grid takes 1.6 (normal) to 2.5 (Student-t) times as long.
+#[inline(always)]
 pub(crate) fn mean_of_flat(f: impl Fn(f64) -> f64) -> f64 {
     static RULE: LazyLock<GaussRule<5>> = LazyLock::new(|| GaussRule::new(f64::INFINITY));
     dot(&RULE.weights, &RULE.nodes.map(f))

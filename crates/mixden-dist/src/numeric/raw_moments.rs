@@ -57,3 +57,21 @@ impl RawMoments {
         (if fourth.is_finite() { fourth - shift } else { fourth }) / self.variance().powi(2) - 3.0
     }
 }
+
+/// Turns each `E[Tᵖ]` into E[(d + T)ᵖ] − dᵖ.
+pub(crate) fn moved([first, second, third, fourth]: [f64; ORDERS], d: f64) -> [f64; ORDERS] {
+    if d == 0.0 {
+        return [first, second, third, fourth];
+    }
+    [
+        first,
+        second + d * 2.0 * first,
+        third + d * 3.0 * (second + d * first),
+        fourth + d * (4.0 * third + d * (6.0 * second + d * 4.0 * first)),
+    ]
+}
+
+/// The mean slope of dᵖ across a cell centred on d, for each p.
+pub(crate) fn cell_slopes(d: f64, cell: f64) -> [f64; ORDERS] {
+    [1.0, 2.0 * d, 3.0 * d * d + 0.25 * cell * cell, d * (4.0 * d * d + cell * cell)]
+}

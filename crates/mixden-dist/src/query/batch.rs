@@ -67,15 +67,22 @@ impl<'a> RowReader<'a> {
 
     /// A row of one target.
     pub fn get(&mut self, row: usize) -> &TargetRow<'a> {
+        if self.single.0 != Some(row) {
+            let tails = self.batch.row_tails(row);
+            self.without_tails(row).mixture.joined.extend(tails);
+            self.single.0 = Some(row);
+        }
+        &self.single.1
+    }
+
+    /// A row of one target as its mixture has it, which the caller may change.
+    pub fn without_tails(&mut self, row: usize) -> &mut TargetRow<'a> {
         let (loaded, single) = &mut self.single;
-        if loaded.replace(row) != Some(row) {
-            single.mass_weights = self.batch.row_mass_weights(row);
-            single.mixture.set(self.batch.components.parts(row));
-            single.mixture.joined.clear();
-            single.mixture.joined.extend(self.batch.row_tails(row));
-            if let Some(table) = self.table {
-                single.mixture.curve.set(table, self.batch.components.row_weights(row));
-            }
+        (*loaded, single.mass_weights) = (None, self.batch.row_mass_weights(row));
+        single.mixture.set(self.batch.components.parts(row));
+        single.mixture.joined.clear();
+        if let Some(table) = self.table {
+            single.mixture.curve.set(table, self.batch.components.row_weights(row));
         }
         single
     }

@@ -4,7 +4,7 @@ use crate::family::Family;
 use crate::integral::{bounded_moments::TrapezoidRules, tail_integral::TailIntegrand};
 use crate::mixture::{component::Part, target_row::TargetRow};
 use crate::numeric::raw_moments::RawMoments;
-use crate::query::batch::Cost;
+use crate::query::batch::{Cost, RowReader};
 use crate::space::map::TargetMap;
 use crate::{distribution::Distribution, error::Error, tail::Tail};
 
@@ -71,23 +71,20 @@ impl Distribution {
     ) -> Result<Vec<f64>, Error> {
         self.each_target(|single| {
             let components = &single.components;
-            if !single.joins.is_empty() {
-                return single
-                    .each_row(Cost::INTEGRAL, |rows, row| result(&rows.get(row).moments(orders)));
-            } else if single.space.is_plain() {
-                return single.each_row(Cost::EVALUATION, |_, row| {
+            if single.space.is_plain() {
+                return single.joined_moments(Cost::EVALUATION, orders, result, |_, row| {
                     let masses = single.space.point_masses.iter().zip(single.row_mass_weights(row));
-                    result(&closed_form(
+                    closed_form(
                         components.family,
                         &single.space.maps[0],
                         components.parts(row),
                         masses,
-                    ))
+                    )
                 });
             } else if !components.are_shared() {
                 let rules = TrapezoidRules::new(components, orders);
-                return single.each_row(Cost::INTEGRAL, |rows, row| {
-                    result(&rows.get(row).moments_by_parts(&rules, orders))
+                return single.joined_moments(Cost::INTEGRAL, orders, result, |rows, row| {
+                    rows.without_tails(row).moments_by_parts(&rules, orders)
                 });
             }
             // Shared components have the same moments in every row.
@@ -95,12 +92,35 @@ impl Distribution {
                 let part = Part::along(0, &components.get(0, index, 1.0));
                 out[0] = TargetRow::of(&single.space, components.family, [part]).moments(orders);
             });
-            single.each_row(Cost::EVALUATION, |_, row| {
+            let cost = if single.joins.is_empty() { Cost::EVALUATION } else { Cost::CURVE };
+            single.joined_moments(cost, orders, result, |_, row| {
                 let parts = components.row_weights(row).iter().copied().zip(own.iter().copied());
                 let masses = single.space.point_masses.iter().map(|&mass| RawMoments::point(mass));
                 let masses = single.row_mass_weights(row).iter().copied().zip(masses);
-                result(&RawMoments::mixed(parts.chain(masses)))
+                RawMoments::mixed(parts.chain(masses))
             })
+        })
+    }
+
+    /// A `result` of each row's moments, given a quick way to those of its mixture alone.
+    fn joined_moments(
+        &self,
+        cost: Cost,
+        orders: usize,
+        result: fn(&RawMoments) -> f64,
+        of_mixture: impl Fn(&mut RowReader, usize) -> RawMoments + Sync,
+    ) -> Vec<f64> {
+        self.each_row(cost, |rows, row| {
+            if self.joins.is_empty() {
+                return result(&of_mixture(rows, row));
+            }
+            let quick = self.space.grid.is_none().then(|| {
+                let moments = of_mixture(rows, row);
+                let parts = rows.without_tails(row);
+                parts.mass_weights = &[];
+                parts.with_tail_moments(moments, self.row_tails(row), orders)
+            });
+            result(&quick.flatten().unwrap_or_else(|| rows.get(row).moments(orders)))
         })
     }
 

@@ -124,6 +124,7 @@ fn sharing_batching_and_reloading_change_no_answer() {
         };
         let three =
             Distribution::with_space(components, batch.space().clone(), masses.repeat(3)).unwrap();
+        let three = three.with_tails(batch.tails()).unwrap();
         let last: Vec<f64> = summary(&three).iter().map(|answers| answers[2]).collect();
         let alone = three.select(&[2]).unwrap();
         assert_eq!(alone.components().locs, three.components().locs, "{name}");

@@ -26,7 +26,8 @@ fn wild_batches(rounds: usize) -> Vec<Distribution> {
         let masses = space.point_masses.iter().map(|_| magnitude(-3.0, 0.0)).collect();
         let components =
             components(case.batch.components().family, 2.0 + magnitude(-1.0, 3.0), &parts);
-        Distribution::with_space(components, space, masses).unwrap()
+        let batch = Distribution::with_space(components, space, masses).unwrap();
+        batch.with_tails(case.batch.tails()).unwrap()
     });
     batches.collect()
 }
@@ -75,7 +76,7 @@ fn integrals_agree_with_the_quantile_function() {
 #[test]
 fn peaks_regions_and_comparisons_stay_valid() -> Result<(), Error> {
     let batches = wild_batches(2);
-    for (batch, other) in batches.iter().zip(batches.iter().cycle().skip(11)) {
+    for (batch, other) in batches.iter().zip(batches.iter().cycle().skip(batches.len() / 6)) {
         assert!(batch.mode()?[0].is_finite(), "{batch:?}");
         assert!(batch.squared_pdf_integral(Draws::default())?[0] > 0.0, "{batch:?}");
         let held = batch.highest_density_region(&[0.9])?[0].probability;

@@ -13,3 +13,4 @@ mod regions;
 mod shortcuts;
 mod special;
 mod support;
+mod tails;

@@ -10,7 +10,8 @@ use crate::support::{ReferenceCase, assert_close, cases, components, midpoints};
 
 fn rebuilt(batch: &Distribution, components: Components) -> Distribution {
     let space = Arc::new(TargetSpace::clone(batch.space()));
-    Distribution::with_space(components, space, batch.mass_weights().to_vec()).unwrap()
+    let mixture = Distribution::with_space(components, space, batch.mass_weights().to_vec());
+    mixture.unwrap().with_tails(batch.tails()).unwrap()
 }
 
 #[test]
@@ -72,6 +73,8 @@ fn a_table_of_kernels_agrees_with_the_kernels() {
                 batch.density_rank(&[ys[2], ys[11]], draws),
                 batch.squared_pdf_integral(draws),
                 batch.mode(),
+                batch.mean(),
+                batch.kurtosis(),
             ];
             // Either scan may step over a faint shoulder.
             let heights = peaks.iter().map(|peak| peak.density).filter(|&height| height > 0.1);

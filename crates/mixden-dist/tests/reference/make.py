@@ -23,6 +23,19 @@ KINDS: dict[str, dict[str, Any]] = {
     "inflated_counts": POSITIVE | {"lower": -0.5, "whole": True, "masses": {0.0: 0.25}},
     "ratings": {"lower": 0.5, "upper": 5.5, "whole": True},
 }
+# Power laws with and without four moments, an exponential, and light tails with long bridges.
+for kind, laws in {
+    "real": {-1: (0.0625, 0.25, -0.25), 1: (0.125, 0.5, 0.2)},
+    "tiny": {-1: (0.25, 2.0, 0.0), 1: (0.03125, 0.03125, -0.5)},
+    "positive": {1: (0.0625, 0.75, 0.45)},
+    "capped": {-1: (0.125, 0.5, 0.125)},
+    "zero_inflated": {1: (0.25, 0.125, 0.1)},
+    "real_with_mass": {1: (0.25, 1.0, -0.125)},
+    "counts": {1: (0.125, 0.5, 0.35)},
+    "inflated_counts": {1: (0.0625, 1.5, -0.0625)},
+}.items():
+    KINDS[f"{kind}_with_tails"] = KINDS[kind] | {"laws": laws}
+KINDS["whole_with_tails"] = KINDS["real_with_tails"] | {"shift": 30.0, "scale": 6.0, "whole": True}
 LEVELS = [1e-12, 1e-4, 0.1, 0.45, 0.8]
 
 
@@ -53,7 +66,10 @@ def answers(d: Model) -> Iterator[tuple[str, float, Real]]:
         return d.expect(lambda y: f(y) / unit, [kink]) * unit
 
     mean = expect(lambda y: y)
-    second, third, fourth = (expect(lambda y, p=p: (y - mean) ** p, p) for p in (2, 3, 4))
+    shape = max((law[2] for law in d.laws.values()), default=0)
+    second, third, fourth = (
+        expect(lambda y, p=p: (y - mean) ** p, p) if p * shape < 1 else mp.inf for p in (2, 3, 4)
+    )
     yield "mean", 0, mean
     yield "var", 0, second
     yield "skewness", 0, third / second**1.5
@@ -86,6 +102,7 @@ def divergences(p: Function, q: Function, total: Any) -> list[Real]:
 def comparisons() -> Iterator[tuple[str, str, list[Real]]]:
     def integral(*models: Model) -> Any:
         cuts = {d.value(z) for d in models for z in [*d.locs, -30, -8, -3, 4, 10, 100]}
+        cuts |= {y for d in models for y in d.corners()}
         masses = {mass for d in models for mass in d.masses}
         ends = sorted(cuts | masses | {-mp.inf, -5, 0, 100, mp.inf})
         return lambda f: mp.quad(f, ends) + sum(f(mass) for mass in masses)
@@ -96,6 +113,9 @@ def comparisons() -> Iterator[tuple[str, str, list[Real]]]:
         ("normal bounded", "normal positive"),
         ("normal zero_inflated", "laplace zero_inflated"),
         ("normal counts", "student_t inflated_counts"),
+        ("normal real_with_tails", "student_t real"),
+        ("laplace positive", "normal positive_with_tails"),
+        ("normal inflated_counts_with_tails", "laplace counts_with_tails"),
     ]:
         p, q = model(*first.split()), model(*second.split())
         yield first, second, divergences(p.pdf, q.pdf, p.over_cells if p.whole else integral(p, q))

@@ -1,14 +1,53 @@
 """One distribution of one target in mpmath, straight from the definitions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import zip_longest
 from typing import Any
 
 import mpmath as mp
 
 Real = Any
 Function = Callable[[Real], Real]
+
+
+class ParetoTail:
+    """A tail whose Mills ratio runs straight between corners, and on from the last."""
+
+    def __init__(
+        self, sign: int, join: Real, held: Real, mills: Real, scale: Real, shape: Real
+    ) -> None:
+        def law(t: Real) -> Real:
+            return max(scale + shape * t, scale / 4)
+
+        bridge = scale / 2
+        if mills - 0.9 * bridge > law(bridge):
+            bridge = mills * mp.findroot(lambda u: 1 - 0.9 * u - law(u * mills) / mills, 1)
+        self.sign, self.join, self.held, self.last_slope = sign, join, held, max(shape, 0)
+        self.corners = [(0, mills), (bridge, law(bridge))]
+        if shape < 0 and (level := -0.75 * scale / shape) > bridge:
+            self.corners.append((level, scale / 4))
+
+    def at(self, y: Real) -> tuple[Real, Real] | None:
+        """The probability beyond y and the density there, if y is past the join."""
+        t, held = self.sign * (y - self.join), self.held
+        if t <= 0:
+            return None
+        for (start, mills), after in zip_longest(self.corners, self.corners[1:]):
+            slope = (after[1] - mills) / (after[0] - start) if after else self.last_slope
+            length = (min(t, after[0]) if after else t) - start
+            end = mills + slope * length if slope else mills
+            held *= (end / mills) ** (-1 / slope) if slope else mp.exp(-min(length / mills, 1e9))
+            if not after or t <= after[0]:
+                break
+        return held, held / end
+
+
+def outwards(f: Function, start: Real, span: int) -> Real:
+    """The integral of f from start to e^span times that, in the logarithm."""
+    cuts = [0, 0.25, 1, 4, 15, span]
+    return mp.quad(lambda u: f(y := start * mp.exp(u)) * abs(y), cuts, method="gauss-legendre")
 
 
 @dataclass(eq=False)
@@ -25,10 +64,14 @@ class Model:
     scale: float = 1.0
     masses: dict[float, float] = field(default_factory=dict)
     whole: bool = False
+    laws: dict[int, tuple[float, float, float]] = field(default_factory=dict)
+    """The probability, scale and shape of the lower (-1) and upper (1) tail."""
 
     def serialised(self) -> dict[str, Any]:
         names = ["lower", "upper", "knee", "shift", "scale"]
-        return {
+        fields = ["probability", "scale", "shape"]
+        laws = {sign: dict(zip(fields, law, strict=True)) for sign, law in self.laws.items()}
+        return ({"tails": [laws.get(-1), laws.get(1)]} if laws else {}) | {
             "components": {
                 "family": self.family,
                 "rows": 1,
@@ -79,10 +122,31 @@ class Model:
         parts = zip(self.weights, self.locs, self.scales, self.dofs, strict=True)
         return sum(w * of((z - mp.mpf(m)) / s, s, mp.mpf(dof)) for w, m, s, dof in parts)
 
+    @cached_property
+    def tails(self) -> list[ParetoTail]:
+        bare = replace(self, masses={}, whole=False, laws={})
+        total, tails = sum(self.weights), []
+        for sign, (probability, scale, shape) in self.laws.items():
+            held = mp.mpf(probability) * total
+            while sign * mp.diff(bare.pdf, join := bare.quantile(held, sign), h=1e-12 * join) > 0:
+                held /= 2
+            scale *= abs(join - bare.quantile(total / 2, sign))
+            tails.append(ParetoTail(sign, join, held, held / bare.pdf(join), scale, mp.mpf(shape)))
+        return tails
+
+    def corners(self) -> list[Real]:
+        return [tail.join + tail.sign * t for tail in self.tails for t, _ in tail.corners]
+
     def latent_pdf(self, z: Real) -> Real:
+        for tail in self.tails:
+            if found := tail.at(self.value(z)):
+                return found[1] * self.slope(z)
         return self.total(lambda t, scale, dof: standard_pdf(self.family, t, dof) / scale, z)
 
     def latent_tail(self, z: Real, sign: int) -> Real:
+        for tail in self.tails:
+            if found := tail.at(self.value(z)):
+                return found[0] if sign == tail.sign else sum(self.weights) - found[0]
         return self.total(lambda t, _, dof: standard_cdf(self.family, -sign * t, dof), z)
 
     def tail(self, y: Real, sign: int) -> Real:
@@ -123,13 +187,24 @@ class Model:
         return mp.floor(y + 1e-3) if self.whole else y
 
     def over_latent(self, f: Function, kinks: list[Real]) -> Real:
-        cuts = [*self.locs, *(self.latent(y) for y in [*kinks, *self.masses])]
+        cuts = [*self.locs, *(self.latent(y) for y in [*kinks, *self.masses, *self.corners()])]
         cuts += [-mp.inf, -300, -30, -6, 6, 30, 300, mp.inf]
         with mp.workdps(18):
-            return mp.quad(f, sorted(set(cuts)))
+            if not self.laws:
+                return mp.quad(f, sorted(set(cuts)))
+            far = (outwards(f, start, 200) for start in (-300, 300))
+            return mp.quad(f, sorted(set(cuts))[1:-1]) + sum(far)
 
     def over_cells(self, f: Function) -> Real:
         """The sum of f over the grid; far out, by the Euler-Maclaurin formula."""
+        if self.laws:
+            ends = [600] if self.lower is not None else [-600, 600]
+            rests = (
+                outwards(f, end - mp.sign(end) / 2, 40) + (f(end) - f(end - mp.sign(end))) / 24
+                for end in map(mp.mpf, ends)
+            )
+            first = -599 if self.lower is None else int(self.lower + 0.5)
+            return sum(f(mp.mpf(k)) for k in range(first, 600)) + sum(rests)
         assert self.lower is not None
         first = int(self.lower + 0.5)
         if self.upper is not None:
