@@ -1,12 +1,19 @@
 """The command line of `bench/run`."""
 
 import argparse
+import json
 import shutil
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
 
 from . import CHECKOUT, cluster, shards, size
+from .density import report as density_report
+from .density.protocol import SIZES, Benchmark
+from .density.run import ESTIMATORS, RESULTS, Trial, record
 from .quality import report
 from .quality.methods import DEFAULTS, METHODS
 from .quality.results import Results
@@ -39,6 +46,30 @@ def quick(args: argparse.Namespace) -> None:
         print(report.summary(scratch.load(), QUICK_TABLES, QUICK_SPLITS))
 
 
+def density(args: argparse.Namespace) -> None:
+    benchmark = Benchmark(args.data / "density")
+    if args.report:
+        density_report.write(density_report.ratios(pd.read_csv(RESULTS), benchmark.published()))
+        return
+    trial = Trial(args.model, dict(args.options), args.threads)
+    lines = trial.run(benchmark, args.sizes, args.tables, args.splits)
+    published = benchmark.published().merge(lines[["rows", "table"]])
+    print(f"\n{density_report.summary(density_report.ratios(lines, published))}")
+    if args.splits:
+        print("\nThe published figures are means over all splits, so these results aren't stored.")
+    elif not args.print_only:
+        record(lines)
+
+
+def option(text: str) -> tuple[str, Any]:
+    """NAME=VALUE, where a value that isn't JSON is text."""
+    name, value = text.split("=", 1)
+    try:
+        return name, json.loads(value)
+    except json.JSONDecodeError:
+        return name, value
+
+
 def parser() -> argparse.ArgumentParser:
     main = argparse.ArgumentParser(prog="bench/run", description="Compare mixden with its peers.")
     commands = main.add_subparsers(required=True)
@@ -48,7 +79,7 @@ def parser() -> argparse.ArgumentParser:
         "--data",
         type=Path,
         default=CHECKOUT / "bench" / "data",
-        help="the folder with uci/ and tables/ (default: bench/data)",
+        help="the folder with uci/, tables/ and density/ (default: bench/data)",
     )
     data = argparse.ArgumentParser(add_help=False, parents=[folder])
     data.add_argument("--threads", type=int, default=2, help="for each fit (default: 2)")
@@ -68,6 +99,20 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("report", help="write the results into docs/quality.md")
     command.set_defaults(run=lambda _: report.write(Results().load()))
+
+    command = commands.add_parser("density", parents=[data], help="against foundation models")
+    command.set_defaults(run=density)
+    command.add_argument("--sizes", nargs="+", type=int, choices=SIZES, default=SIZES)
+    command.add_argument("--tables", nargs="+", help="default: all with published figures")
+    command.add_argument("--splits", type=int, metavar="N", help="only the first N; stores nothing")
+    command.add_argument("--model", choices=ESTIMATORS, default="MDN")
+    command.add_argument("--options", nargs="+", type=option, default=[], metavar="NAME=VALUE")
+    command.add_argument("--print-only", action="store_true", help="store nothing")
+    command.add_argument(
+        "--report",
+        action="store_true",
+        help="fit nothing; write the stored results into docs/quality.md",
+    )
 
     command = commands.add_parser("training", help="rows trained a second on one core")
     command.set_defaults(run=lambda args: training.run(args.trainers, args.models))

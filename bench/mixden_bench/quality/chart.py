@@ -44,7 +44,10 @@ def draw(seconds: pd.Series, relative_score: pd.Series, path: Path) -> None:
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
+    save(figure, path)
 
+
+def save(figure: Figure, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     # A fixed salt and no date: the same results give the same file.
     with matplotlib.rc_context({"svg.hashsalt": "mixden", "svg.fonttype": "none"}):

@@ -37,6 +37,7 @@ METHODS = {
     "ngboost": Method("NGBoost", "ngboost_normal"),
     "lightgbmlss": Method("LightGBMLSS", "lightgbm_normal"),
     "lightgbm": Method("LightGBM quantiles", "lightgbm_quantiles"),
+    "catboost": Method("CatBoost quantiles", "catboost_quantiles"),
     "forest": Method("Quantile forest", "forest"),
     MARGINAL: Method("Ignoring x", "marginal"),
 }
