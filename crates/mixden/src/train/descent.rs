@@ -71,7 +71,8 @@ impl TrainingJob<'_> {
         let (training_offset, validation_offset) =
             (self.targets.loss_offset(train), self.targets.loss_offset(test));
         let mut validate = |parameters: &[f32]| {
-            (!test.is_empty()).then(|| evaluator.mean_loss(parameters, test) + validation_offset)
+            let loss = || evaluator.judged_loss(parameters, test, self.settings);
+            (!test.is_empty()).then(loss).map(|loss| loss + validation_offset)
         };
 
         let mut best = Trained {
@@ -138,7 +139,7 @@ impl TrainingJob<'_> {
         if is_wrecked || !self.isa.squared_norm(&best.parameters).is_finite() {
             return Err(Error::Diverged);
         }
-        if test.len() < self.split.test.len() {
+        if !test.is_empty() {
             let all = &self.split.test;
             best.validation =
                 Some(evaluator.mean_loss(&best.parameters, all) + self.targets.loss_offset(all));

@@ -14,6 +14,7 @@ use crate::network::features::Perturbation;
 use crate::network::output::OutputLayer;
 use crate::network::parameters::Network;
 use crate::network::pass::{Transposes, Workspace};
+use crate::options::config::Settings;
 use crate::progress::Task;
 use crate::seed::Stream;
 use crate::train::job::TrainingJob;
@@ -23,6 +24,8 @@ const SHARD_WORK: usize = 6_000_000;
 const MOST_SHARDS: usize = 16;
 /// The floats that all the shards' gradients may take.
 const SHARD_MEMORY: usize = 1 << 26;
+/// Held-out rows are taken over again until they give this many noisy targets.
+const JUDGED_DRAWS: usize = 2_000;
 
 /// Takes tiles of rows through a network and its head.
 pub(crate) struct LossPass<'a> {
@@ -62,6 +65,23 @@ impl<'a> LossPass<'a> {
             total += self.targets.total_weight(rows);
         }
         sum / total
+    }
+
+    /// [`Self::mean_loss`] with the target noise and the entropy term that training has, or the
+    /// choice of a checkpoint would undo them. Every call draws the same noise.
+    pub fn judged_loss(&mut self, parameters: &[f32], rows: &[u32], settings: &Settings) -> f64 {
+        let (std, entropy) = (settings.y_noise_std as f32, settings.entropy_reg_coef as f32);
+        let draws = if std > 0.0 { JUDGED_DRAWS.div_ceil(rows.len()) } else { 1 };
+        let (mut sum, mut noise) = (0.0, Noise::new(settings.random_state));
+        for rows in (0..draws).flat_map(|_| rows.chunks(TILE_ROWS)) {
+            self.forward(parameters, rows, None);
+            self.tile.gather(self.targets, rows, 1.0);
+            if std > 0.0 {
+                self.tile.jitter(self.isa, &mut noise, std);
+            }
+            sum += f64::from(self.head_loss(parameters, rows.len(), entropy, None));
+        }
+        sum / (draws as f64 * self.targets.total_weight(rows))
     }
 
     /// The latent loss that one row in ten exceeds, among a tile of evenly spaced `rows`.

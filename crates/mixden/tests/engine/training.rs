@@ -60,6 +60,20 @@ fn few_rows_widen_a_model_once() {
 }
 
 #[test]
+fn early_stopping_leaves_noise_on_the_targets_its_effect() {
+    let table =
+        Frame::new(["x", "y"].into_iter().zip([0, 1].map(|seed| draw(seed, |_, rng| normal(rng)))));
+    let table = table.unwrap();
+    for (kind, noise) in [("mdn", 1.0), ("mdn", 0.5), ("mdn", 2.0), ("kmn", 1.0)] {
+        let options = json!({"model": kind, "y_noise_std": noise, "n_members": 2});
+        let model = fit_plain(&serde_json::from_value(options).unwrap(), &table);
+        let spreads = model.predict(&table).unwrap().std().unwrap();
+        let mean = spreads.iter().sum::<f64>() / spreads.len() as f64;
+        assert_near(&[mean / f64::hypot(1.0, noise)], &[1.0], 0.04);
+    }
+}
+
+#[test]
 fn too_few_rows_to_hold_out_are_noted_or_refused_if_stopping_was_asked_for() {
     let table = line(0, 3);
     assert!(
