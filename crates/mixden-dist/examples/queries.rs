@@ -44,7 +44,7 @@ fn main() -> Result<(), Error> {
     let rows = 200;
     let levels: Vec<f64> = (1..20).map(|step| f64::from(step) / 20.0).collect();
     let ys: Vec<f64> = scattered(rows, 11.0).map(|u| (20.0 * u).ceil()).collect();
-    let positive = TargetMap { lower: Some(0.0), upper: None, knee: 5.0, shift: 1.0, scale: 1.5 };
+    let positive = TargetMap { lower: Some(0.0), knee: 5.0, ..TargetMap::affine(1.0, 1.5) };
     let counts = TargetSpace {
         grid: Some(Grid { origin: 0.0, step: 1.0 }),
         ..TargetSpace::continuous(vec![TargetMap { lower: Some(-0.5), ..positive }])

@@ -1,5 +1,6 @@
 //! Splits rows for validation, keeping groups whole and scoring only forward in time.
 
+pub mod stretches;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +10,7 @@ use std::ops::Range;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
+use self::stretches::clusters;
 use crate::empirical::spread::Sorted;
 use crate::error::{Error, Result};
 use crate::limits::ROW_MEMORY;
@@ -17,10 +19,6 @@ use crate::rows::observed::Observed;
 /// Of the groups that span a cut in time, one in this many is tested.
 const SPANNING_GROUPS_PER_TESTED: usize = 3;
 
-/// Fewer would let one odd period decide; more would be short, and much like their neighbours.
-const PERIODS_PER_TEST: f64 = 4.0;
-/// Periods are held out only if no time has more than one in this many of the rows.
-const FEWEST_TIMES: usize = 4;
 /// A forward score needs this share of the rows to train on, and this share of its due to test on.
 const LEAST_EARLIER: f64 = 1.0 / 3.0;
 const LEAST_LATEST: f64 = 1.0 / 8.0;
@@ -58,10 +56,10 @@ pub fn holdouts(
 ) -> Result<Vec<Split>> {
     let size = share * rows.len() as f64;
     let mut splits = Vec::with_capacity(count);
-    let timeless = observed.times.as_ref().map(|times| Observed {
-        groups: observed.groups.clone().or_else(|| periods(times, rows, share)),
-        ..Observed::default()
-    });
+    let timeless = observed
+        .times
+        .as_ref()
+        .map(|_| Observed { groups: clusters(observed, rows, share), ..Observed::default() });
     let observed = timeless.as_ref().unwrap_or(observed);
     while splits.len() < count {
         let units = Units::new(observed, rows, rng);
@@ -83,17 +81,6 @@ pub fn holdouts(
         }
     }
     Ok(splits)
-}
-
-/// Each row's period, of about equal rows; `None` if one time has too many rows to hold out.
-fn periods(times: &[f64], rows: &[u32], share: f64) -> Option<Vec<u32>> {
-    let Sorted(sorted) = Sorted::of(rows.iter().map(|&row| times[row as usize]));
-    let count = (PERIODS_PER_TEST / share) as usize;
-    let mut starts = Vec::from_iter((0..count).map(|period| sorted[period * sorted.len() / count]));
-    starts.dedup();
-    let period = |&time: &f64| starts.partition_point(|&start| start <= time) as u32;
-    let most = sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).max()?;
-    (most * FEWEST_TIMES <= sorted.len()).then(|| times.iter().map(period).collect())
 }
 
 /// The splits of k-fold cross-validation; with times, each trains on all that precedes its test.

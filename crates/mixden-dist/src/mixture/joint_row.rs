@@ -26,9 +26,7 @@ impl<'a> JointRow<'a> {
     pub fn ln_density(&mut self, y: &[f64]) -> f64 {
         let mut ln_jacobian = 0.0;
         for ((z, map), &y) in self.latent.iter_mut().zip(self.maps).zip(y) {
-            if !map.contains(y) {
-                return f64::NEG_INFINITY;
-            }
+            let Some(y) = map.reading(y) else { return f64::NEG_INFINITY };
             *z = map.to_latent(y);
             ln_jacobian += map.ln_jacobian(y);
         }

@@ -31,6 +31,10 @@ pub struct TargetMap {
     pub shift: f64,
     /// The change in g for a unit of z.
     pub scale: f64,
+    /// For the lower and the upper bound, a value just inside whose density a value on the bound
+    /// gets, as one that was rounded to it should. With none, it is impossible.
+    #[serde(default)]
+    pub rims: [Option<f64>; 2],
 }
 
 impl Default for TargetMap {
@@ -45,7 +49,7 @@ impl TargetMap {
 
     /// z = (y − shift) / scale.
     pub const fn affine(shift: f64, scale: f64) -> Self {
-        Self { lower: None, upper: None, knee: 1.0, shift, scale }
+        Self { lower: None, upper: None, knee: 1.0, shift, scale, rims: [None; 2] }
     }
 
     /// Whether the target has no bounds.
@@ -62,6 +66,16 @@ impl TargetMap {
     pub fn contains(&self, y: f64) -> bool {
         let (lower, upper) = self.support();
         lower < y && y < upper
+    }
+
+    /// Where the density of a recorded `y` is read: at `y`, or at the rim of the bound that it is on.
+    pub fn reading(&self, y: f64) -> Option<f64> {
+        match Some(y) {
+            same if self.contains(y) => same,
+            bound if bound == self.lower => self.rims[0],
+            bound if bound == self.upper => self.rims[1],
+            _ => None,
+        }
     }
 
     /// z at `y`; infinite at and beyond a bound.
@@ -193,6 +207,8 @@ impl TargetMap {
             Some("its knee must be positive and finite")
         } else if !self.shift.is_finite() || !positive(self.scale) {
             Some("its shift must be finite, and its scale positive and finite")
+        } else if !self.rims.iter().flatten().all(|&rim| self.contains(rim)) {
+            Some("its rims must lie within its bounds")
         } else {
             None
         }

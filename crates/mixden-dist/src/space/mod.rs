@@ -126,14 +126,15 @@ impl TargetSpace {
     /// Reads a value of the first target. Training and scoring both go through this rule.
     ///
     /// An uncensored value is impossible off the grid, and at or beyond a bound unless a point
-    /// mass stands there. NaN is impossible.
+    /// mass stands there or the bound has a rim. NaN is impossible.
     pub fn observe(&self, y: f64, censoring: Censoring) -> Observation {
         let Some(map) = self.maps.first().filter(|_| !y.is_nan()) else {
             return Observation::Impossible;
         };
         let (lower, upper, masses) = match (censoring, self.grid) {
             (Censoring::None, None) => match self.masses_where(|mass| mass == y) {
-                0 if map.contains(y) => {
+                0 => {
+                    let Some(y) = map.reading(y) else { return Observation::Impossible };
                     let ln_jacobian = map.ln_jacobian(y);
                     return Observation::Point { z: map.to_latent(y), ln_jacobian };
                 }

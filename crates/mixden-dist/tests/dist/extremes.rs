@@ -95,8 +95,7 @@ fn peaks_regions_and_comparisons_stay_valid() -> Result<(), Error> {
 
 #[test]
 fn a_grid_whose_map_overflows_is_summed_in_finite_time() {
-    let map =
-        TargetMap { lower: Some(-1e308), knee: 1e-3, shift: 0.31375, scale: 1.27, upper: None };
+    let map = TargetMap { lower: Some(-1e308), knee: 1e-3, ..TargetMap::affine(0.31375, 1.27) };
     let grid = Some(Grid { origin: 0.0, step: 500.0 });
     let space = Arc::new(TargetSpace { grid, ..TargetSpace::continuous(vec![map]) });
     for far in [1e-20, 1e-3, 0.5] {

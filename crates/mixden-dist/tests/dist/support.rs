@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 pub const FAMILIES: [Family; 3] = [Family::Normal, Family::StudentT, Family::Laplace];
 pub const POSITIVE: TargetMap =
-    TargetMap { lower: Some(0.0), upper: None, knee: 2.0, shift: 0.5, scale: 1.0 };
+    TargetMap { lower: Some(0.0), upper: None, knee: 2.0, shift: 0.5, scale: 1.0, rims: [None; 2] };
 
 /// One row of one target, from the weight, location and scale of each component.
 pub fn components(family: Family, dof: f64, parts: &[[f64; 3]]) -> Components {

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use mixden_data::split::stretches::{clusters, dated_stretches};
 use mixden_data::{Dataset, Error, Result, Roles, Schema, Source};
 use mixden_dist::{Censoring, TargetSpace};
 
@@ -11,7 +12,7 @@ use crate::likelihood::targets::Targets;
 use crate::model::fitted::Model;
 use crate::model::summary::Summary;
 use crate::options::config::{Config, Settings};
-use crate::options::recipe::Facts;
+use crate::options::recipe::{Facts, held_out_share};
 use crate::progress::{Observer, Watched};
 use crate::target::check::check;
 use crate::target::choice;
@@ -20,7 +21,8 @@ use crate::target::choice;
 pub(crate) struct Problem {
     pub schema: Schema,
     pub space: Arc<TargetSpace>,
-    /// The training rows, and after them any that were given for validation.
+    /// The training rows, and after them any that were given for validation. Without a time or a
+    /// group role, the stretches of a date input stand as groups.
     pub data: Dataset,
     pub targets: Targets,
     pub training_rows: usize,
@@ -49,14 +51,21 @@ impl Problem {
             return Err(Error::no_usable_rows());
         }
         let (names, training_rows) = (&schema.roles().targets, dataset.inputs.rows);
+        let validation =
+            data.validation.map(|source| read_validation(&schema, &Watched { source, observer }));
+        let validation = validation.transpose().map_err(Error::in_validation_table)?;
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
-            None => choose_space(&settings, &dataset, names)?,
+            None => choose_space(&settings, &dataset, validation.as_ref(), names)?,
         };
         check(&space, &dataset, names)?;
-        if let Some(source) = data.validation {
-            let validation = read_validation(&schema, &space, &Watched { source, observer });
-            dataset.append(validation.map_err(Error::in_validation_table)?);
+        if !dataset.observed.has_clusters() {
+            dataset.observed.groups =
+                dated_stretches(&schema, &dataset, held_out_share(training_rows));
+        }
+        if let Some(validation) = validation {
+            check(&space, &validation, names).map_err(Error::in_validation_table)?;
+            dataset.append(validation);
         }
         let mut problem = Self { training_rows, ..Self::new(schema, space, dataset, reasons) };
         // Each member has a split, and shuffles a copy of it.
@@ -69,7 +78,7 @@ impl Problem {
     pub fn read_targets(config: &Config, source: &dyn Source, roles: &Roles) -> Result<Self> {
         let settings = Settings::for_reading(config);
         let (schema, data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
-        let (space, reasons) = choose_space(&settings, &data, &schema.roles().targets)?;
+        let (space, reasons) = choose_space(&settings, &data, None, &schema.roles().targets)?;
         Ok(Self::new(schema, space, data, reasons))
     }
 
@@ -84,6 +93,13 @@ impl Problem {
 
     pub fn given_validation_rows(&self) -> Vec<u32> {
         (self.training_rows as u32..self.data.inputs.rows as u32).collect()
+    }
+
+    /// Each training row's group, or else its stretch of time; `None` if the rows are independent.
+    #[allow(dead_code)]
+    pub fn clusters(&self) -> Option<Vec<u32>> {
+        let share = held_out_share(self.training_rows);
+        clusters(&self.data.observed, &self.all_training_rows(), share)
     }
 
     /// What a recipe may know, for a fit on this many of the rows.
@@ -118,19 +134,27 @@ impl Problem {
 fn choose_space(
     settings: &Settings,
     dataset: &Dataset,
+    validation: Option<&Dataset>,
     names: &[String],
 ) -> Result<(Arc<TargetSpace>, Vec<String>)> {
     let Settings { support, ref point_masses, resolution, data_normalization, .. } = *settings;
-    let choice =
-        choice::choose(dataset, names, support, point_masses, resolution, data_normalization)?;
+    let validation = validation.map(|table| &table.observed);
+    let choice = choice::choose(
+        dataset,
+        validation,
+        names,
+        support,
+        point_masses,
+        resolution,
+        data_normalization,
+    )?;
     Ok((Arc::new(choice.space), choice.reasons))
 }
 
-fn read_validation(schema: &Schema, space: &TargetSpace, source: &dyn Source) -> Result<Dataset> {
+fn read_validation(schema: &Schema, source: &dyn Source) -> Result<Dataset> {
     let dataset = schema.dataset(source)?;
     if dataset.inputs.rows == 0 {
         return Err(Error::no_usable_rows());
     }
-    check(space, &dataset, &schema.roles().targets)?;
     Ok(dataset)
 }

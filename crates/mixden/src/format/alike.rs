@@ -41,4 +41,4 @@ macro_rules! alike {
 }
 pub(super) use alike;
 
-alike!(bool, u64, usize, f32, f64, String, Range<usize>);
+alike!(bool, u64, usize, f32, f64, String, Range<usize>, [Option<f64>; 2]);

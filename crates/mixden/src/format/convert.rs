@@ -33,8 +33,8 @@ alike! {
     CategoricalV1 = Categorical { levels, counts, rows, embedded }
     DateV1 = Date { trend, cycles }
     CycleV1 = Cycle [Day, Week, Year]
-    SpaceV1 = TargetSpace { maps, point_masses, grid, horizon }
-    MapV1 = TargetMap { lower, upper, knee, shift, scale }
+    SpaceV2 = TargetSpace { maps, point_masses, grid, horizon }
+    MapV2 = TargetMap { lower, upper, knee, shift, scale, rims }
     GridV1 = Grid { origin, step }
     ArchitectureV1 = Architecture { numeric, continuous, frequencies, embeddings, hidden_sizes, activation }
     EmbeddingV1 = Embedding { levels, width }

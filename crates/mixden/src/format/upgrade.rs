@@ -8,6 +8,9 @@ alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered });
 alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None });
 alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None });
 alike!(InputV1, ValidationV1, (String, String));
+alike!(@ SpaceV1 => SpaceV2 { maps, point_masses, grid, horizon });
+alike!(@ MapV1 => MapV2 { lower, upper, knee, shift, scale; rims: [None; 2] });
+alike!(GridV1);
 
 impl DescriptionV1 {
     pub fn upgrade(self) -> DescriptionV2 {
@@ -19,7 +22,7 @@ impl DescriptionV1 {
             format: FORMAT_VERSION,
             config: self.config,
             schema,
-            space: self.space,
+            space: self.space.convert(),
             ensemble: self.ensemble,
             baseline: self.baseline,
             summary: self.summary.convert(),

@@ -15,7 +15,7 @@ saved! {
         /// Options by their public names, which don't change.
         pub config: Map<String, Value>,
         pub schema: SchemaV2,
-        pub space: SpaceV1,
+        pub space: SpaceV2,
         pub ensemble: EnsembleV1,
         pub baseline: EnsembleV1,
         pub summary: SummaryV2,
@@ -43,6 +43,22 @@ saved! {
         pub right_censored: Option<String>,
         pub left_censored: Option<String>,
         pub event: Option<String>,
+    }
+
+    pub(super) struct SpaceV2 {
+        pub maps: Vec<MapV2>,
+        pub point_masses: Vec<f64>,
+        pub grid: Option<GridV1>,
+        pub horizon: Option<f64>,
+    }
+
+    pub(super) struct MapV2 {
+        pub lower: Option<f64>,
+        pub upper: Option<f64>,
+        pub knee: f64,
+        pub shift: f64,
+        pub scale: f64,
+        pub rims: [Option<f64>; 2],
     }
 
     pub(super) struct SummaryV2 {

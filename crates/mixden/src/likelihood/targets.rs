@@ -58,9 +58,10 @@ impl Targets {
                 }));
                 ln_jacobians.push(0.0);
             } else {
-                let axes = || space.maps.iter().zip(y);
-                values.extend(axes().map(|(map, &y)| narrow(map.to_latent(y))));
-                ln_jacobians.push(axes().map(|(map, &y)| map.ln_jacobian(y)).sum::<f64>() as f32);
+                let axes =
+                    || space.maps.iter().zip(y).map(|(map, &y)| (map, map.reading(y).unwrap_or(y)));
+                values.extend(axes().map(|(map, y)| narrow(map.to_latent(y))));
+                ln_jacobians.push(axes().map(|(map, y)| map.ln_jacobian(y)).sum::<f64>() as f32);
             }
         }
         let weights = observed.weights.as_ref().map(|weights| {

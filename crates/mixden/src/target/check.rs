@@ -11,7 +11,7 @@ pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Re
         let censoring = data.observed.censoring_of(row);
         let plain = censoring == Censoring::None && space.grid.is_none();
         for (target, &y) in data.observed.target(row).iter().enumerate() {
-            let possible = (plain && space.maps[target].contains(y))
+            let possible = (plain && space.maps[target].reading(y).is_some())
                 || (space.dims() == 1 && space.observe(y, censoring) != Observation::Impossible);
             if !possible {
                 let problem = explain(space, target, y, censoring);

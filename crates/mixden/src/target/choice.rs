@@ -1,7 +1,8 @@
-//! Settles what kind of values the targets take, once, from the training rows.
+//! Settles what kind of values the targets take, once, from the training and validation rows.
 
+use mixden_data::empirical::spread::extremes;
 use mixden_data::text::number;
-use mixden_data::{Dataset, Error, Result};
+use mixden_data::{Dataset, Error, Observed, Result};
 use mixden_dist::{Censoring, TargetMap, TargetSpace};
 
 use crate::options::choices::{AutoOr, Support};
@@ -20,42 +21,47 @@ pub(crate) struct TargetChoice {
 
 /// Settles the options left at `auto`, fits the maps, and checks every row against the result.
 ///
-/// Without `normalize` the maps neither shift nor scale.
+/// `validation` rows have a say in the kind, so that they are possible, but none in the maps or the
+/// horizon, which describe what is trained on. Without `normalize` the maps neither shift nor scale.
 pub(crate) fn choose(
     data: &Dataset,
+    validation: Option<&Observed>,
     names: &[String],
     support: Support,
     masses: &AutoOr<Vec<f64>>,
     resolution: AutoOr<f64>,
     normalize: bool,
 ) -> Result<TargetChoice> {
+    let tables = &Vec::from_iter([&data.observed].into_iter().chain(validation));
     let mut choice = match names {
-        [name] => choose_one(data, name, support, masses, resolution)?,
-        _ => choose_several(data, names, support, masses, resolution)?,
+        [name] => choose_one(tables, name, support, masses, resolution)?,
+        _ => choose_several(tables, names, support, masses, resolution)?,
     };
     check(&choice.space, data, names)?;
     for target in 0..names.len() {
-        choice.space.maps[target] = map::fit(&choice.space, &data.observed, target, normalize);
+        let is_guessed = support == Support::Auto;
+        choice.space.maps[target] =
+            map::fit(&choice.space, &data.observed, target, is_guessed, normalize);
     }
     choice.space.validate()?;
     Ok(choice)
 }
 
 fn choose_one(
-    data: &Dataset,
+    tables: &[&Observed],
     name: &str,
     support: Support,
     masses: &AutoOr<Vec<f64>>,
     resolution: AutoOr<f64>,
 ) -> Result<TargetChoice> {
-    let observed = &data.observed;
+    let observed = tables[0];
     let all = |side| (0..observed.rows()).all(|row| observed.censoring_of(row) == side);
     if all(Censoring::Right) || all(Censoring::Left) {
         let problem = "every row is censored, so nothing shows where the target lies; \
                        the flag must be 1 for a censored row and 0 for an observed one";
         return Err(Error::column(name, problem));
     }
-    let values = TargetValues::of(observed, 0);
+    let values = TargetValues::of(tables, 0);
     let given = match masses {
         AutoOr::Auto => None,
         AutoOr::Given(masses) => Some(masses::tidy(masses)?),
@@ -71,7 +77,7 @@ fn choose_one(
         format!("point masses: {why_masses}"),
         format!("resolution: {why_grid}"),
     ];
-    let horizon = values.horizon();
+    let horizon = horizon(observed);
     reasons.extend(horizon.map(|horizon| {
         format!("horizon: {}, the longest follow-up; the data say nothing past it", number(horizon))
     }));
@@ -79,8 +85,14 @@ fn choose_one(
     Ok(TargetChoice { space: TargetSpace { maps, point_masses, grid, horizon }, reasons })
 }
 
+/// The longest follow-up, if any row is censored on the right.
+fn horizon(observed: &Observed) -> Option<f64> {
+    let is_censored = observed.censoring.as_ref()?.contains(&Censoring::Right);
+    is_censored.then(|| extremes(&observed.targets).1 + 0.0)
+}
+
 fn choose_several(
-    data: &Dataset,
+    tables: &[&Observed],
     names: &[String],
     support: Support,
     masses: &AutoOr<Vec<f64>>,
@@ -97,7 +109,7 @@ fn choose_several(
     }
     let (mut maps, mut reasons) = (Vec::<TargetMap>::new(), Vec::new());
     for (target, name) in names.iter().enumerate() {
-        let values = TargetValues::of(&data.observed, target);
+        let values = TargetValues::of(tables, target);
         let (bounds, why) = support::choose(&values, support, None, Some(&[]))?;
         maps.push(bounds.to_map(None)?);
         reasons.push(format!("support of `{name}`: {why}"));

@@ -1,4 +1,4 @@
-//! Fits the map from a target to the latent space: its knee, shift and scale.
+//! Fits the map from a target to the latent space: its rims, knee, shift and scale.
 
 use mixden_data::Observed;
 use mixden_data::empirical::sample::Sample;
@@ -18,11 +18,13 @@ const CONSTANT_SCALE: f64 = 1e-6;
 
 /// The map of one target, with the bounds that `space` gives it.
 ///
+/// If they are guessed, they get rims, so that a new value may lie on one.
 /// Rows at a point mass say nothing about the continuous part. Censored rows do show its extent.
 pub(super) fn fit(
     space: &TargetSpace,
     observed: &Observed,
     target: usize,
+    is_guessed: bool,
     normalize: bool,
 ) -> TargetMap {
     let bounds = space.maps[target];
@@ -44,7 +46,13 @@ pub(super) fn fit(
         values.extend([(least, values[0].1), (most, values[0].1)]);
     }
     spread::sort(&mut values);
-    let map = TargetMap { knee: best_knee(bounds, &values), ..bounds };
+    let rim = |(bound, nearest): (Option<f64>, f64)| {
+        let is_bare = |bound: &f64| space.grid.is_none() && !space.point_masses.contains(bound);
+        let halfway = bound.filter(|bound| is_guessed && is_bare(bound))?.midpoint(nearest);
+        Some(if bounds.contains(halfway) { halfway } else { nearest })
+    };
+    let rims = [(bounds.lower, least), (bounds.upper, most)].map(rim);
+    let map = TargetMap { knee: best_knee(bounds, &values), rims, ..bounds };
     if !normalize {
         return map;
     }

@@ -27,7 +27,14 @@ pub(super) fn choose(
     resolution: AutoOr<f64>,
     masses: Option<&[f64]>,
 ) -> Result<(Option<Grid>, String)> {
-    let stray_mass = |grid: Grid| masses?.iter().copied().find(|&mass| grid.cell(mass).is_none());
+    // Of two masses that are both within the tolerance of one cell, only one is on the grid.
+    let stray_mass = |grid: Grid| {
+        let mut last = None;
+        masses?
+            .iter()
+            .copied()
+            .find(|&mass| grid.cell(mass).is_none_or(|cell| last.replace(cell) == Some(cell)))
+    };
     let step = match resolution {
         AutoOr::Given(0.0) => return Ok((None, "continuous, as asked".into())),
         AutoOr::Given(step) => step,

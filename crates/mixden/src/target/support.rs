@@ -13,9 +13,11 @@ use crate::target::values::TargetValues;
 const UPPER_BOUNDS: [f64; 2] = [1.0, 100.0];
 /// A value within this many reaches of a bound is close to it.
 const CLOSE_REACHES: f64 = 0.25;
-/// The share of the rows, and the number, that it takes to press against a bound.
-const LEAST_SHARE: f64 = 0.01;
+/// The number of rows that is evidence of a bound, and the share too for a lower one.
 const LEAST_ROWS: usize = 6;
+const LEAST_SHARE: f64 = 0.01;
+/// The greatest values, whose spread shows how far the next may pass them.
+const TOP_ROWS: usize = 20;
 /// Whole numbers whose median is within this many reaches of 0 are taken for counts.
 const COUNT_REACHES: f64 = 8.0;
 /// Zeros and ones are yes or no if a Poisson count would have shown this many twos. The chance
@@ -105,8 +107,8 @@ pub(super) fn choose(
 
 fn infer(values: &TargetValues, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds, String) {
     let unbounded = |why: &str| (Bounds::default(), why.into());
-    let Some((bulk, (least, most))) = values.bulk.zip(values.range()) else {
-        return unbounded("the observed values don't vary");
+    let Some((least, most)) = values.range() else {
+        return unbounded("no value is observed");
     };
     let given = masses.unwrap_or_default().iter().copied();
     let censored = [values.left, values.right].into_iter().flatten().flat_map(<[f64; 2]>::from);
@@ -129,15 +131,18 @@ fn infer(values: &TargetValues, grid: Option<Grid>, masses: Option<&[f64]>) -> (
     if !can_hold(0.0) {
         return unbounded("some values are exactly 0, and no point mass stands there");
     }
-    let pressing = |bounds: Bounds, absent: &str| match pressure(values, bulk, 0.0) {
-        Some(evidence) => (bounds, format!("no value is {absent} and {evidence}")),
-        None => unbounded(&format!("the values don't press against 0, though none is {absent}")),
-    };
-    if is_negative {
-        return pressing(Bounds { lower: None, upper: Some(0.0) }, "positive");
-    }
     let positive = Bounds { lower: Some(0.0), upper: None };
-    if grid.is_some_and(resolution::is_count) && most == 1.0 && values.right.is_none() {
+    if !is_negative && values.right.is_some() {
+        return (positive, "no value is negative, and censored ones are taken for times".into());
+    }
+    let Some(bulk) = values.bulk else { return unbounded("the observed values don't vary") };
+    if is_negative && reaches(values, bulk, 0.0) {
+        let why = "no value is positive and the greatest reach 0";
+        return (Bounds { lower: None, upper: Some(0.0) }, why.into());
+    } else if is_negative {
+        return unbounded("the values don't reach 0, though none is positive");
+    }
+    if grid.is_some_and(resolution::is_count) && most == 1.0 {
         let [zeros, ones] = [0.0, 1.0].map(|y| values.count(y, y) as f64);
         if ones * ones < 2.0 * zeros * MISSING_TWOS {
             let why = "only 0 and 1 occur, but too few are 1 to rule out a count of 2; \
@@ -149,30 +154,39 @@ fn infer(values: &TargetValues, grid: Option<Grid>, masses: Option<&[f64]>) -> (
         return (Bounds { upper: Some(1.0), ..positive }, why.into());
     }
     let upper = UPPER_BOUNDS.into_iter().find(|&bound| most <= bound);
-    if let Some(upper) = upper.filter(|&bound| values.right.is_none() && can_hold(bound))
-        && let Some(evidence) = pressure(values, bulk, upper)
-    {
-        let bounds = Bounds { lower: Some(0.0), upper: Some(upper) };
-        return (bounds, format!("every value is in that range and {evidence}"));
+    if let Some(upper) = upper.filter(|&bound| can_hold(bound) && reaches(values, bulk, bound)) {
+        let why = format!("every value is in that range and the greatest reach {upper}");
+        return (Bounds { upper: Some(upper), ..positive }, why);
     }
     if grid.is_some_and(resolution::is_count) && bulk.median <= COUNT_REACHES * bulk.reach {
         return (positive, "the values look like counts".into());
     }
-    pressing(positive, "negative")
+    match pressure(values, bulk) {
+        Some(evidence) => (positive, format!("no value is negative and {evidence}")),
+        None => unbounded("the values don't press against 0, though none is negative"),
+    }
 }
 
-/// The evidence that the values press against a bound that none of them passes.
+/// Whether the values run up to an upper bound: several are close to it, and the gap that they
+/// leave is no wider than the spread of the greatest. A tail that ends or fades sooner is no
+/// evidence, however skewed.
+fn reaches(values: &TargetValues, bulk: Bulk, bound: f64) -> bool {
+    let top = &values.sorted[values.sorted.len().saturating_sub(TOP_ROWS)..];
+    let greatest = top[top.len() - 1];
+    values.count(bound - CLOSE_REACHES * bulk.reach, bound) >= LEAST_ROWS
+        && bound - greatest <= greatest - top[0]
+}
+
+/// The evidence that values, none of them negative, press against 0.
 ///
-/// Either they crowd up to it, or the opposite tail is so long that its mirror image would pass it.
-fn pressure(values: &TargetValues, bulk: Bulk, bound: f64) -> Option<String> {
-    let margin = CLOSE_REACHES * bulk.reach;
-    let close = values.count(bound - margin, bound + margin);
-    let gap = (bound - bulk.median).abs();
-    let far = values.sorted.len() - values.count(bulk.median - gap, bulk.median + gap);
+/// Either they crowd down to it, or the upper tail is so long that its mirror image would pass it.
+fn pressure(values: &TargetValues, bulk: Bulk) -> Option<String> {
+    let close = values.count(0.0, CLOSE_REACHES * bulk.reach);
+    let far = values.sorted.len() - values.count(0.0, 2.0 * bulk.median);
     let enough = |count| count >= LEAST_ROWS && values.share(count) >= LEAST_SHARE;
     if enough(close) {
-        Some(format!("{} lie at or close to {bound}", percent(values.share(close))))
+        Some(format!("{} lie at or close to 0", percent(values.share(close))))
     } else {
-        enough(far).then(|| format!("they are skewed away from {bound}"))
+        enough(far).then(|| "they are skewed away from 0".into())
     }
 }

@@ -1,5 +1,7 @@
 //! The recorded values of one target, sorted for counting.
 
+use std::iter::repeat;
+
 use mixden_data::Observed;
 use mixden_data::empirical::spread::Bulk;
 use mixden_dist::Censoring;
@@ -21,13 +23,13 @@ pub(super) struct TargetValues {
 }
 
 impl TargetValues {
-    pub fn of(observed: &Observed, target: usize) -> Self {
-        let mut sorted = Vec::with_capacity(observed.rows());
+    pub fn of(tables: &[&Observed], target: usize) -> Self {
+        let mut sorted = Vec::with_capacity(tables.iter().map(|table| table.rows()).sum());
         let (mut right, mut left) = (None, None);
         let widen = |range: Option<(f64, f64)>, y: f64| {
             Some(range.map_or((y, y), |(least, most)| (y.min(least), y.max(most))))
         };
-        for row in 0..observed.rows() {
+        for (observed, row) in tables.iter().flat_map(|it| repeat(it).zip(0..it.rows())) {
             // Adding 0 turns −0 into 0.
             let y = observed.target(row)[target] + 0.0;
             match observed.censoring_of(row) {
@@ -48,12 +50,6 @@ impl TargetValues {
     /// The least and greatest uncensored values.
     pub fn range(&self) -> Option<(f64, f64)> {
         self.sorted.first().copied().zip(self.sorted.last().copied())
-    }
-
-    /// The longest follow-up, if any row is censored on the right.
-    pub fn horizon(&self) -> Option<f64> {
-        let others = self.range().into_iter().chain(self.left).map(|(_, most)| most);
-        self.right.map(|(_, most)| others.fold(most, f64::max))
     }
 
     /// How many uncensored values lie from `least` to `most`, both included.

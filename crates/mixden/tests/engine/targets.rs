@@ -1,6 +1,6 @@
 //! Each kind of target through a whole fit, against the distribution that it was drawn from.
 
-use mixden::{AutoOr, Config, Distribution, Frame, Model, ModelKind, Roles, Support};
+use mixden::{AutoOr, Config, Data, Distribution, Frame, Model, ModelKind, Roles, Silent, Support};
 use rand::RngExt;
 use rand_distr::{Exp1, Poisson};
 
@@ -140,6 +140,45 @@ fn zeros_in_a_positive_target_need_a_point_mass() {
     let config = Config { support: Some(Support::Positive), point_masses, ..small() };
     let message = fit_y(&config, &claims.unwrap(), Roles::default()).unwrap_err().to_string();
     assert!(message.starts_with("row 3, column `y`") && message.contains("`point_masses`"));
+}
+
+#[test]
+fn a_new_value_on_an_inferred_bound_is_as_likely_as_its_neighbours() {
+    // Each has the density 0.1 at its bound, which no training row lies on.
+    type Draw = fn(&mut Rng) -> f64;
+    let cases: [(f64, Draw); 4] = [
+        (0.0, |rng| (100.0 * exponential(rng)).round().max(1.0) / 10.0),
+        (0.0, |rng| 10.0 * exponential(rng)),
+        (0.0, |rng| -10.0 * exponential(rng)),
+        (100.0, |rng| 100.0 * rng.random::<f64>().powf(0.1)),
+    ];
+    for (bound, value) in cases {
+        let [y, z] = [0, 1].map(|seed| draw(seed, |_, rng| value(rng))[..300].to_vec());
+        let table = Frame::new([("y", y), ("z", z)]).unwrap();
+        for targets in [&["y"][..], &["y", "z"]] {
+            let mut data = Data::new(&table, targets);
+            data.roles.ignore.extend((targets.len() == 1).then(|| "z".into()));
+            let model = mixden::fit(&small(), &data, &mut Silent).unwrap().0;
+            let model = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
+            let map = model.space().maps[0];
+            assert!([map.lower, map.upper].contains(&Some(bound)), "{map:?}");
+            let predicted = model.predict(&table.select(&[0])).unwrap();
+            let found = predicted.logpdf(&vec![bound; targets.len()]).unwrap()[0];
+            assert_near(&[found / targets.len() as f64], &[0.1_f64.ln()], 3.0);
+        }
+    }
+}
+
+#[test]
+fn validation_rows_count_when_the_kind_of_target_is_settled() {
+    let amounts = table(|_, rng| (100.0 * exponential(rng)).round().max(1.0) / 10.0);
+    let counts = table(|_, rng| rng.random_range(0..5).into());
+    for (table, odd) in [(&amounts, 0.0), (&amounts, -2.0), (&counts, 2.5)] {
+        let validation = Frame::new([("y", vec![odd, 1.0, 3.0]), ("x", vec![0.0; 3])]).unwrap();
+        let data = Data { validation: Some(&validation), ..Data::new(table, &["y"]) };
+        let model = mixden::fit(&small(), &data, &mut Silent).unwrap().0;
+        assert!(model.score(&validation).unwrap().nll.is_finite());
+    }
 }
 
 #[test]

@@ -28,6 +28,35 @@ fn bounds_are_inferred_only_where_the_values_press() {
 }
 
 #[test]
+fn an_upper_bound_is_inferred_only_where_the_values_reach_it() {
+    for (seed, rows) in (0..20).zip([500, 3_000].into_iter().cycle()) {
+        for (top, shape) in [(95.0, 4.0), (97.0, 1.5), (0.95, 4.0), (0.98, 1.0), (-5.0, 4.0)] {
+            let unit = if (0.0..1.0).contains(&top) { 0.04 } else { 5.0 };
+            let shortfalls = draw(seed, rows, Gamma::new(shape, unit).unwrap());
+            let (_, upper) = bounds(&auto(&changed(&shortfalls, |y| top - y)));
+            assert_eq!(upper, None, "{top} less a gamma of shape {shape}, seed {seed}");
+        }
+        for (a, b) in [(5.0, 2.0), (8.0, 1.0), (0.5, 0.5)] {
+            let shares = draw(seed, rows, Beta::new(a, b).unwrap());
+            let marks = changed(&shares, |y| (1e3 * y).round() / 10.0);
+            assert_eq!(bounds(&auto(&shares)).1, Some(1.0), "beta({a}, {b}), seed {seed}");
+            assert_eq!(bounds(&auto(&marks)).1, Some(100.0), "beta({a}, {b}), seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn censored_times_start_at_zero_however_few_or_far_from_it() {
+    for events in [1, 12] {
+        let mut data = dataset(1, &draw(0, 26, Uniform::new(400.0, 1_200.0).unwrap()));
+        let flag = |row| if row < events { Censoring::None } else { Censoring::Right };
+        data.observed.censoring = Some((0..26).map(flag).collect());
+        let space = settle(&data, Support::Auto, Auto, Auto).unwrap().space;
+        assert_eq!(bounds(&space), (Some(0.0), None));
+    }
+}
+
+#[test]
 fn masses_are_found_at_zero_and_the_extremes_only() {
     let normal = draw(0, 2_000, Normal::new(0.0, 1_000.0).unwrap());
     let masses = |change: fn(f64) -> f64| auto(&changed(&normal, change)).point_masses;

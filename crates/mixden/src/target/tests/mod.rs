@@ -5,7 +5,7 @@ mod inferred;
 
 use mixden_dist::{Censoring, Grid, TargetSpace};
 use rand::SeedableRng;
-use rand_distr::{Distribution, Exp1, LogNormal, Normal, Poisson, Uniform};
+use rand_distr::{Beta, Distribution, Exp1, Gamma, LogNormal, Normal, Poisson, Uniform};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::choice::{TargetChoice, choose};
@@ -34,7 +34,7 @@ fn settle(
     resolution: AutoOr<f64>,
 ) -> Result<TargetChoice> {
     let names = ["y", "z"].map(String::from);
-    choose(data, &names[..data.observed.dims], support, &masses, resolution, true)
+    choose(data, None, &names[..data.observed.dims], support, &masses, resolution, true)
 }
 
 fn auto(targets: &[f64]) -> TargetSpace {
