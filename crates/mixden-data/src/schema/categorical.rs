@@ -10,7 +10,7 @@ use crate::error::Result;
 /// The most levels of one column that get their own code; the commonest win.
 const MOST_LEVELS: usize = 20_000;
 /// Rows that a level needs for a code of its own.
-const LEAST_ROWS: u64 = 3;
+pub(super) const LEAST_ROWS: u64 = 3;
 /// In a table with fewer rows than this, two rows are enough.
 const SMALL_TABLE: u64 = 100;
 /// Levels counted at once. On reaching this, the rarer half are forgotten.

@@ -4,6 +4,7 @@ mod categorical;
 mod date;
 mod encode;
 mod input;
+pub mod later;
 mod learn;
 mod left_out;
 mod numeric;

@@ -123,8 +123,10 @@ impl<'a> ObservedColumns<'a> {
                 0.0 => return Ok(false),
                 cases if Observed::is_frequency(cases) => {}
                 _ => {
-                    return frequency
-                        .refuse(row, "a frequency must be a whole number of cases, from 0 to 1e15");
+                    return frequency.refuse(
+                        row,
+                        "a frequency must be a whole number of cases, from 0 to 1e15",
+                    );
                 }
             }
         }

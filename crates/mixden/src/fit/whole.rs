@@ -1,15 +1,18 @@
 //! A fit of the rows at hand: a whole table, new rows for a model, or one shard.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
-use mixden_data::{Error, Result, Source};
+use mixden_data::schema::later::LaterTable;
+use mixden_data::{Error, Result, Roles, Source, fold_name};
 
 use crate::fit::data::Data;
 use crate::fit::plan::Plan;
 use crate::fit::problem::Problem;
 use crate::model::ensemble::Ensemble;
 use crate::model::fitted::Model;
-use crate::options::config::Config;
+use crate::options::config::{Config, Settings};
+use crate::options::recipe::Facts;
 use crate::progress::{Observer, supervise};
 use crate::train::curve::Curve;
 
@@ -34,6 +37,11 @@ const STRUCTURE: [&str; 17] = [
     "resolution",
 ];
 
+/// Up to this share of the rows at new levels, the fallback can stand for those.
+const MOST_AT_NEW_LEVELS: f64 = 0.05;
+/// Training is brief under this share of the recipe's, in epochs times their rate.
+const FULL_LENGTH: f64 = 0.25;
+
 /// How a fit went.
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -52,14 +60,59 @@ impl Model {
     /// A model trained further on `data`, from these weights, schema and target space.
     ///
     /// Options that shape the model must be unset or unchanged. The rest come from `config` and
-    /// the recipe, as in a first fit.
+    /// the recipe, as in a first fit. A table that holds the earlier rows and more is fitted
+    /// afresh, unless the training asked for is brief; any other is refused if many of its rows are
+    /// at new levels. The summary notes a fresh fit, and one that changed nothing.
     pub fn resume(
         &self,
         config: &Config,
         data: &Data,
         observer: &mut dyn Observer,
     ) -> Result<(Self, Report)> {
-        fit_from(Some(self), &self.going_on(config)?, data, observer)
+        let config = &self.going_on(config)?;
+        config.check()?;
+        let roles = data.roles.or_flags_of(self.schema.roles());
+        let roles = self.schema.with_roles(&roles)?.roles().clone();
+        let table = self.schema.compare(data.source)?;
+        // The members have seen the earlier rows, which could then neither stop nor score them.
+        if table.holds_first && table.rows > self.table_rows() && is_full_length(config, table.rows)
+        {
+            let data = Data { roles: self.with_own_inputs(roles, &table), ..data.clone() };
+            let (mut model, report) = fit_from(None, config, &data, observer)?;
+            let note = "the table holds the earlier rows and more, so training started afresh";
+            model.summary.notes.push(note.into());
+            return Ok((model, report));
+        }
+        if let Some(new) = table.new_levels.iter().find(|new| new.share > MOST_AT_NEW_LEVELS) {
+            let problem = format!(
+                "has levels that the model doesn't know, such as `{}`, and training on them would \
+                 change its predictions for the others; fit on the old and the new rows together",
+                new.commonest
+            );
+            return Err(Error::column(&new.input, problem));
+        }
+        let (mut model, report) = fit_from(Some(self), config, data, observer)?;
+        if model.curves().iter().all(|curve| curve.best_epoch == 0.0) {
+            let note = "nothing changed in the networks: no further training improved the \
+                        held-out score, so the earlier weights were kept";
+            model.summary.notes.push(note.into());
+        }
+        Ok((model, report))
+    }
+
+    /// The rows of the last table, usable or not.
+    fn table_rows(&self) -> usize {
+        self.summary.rows + self.summary.without_target + self.summary.without_weight
+    }
+
+    /// `roles` for a fresh fit of `table` that takes no column which this model wasn't offered.
+    fn with_own_inputs(&self, mut roles: Roles, table: &LaterTable) -> Roles {
+        roles.ignore.clear();
+        roles.categorical.retain(|name| table.names.contains(name));
+        let known = self.schema.offered().into_iter().chain(roles.reserved().map(|(name, _)| name));
+        let known = HashSet::<String>::from_iter(known.map(fold_name));
+        let others = table.names.iter().filter(|name| !known.contains(&fold_name(name)));
+        Roles { ignore: others.cloned().collect(), ..roles }
     }
 
     /// Trains one of a plan's [`starts`](Plan::starts) on its shard, with the plan's `config`.
@@ -94,6 +147,15 @@ impl Model {
         config.random_state = config.random_state.or(self.config().random_state);
         Ok(config)
     }
+}
+
+/// Whether training stops by held-out rows, and may go far enough to have no need of a head start.
+fn is_full_length(config: &Config, rows: usize) -> bool {
+    let usual = Config { n_training_epochs: None, learning_rate: None, ..config.clone() };
+    let facts = Facts { rows, dims: 1, ..Facts::default() };
+    let [asked, usual] = [config, &usual].map(|config| Settings::new(config, &facts));
+    let length = |settings: &Settings| settings.n_training_epochs as f64 * settings.learning_rate;
+    asked.early_stopping && length(&asked) >= FULL_LENGTH * length(&usual)
 }
 
 fn fit_from(

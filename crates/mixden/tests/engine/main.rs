@@ -1,6 +1,8 @@
 //! The engine, through its public interface.
 
+mod dates;
 mod file;
+mod going_on;
 mod hardness;
 mod inputs;
 mod options;
