@@ -14,7 +14,6 @@ use crate::model::ensemble::Ensemble;
 use crate::network::architecture::Architecture;
 use crate::network::parameters::Network;
 use crate::options::config::{Config, Settings};
-use crate::options::recipe::held_out_share;
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 use crate::train::curve::Curve;
@@ -230,7 +229,8 @@ impl Fitting<'_> {
         seed: Seed,
         notes: &mut Vec<String>,
     ) -> Result<(Vec<Split>, Option<Rehearsal>)> {
-        let (observed, share) = (&self.problem.data.observed, held_out_share(self.rows.len()));
+        let (observed, share) =
+            (&self.problem.data.observed, self.problem.held_out_share(self.rows.len()));
         let rng = &mut seed.stream(Stream::Splits);
         let splits = holdouts(observed, self.rows, count, share, rng)?;
         if observed.times.is_none() {

@@ -12,7 +12,7 @@ use crate::likelihood::targets::Targets;
 use crate::model::fitted::Model;
 use crate::model::summary::Summary;
 use crate::options::config::{Config, Settings};
-use crate::options::recipe::{Facts, held_out_share};
+use crate::options::recipe::{Facts, dated_share, held_out_share};
 use crate::progress::{Observer, Watched};
 use crate::target::check::check;
 use crate::target::choice;
@@ -61,7 +61,7 @@ impl Problem {
         check(&space, &dataset, names)?;
         if !dataset.observed.has_clusters() {
             dataset.observed.groups =
-                dated_stretches(&schema, &dataset, held_out_share(training_rows));
+                dated_stretches(&schema, &dataset, dated_share(training_rows));
         }
         if let Some(validation) = validation {
             check(&space, &validation, names).map_err(Error::in_validation_table)?;
@@ -100,6 +100,12 @@ impl Problem {
     pub fn clusters(&self) -> Option<Vec<u32>> {
         let share = held_out_share(self.training_rows);
         clusters(&self.data.observed, &self.all_training_rows(), share)
+    }
+
+    /// The share of so many of the rows that a member holds out.
+    pub fn held_out_share(&self, rows: usize) -> f64 {
+        let is_dated = self.data.observed.groups.is_some() && self.schema.roles().group.is_none();
+        if is_dated { dated_share(rows) } else { held_out_share(rows) }
     }
 
     /// What a recipe may know, for a fit on this many of the rows.

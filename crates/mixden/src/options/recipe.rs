@@ -41,11 +41,19 @@ impl Facts {
     }
 }
 
+const MOST_HELD_OUT: f64 = 20_000.0;
+
 /// The share of the rows that a member holds out for early stopping.
 pub(crate) fn held_out_share(rows: usize) -> f64 {
     let rows = rows as f64;
-    let held_out = (0.1 * rows).clamp(25.0, 400.0).max(0.04 * rows).min(20_000.0);
+    let held_out = (0.1 * rows).clamp(25.0, 400.0).max(0.04 * rows).min(MOST_HELD_OUT);
     (held_out / rows).min(0.25)
+}
+
+/// The same for dated rows. It stays a tenth of a large table, since a stretch tells no more for
+/// having more rows, and a short one is much like its neighbours.
+pub(crate) fn dated_share(rows: usize) -> f64 {
+    held_out_share(rows).max((MOST_HELD_OUT / rows as f64).min(0.1))
 }
 
 impl Settings {
