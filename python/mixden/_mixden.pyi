@@ -13,7 +13,7 @@ _Shapes: TypeAlias = tuple[_Parameter, _Parameter, bool, _Parameter | None]
 _Draws: TypeAlias = tuple[int, int]
 _Column: TypeAlias = tuple[str, str, NDArray[Any], Sequence[str | None]]
 _Regions: TypeAlias = list[tuple[list[list[float]], float, float]]
-_Outcomes: TypeAlias = tuple[_Floats, _Floats | None, _Floats | None]
+_Outcomes: TypeAlias = tuple[_Floats, list[_Floats | None]]
 _Sums: TypeAlias = tuple[float, float, int, list[int]]
 _Job: TypeAlias = tuple[str, Table, Table | None, Callable[[str, float], None] | None]
 
@@ -107,7 +107,11 @@ def divergences(
     draws: _Draws,
 ) -> _Floats: ...
 def evaluate(
-    model: Model, table: Table, n_jobs: int | None, rival: Model | None, options: str
+    model: Model,
+    table: Table,
+    n_jobs: int | None,
+    rival: tuple[Model, Table | None] | None,
+    options: str,
 ) -> str: ...
 def evaluate_distributions(
     of: Batch,

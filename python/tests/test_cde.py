@@ -49,11 +49,36 @@ def test_cdes_spellings_of_options(line):
         pass
 
     options = {"hidden_nonlinearity": ReLU, "init_scales": "default", **QUICK}
-    model = KernelMixtureNetwork(adaptive_noise_fn=lambda rows, dims: dims / rows, **options)
-    found = clone(model).fit(*line).model_.options_
+    model = KernelMixtureNetwork(adaptive_noise_fn=lambda rows, dims: 2000 * dims / rows, **options)
+    model = clone(model).fit(*line)
+    found = model.model_.options_
+    assert_allclose([*model.x_std, *model.y_std], 10, rtol=0.12)
     assert (found["hidden_nonlinearity"], found["random_state"]) == ("relu", 1)
-    assert found["x_noise_std"] == found["y_noise_std"] == 2 / 400
     assert model.get_configuration()["estimator"] == "KernelMixtureNetwork"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fit_shows_the_values_that_it_used(kind, line):
+    model = kind(n_training_epochs=2)
+    assert (model.n_centers, model.data_statistics) == (None, {})
+    used = model.fit(*line).model_.options_
+    assert (model.n_centers, model.hidden_sizes) == (used["n_centers"], (*used["hidden_sizes"],))
+    assert model.get_configuration()["n_centers"] == used["n_centers"] > 0
+    assert_allclose(model.data_statistics["X_mean"], line[0].mean(axis=0))
+    assert_allclose(model.data_statistics["Y_std"], line[1].std())
+    assert clone(model).n_centers is None
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_noise_is_in_each_columns_own_units(kind, rng):
+    X, Y = rng.normal(size=1500), rng.normal(0, [0.001, 0.2], (1500, 2))
+    model = kind(y_noise_std=0.1, hidden_sizes=(8,), n_training_epochs=40).fit(X, Y)
+    assert_allclose(model.std_(X).mean(axis=0), np.hypot([0.001, 0.2], 0.1), rtol=0.08)
+
+
+def test_a_search_judges_noise_on_clean_rows(line):
+    model, grid = MixtureDensityNetwork(**QUICK), {"y_noise_std": [20.0, 0.01, 50.0]}
+    assert model.fit_by_cv(*line, 2, grid, verbose=False) == {"y_noise_std": 0.01}
 
 
 def test_searches(line):

@@ -13,16 +13,20 @@ use crate::model::PyModel;
 use crate::queries::censoring;
 use crate::table::PyTable;
 
-/// Targets, and any weights and sides of censoring.
-type NumpyOutcomes<'py> = (NumpyIn<'py>, Option<NumpyIn<'py>>, Option<NumpyIn<'py>>);
+/// Targets, and any weights, frequencies, sides of censoring, times and numbers of groups.
+type NumpyOutcomes<'py> = (NumpyIn<'py>, [Option<NumpyIn<'py>>; 5]);
 
-fn observed(of: &PyDistribution, (y, weights, sides): &NumpyOutcomes) -> OrRaised<Observed> {
+fn observed(of: &PyDistribution, (y, roles): &NumpyOutcomes) -> OrRaised<Observed> {
+    let [weights, frequencies, sides, times, groups] = roles;
+    let read = |role: &Option<NumpyIn>| role.as_ref().map(values).transpose();
     Ok(Observed {
         dims: of.batch.dims(),
         targets: values(y)?,
-        weights: weights.as_ref().map(values).transpose()?,
+        weights: read(weights)?,
+        frequencies: read(frequencies)?,
         censoring: censoring(sides.as_ref())?,
-        ..Observed::default()
+        times: read(times)?,
+        groups: read(groups)?.map(|groups| groups.iter().map(|&group| group as u32).collect()),
     })
 }
 
@@ -39,12 +43,16 @@ pub fn evaluate(
     model: &PyModel,
     table: &PyTable,
     n_jobs: Option<i64>,
-    rival: Option<&PyModel>,
+    rival: Option<(Py<PyModel>, Option<Py<PyTable>>)>,
     options: &str,
 ) -> OrRaised<String> {
     let options: Options = serde_json::from_str(options)?;
-    let evaluation = model.run(py, (table, n_jobs), |model| match rival {
-        Some(rival) => mixden_trust::compare(model, &rival.0, table, &options),
+    let (rival, inputs) = rival.unzip();
+    let inputs = inputs.flatten().map(|it| it.get().frame(py, 0..table.rows)).transpose()?;
+    let evaluation = model.run(py, (table, n_jobs), |model| match &rival {
+        Some(rival) => {
+            mixden_trust::compare_on(model, (&rival.get().0, inputs.as_ref()), table, &options)
+        }
         None => mixden_trust::evaluate(model, table, &options),
     })?;
     Ok(to_json(&evaluation))

@@ -17,8 +17,10 @@ mod score {
 /// Tests of calibration, one a file.
 mod check {
     pub mod backtest;
+    pub mod balance;
     pub mod coverage;
     pub mod events;
+    pub mod far_tail;
     pub mod pit;
     pub mod significance;
 }
@@ -41,6 +43,7 @@ mod explain {
 mod verdict {
     pub mod findings;
     pub mod phrases;
+    pub mod records;
     pub mod result_tables;
 }
 /// All of it on one HTML page.
@@ -57,7 +60,8 @@ mod random;
 mod slicer;
 
 pub use check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
-pub use evaluation::held_out::{compare, evaluate, evaluate_distributions, pit};
+pub use check::{balance::Balance, far_tail::FarTail};
+pub use evaluation::held_out::{compare, compare_on, evaluate, evaluate_distributions, pit};
 pub use evaluation::options::Options;
 pub use evaluation::results::{Evaluation, Refusal, Scored, Slice};
 pub use evaluation::walk_forward::{Walk, walk_forward};

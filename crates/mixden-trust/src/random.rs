@@ -12,6 +12,7 @@ pub(crate) enum RandomUse {
     Shuffles,
     Ranks,
     Scores,
+    Totals,
 }
 
 impl RandomUse {

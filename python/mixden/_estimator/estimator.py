@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from .. import _mixden
-from .._distribution.arguments import Floats
+from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution
 from .._distribution.results import Region, regions
 from .._tables.layout import Layout, validation_rows
@@ -53,8 +53,8 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
     ) -> Self:
         """Fits the model.
 
-        Each of `y`, `sample_weight`, `groups` and the censoring flags is one value a row, or the
-        name of a column of X, which then isn't an input.
+        Each argument from `y` to `event` is one value a row, or the name of a column of X, which
+        then isn't an input.
 
         Parameters
         ----------
@@ -63,14 +63,18 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         y
             One or several targets. Rows where one is missing are left out.
         sample_weight
-            How much each row counts; 0 is the same as leaving it out.
+            How much each row counts beside the others; 0 is the same as leaving it out.
+        frequency
+            How many cases each row stands for.
         groups
             Keeps an entity's rows on one side of every validation split.
         right_censored, left_censored
             1 where the true target is above (or at most) the recorded one, else 0.
+        event
+            The opposite of `right_censored`: 1 where the target was seen.
         eval_set
             `(X, y)` to validate on, in place of held-out rows. A third item is a dict with its
-            `sample_weight`, `right_censored` or `left_censored`.
+            weights, frequencies and censoring flags, named as above.
         """
         given = by_role(locals())
         earlier = getattr(self, "_model", None) if self.warm_start else None
@@ -172,7 +176,8 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
     ) -> float:
         """The mean log-likelihood; higher is better. The arguments are as in `fit`.
 
-        A weight or censoring column of the fit is used unasked if X has it.
+        A weight, frequency or censoring column of the fit is used unasked if X has it. If the fit
+        had censoring flags these rows need theirs; `right_censored=False` says that none is.
         """
         given = by_role(locals())
         return mean_score([self._score_part(X, y, given)])
@@ -181,21 +186,29 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         """Calibrates the intervals and regions on rows that the fit didn't see.
 
         They then hold a new row at least as often as asked, if it is exchangeable with these.
-        `roles` are as in `score`: each row with some weight counts once, and censored rows are
+        `roles` are as in `score`: each case with some weight counts once, and censored rows are
         refused. The calibration is saved with the model, and a new fit drops it.
         """
         self._model = _mixden.conformalize(self._fitted(), self._held_out(X, y, roles), self.n_jobs)
         return self
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+    def predict_interval(self, X: Any, coverage: ArrayLike = 0.9) -> Floats:
         """Each row's interval: (rows, 2), or (rows, targets, 2).
+
+        A list of coverages adds an axis before the last, as in (rows, coverages, 2).
 
         It is conformal after `conformalize`, and unbounded if that had too few rows for the
         coverage. Otherwise it is the model's own central interval.
         """
-        model = self._fitted()
-        ends = self._in_chunks(X, lambda chunk: _mixden.intervals(model, chunk._engine, coverage))
-        return ends.reshape(-1, *self._target_axis(), 2)
+        model, levels = self._fitted(), floats("coverage", coverage)
+        if levels.ndim > 1 or levels.size == 0:
+            raise ValueError("coverage must be one number, such as 0.9, or a list of them")
+
+        def ends(chunk: Distribution) -> Floats:
+            each = (_mixden.intervals(model, chunk._engine, level) for level in levels.flat)
+            return np.stack([it.reshape(-1, 2) for it in each], axis=1)
+
+        return self._in_chunks(X, ends).reshape(-1, *self._target_axis(), *levels.shape, 2)
 
     def predict_region(self, X: Any, coverage: float = 0.9) -> list[Region]:
         """Each row's highest-density region of one target; conformal after `conformalize`."""

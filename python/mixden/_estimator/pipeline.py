@@ -1,22 +1,68 @@
-"""Distributions from estimators inside scikit-learn's wrappers."""
+"""Estimators inside scikit-learn's wrappers, and the rows that reach them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import narwhals as nw
 from sklearn.pipeline import Pipeline
 
 from .._distribution.distribution import Distribution
 
 
-def predict_distribution(estimator: Any, X: Any) -> Distribution:
-    """The distributions from a fitted estimator, or a pipeline or search that ends in one."""
-    if isinstance(estimator, Pipeline):
-        inputs = estimator[:-1].transform(X) if len(estimator) > 1 else X
-        return predict_distribution(estimator[-1], inputs)
-    if hasattr(estimator, "best_estimator_"):
-        return predict_distribution(estimator.best_estimator_, X)
+class LastStep(NamedTuple):
+    model: Any
+    inputs: Any
+    """X, as the earlier steps leave it."""
+    X: Any
+    transformers: list[Pipeline]
+
+    def find(self, key: Any) -> Any:
+        """An argument that may name columns, with values for any that the earlier steps drop."""
+        names = [key] if isinstance(key, str) else key
+        is_names = isinstance(names, list | tuple) and all(isinstance(it, str) for it in names)
+        if not is_names or set(names) <= _names(self.inputs):
+            return key
+        return self.original(key)
+
+    def original(self, key: Any) -> Any:
+        """The values of the columns that `key` names, before any step has changed them."""
+        names = [key] if isinstance(key, str) else list(key)
+        if self.inputs is self.X or not names or not set(names) <= _names(self.X):
+            return key
+        return nw.from_native(self.X, eager_only=True).select(names).to_native()
+
+    def input_names(self) -> list[str] | None:
+        """What the earlier steps call their outputs, if they all say."""
+        names = None
+        for steps in self.transformers:
+            try:
+                names = [str(name) for name in steps.get_feature_names_out(names)]
+            except AttributeError:
+                return None
+        return names
+
+
+def _names(table: Any) -> set[str]:
+    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    return set(frame.columns) if isinstance(frame, nw.DataFrame) else set()
+
+
+def last_step(estimator: Any, X: Any) -> LastStep:
+    """The estimator at the end of any pipelines and searches."""
+    inputs, transformers = X, []
+    while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
+        if isinstance(estimator, Pipeline) and len(estimator) > 1:
+            transformers.append(estimator[:-1])
+            inputs = estimator[:-1].transform(inputs)
+        estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.best_estimator_
     if not hasattr(estimator, "predict_distribution"):
         raise TypeError(
             f"{type(estimator).__name__} gives no distributions; pass a fitted mixden estimator, "
             "or a pipeline or a refitted search that ends in one"
         )
-    return estimator.predict_distribution(X)
+    return LastStep(estimator, inputs, X, transformers)
+
+
+def predict_distribution(estimator: Any, X: Any) -> Distribution:
+    """The distributions from a fitted estimator, or a pipeline or search that ends in one."""
+    step = last_step(estimator, X)
+    return step.model.predict_distribution(step.inputs)

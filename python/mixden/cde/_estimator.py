@@ -1,19 +1,20 @@
 """cde's methods, over a mixden estimator. Every result is exact, so `n_samples` has no effect."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import ParameterGrid
+from sklearn.model_selection import KFold, ParameterGrid
 
 from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution
 from .._estimator.estimator import Estimator
 from .._networks import load
-from ._options import translated
+from ._options import NOISES, noises, translated
 
 Limits = tuple[float, float]
 
@@ -39,12 +40,32 @@ class CdeEstimator(BaseEstimator):
     def fitted(self) -> bool:
         return hasattr(self, "model_")
 
+    @property
+    def data_statistics(self) -> dict[str, Floats]:
+        """The means and standard deviations of the training columns; empty before a fit."""
+        names = ("X_mean", "X_std", "Y_mean", "Y_std")
+        return {name: vars(self)[name.lower()] for name in names if name.lower() in vars(self)}
+
+    def __getattribute__(self, name: str) -> Any:
+        """An option that was left unset reads as the value that the fit used."""
+        value = super().__getattribute__(name)
+        if value is None and name not in NOISES and "model_" in vars(self):
+            used = self.model_.options_.get(name)
+            return tuple(used) if isinstance(used, list) else used
+        return value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters as they were set, so that a new fit fills in the others afresh."""
+        return {name: vars(self)[name] for name in super().get_params(deep=False)}
+
     def fit(self, X: Any, Y: Any, eval_set: Any = None, verbose: Any = False) -> Self:
         """Fits the model, validating on `eval_set = (X, Y)` if it is given."""
         X, Y = matrix("X", X), matrix("Y", Y)
+        noisy = self._noise(X.shape)
+        X, Y = noisy(X, Y)
         if eval_set is not None:
-            eval_set = [matrix("eval_set", part) for part in eval_set]
-        self._keep(self._unfitted(X, verbose).fit(X, Y, eval_set=eval_set), X, Y)
+            eval_set = noisy(*(matrix("eval_set", part) for part in eval_set))
+        self._keep(self._unfitted(verbose).fit(X, Y, eval_set=eval_set), X, Y)
         return self
 
     def fit_by_cv(
@@ -59,30 +80,38 @@ class CdeEstimator(BaseEstimator):
     ) -> dict[str, Any]:
         """Searches `param_grid`, refits with the best parameters, and returns them."""
         X, Y = matrix("X", X), matrix("Y", Y)
-        model, grids = self._unfitted(X, verbose).set_params(n_jobs=n_jobs), None
+        params, candidates = self.get_params(), list(ParameterGrid(param_grid or {}))
+        if unknown := {name for it in candidates for name in it} - {*params}:
+            raise ValueError(f"param_grid has unknown parameters: {sorted(unknown)}")
+        if param_grid is not None and any(any(noises(params | it, X.shape)) for it in candidates):
+            trials = (clone(self).set_params(**it) for it in candidates)
+            scores = [it._cross_validate(X, Y, n_folds, random_state) for it in trials]
+            best = candidates[np.argmax(scores)]
+            self.set_params(**best).fit(X, Y, verbose=verbose)
+            return best
+        model = self._unfitted(verbose).set_params(n_jobs=n_jobs)
         if model.random_state is None:
             model.set_params(random_state=random_state)
-        if param_grid is not None:
-            candidates = list(ParameterGrid(param_grid))
-            if unknown := {name for it in candidates for name in it} - {*self.get_params()}:
-                raise ValueError(f"param_grid has unknown parameters: {sorted(unknown)}")
-            options = (translated(candidate, X.shape) for candidate in candidates)
-            grids = [{name: [it] for name, it in chosen.items()} for chosen in options]
-        self._keep(model.fit_by_cv(X, Y, grids, cv=n_folds), X, Y)
-        best = model.best_params_ if grids is None else candidates[model.best_index_]
-        self.set_params(**{name: it for name, it in best.items() if name in self.get_params()})
+        grids = [{name: [it] for name, it in translated(one).items()} for one in candidates]
+        X, Y = self._noise(X.shape)(X, Y)
+        self._keep(model.fit_by_cv(X, Y, None if param_grid is None else grids, cv=n_folds), X, Y)
+        if param_grid is None:
+            best = {name: it for name, it in model.best_params_.items() if name not in NOISES}
+        else:
+            best = candidates[model.best_index_]
+        self.set_params(**{name: it for name, it in best.items() if name in params})
         return best
 
     def eval_by_cv(self, X: Any, Y: Any, n_splits: int = 5, verbose: Any = True) -> float:
         """Fits on all the rows, and returns the cross-validated mean log-likelihood."""
         X, Y = matrix("X", X), matrix("Y", Y)
-        self._keep(self._unfitted(X, verbose).fit_by_cv(X, Y, {}, cv=n_splits), X, Y)
-        return self.model_.best_score_
+        return self.fit(X, Y, verbose=verbose)._cross_validate(X, Y, n_splits, None)
 
     def get_configuration(self, deep: bool = True) -> dict[str, Any]:
         """The parameters, and the name of the class as `estimator`."""
         named = {"estimator": type(self).__name__}
-        return dict.fromkeys(_ALWAYS_LISTED) | self.get_params(deep) | named
+        used = {name: getattr(self, name) for name in self.get_params(deep)}
+        return dict.fromkeys(_ALWAYS_LISTED) | used | named
 
     def reset_fit(self) -> None:
         """Forgets the fit."""
@@ -210,9 +239,27 @@ class CdeEstimator(BaseEstimator):
     def _given(self, X: Any) -> Distribution:
         return self._model().predict_distribution(matrix("X", X))
 
-    def _unfitted(self, X: Any, verbose: Any) -> Estimator:
-        options = translated(self.get_params(), X.shape) | _CONTINUOUS
-        return self._NATIVE(**options, verbose=bool(verbose))
+    def _unfitted(self, verbose: Any) -> Estimator:
+        return self._NATIVE(**translated(self.get_params()) | _CONTINUOUS, verbose=bool(verbose))
+
+    def _noise(self, shape: tuple[int, ...]) -> Callable[[Floats, Floats], list[Floats]]:
+        """What adds the noise to X and Y: once, and in their own units, as cde does."""
+        params = self.get_params()
+        # Apart from the stream of a user's rows that were drawn with the same seed.
+        rng, scales = np.random.default_rng([params["random_seed"] or 0, 1]), noises(params, shape)
+        for name, scale in zip(NOISES, scales, strict=True):
+            if not 0 <= scale < np.inf:
+                raise ValueError(f"{name} must be a finite number from 0, not {scale}")
+        return lambda *parts: [
+            it + rng.normal(0, scale, it.shape) if scale else it
+            for it, scale in zip(parts, scales, strict=True)
+        ]
+
+    def _cross_validate(self, X: Floats, Y: Floats, folds: int, seed: int | None) -> float:
+        """The mean log-likelihood of clean rows, under fits to noisy ones."""
+        splits = KFold(folds, shuffle=True, random_state=seed or 0).split(X)
+        fits = ((clone(self).fit(X[train], Y[train]), test) for train, test in splits)
+        return float(np.mean([model.score(X[test], Y[test]) for model, test in fits]))
 
     def _start(self, model: Estimator) -> None:
         self.model_ = model

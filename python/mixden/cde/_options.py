@@ -5,14 +5,21 @@ from typing import Any
 
 from .._estimator.options import OPTIONS
 
+NOISES = ("x_noise_std", "y_noise_std")
 
-def translated(params: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, Any]:
-    """`shape` is that of the inputs, on which adaptive noise depends."""
-    options = {name: value for name, value in params.items() if name in OPTIONS}
+
+def noises(params: Mapping[str, Any], shape: tuple[int, ...]) -> list[float]:
+    """Those of X and Y, in their own units. Adaptive noise depends on the `shape` of X."""
+    if (noise := params.get("adaptive_noise_fn")) is not None:
+        return [float(noise(*shape))] * 2
+    return [params.get(name) or 0.0 for name in NOISES]
+
+
+def translated(params: Mapping[str, Any]) -> dict[str, Any]:
+    """All but the noises, which mixden measures in each column's spread."""
+    options = {name: it for name, it in params.items() if name in OPTIONS and name not in NOISES}
     if "random_seed" in params:
         options["random_state"] = params["random_seed"]
-    if (noise := params.get("adaptive_noise_fn")) is not None:
-        options["x_noise_std"] = options["y_noise_std"] = float(noise(*shape))
     if (activation := params.get("hidden_nonlinearity")) is not None:
         # Also torch's classes and functions, by their names.
         name = getattr(activation, "__name__", str(activation))

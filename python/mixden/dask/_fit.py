@@ -180,8 +180,18 @@ def _table(piece: _Piece) -> _mixden.Table:
     return Rows(columns, len(next(iter(piece.values())).values), ()).table()
 
 
+@dataclass(frozen=True)
+class _Shard:
+    """Pickled pieces, as tables that can be scanned more than once."""
+
+    pieces: Sequence[bytes]
+
+    def __iter__(self) -> Iterator[_mixden.Table]:
+        return (_table(pickle.loads(piece)) for piece in self.pieces)
+
+
 def _train_shard(start: _mixden.Model, options: str, *pieces: bytes) -> _mixden.Model:
-    return _mixden.train_shard(start, options, (_table(pickle.loads(piece)) for piece in pieces))
+    return _mixden.train_shard(start, options, _Shard(pieces))
 
 
 def _largest_shard() -> float:

@@ -9,6 +9,15 @@ import numpy as np
 from .._estimator.options import plain
 from .._tables.rows import Rows, numbered
 
+NOTHING: dict[str, Any] = {
+    "scores": [],
+    "pit": False,
+    "balance": False,
+    "far_tails": False,
+    "coverage": [],
+}
+"""The options of an evaluation that measures nothing."""
+
 
 def to_json(options: Mapping[str, Any]) -> str:
     """The options that are set. One score or level stands for a list of one."""

@@ -1,18 +1,35 @@
 """Measures that take a `Distribution` and the outcomes, so they judge anyone's forecasts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from .. import _mixden
 from .._distribution.arguments import Floats, Rng, floats, seed, sides
 from .._distribution.distribution import Distribution, Tail
-from .._estimator.pipeline import predict_distribution
-from .._tables.rows import Rows
-from ._arguments import add_groups, names_in, to_json
-from ._results import Backtest, Coverage, Estimate, Evaluation, Pit, Score, read_evaluation
+from .._estimator.estimator import Estimator
+from .._estimator.pipeline import last_step
+from .._tables.rows import ROLES, Rows
+from ._arguments import NOTHING, add_groups, names_in, to_json
+from ._of_models import evaluate
+from ._results import (
+    Backtest,
+    Balance,
+    Coverage,
+    Estimate,
+    Evaluation,
+    FarTail,
+    Pit,
+    Score,
+    Slice,
+    read_evaluation,
+)
+
+_ROUTED = [label for label in ROLES if label != "groups"]
 
 
 def log_likelihood(distribution: Distribution, y: ArrayLike, **roles: Any) -> Estimate:
@@ -95,34 +112,104 @@ def coverage_by(
 ) -> dict[str, Coverage]:
     """`coverage` for each level of `by`, which has a value a row, or each of its `slices`."""
     found = _measure(distribution, y, {"coverage": float(level), "slices": slices}, roles, by=by)
+    return {it.label: it.coverage[0] for it in _slices(found)}
+
+
+@overload
+def balance(
+    distribution: Distribution, y: ArrayLike, by: None = None, **options: Any
+) -> Balance: ...
+@overload
+def balance(
+    distribution: Distribution, y: ArrayLike, by: Any, **options: Any
+) -> dict[str, Balance]: ...
+def balance(
+    distribution: Distribution, y: ArrayLike, by: Any = None, **options: Any
+) -> Balance | dict[str, Balance]:
+    """The sum of the outcomes against that of the predicted means, with its standard error.
+
+    With `by`, which has a value a row, there is one for each of its levels or slices. `options`
+    are the `roles`, `slices` and, for a time series, `lags`.
+    """
+    if _checked(distribution).n_targets > 1:
+        raise ValueError("a balance is of one target; pass distribution.marginal(target)")
+    asked = {name: options.pop(name, None) for name in ("slices", "lags")} | {"balance": True}
+    found = _measure(distribution, y, asked, options, by=by)
+    return found.balance[0] if by is None else {it.label: it.balance[0] for it in _slices(found)}
+
+
+def far_tails(
+    distribution: Distribution, y: ArrayLike, *, lags: int = 0, **roles: Any
+) -> list[FarTail]:
+    """How often and how far outcomes enter the outermost 1%, 0.1% and 0.01% on each side."""
+    return _measure(distribution, y, {"far_tails": True, "lags": lags}, roles).far_tails
+
+
+def _slices(found: Evaluation) -> list[Slice]:
     if len({it.column for it in found.slices}) != 1:
         raise ValueError("by must be one value a row; `evaluate` takes several columns")
-    return {it.label: it.coverage[0] for it in found.slices}
+    return found.slices
 
 
 def backtest(
-    distribution: Distribution, y: ArrayLike, level: float = 0.01, tail: Tail = "lower"
+    distribution: Distribution,
+    y: ArrayLike,
+    level: float = 0.01,
+    tail: Tail = "lower",
+    **roles: Any,
 ) -> Backtest:
     """Backtests the value at risk and the expected shortfall. The rows must be in time order."""
-    return _measure(distribution, y, {"var": float(level), "tail": tail}, {}).backtests[0]
+    return _measure(distribution, y, {"var": float(level), "tail": tail}, roles).backtests[0]
 
 
 @dataclass(frozen=True)
 class Scorer:
     """A scikit-learn scorer: `scoring=Scorer("crps")`. It is negated, so that higher is better.
 
-    `name` is as in `compare`. It also serves pipelines that end in a mixden estimator.
+    `name` is as in `compare`. It also serves pipelines that end in a mixden estimator. It reads
+    weights, frequencies and censoring flags as the estimator's `score` does, and under metadata
+    routing it asks for them all.
     """
 
     name: str = "nll"
+    _requests: tuple[tuple[str, Any], ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         # A search would turn a misspelt name into a warning and scores of NaN.
         _score(self.name, Distribution.normal([[1.0]], [[0.0]], [[1.0]]), 0.0, {})
 
-    def __call__(self, estimator: Any, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
-        distribution = predict_distribution(estimator, X)
-        return -_score(self.name, distribution, y, {"sample_weight": sample_weight}).value
+    def __call__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, **roles: Any
+    ) -> float:
+        roles["sample_weight"] = sample_weight
+        if unknown := roles.keys() - ROLES.keys():
+            raise TypeError(f"unknown argument `{min(unknown)}`; expected {', '.join(_ROUTED)}")
+        step = last_step(estimator, X)
+        if not isinstance(step.model, Estimator):
+            predicted = step.model.predict_distribution(step.inputs)
+            return -_score(self.name, predicted, y, roles).value
+        roles = {label: step.find(it) for label, it in roles.items()}
+        options = NOTHING | {"scores": self.name} | roles
+        found = _measured(evaluate(step.model, step.inputs, step.find(y), **options))
+        (score,) = found.scores.values()
+        return -score.model.value
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        """As for scikit-learn's scorers: False declines a role, and a name is its alias."""
+        if unknown := requests.keys() - _ROUTED:
+            raise TypeError(f"unknown argument `{min(unknown)}`; expected {', '.join(_ROUTED)}")
+        object.__setattr__(self, "_requests", (*self._requests, *requests.items()))
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        request = MetadataRequest(owner=repr(self))
+        for label, alias in (dict.fromkeys(_ROUTED, True) | dict(self._requests)).items():
+            request.score.add_request(param=label, alias=alias)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, scikit-learn asks this of each scorer in a dict."""
+        return True
 
 
 def _score(name: str, distribution: Distribution, y: ArrayLike, roles: dict[str, Any]) -> Estimate:
@@ -130,18 +217,55 @@ def _score(name: str, distribution: Distribution, y: ArrayLike, roles: dict[str,
     return score.model
 
 
+def _measured(found: Evaluation) -> Evaluation:
+    for name, reason in found.refused.items():
+        raise ValueError(f"{name} can't be measured, since {reason}")
+    return found
+
+
 def _outcomes(
     distribution: Distribution,
     y: ArrayLike,
     sample_weight: ArrayLike | None = None,
+    frequency: ArrayLike | None = None,
     right_censored: ArrayLike | None = None,
     left_censored: ArrayLike | None = None,
-) -> tuple[Floats, Floats | None, Floats | None]:
+    event: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> tuple[Floats, list[Floats | None]]:
+    values = _checked(distribution)._points(y)[0]
+    if event is not None:
+        if right_censored is not None:
+            raise ValueError("event is the opposite of right_censored, so give only one")
+        if not np.isin(event := floats("event", event), (0, 1)).all():
+            raise ValueError("event must be 1 (it happened) or 0 (censored)")
+        right_censored = 1 - event
+    if distribution.horizon is not None and right_censored is None:
+        raise ValueError(
+            "the distributions were fitted to censored rows, and without flags these outcomes "
+            "would all count as exact. Pass `right_censored=` or `event=` with a flag for each "
+            "row, or `right_censored=False` if none is censored"
+        )
+    flags = sides(right_censored, left_censored)
+    if flags is not None and flags.size == 1:
+        flags = np.repeat(flags, len(values) // distribution.n_targets)
+    amounts = {"sample_weight": sample_weight, "frequency": frequency}
+    weights = [None if it is None else floats(name, it).ravel() for name, it in amounts.items()]
+    return values, [*weights, flags, _ranks(times), _ranks(groups)]
+
+
+def _checked(distribution: Any) -> Distribution:
     if not isinstance(distribution, Distribution):
         found = type(distribution).__name__
         raise TypeError(f"expected a Distribution, as from predict_distribution(X), not {found}")
-    weights = None if sample_weight is None else floats("sample_weight", sample_weight).ravel()
-    return distribution._points(y)[0], weights, sides(right_censored, left_censored)
+    return distribution
+
+
+def _ranks(labels: ArrayLike | None) -> Floats | None:
+    if labels is None:
+        return None
+    return np.unique(np.ravel(labels), return_inverse=True)[1].astype(np.float64)
 
 
 def _measure(
@@ -156,16 +280,12 @@ def _measure(
     """Measures only what `options` ask for, and raises if any of it is refused."""
     observed = _outcomes(distribution, y, **roles)
     if rival is not None:
-        _outcomes(rival, y)
+        _outcomes(rival, y, **roles)
     if names_in(by):
         raise TypeError("by must hold a value for each row; only `evaluate` takes names")
     groups = Rows({}, len(observed[0]) // distribution.n_targets, ())
-    nothing = {"scores": [], "pit": False, "coverage": []}
-    asked = to_json({**nothing, **options, "by": add_groups(groups, by)})
+    asked = to_json({**NOTHING, **options, "by": add_groups(groups, by)})
     theirs = None if rival is None else rival._engine
     table = None if by is None else groups.table()
     text = _mixden.evaluate_distributions(distribution._engine, theirs, observed, table, asked)
-    found = read_evaluation(text)
-    for name, reason in found.refused.items():
-        raise ValueError(f"{name} can't be measured, since {reason}")
-    return found
+    return _measured(read_evaluation(text))

@@ -1,21 +1,24 @@
-"""Measures that take an estimator and rows."""
+"""Measures that take rows, and an estimator or a pipeline or search that ends in one."""
 
 import json
+from os import PathLike
 from typing import Any
 
 from .. import _mixden
 from .._estimator.estimator import Estimator, checked
-from .._tables.rows import ROLES, training_rows
+from .._estimator.pipeline import LastStep, last_step
+from .._estimator.report import Report
+from .._tables.rows import ROLES, Rows, training_rows
 from ._arguments import add_groups, names_in, to_json
 from ._results import Estimate, Evaluation, read, read_evaluation
 
 
 def evaluate(
-    model: Estimator,
+    model: Any,
     X: Any,
     y: Any,
     *,
-    against: Estimator | None = None,
+    against: Any = None,
     by: Any = None,
     **options: Any,
 ) -> Evaluation:
@@ -28,17 +31,34 @@ def evaluate(
     by
         Breaks the results down: a column's name, a tuple of names, or values for each row.
     options
-        The `roles`, and any of `scores`, `pit`, `coverage`, `slices`, `var`, `tail`, `lags` and
-        `random_state`.
+        The `roles`, and any of `scores`, `pit`, `balance`, `far_tails`, `coverage`, `slices`,
+        `var`, `tail`, `lags` and `random_state`.
     """
     roles, options = _split(options)
-    rival = None if against is None else checked(against)._fitted()
-    fitted = checked(model)._fitted()
-    rows = model._layout.held_out(X, y, roles, names_in(by) or ())
+    step, rival = last_step(model, X), None
+    if (names := names_in(by)) is not None:
+        by = step.original(tuple(names))
+    rows = _held_out(step, y, roles, names_in(by) or [])
     if against is not None:
-        rows.columns = against._layout.held_out(X, y, {}).columns | rows.columns
-    asked = to_json(options | {"by": add_groups(rows, by)})
-    return read_evaluation(_mixden.evaluate(fitted, rows.table(), model.n_jobs, rival, asked))
+        other = last_step(against, X)
+        theirs = _held_out(other, y, roles, [])
+        # Two pipelines can give one name to different values.
+        is_apart = other.inputs is not step.inputs
+        rival = other.model._fitted(), theirs.table() if is_apart else None
+        rows.columns = theirs.columns | rows.columns
+    asked, n_jobs = to_json(options | {"by": add_groups(rows, by)}), step.model.n_jobs
+    return read_evaluation(
+        _mixden.evaluate(step.model._fitted(), rows.table(), n_jobs, rival, asked)
+    )
+
+
+def report(
+    model: Any, X: Any, y: Any, path: str | PathLike[str] | None = None, **roles: Any
+) -> Report:
+    """The estimator's own `report`. A pipeline's is on the inputs of its last step."""
+    step = last_step(model, X)
+    roles = {label: step.find(it) for label, it in roles.items()}
+    return checked(step.model).report(step.inputs, step.find(y), path, **roles)
 
 
 def walk_forward(
@@ -67,15 +87,25 @@ def walk_forward(
     return read_evaluation(_mixden.walk_forward(job, walk, to_json(options | {"by": names})))
 
 
-def permutation_importance(model: Estimator, X: Any, y: Any, **options: Any) -> dict[str, Estimate]:
+def permutation_importance(model: Any, X: Any, y: Any, **options: Any) -> dict[str, Estimate]:
     """The log-likelihood that a row loses when each input is shuffled, the greatest first.
 
-    `options` are the `roles`, `n_repeats` (3), `max_rows` (5,000) and `random_state` (0).
+    `options` are the `roles`, `n_repeats` (3), `max_rows` (5,000) and `random_state` (0). A
+    pipeline's inputs are those of its last step.
     """
     roles, options = _split(options)
-    fitted, table = checked(model)._fitted(), model._held_out(X, y, roles)
-    found = json.loads(_mixden.importance(fitted, table, model.n_jobs, to_json(options)))
-    return {it["name"]: read(Estimate, it["loss"]) for it in found}
+    step = last_step(model, X)
+    table, model = _held_out(step, y, roles, []).table(), step.model
+    found = json.loads(_mixden.importance(model._fitted(), table, model.n_jobs, to_json(options)))
+    known = None if model._layout.has_names else step.input_names()
+    names = dict(zip(model._layout.names, known or [], strict=False))
+    return {names.get(it["name"], it["name"]): read(Estimate, it["loss"]) for it in found}
+
+
+def _held_out(step: LastStep, y: Any, roles: dict[str, Any], also: list[str]) -> Rows:
+    checked(step.model)._fitted()
+    roles = {label: step.find(it) for label, it in roles.items()}
+    return step.model._layout.held_out(step.inputs, step.find(y), roles, also)
 
 
 def _split(arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

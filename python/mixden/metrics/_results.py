@@ -74,6 +74,35 @@ class Backtest(NamedTuple):
     depth_p: float
 
 
+class Balance(NamedTuple):
+    """The outcomes of one target, beside their predicted means."""
+
+    target: str
+    actual: float
+    """The weighted sum of the outcomes."""
+    expected: float
+    """The weighted sum of the predicted means."""
+    ratio: Estimate | None
+    """Actual over expected; None unless the predicted means all have one sign."""
+    gap: Estimate
+    """The mean of an outcome less its predicted mean. Above 0, the predictions are too low."""
+    p_value: float
+
+
+class FarTail(NamedTuple):
+    """The record of the outermost `level` of one tail."""
+
+    target: str
+    tail: Literal["lower", "upper"]
+    level: float
+    observed: float
+    """The outcomes in it. A count, a point mass or a censored row can lie partly in it."""
+    expected: float
+    depth_ratio: float
+    """Their total depth over what the model expects. Above 1, its tail is too light."""
+    p_value: float
+
+
 class Events(NamedTuple):
     """The share of rows whose outcome was seen before censoring, and the share to expect."""
 
@@ -90,6 +119,7 @@ class Slice(NamedTuple):
     rows: int
     scores: dict[str, Score]
     coverage: list[Coverage]
+    balance: list[Balance]
 
 
 class Finding(NamedTuple):
@@ -107,7 +137,7 @@ class Evaluation:
 
     rows: int
     cases: int | None
-    """The cases that the rows count, if the model was fitted to a table of counts."""
+    """The cases that the rows stand for, if they have frequencies."""
     without_target: int
     censored: int
     outside: int
@@ -119,6 +149,8 @@ class Evaluation:
     scores: dict[str, Score]
     pit: list[Pit]
     coverage: list[Coverage]
+    balance: list[Balance]
+    far_tails: list[FarTail]
     events: Events | None
     slices: list[Slice]
     backtests: list[Backtest]

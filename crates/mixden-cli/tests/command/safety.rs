@@ -161,3 +161,15 @@ fn what_would_fail_after_a_fit_is_refused_before_it() {
         folder.assert_refuses(&format!("{endless} {flags}"), &[cause]);
     }
 }
+
+#[test]
+fn a_fit_with_no_out_keeps_the_model_that_it_replaces() {
+    let folder = Folder::fitted();
+    let first = folder.read("model.mixden");
+    assert!(!folder.path("model.mixden.bak").exists());
+    assert_has(&folder.fit("t.csv --target x"), &["kept as model.mixden.bak"]);
+    assert!(folder.read("model.mixden.bak") == first && folder.read("model.mixden") != first);
+    folder.assert_refuses("fit t.csv --target z", &["`z`"]);
+    folder.fit("t.csv --target x --out model.mixden");
+    assert!(folder.read("model.mixden.bak") == first);
+}

@@ -77,3 +77,31 @@ fn several_targets_get_columns_of_their_own() {
     assert_near(&column(&draws, "a"), &[1.0, 1.0, 3.0, 3.0], 0.9);
     assert_near(&column(&draws, "b"), &[99.1, 99.1, 97.1, 97.1], 0.9);
 }
+
+#[test]
+fn a_table_without_the_fits_censoring_flags_is_refused() {
+    let lifetime = |x: f64, noise: f64| {
+        let (time, alive) = (10.0 + 2.0 * x + 0.5 * noise, x + 0.25 * noise > 2.5);
+        format!("{x},{},{alive},{}", time.min(15.0), !alive)
+    };
+    let rows = table("x,y,alive,died", 300, lifetime);
+    let folder = Folder::with("t.csv", &rows);
+    folder.write("other.csv", &rows.replacen("alive,died", "a,d", 1));
+    folder.fit("t.csv --target y --right-censored alive --ignore died");
+    let due = folder.score("t.csv");
+    folder.fit("t.csv --target y --event died --ignore alive");
+    for table in ["t.csv", "other.csv --event d", "other.csv --right-censored a"] {
+        assert_eq!(folder.score(table), due, "{table}");
+    }
+    assert_eq!(folder.score("other.csv --uncensored")["censored"], 0);
+    for command in ["score", "report", "conformalize --out c"] {
+        let words = format!("{command} model.mixden other.csv");
+        folder.assert_refuses(&words, &["`died`", "--event COL", "--uncensored"]);
+    }
+    for flag in ["validation", "calibrate"] {
+        let words = format!("fit t.csv -t y --event died --ignore alive --{flag} other.csv");
+        folder.assert_refuses(&words, &["`died`", "censoring flags"]);
+    }
+    folder.run("conformalize model.mixden other.csv --uncensored --out c");
+    folder.assert_refuses("score c other.csv", &["`died`"]);
+}

@@ -45,6 +45,12 @@ pub struct Backtest {
     /// The test of how improbably deep the outcomes in the tail lie. Unlike Du and Escanciano's, it
     /// tells a crash from a bad day.
     pub depth_p: f64,
+    /// Whether a breach makes the next period's likelier, rather than less likely.
+    #[serde(skip)]
+    pub(crate) is_clustered: bool,
+    /// Whether the breaches lie too deep, by the surer of the two tests of that.
+    #[serde(skip)]
+    pub(crate) is_too_deep: bool,
 }
 
 pub(crate) fn is_breach(y: f64, value_at_risk: f64, tail: Tail) -> bool {
@@ -122,7 +128,7 @@ impl BacktestSums {
             self.expected += chances[at];
             let [time, _] = RowRoles::of(observed, row).keys;
             for (hits, is_hit) in self.hits.iter_mut().zip([is_breach, from_end < NEAR * level]) {
-                hits.add(f64::from(is_hit), RowRoles { weight: 1.0, keys: [time, None] });
+                hits.add(f64::from(is_hit), RowRoles { keys: [time, None], ..RowRoles::PLAIN });
             }
         }
         self.rows += y.len();
@@ -159,6 +165,9 @@ impl BacktestSums {
         let depth_variance = level * (1.0 / 3.0 - level / 4.0);
         let z = (self.depth - rows * level / 2.0) / (rows * depth_variance * inflation).sqrt();
         let deeper = gamma_q(self.in_tail / inflation, self.ln_depth / inflation);
+        let shortfall_p = 2.0 * normal_cdf(-z.abs());
+        let depth_p = if self.in_tail > 0.0 { 2.0 * deeper.min(1.0 - deeper) } else { 1.0 };
+        let [calm, again] = self.transitions[1];
         Backtest {
             level,
             tail: self.tail,
@@ -170,8 +179,10 @@ impl BacktestSums {
             conditional_coverage_p: is_series.then(|| chi_square_tail(count + clustering, 2.0)),
             observed_shortfall: self.outcomes.estimate(),
             expected_shortfall: self.shortfalls.estimate(),
-            shortfall_p: 2.0 * normal_cdf(-z.abs()),
-            depth_p: if self.in_tail > 0.0 { 2.0 * deeper.min(1.0 - deeper) } else { 1.0 },
+            shortfall_p,
+            depth_p,
+            is_clustered: again > pooled * (calm + again),
+            is_too_deep: if shortfall_p < depth_p { z > 0.0 } else { deeper < 0.5 },
         }
     }
 }

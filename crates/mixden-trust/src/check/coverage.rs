@@ -27,6 +27,9 @@ pub struct Coverage {
     pub p_value: f64,
     /// The mean width of an interval.
     pub width: Option<Estimate>,
+    /// For a model's own intervals, the shares of outcomes below and above, less those expected.
+    #[serde(skip)]
+    pub(crate) extra_misses: Option<[f64; 2]>,
 }
 
 /// Which sets are meant.
@@ -43,6 +46,8 @@ pub(crate) struct Hit {
     inside: bool,
     expected: f64,
     width: f64,
+    /// Whether the outcome fell below, and above, less the chance of that.
+    extra_misses: [f64; 2],
 }
 
 /// Some sets, and what happened to each row's.
@@ -60,25 +65,34 @@ pub(crate) fn hits(
         let (lows, highs): (Vec<f64>, Vec<f64>) =
             intervals.iter().skip(target).step_by(dims).map(|&[low, high]| (low, high)).unzip();
         let space = marginal.space();
-        let expected = if conformal || space.grid.is_none() && space.point_masses.is_empty() {
-            vec![level; lows.len()]
+        let is_exact = conformal || space.grid.is_none() && space.point_masses.is_empty();
+        let chances = if is_exact {
+            vec![[(1.0 - level) / 2.0; 2]; lows.len()]
         } else {
-            let ends = marginal.cdf(&highs)?.into_iter().zip(marginal.cdf_left(&lows)?);
-            ends.map(|(high, low)| high - low).collect()
+            let ends = marginal.cdf_left(&lows)?.into_iter().zip(marginal.sf(&highs)?);
+            ends.map(|(below, above)| [below, above]).collect()
         };
         let hit = |row: usize| {
             let (y, at) = (observed.target(row)[target], row % lows.len());
             // A value stored as `f32` is only near its place on the grid.
             let y = space.grid.and_then(|grid| Some(grid.value(grid.cell(y)?))).unwrap_or(y);
             let inside = (lows[at]..=highs[at]).contains(&y);
-            Hit { inside, expected: expected[at], width: highs[at] - lows[at] }
+            let [below, above] = chances[at];
+            let extra_misses = [f64::from(y < lows[at]) - below, f64::from(y > highs[at]) - above];
+            let expected = if is_exact { level } else { 1.0 - below - above };
+            Hit { inside, expected, width: highs[at] - lows[at], extra_misses }
         };
         let sets = SetKind { target: Some(target), level, conformal };
         found.push((sets, (0..observed.rows()).map(hit).collect()));
     }
     if let Some(ranks) = ranks {
         let most = calibration.region_level(predicted, level)?.unwrap_or(1.0);
-        let hit = |&rank: &f64| Hit { inside: rank <= most, expected: level, width: 0.0 };
+        let hit = |&rank: &f64| Hit {
+            inside: rank <= most,
+            expected: level,
+            width: 0.0,
+            extra_misses: [0.0; 2],
+        };
         found.push((SetKind { target: None, level, conformal }, ranks.iter().map(hit).collect()));
     }
     Ok(found)
@@ -89,6 +103,7 @@ pub(crate) struct CoverageSums {
     inside: RunningMean,
     expected: RunningMean,
     width: RunningMean,
+    extra_misses: [f64; 2],
 }
 
 impl CoverageSums {
@@ -97,6 +112,7 @@ impl CoverageSums {
             inside: RunningMean::with_lags(lags),
             expected: RunningMean::default(),
             width: RunningMean::default(),
+            extra_misses: [0.0; 2],
         }
     }
 
@@ -104,6 +120,8 @@ impl CoverageSums {
         self.inside.add(f64::from(hit.inside), row);
         self.expected.add(hit.expected, row);
         self.width.add(hit.width, row);
+        self.extra_misses =
+            [0, 1].map(|end| self.extra_misses[end] + row.weight * hit.extra_misses[end]);
     }
 
     pub fn effective_rows(&self) -> f64 {
@@ -129,6 +147,8 @@ impl CoverageSums {
             expected,
             p_value,
             width: sets.target.map(|_| self.width.estimate()),
+            extra_misses: (sets.target.is_some() && !sets.conformal)
+                .then(|| self.extra_misses.map(|sum| sum / self.inside.total_weight())),
         }
     }
 }

@@ -7,7 +7,8 @@ use mixden::{Distribution, Result};
 use mixden_data::Observed;
 use serde::Serialize;
 
-use crate::check::significance::{chi_square_tail, surprise};
+use crate::check::pit::spans;
+use crate::check::significance::{chi_square_tail, mean_surprise};
 use crate::score::dependence::RowRoles;
 use crate::score::estimate::RunningMean;
 
@@ -23,6 +24,8 @@ pub struct Events {
     pub expected: f64,
     /// The chance of so large a gap between those two if the predictions are right.
     pub p_value: f64,
+    #[serde(skip)]
+    pub(crate) is_left_censored: bool,
 }
 
 #[derive(Clone)]
@@ -42,16 +45,22 @@ impl EventSums {
         Self { sides: [false; 2], seen: RunningMean::default(), hazards: Default::default(), rates }
     }
 
-    pub fn add(&mut self, model: &Distribution, observed: &Observed, pit: &[f64]) -> Result<()> {
+    pub fn add(&mut self, model: &Distribution, observed: &Observed) -> Result<()> {
         let Some(censoring) = &observed.censoring else { return Ok(()) };
-        let limits = model.cdf(&observed.targets)?;
+        let spans = spans(model, observed)?;
         for (at, &censoring) in censoring.iter().enumerate() {
             let (row, is_seen) = (RowRoles::of(observed, at), censoring == Censoring::None);
             self.sides[0] |= censoring == Censoring::Right;
             self.sides[1] |= censoring == Censoring::Left;
             self.seen.add(f64::from(is_seen), row);
-            let place = if is_seen { pit[at] } else { limits[at] };
-            for (side, hazard) in [1.0 - place, place].map(surprise).into_iter().enumerate() {
+            let [low, high] = match (censoring, spans[at]) {
+                (Censoring::None, span) => span,
+                (Censoring::Right, [limit, _]) | (Censoring::Left, [_, limit]) => [limit; 2],
+            };
+            // Found as 1 less another, a probability is no finer than the least of these.
+            let hazard = |span: [f64; 2]| mean_surprise(span.map(|it| it.max(f64::EPSILON)));
+            let hazards = [[1.0 - high, 1.0 - low], [low, high]].map(hazard);
+            for (side, hazard) in hazards.into_iter().enumerate() {
                 self.hazards[side].add(hazard, row);
                 let hazard = hazard.max(LEAST_HAZARD);
                 let exposed = RowRoles { weight: row.weight * hazard, ..row };
@@ -72,6 +81,7 @@ impl EventSums {
         (right != left).then(|| Events {
             observed,
             expected,
+            is_left_censored: left,
             p_value: chi_square_tail(deviance, 1.0),
         })
     }

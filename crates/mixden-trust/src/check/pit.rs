@@ -3,6 +3,8 @@
 use mixden::dist::{Censoring, Draws};
 use mixden::{Distribution, Result};
 use mixden_data::Observed;
+use mixden_data::rows::cases::Parting;
+use rand::RngExt;
 use serde::Serialize;
 
 use crate::check::significance::kolmogorov_tail;
@@ -49,16 +51,20 @@ pub(crate) fn transform(
         let spread = |(row, rank): (usize, f64)| (rank * count + uniform(row)) / (count + 1.0);
         return Ok(ranks?.into_iter().enumerate().map(spread).collect());
     }
+    let value = |(row, [low, high]): (usize, [f64; 2])| low + uniform(row) * (high - low);
+    Ok(spans(predicted, observed)?.into_iter().enumerate().map(value).collect())
+}
+
+/// For one target, the least and the most that each row's PIT value can be.
+pub(crate) fn spans(predicted: &Distribution, observed: &Observed) -> Result<Vec<[f64; 2]>> {
+    let y = &observed.targets;
     let (before, at) = (predicted.cdf_left(y)?, predicted.cdf(y)?);
-    let value = |row: usize| {
-        let (low, high) = match observed.censoring_of(row) {
-            Censoring::None => (before[row], at[row]),
-            Censoring::Right => (at[row], 1.0),
-            Censoring::Left => (0.0, at[row]),
-        };
-        low + uniform(row) * (high - low)
+    let span = |row: usize| match observed.censoring_of(row) {
+        Censoring::None => [before[row], at[row]],
+        Censoring::Right => [at[row], 1.0],
+        Censoring::Left => [0.0, at[row]],
     };
-    Ok((0..y.len()).map(value).collect())
+    Ok((0..y.len()).map(span).collect())
 }
 
 #[derive(Clone)]
@@ -80,11 +86,30 @@ impl PitSums {
 
     pub fn add(&mut self, values: &[f64], observed: &Observed) {
         for (at, &value) in values.iter().enumerate() {
-            let row = RowRoles::of(observed, at);
-            self.cells[((value * CELLS as f64) as usize).min(CELLS - 1)] += row.weight;
-            self.mean.add(value, row);
-            self.reach.add((value - 0.5).abs(), row);
+            self.add_one(value, RowRoles::of(observed, at));
         }
+    }
+
+    /// Adds rows with frequencies, whose cases each have their own draw from a jump. Where they
+    /// are too many for that, those that share a draw count as one.
+    pub fn add_cases(&mut self, spans: &[[f64; 2]], observed: &Observed, draws: Draws) {
+        let cases = (0..spans.len()).map(|at| observed.frequency(at)).sum();
+        let parting = Parting::new(spans.len(), cases);
+        for (at, &[low, high]) in spans.iter().enumerate() {
+            let row = RowRoles::of(observed, at);
+            let (copies, cases) =
+                if low < high { (parting.copies(row.cases), 1.0) } else { (1, row.cases) };
+            let copy = RowRoles { weight: row.weight / copies as f64, cases, ..row };
+            let mut generator = RandomUse::Pit.generator(draws.seed, draws.first_row as usize + at);
+            (0..copies)
+                .for_each(|_| self.add_one(low + generator.random::<f64>() * (high - low), copy));
+        }
+    }
+
+    fn add_one(&mut self, value: f64, row: RowRoles) {
+        self.cells[((value * CELLS as f64) as usize).min(CELLS - 1)] += row.weight;
+        self.mean.add(value, row);
+        self.reach.add((value - 0.5).abs(), row);
     }
 
     pub fn effective_rows(&self) -> f64 {

@@ -28,3 +28,14 @@ pub(crate) fn kolmogorov_tail(distance: f64, rows: f64) -> f64 {
 pub(crate) fn surprise(probability: f64) -> f64 {
     -probability.max(f64::EPSILON).ln()
 }
+
+/// The mean of −ln u, for u spread evenly between two probabilities.
+pub(crate) fn mean_surprise([least, most]: [f64; 2]) -> f64 {
+    let (most, ratio) = (most.max(f64::MIN_POSITIVE), least / most);
+    let spread = match ratio {
+        0.0 => 1.0,
+        ..1.0 => 1.0 + ratio * ratio.ln() / (1.0 - ratio),
+        _ => 0.0,
+    };
+    spread - most.ln()
+}

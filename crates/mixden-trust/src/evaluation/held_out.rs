@@ -5,7 +5,7 @@ use mixden::{Calibration, Distribution, Error, Frame, Model, Result, Source};
 use mixden_data::Observed;
 
 use crate::check::pit::transform;
-use crate::evaluation::scorecard::{Forecast, Scorecard};
+use crate::evaluation::scorecard::{Forecast, Rival, Scorecard};
 use crate::evaluation::{options::Options, results::Evaluation};
 use crate::in_memory;
 
@@ -25,17 +25,29 @@ pub fn compare(
     source: &dyn Source,
     options: &Options,
 ) -> Result<Evaluation> {
+    compare_on(model, (rival, None), source, options)
+}
+
+/// [`compare`], for a rival that may read its own inputs, which then have a row for each of the
+/// table's.
+#[doc(hidden)]
+pub fn compare_on(
+    model: &Model,
+    (rival, inputs): (&Model, Option<&Frame>),
+    source: &dyn Source,
+    options: &Options,
+) -> Result<Evaluation> {
     let [ours, theirs] = [model, rival].map(|model| &model.schema().roles().targets);
     if ours != theirs {
         let [ours, theirs] = [ours, theirs].map(|targets| targets.join("`, `"));
         return Err(Error::BadTable(format!("one model predicts `{ours}`, the other `{theirs}`")));
     }
-    evaluate_beside(&model.with_roles_of(rival)?, Some(rival), source, options)
+    evaluate_beside(&model.with_roles_of(rival)?, Some((rival, inputs)), source, options)
 }
 
 fn evaluate_beside(
     model: &Model,
-    rival: Option<&Model>,
+    rival: Option<Rival>,
     source: &dyn Source,
     options: &Options,
 ) -> Result<Evaluation> {
@@ -103,6 +115,7 @@ fn check_pairing(predicted: &Distribution, observed: &Observed) -> Result<()> {
     let (rows, dims) = (observed.rows(), predicted.dims());
     let lengths = [
         ("weights", observed.weights.as_ref().map(Vec::len)),
+        ("frequencies", observed.frequencies.as_ref().map(Vec::len)),
         ("censoring flags", observed.censoring.as_ref().map(Vec::len)),
         ("times", observed.times.as_ref().map(Vec::len)),
         ("groups", observed.groups.as_ref().map(Vec::len)),
@@ -116,6 +129,13 @@ fn check_pairing(predicted: &Distribution, observed: &Observed) -> Result<()> {
         format!("there are {length} {name} for {rows} outcomes")
     } else if let Some(row) = (0..rows).find(bad_weight) {
         format!("row {}: a weight must be finite and not negative", row + 1)
+    } else if let Some(row) =
+        (0..rows).find(|&row| !Observed::is_frequency(observed.frequency(row)))
+    {
+        format!("row {}: a frequency must be a whole number of cases", row + 1)
+    } else if predicted.space().horizon.is_some() && observed.censoring.is_none() {
+        "the distributions were fitted to censored rows, and without flags these outcomes would all \
+         count as exact; give their flags, even if none is censored".into()
     } else if let Some(place) = observed.targets.iter().position(|y| y.is_infinite()) {
         format!("row {}: a target must be finite", place / dims + 1)
     } else {

@@ -18,6 +18,10 @@ pub struct Options {
     pub scores: Option<Vec<Rule>>,
     /// Whether to test the PIT values for uniformity.
     pub pit: bool,
+    /// Whether to set the sum of the outcomes against that of the predicted means.
+    pub balance: bool,
+    /// Whether to test how often and how far outcomes go into the far tails.
+    pub far_tails: bool,
     /// The levels at which coverage and width are measured.
     pub coverage: Vec<f64>,
     /// Columns to break the results down by: by level, or by slice of a numeric column.
@@ -40,6 +44,8 @@ impl Default for Options {
         Self {
             scores: None,
             pit: true,
+            balance: true,
+            far_tails: true,
             coverage: vec![0.5, 0.9, 0.99],
             by: Vec::new(),
             slices: 5,
@@ -54,7 +60,14 @@ impl Default for Options {
 impl Options {
     /// Options that measure nothing, to which a few things can be added.
     pub fn none() -> Self {
-        Self { scores: Some(Vec::new()), pit: false, coverage: Vec::new(), ..Self::default() }
+        Self {
+            scores: Some(Vec::new()),
+            pit: false,
+            balance: false,
+            far_tails: false,
+            coverage: Vec::new(),
+            ..Self::default()
+        }
     }
 
     /// The slices of the columns in [`Self::by`], found from some rows.

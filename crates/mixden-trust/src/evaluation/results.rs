@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
+use crate::check::{balance::Balance, far_tail::FarTail};
 use crate::score::{estimate::Estimate, rule::Rule};
 
 /// How predictions fared against what happened. Its `Display` gives a verdict and tables.
@@ -10,7 +11,7 @@ use crate::score::{estimate::Estimate, rule::Rule};
 pub struct Evaluation {
     /// The rows that were scored.
     pub rows: usize,
-    /// The cases that they count, if the model was fitted to a table of counts.
+    /// The cases that they stand for, if they have frequencies.
     pub cases: Option<u64>,
     /// The rows left out because a target is missing.
     pub without_target: usize,
@@ -30,9 +31,13 @@ pub struct Evaluation {
     pub pit: Vec<Pit>,
     /// The coverage at each level.
     pub coverage: Vec<Coverage>,
+    /// Each target's total, beside the predicted one.
+    pub balance: Vec<Balance>,
+    /// Each target's far tails, on both sides and at several levels.
+    pub far_tails: Vec<FarTail>,
     /// The uncensored outcomes, beside how many were expected, if rows are censored on one side.
     pub events: Option<Events>,
-    /// The scores and coverage of each group or slice.
+    /// The scores, coverage and totals of each group or slice.
     pub slices: Vec<Slice>,
     /// The backtest at each level.
     pub backtests: Vec<Backtest>,
@@ -76,12 +81,14 @@ pub struct Slice {
     pub scores: Vec<Scored>,
     /// Their coverage.
     pub coverage: Vec<Coverage>,
+    /// Their totals.
+    pub balance: Vec<Balance>,
 }
 
 /// Something that can't be measured on these rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Refusal {
-    /// A score's name, `coverage` or `backtest`.
+    /// A score's name, `coverage`, `balance` or `backtest`.
     pub name: String,
     /// Why.
     pub reason: String,

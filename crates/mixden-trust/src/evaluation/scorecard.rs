@@ -1,16 +1,16 @@
 //! Measures predictions batch by batch, in constant memory.
 
-use std::iter::repeat_n;
 use std::sync::Arc;
 
 use mixden::dist::{Draws, TargetSpace};
 use mixden::internal::{Batch, LikelihoodSum};
 use mixden::{Calibration, Distribution, Frame, Model, Result};
 use mixden_data::Observed;
-use mixden_data::rows::cases::Parting;
 
+use crate::check::balance::{Expectation, expectations};
 use crate::check::coverage::{Hits, hits};
-use crate::check::pit::{PitSums, transform};
+use crate::check::far_tail::FarTailSums;
+use crate::check::pit::{PitSums, spans, transform};
 use crate::check::{backtest::BacktestSums, events::EventSums};
 use crate::evaluation::options::Options;
 use crate::evaluation::results::{Evaluation, Refusal, Slice};
@@ -21,13 +21,18 @@ use crate::{random::RandomUse, score::rule::Rule, slicer::Slicer};
 /// A row's draws for several targets. Their noise averages out, and is in the standard errors.
 const DRAWS: usize = 200;
 const COVERAGE: &str = "coverage";
+const BALANCE: &str = "balance";
 const BACKTEST: &str = "backtest";
-const CENSORED: &str = "some rows are censored, and only the NLL and the PIT allow for that";
+const CENSORED: &str = "some rows are censored, and only the NLL, the PIT, the far tails and the \
+                        number of events allow for that";
 const UNLIKE: &str = "the models differ in point masses or resolution, so one's densities can't \
                       be set against the other's probabilities; compare crps";
 const UNSTEADY: &str = "the periods' fits found different point masses or resolutions, so their \
                         densities and probabilities can't be averaged; set `point_masses` and \
                         `resolution`, or read crps";
+
+/// A model to compare with, and all its rows' inputs if those aren't the table's own.
+pub(crate) type Rival<'a> = (&'a Model, Option<&'a Frame>);
 
 /// A batch of rows, all with a target and some weight.
 pub(crate) struct Forecast<'a> {
@@ -35,16 +40,16 @@ pub(crate) struct Forecast<'a> {
     pub baseline: Option<&'a Distribution>,
     pub calibration: &'a Calibration,
     pub observed: &'a Observed,
-    /// Each row's place in the table, counted from 1. Repeats of a row follow it.
+    /// Each row's place in the table, counted from 1.
     pub numbers: Vec<usize>,
     /// The rows' values in the columns that the results are broken down by.
     pub columns: Option<&'a Frame>,
 }
 
-impl Forecast<'_> {
-    fn is_repeat(&self, row: usize) -> bool {
-        row > 0 && self.numbers[row] == self.numbers[row - 1]
-    }
+/// The rows, with just one of their targets.
+fn alone(observed: &Observed, target: usize) -> Observed {
+    let targets = observed.targets.iter().skip(target).step_by(observed.dims).copied().collect();
+    Observed { dims: 1, targets, ..observed.clone() }
 }
 
 /// The running sums behind an [`Evaluation`].
@@ -55,12 +60,13 @@ pub(crate) struct Scorecard {
     overall: SliceSums,
     slices: Vec<(Slicer, Vec<SliceSums>)>,
     pits: Vec<PitSums>,
+    far_tails: Vec<FarTailSums>,
     events: EventSums,
     backtests: Vec<BacktestSums>,
     first_space: Option<Arc<TargetSpace>>,
     has_baseline: bool,
     calibration_rows: usize,
-    /// The rows so far, with their repeats, and their total weight.
+    /// The rows so far, and their total weight.
     seen: (usize, f64),
     /// Counts and names the impossible rows.
     likelihood: LikelihoodSum,
@@ -81,6 +87,7 @@ impl Scorecard {
             slices: by.into_iter().zip(sums).collect(),
             overall: empty,
             pits: vec![PitSums::new(lags); views],
+            far_tails: vec![FarTailSums::new(lags); if options.far_tails { dims } else { 0 }],
             events: EventSums::new(lags),
             backtests: options.var.iter().map(|&p| BacktestSums::new(p, options.tail)).collect(),
             options: options.clone(),
@@ -98,13 +105,19 @@ impl Scorecard {
     /// Adds a model's predictions, beside a rival's or its own baseline's.
     pub fn add_batch(
         &mut self,
-        (model, rival): (&Model, Option<&Model>),
+        (model, rival): (&Model, Option<Rival>),
         Batch { frame, rows, observed, predicted }: &Batch,
         numbers: Vec<usize>,
     ) -> Result<()> {
         let frame = frame.select(rows);
         self.found.outside += model.schema().outside(&frame)?.iter().flatten().count();
-        let baseline = rival.map_or_else(|| model.baseline(), |rival| rival.predict(&frame))?;
+        let baseline = match rival {
+            None => model.baseline()?,
+            Some((rival, None)) => rival.predict(&frame)?,
+            Some((rival, Some(inputs))) => {
+                rival.predict(&inputs.select(&Vec::from_iter(numbers.iter().map(|it| it - 1))))?
+            }
+        };
         let mut observed = observed.clone();
         if let (Some(name), Some(found)) = (&model.schema().roles().group, &mut observed.groups) {
             *found = lasting_groups(frame.column(name)?, &numbers);
@@ -112,49 +125,35 @@ impl Scorecard {
         let (baseline, calibration, columns) = (Some(&baseline), model.calibration(), Some(&frame));
         let forecast =
             Forecast { predicted, baseline, calibration, observed: &observed, numbers, columns };
-        self.add_cases(&forecast)
-    }
-
-    /// Adds the rows of a table of counts as the cases that they stand for.
-    fn add_cases(&mut self, all: &Forecast) -> Result<()> {
-        let Some(frequencies) = &all.observed.frequencies else { return self.add(all) };
-        let cases: f64 = frequencies.iter().sum();
-        let parting = Parting::new(frequencies.len(), cases);
-        let copies = |row: usize| parting.copies(frequencies[row]);
-        let rows =
-            Vec::from_iter((0..frequencies.len()).flat_map(|row| repeat_n(row, copies(row))));
-        let shares = rows.iter().map(|&row| frequencies[row] / copies(row) as f64).collect();
-        let observed = Observed { frequencies: Some(shares), ..all.observed.select(&rows) };
-        *self.found.cases.get_or_insert(0) += cases.round() as u64;
-        if !self.options.var.is_empty() {
-            self.refuse(BACKTEST.into(), "the rows are counts of cases, not periods");
-        }
-        let select = |of: &Distribution| of.select(if of.len() == 1 { &[0] } else { &rows });
-        self.add(&Forecast {
-            predicted: &all.predicted.select(&rows)?,
-            baseline: all.baseline.map(select).transpose()?.as_ref(),
-            calibration: all.calibration,
-            observed: &observed,
-            numbers: rows.iter().map(|&row| all.numbers[row]).collect(),
-            columns: all.columns.map(|columns| columns.select(&rows)).as_ref(),
-        })
+        self.add(&forecast)
     }
 
     pub fn add(&mut self, forecast: &Forecast) -> Result<()> {
         let observed = forecast.observed;
         self.has_baseline = forecast.baseline.is_some();
         self.calibration_rows = forecast.calibration.rows();
-        self.found.censored +=
-            observed.censored_rows().filter(|&row| !forecast.is_repeat(row)).count();
+        self.found.censored += observed.censored_rows().count();
+        if let Some(frequencies) = &observed.frequencies {
+            let cases = self.found.cases.get_or_insert(0);
+            *cases = cases.saturating_add(frequencies.iter().sum::<f64>() as u64);
+        }
         self.note_refusals(forecast);
-        let measures = RowMeasures { scores: self.scores(forecast)?, hits: self.check(forecast)? };
+        let (predicted, dims) = (forecast.predicted, observed.dims);
+        let parts = (0..dims).filter(|_| dims > 1).map(|target| predicted.marginal(target));
+        let parts = parts.collect::<Result<Vec<_>, _>>()?;
+        let marginals = if dims > 1 { Vec::from_iter(&parts) } else { vec![predicted] };
+        let measures = RowMeasures {
+            scores: self.scores(forecast)?,
+            hits: self.check(forecast, &marginals)?,
+            expectations: self.expectations(observed, &marginals)?,
+        };
         let places = self.slices.iter().filter_map(|(by, _)| Some(by.assign(forecast.columns?)));
         let places = places.collect::<Result<Vec<_>>>()?;
         for at in 0..observed.rows() {
-            let (row, is_repeat) = (RowRoles::of(observed, at), forecast.is_repeat(at));
-            self.overall.add(&measures, at, row, is_repeat);
+            let row = RowRoles::of(observed, at);
+            self.overall.add(&measures, at, row);
             for ((_, sums), places) in self.slices.iter_mut().zip(&places) {
-                sums[places[at]].add(&measures, at, row, is_repeat);
+                sums[places[at]].add(&measures, at, row);
             }
             self.seen = (self.seen.0 + 1, self.seen.1 + row.weight);
         }
@@ -173,10 +172,17 @@ impl Scorecard {
             let reason = (is_censored && rule != Rule::Nll).then_some(CENSORED);
             Some((rule.to_string(), reason.or(unlike.map(|it| it.1))?))
         });
-        let checks = [(COVERAGE, &self.options.coverage), (BACKTEST, &self.options.var)];
-        let checks = checks.into_iter().filter(|(_, levels)| is_censored && !levels.is_empty());
+        let checks = [
+            (COVERAGE, !self.options.coverage.is_empty()),
+            (BALANCE, self.options.balance),
+            (BACKTEST, !self.options.var.is_empty()),
+        ];
+        let checks = checks.into_iter().filter(|&(_, is_asked)| is_censored && is_asked);
         for (name, reason) in Vec::from_iter(scores.chain(checks.map(|c| (c.0.into(), CENSORED)))) {
             self.refuse(name, reason);
+        }
+        if forecast.observed.frequencies.is_some() && !self.options.var.is_empty() {
+            self.refuse(BACKTEST.into(), "the rows have frequencies, and so aren't periods");
         }
     }
 
@@ -216,9 +222,7 @@ impl Scorecard {
     fn note_worst_rows(&mut self, forecast: &Forecast, [losses, baselines]: &[Vec<f64>; 2]) {
         for (row, (&loss, &number)) in losses.iter().zip(&forecast.numbers).enumerate() {
             let weight = forecast.observed.weight(row);
-            if !forecast.is_repeat(row) {
-                self.likelihood.add(number, -loss, weight);
-            }
+            self.likelihood.add(number, -loss, weight);
             let cost = baselines.get(row).map_or(0.0, |it| loss - it) * weight;
             if cost > self.found.costliest.map_or(0.0, |(_, most)| most) {
                 self.found.costliest = Some((number, cost));
@@ -226,42 +230,65 @@ impl Scorecard {
         }
     }
 
-    /// Adds the PIT values and backtests, and finds which sets held their outcomes.
-    fn check(&mut self, forecast: &Forecast) -> Result<Vec<Hits>> {
-        let Forecast { predicted, observed, calibration, .. } = *forecast;
-        let (dims, is_exact) = (observed.dims, self.found.censored == 0);
-        let parts = (0..dims).filter(|_| dims > 1).map(|target| predicted.marginal(target));
-        let parts = parts.collect::<Result<Vec<_>, _>>()?;
-        let marginals = if dims > 1 { Vec::from_iter(&parts) } else { vec![predicted] };
-        let has_backtests = is_exact && !self.backtests.is_empty();
+    /// For each target, each row's outcome and predicted mean; nothing if the balance is refused.
+    fn expectations(
+        &mut self,
+        observed: &Observed,
+        marginals: &[&Distribution],
+    ) -> Result<Vec<Vec<Expectation>>> {
+        if !(self.options.balance && self.allows(BALANCE)) {
+            return Ok(Vec::new());
+        }
+        let of = |(target, marginal): (usize, &&Distribution)| {
+            expectations(marginal, &alone(observed, target), self.draws())
+        };
+        let found: Option<Vec<_>> = marginals.iter().enumerate().map(of).collect::<Result<_>>()?;
+        if found.is_none() {
+            self.refuse(BALANCE.into(), "some predictions have tails too heavy for a mean");
+        }
+        Ok(found.unwrap_or_default())
+    }
 
-        let mut pits = Vec::new();
+    /// Adds the PIT values, far tails and backtests, and finds which sets held their outcomes.
+    fn check(&mut self, forecast: &Forecast, marginals: &[&Distribution]) -> Result<Vec<Hits>> {
+        let Forecast { predicted, observed, calibration, .. } = *forecast;
+        let (dims, is_exact, draws) = (observed.dims, self.found.censored == 0, self.draws());
         for (target, marginal) in marginals.iter().enumerate() {
-            if self.options.pit || has_backtests {
-                let targets = observed.targets.iter().skip(target).step_by(dims).copied().collect();
-                let alone = Observed { dims: 1, targets, ..observed.clone() };
-                pits.push(transform(marginal, &alone, self.draws())?);
+            let alone = alone(observed, target);
+            match (self.pits.get_mut(target), &alone.frequencies) {
+                (Some(sums), Some(_)) => sums.add_cases(&spans(marginal, &alone)?, &alone, draws),
+                (Some(sums), None) => sums.add(&transform(marginal, &alone, draws)?, &alone),
+                (None, _) => {}
+            }
+            if let Some(sums) = self.far_tails.get_mut(target) {
+                sums.add(marginal, &alone)?;
             }
         }
-        let has_ranks = dims > 1 && (self.options.pit || !self.options.coverage.is_empty());
-        if has_ranks {
+        let mut ranks = None;
+        if dims > 1 && (self.options.pit || !self.options.coverage.is_empty()) {
             // Conformal levels were found among as many draws as this.
             let count = if calibration.rows() > 0 { Draws::default().count } else { DRAWS };
-            pits.push(transform(predicted, observed, Draws { count, ..self.draws() })?);
+            let ranks = ranks.insert(transform(predicted, observed, Draws { count, ..draws })?);
+            self.pits.iter_mut().skip(dims).for_each(|sums| sums.add(ranks, observed));
         }
-        self.pits.iter_mut().zip(&pits).for_each(|(sums, values)| sums.add(values, observed));
         if self.options.pit && dims == 1 {
-            self.events.add(predicted, observed, &pits[0])?;
+            self.events.add(predicted, observed)?;
         }
-        for backtest in self.backtests.iter_mut().filter(|_| is_exact) {
-            backtest.add(predicted, (observed, &forecast.numbers), &pits[0])?;
+        if !self.backtests.is_empty() && self.allows(BACKTEST) {
+            let pit = transform(predicted, observed, draws)?;
+            for backtest in &mut self.backtests {
+                backtest.add(predicted, (observed, &forecast.numbers), &pit)?;
+            }
         }
 
         let (own, mut found) = (Calibration::default(), Vec::new());
-        let ranks = pits.last().filter(|_| has_ranks).map(Vec::as_slice);
         for sets in [Some(&own), (calibration.rows() > 0).then_some(calibration)].iter().flatten() {
             for &level in self.options.coverage.iter().filter(|_| is_exact) {
-                found.extend(hits((predicted, &marginals), (observed, ranks), (sets, level))?);
+                found.extend(hits(
+                    (predicted, marginals),
+                    (observed, ranks.as_deref()),
+                    (sets, level),
+                )?);
             }
         }
         Ok(found)
@@ -273,17 +300,18 @@ impl Scorecard {
             scores.retain(|scored| self.allows(&scored.name.to_string()));
             let mut coverage = sums.coverage(&self.targets, self.calibration_rows);
             coverage.retain(|_| self.allows(COVERAGE));
-            (scores, coverage)
+            let balance = if self.allows(BALANCE) { sums.balance(&self.targets) } else { vec![] };
+            (scores, coverage, balance)
         };
         let mut slices = Vec::new();
         for (Slicer { column, labels, .. }, all) in &self.slices {
             for (label, sums) in labels.iter().zip(all).filter(|(_, sums)| sums.rows > 0) {
-                let (column, label, (scores, coverage)) =
+                let (column, label, (scores, coverage, balance)) =
                     (column.clone(), label.clone(), results(sums));
-                slices.push(Slice { column, label, rows: sums.rows, scores, coverage });
+                slices.push(Slice { column, label, rows: sums.rows, scores, coverage, balance });
             }
         }
-        let (scores, coverage) = results(&self.overall);
+        let (scores, coverage, balance) = results(&self.overall);
         let pits = self.pits.iter().enumerate();
         let of_pits = self.pits.iter().map(PitSums::effective_rows);
         let effective_rows = of_pits.fold(self.overall.effective_rows(), f64::min);
@@ -292,6 +320,13 @@ impl Scorecard {
             rows: self.overall.rows,
             scores,
             coverage,
+            balance,
+            far_tails: self
+                .far_tails
+                .iter()
+                .zip(&self.targets)
+                .flat_map(|(sums, target)| sums.finish(target))
+                .collect(),
             slices,
             pit: pits.map(|(view, sums)| sums.finish(self.targets.get(view).cloned())).collect(),
             backtests: backtests.map(BacktestSums::finish).collect(),

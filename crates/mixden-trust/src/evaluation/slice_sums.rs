@@ -1,5 +1,6 @@
-//! The running scores and coverage of one set of rows.
+//! The running scores, coverage and totals of one set of rows.
 
+use crate::check::balance::{Balance, BalanceSums, Expectation};
 use crate::check::coverage::{Coverage, CoverageSums, Hits, SetKind};
 use crate::evaluation::results::Scored;
 use crate::score::{dependence::RowRoles, estimate::RunningMean, rule::Rule};
@@ -9,26 +10,34 @@ pub(crate) struct RowMeasures {
     /// For each rule, the model's scores and the baseline's.
     pub scores: Vec<[Vec<f64>; 2]>,
     pub hits: Vec<Hits>,
+    /// For each target.
+    pub expectations: Vec<Vec<Expectation>>,
 }
 
 #[derive(Clone)]
 pub(crate) struct SliceSums {
-    /// The table's rows, however often each was repeated.
     pub rows: usize,
     lags: usize,
     /// For each rule: the model's score, the baseline's, and the gain.
     scores: Vec<[RunningMean; 3]>,
     coverage: Vec<(SetKind, CoverageSums)>,
+    balance: Vec<BalanceSums>,
 }
 
 impl SliceSums {
     pub fn new(rules: usize, lags: usize) -> Self {
         let means = [(); 3].map(|()| RunningMean::with_lags(lags));
-        Self { rows: 0, lags, scores: vec![means; rules], coverage: Vec::new() }
+        Self {
+            rows: 0,
+            lags,
+            scores: vec![means; rules],
+            coverage: Vec::new(),
+            balance: Vec::new(),
+        }
     }
 
-    pub fn add(&mut self, measures: &RowMeasures, at: usize, row: RowRoles, is_repeat: bool) {
-        self.rows += usize::from(!is_repeat);
+    pub fn add(&mut self, measures: &RowMeasures, at: usize, row: RowRoles) {
+        self.rows += 1;
         for (means, [model, baseline]) in self.scores.iter_mut().zip(&measures.scores) {
             let (model, baseline) = (model.get(at).copied(), baseline.get(at).copied());
             let gain = model.zip(baseline).map(|(model, baseline)| baseline - model);
@@ -43,6 +52,14 @@ impl SliceSums {
         for ((_, sums), (_, hits)) in self.coverage.iter_mut().zip(&measures.hits) {
             sums.add(hits[at], row);
         }
+        self.balance.resize_with(measures.expectations.len(), || BalanceSums::new(self.lags));
+        for (sums, expectations) in self.balance.iter_mut().zip(&measures.expectations) {
+            sums.add(expectations[at], row);
+        }
+    }
+
+    pub fn balance(&self, targets: &[String]) -> Vec<Balance> {
+        self.balance.iter().zip(targets).map(|(sums, target)| sums.finish(target)).collect()
     }
 
     /// The fewest independent rows behind a test of coverage; infinite if there is none.

@@ -36,7 +36,7 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
     let mut breaches = String::new();
     if let Some(time) = &model.schema().roles().time
         && frame.position(time).is_ok()
-        && (model.space().dims(), evaluation.censored) == (1, 0)
+        && (model.space().dims(), evaluation.censored, evaluation.cases) == (1, 0, None)
     {
         (evaluation.backtests, breaches) = backtests(model, &frame, time)?;
     }
@@ -44,6 +44,7 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
         opening(model, &evaluation),
         scores(&evaluation),
         calibration(&evaluation),
+        totals_and_tails(&evaluation),
         section(
             "Tail risk over time",
             "A p-value near 0 rejects the model: Kupiec's test counts the breaches, the test of \
@@ -123,7 +124,7 @@ fn scores(evaluation: &Evaluation) -> String {
 
 fn calibration(evaluation: &Evaluation) -> String {
     let charts = evaluation.pit.iter().rev().take(MOST_PITS).flat_map(|pit| {
-        let name = evaluation.name_of(&pit.target);
+        let name = evaluation.name_of(pit.target.as_ref());
         let of = if name.is_empty() { name } else { format!(" of {name}") };
         [plots::pit_histogram(pit, &of), plots::coverage_curve(pit, &of)]
     });
@@ -131,6 +132,14 @@ fn calibration(evaluation: &Evaluation) -> String {
                  what chance alone would do.";
     let tables = [evaluation.coverage_table(), evaluation.pit_table()];
     section("Calibration", guide, &(grid(charts) + &side_by_side(&tables)))
+}
+
+fn totals_and_tails(evaluation: &Evaluation) -> String {
+    let guide = "The predicted means should sum to the outcomes, and each far tail should hold its \
+                 share of them. An outcome's depth in a tail grows as the probability beyond it \
+                 shrinks. A p-value near 0 rejects the model.";
+    let tables = [evaluation.balance_table(), evaluation.far_tail_table()];
+    section("Totals and far tails", guide, &side_by_side(&tables))
 }
 
 fn example_rows(model: &Model, sample: &NumberedRows) -> Result<String> {
@@ -171,8 +180,11 @@ fn inputs(
     let slices: String = evaluation.slice_tables().iter().map(table).collect();
     let guide = "Along the most important inputs, the line is the median of the predictions for the \
                  rows there, and the bands hold 50% and 90% of them. Dots are uncensored outcomes.";
-    let body =
-        [fans, plots::importance(importances), folded("Scores and coverage by slice", &slices)];
+    let body = [
+        fans,
+        plots::importance(importances),
+        folded("Scores, coverage and totals by slice", &slices),
+    ];
     Ok(section("Inputs", guide, &body.concat()))
 }
 

@@ -9,21 +9,22 @@ use mixden_data::Observed;
 /// are independent too.
 const BINS: u64 = 128;
 
-/// A row's weight, and the keys of its time and its group.
+/// A row's whole weight, the independent cases that share it, and the keys of its time and its group.
 #[derive(Clone, Copy)]
 pub(crate) struct RowRoles {
     pub weight: f64,
+    pub cases: f64,
     pub keys: [Option<u64>; 2],
 }
 
 impl RowRoles {
-    pub const PLAIN: Self = Self { weight: 1.0, keys: [None; 2] };
+    pub const PLAIN: Self = Self { weight: 1.0, cases: 1.0, keys: [None; 2] };
 
     pub fn of(observed: &Observed, row: usize) -> Self {
         let time = observed.times.as_ref().map(|times| times[row]).filter(|time| !time.is_nan());
         let group = observed.groups.as_ref().map(|groups| groups[row]);
         let keys = [time.map(|time| key(time.to_bits())), group.map(key)];
-        Self { weight: observed.weight(row), keys }
+        Self { weight: observed.weight(row), cases: observed.frequency(row), keys }
     }
 }
 
@@ -56,8 +57,8 @@ impl TermProducts {
     }
 
     /// The variance of Σ w·(x − mean), from this many independent units.
-    pub fn variance(self, mean: f64, units: usize) -> f64 {
-        let ([xx, xw, ww], units) = (self.0, units as f64);
+    pub fn variance(self, mean: f64, units: f64) -> f64 {
+        let [xx, xw, ww] = self.0;
         (xx - mean * xw + mean * mean * ww).max(0.0) * units / (units - 1.0)
     }
 }
@@ -77,7 +78,8 @@ struct ClusterBin {
 }
 
 impl Clusters {
-    pub fn add(&mut self, key: u64, [x, w]: [f64; 2]) {
+    pub fn add(&mut self, key: u64, [x, w]: [f64; 2], cases: f64) {
+        self.has_repeats |= cases > 1.0;
         self.bins.resize(BINS as usize, None);
         match &mut self.bins[(key % BINS) as usize] {
             Some(ClusterBin { keys, sums }) => {
@@ -89,12 +91,12 @@ impl Clusters {
     }
 
     /// The products of the bins' sums, and their number; `None` unless rows share several clusters.
-    pub fn products(&self) -> Option<(TermProducts, usize)> {
-        let (mut products, mut count) = (TermProducts::default(), 0);
+    pub fn products(&self) -> Option<(TermProducts, f64)> {
+        let (mut products, mut count) = (TermProducts::default(), 0.0);
         for &ClusterBin { sums, .. } in self.bins.iter().flatten() {
             products.add(sums, sums);
-            count += 1;
+            count += 1.0;
         }
-        (self.has_repeats && count > 1).then_some((products, count))
+        (self.has_repeats && count > 1.0).then_some((products, count))
     }
 }

@@ -49,7 +49,7 @@ impl fmt::Display for Estimate {
 pub(crate) struct RunningMean {
     /// How many neighbours a row may be correlated with (Newey and West 1987).
     lags: usize,
-    rows: usize,
+    cases: f64,
     /// The first value and weight. The rest are taken relative to them, to keep sums accurate.
     origin: Option<(f64, f64)>,
     /// Σ w·x and Σ w.
@@ -69,8 +69,8 @@ impl RunningMean {
         Self { lags, ..Self::default() }
     }
 
-    pub fn add(&mut self, value: f64, RowRoles { weight, keys }: RowRoles) {
-        self.rows += 1;
+    pub fn add(&mut self, value: f64, RowRoles { weight, cases, keys }: RowRoles) {
+        self.cases += cases;
         if !value.is_finite() {
             self.extremes += value;
             return;
@@ -78,24 +78,29 @@ impl RunningMean {
         let (origin, unit) = *self.origin.get_or_insert((value, weight));
         let terms @ [x, w] = [(value - origin) * (weight / unit), weight / unit];
         self.sums = [self.sums[0] + x, self.sums[1] + w];
-        let mut near = terms;
+        let one_case = [x / cases, w / cases];
+        let mut near = one_case;
         for (lag, [x, w]) in (1..).zip(&self.recent) {
             let taper = 2.0 * (1.0 - f64::from(lag) / (self.lags as f64 + 1.0));
             near = [near[0] + taper * x, near[1] + taper * w];
         }
-        self.own.add(terms, terms);
+        self.own.add(terms, one_case);
         self.near.add(terms, near);
         if self.lags > 0 {
             self.recent.truncate(self.lags - 1);
             self.recent.push_front(terms);
         }
         for (clusters, key) in self.clusters.iter_mut().zip(keys) {
-            key.into_iter().for_each(|key| clusters.add(key, terms));
+            key.into_iter().for_each(|key| clusters.add(key, terms, cases));
         }
     }
 
     pub fn value(&self) -> f64 {
         self.estimate().value
+    }
+
+    pub fn total_weight(&self) -> f64 {
+        self.origin.map_or(0.0, |(_, unit)| unit * self.sums[1])
     }
 
     /// How many independent rows of equal weight would say as much (Kish).
@@ -110,21 +115,22 @@ impl RunningMean {
 
     /// How many times the variance exceeds that of independent rows; at least 1.
     pub fn inflation(&self) -> f64 {
-        let independent = self.own.variance(self.sums[0] / self.sums[1], self.rows);
+        let independent = self.own.variance(self.sums[0] / self.sums[1], self.cases);
         if independent > 0.0 { (self.variance().0 / independent).max(1.0) } else { 1.0 }
     }
 
     /// The largest variance that neighbours, times or groups give the sum, and its units' number.
-    fn variance(&self) -> (f64, usize) {
+    fn variance(&self) -> (f64, f64) {
         let mean = self.sums[0] / self.sums[1];
-        let of = |(products, units): (TermProducts, usize)| (products.variance(mean, units), units);
+        let of = |(products, units): (TermProducts, f64)| (products.variance(mean, units), units);
         let clustered = self.clusters.iter().filter_map(Clusters::products).map(of);
-        clustered.fold(of((self.near, self.rows)), |most, it| if it.0 > most.0 { it } else { most })
+        clustered
+            .fold(of((self.near, self.cases)), |most, it| if it.0 > most.0 { it } else { most })
     }
 
     pub fn estimate(&self) -> Estimate {
         let (Some((origin, _)), 0.0) = (self.origin, self.extremes) else {
-            let value = if self.rows == 0 { f64::NAN } else { self.extremes };
+            let value = if self.cases == 0.0 { f64::NAN } else { self.extremes };
             return Estimate { value, standard_error: f64::NAN };
         };
         let [total, weight] = self.sums;
@@ -136,8 +142,12 @@ impl RunningMean {
 
     /// The two-sided t-test that the true mean is 0.
     pub fn p_value(&self) -> Option<f64> {
-        let Estimate { value, standard_error } = self.estimate();
-        let units = self.weighted_rows().min(self.variance().1 as f64);
+        self.test(self.estimate())
+    }
+
+    /// The same test, of an estimate whose error may have been found in another way.
+    pub fn test(&self, Estimate { value, standard_error }: Estimate) -> Option<f64> {
+        let units = self.weighted_rows().min(self.variance().1);
         let dof = (units - 1.0).clamp(1.0, MOST_DOF);
         let t = if value == 0.0 { 0.0 } else { value / standard_error };
         (!standard_error.is_nan()).then(|| incomplete_beta(dof / 2.0, 0.5, dof / (dof + t * t)))

@@ -4,20 +4,14 @@ use serde::Serialize;
 
 use mixden_data::text::{counted, fine_percent, rounded};
 
-use crate::check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
+use crate::check::{balance::Balance, coverage::Coverage, far_tail::FarTail, pit::Pit};
 use crate::evaluation::results::{Evaluation, Scored, Slice};
 use crate::score::rule::Rule;
-use crate::verdict::phrases::tail_name;
 
 /// The level of a test of one claim.
 const CLAIM_LEVEL: f64 = 0.05;
 /// The chance of a false alarm in a search for faults, shared among all its tests.
 const ALARM_LEVEL: f64 = 0.01;
-/// An error in a probability that is smaller than this is called slight.
-const SLIGHT: f64 = 0.03;
-/// So is missing up to this many times as often as promised, or down to the second share of it.
-const SLIGHT_RATIO: f64 = 1.5;
-const SLIGHT_SHARE: f64 = 1.0 / 3.0;
 /// A row is named if it takes this much of the total gain, and this many nats.
 const COSTLY_SHARE: f64 = 0.25;
 const COSTLY: f64 = 20.0;
@@ -25,6 +19,8 @@ const COSTLY: f64 = 20.0;
 const FEW_ROWS: f64 = 100.0;
 /// The share of rows with unfamiliar inputs that is worth a mention.
 const MANY_OUTSIDE: f64 = 0.05;
+/// With fewer outcomes than this expected in a tail, even none at all would raise no alarm.
+const TESTED_TAIL: f64 = 7.0;
 const MOST_LISTED: usize = 5;
 
 /// How good an answer is.
@@ -113,21 +109,38 @@ impl Evaluation {
     fn calibration(&self) -> Option<Finding> {
         let tests = self.pit.len() + self.coverage.len() + self.events.iter().len();
         let alarm = ALARM_LEVEL / tests as f64;
-        let subject = |target: &Option<String>| match self.name_of(target) {
-            name if name.is_empty() || target.is_none() => "The".into(),
-            name => format!("For {name}, the"),
+        let subject = |target: Option<&String>| match target.filter(|_| self.has_several_targets())
+        {
+            Some(name) => format!("For {name}, the"),
+            None => "The".into(),
         };
         let of_sets =
-            |sets: &Coverage| format!("{} {}.", subject(&sets.target), sets.record(alarm));
+            |sets: &Coverage| format!("{} {}.", subject(sets.target.as_ref()), sets.record(alarm));
         let of_pit = |pit: &Pit| {
-            format!("{} {}.", subject(&pit.target), pit.record(alarm, self.doubt().is_some()))
+            format!(
+                "{} {}.",
+                subject(pit.target.as_ref()),
+                pit.record(alarm, self.doubt().is_some())
+            )
         };
+        let total_alarm = ALARM_LEVEL / self.balance.len() as f64;
+        let of_total =
+            |it: &Balance| format!("{} {}.", subject(Some(&it.target)), it.record(total_alarm));
+        // Whether each is a fault, whether it would matter, and its sentence.
         let sets =
-            self.coverage.iter().map(|sets| (sets.p_value, sets.is_serious(), of_sets(sets)));
-        let pits = self.pit.iter().map(|pit| (pit.p_value, pit.distance > SLIGHT, of_pit(pit)));
-        let events = self.events.iter().map(|it| (it.p_value, it.is_serious(), it.record()));
+            self.coverage.iter().map(|it| (it.p_value < alarm, it.is_serious(), of_sets(it)));
+        let pits = self.pit.iter().map(|it| (it.p_value < alarm, it.is_serious(), of_pit(it)));
+        let events = self.events.iter();
+        let events =
+            events.map(|it| (it.p_value < alarm, it.is_serious(), format!("The {}.", it.record())));
+        let totals = self.balance.iter().filter(|it| it.p_value < total_alarm);
+        let totals = totals.map(|it| (true, it.is_serious(), of_total(it)));
+        let tails = self.far_tail_faults().into_iter();
+        let tails = tails.map(|it| {
+            (true, it.is_serious(), format!("{} {}.", subject(Some(&it.target)), it.record()))
+        });
         let (mut faults, mut others): (Vec<_>, Vec<_>) =
-            events.chain(sets).chain(pits).partition(|&(p, ..)| p < alarm);
+            totals.chain(tails).chain(events).chain(sets).chain(pits).partition(|it| it.0);
         faults.sort_by_key(|&(_, is_serious, _)| !is_serious);
         let (grade, answer) = match (faults.first(), self.doubt()) {
             (Some((_, true, _)), _) => (Grade::Poor, "No."),
@@ -142,13 +155,45 @@ impl Evaluation {
         };
         let mut details = Vec::from_iter(faults.into_iter().take(MOST_LISTED).map(|fault| fault.2));
         let headline = Coverage::headline(&self.coverage);
-        let usual = headline.map(of_sets).or(self.pit.first().map(of_pit))?;
-        if details.is_empty()
-            || headline.is_some_and(|sets| sets.conformal) && !details.contains(&usual)
-        {
-            details.push(usual);
+        let total = self.balance.first().map(of_total);
+        let usual = headline.map(of_sets).or(self.pit.first().map(of_pit));
+        let is_shown = details.is_empty() || headline.is_some_and(|sets| sets.conformal);
+        for line in usual.filter(|_| is_shown).into_iter().chain(total) {
+            details.extend((!details.contains(&line)).then_some(line));
         }
-        Some(Finding { question: "Is it calibrated?", grade, answer, details })
+        if !self.far_tails.is_empty() && self.far_tail_faults().is_empty() {
+            let tested = self.far_tails.iter().filter(|it| it.expected >= TESTED_TAIL);
+            details.push(match tested.map(|it| it.level).reduce(f64::min) {
+                Some(level) => format!(
+                    "No fault shows in the far tails, which these rows test out to {}.",
+                    fine_percent(level)
+                ),
+                None => "These rows are too few to test the far tails.".into(),
+            });
+        }
+        (!details.is_empty()).then_some(Finding {
+            question: "Is it calibrated?",
+            grade,
+            answer,
+            details,
+        })
+    }
+
+    /// For each target, tail and direction of error, the level that shows it best.
+    fn far_tail_faults(&self) -> Vec<&FarTail> {
+        let alarm = ALARM_LEVEL / self.far_tails.len() as f64;
+        let sides = self.far_tails.chunk_by(|a, b| (&a.target, a.tail) == (&b.target, b.tail));
+        let faults = sides.flat_map(|levels| {
+            [true, false].map(|is_too_light| {
+                let wrong = levels
+                    .iter()
+                    .filter(|it| it.p_value < alarm && it.is_too_light() == is_too_light);
+                wrong.min_by(|a, b| {
+                    b.is_serious().cmp(&a.is_serious()).then(a.p_value.total_cmp(&b.p_value))
+                })
+            })
+        });
+        faults.flatten().collect()
     }
 
     fn failures(&self) -> Option<Finding> {
@@ -213,89 +258,9 @@ impl Scored {
     }
 }
 
-impl Events {
-    fn is_serious(&self) -> bool {
-        !(1.0 / SLIGHT_RATIO..=SLIGHT_RATIO).contains(&(self.observed / self.expected))
-    }
-
-    fn record(&self) -> String {
-        let ratio = rounded(self.observed / self.expected, 2);
-        format!("Uncensored outcomes are {ratio} times as many as predicted.")
-    }
-}
-
-impl Coverage {
-    fn is_serious(&self) -> bool {
-        let (missed, promised) = (1.0 - self.observed.value, 1.0 - self.expected);
-        (missed - promised).abs() > SLIGHT
-            || !(SLIGHT_SHARE..=SLIGHT_RATIO).contains(&(missed / promised))
-    }
-
-    fn record(&self, alarm: f64) -> String {
-        let held = format!(
-            "{} hold {} of the outcomes",
-            self.describe(),
-            fine_percent(self.observed.value)
-        );
-        let due = match fine_percent(self.expected) {
-            due if due == fine_percent(self.level) => String::new(),
-            due => format!(" ({due} expected)"),
-        };
-        let judgement = match (self.p_value < alarm, self.observed.value < self.expected) {
-            (true, true) => ", so they are too narrow or misplaced",
-            (true, false) => ", so they are too wide",
-            (false, _) => "",
-        };
-        format!("{held}{due}{judgement}")
-    }
-}
-
-impl Pit {
-    fn record(&self, alarm: f64, is_doubted: bool) -> String {
-        let what = if self.target.is_some() {
-            "predicted probabilities"
-        } else {
-            "joint regions' probabilities"
-        };
-        let (shift, points) = (self.mean.value - 0.5, rounded(100.0 * self.distance, 2));
-        if self.p_value >= alarm && !is_doubted {
-            return format!("{what} are within {points} points of the observed shares");
-        }
-        let is_shifted = self.target.is_some() && shift.abs() > 3.0 * self.mean.standard_error;
-        let lean = match (is_shifted, shift > 0.0) {
-            (true, true) => ", and outcomes tend to lie above the predictions",
-            (true, false) => ", and outcomes tend to lie below the predictions",
-            (false, _) => "",
-        };
-        format!("{what} are off by up to {points} points{lean}")
-    }
-}
-
-impl Backtest {
-    fn fault(&self, alarm: f64) -> Option<String> {
-        let fault = if self.kupiec_p < alarm {
-            format!(
-                "is breached {} where {:.1} are expected",
-                counted(self.breaches, "time"),
-                self.expected
-            )
-        } else if self.independence_p.is_some_and(|p| p < alarm) {
-            "has breaches that come in clusters".into()
-        } else if self.shortfall_p.min(self.depth_p) < alarm {
-            "has breaches whose depth doesn't match the expected shortfall".into()
-        } else {
-            return None;
-        };
-        Some(format!(
-            "The {} {} value at risk {fault}.",
-            tail_name(self.tail),
-            fine_percent(self.level)
-        ))
-    }
-}
-
 impl Slice {
-    /// A p-value and a sentence, if these rows are poorly covered or do worse than the baseline.
+    /// A p-value and a sentence, if these rows are poorly covered, miss their total, or do worse
+    /// than the baseline.
     fn fault(&self, alarm: f64, against_rival: bool) -> Option<(f64, String)> {
         let place =
             format!("Where {} is {} ({})", self.column, self.label, counted(self.rows, "row"));
@@ -303,6 +268,15 @@ impl Slice {
             .filter(|sets| sets.p_value < alarm && sets.is_serious());
         if let Some(sets) = sets {
             return Some((sets.p_value, format!("{place}, the {}.", sets.record(alarm))));
+        }
+        let each = alarm / self.balance.len() as f64;
+        if let Some(total) = self.balance.iter().find(|it| it.p_value < each && it.is_serious()) {
+            let of = if self.balance.len() > 1 {
+                format!(" for {}", total.target)
+            } else {
+                String::new()
+            };
+            return Some((total.p_value, format!("{place}{of}, the {}.", total.record(each))));
         }
         let score = Scored::judge(&self.scores)?;
         let (gain, p) = (score.gain?, score.p_value?);

@@ -55,7 +55,7 @@ impl Evaluation {
         ];
         let others = others.iter().filter(|(count, _)| *count > 0);
         let others: String = others.map(|(count, what)| format!(", {count} {what}")).collect();
-        let cases = self.cases.map(|it| format!(" as counts of {it} cases")).unwrap_or_default();
+        let cases = self.cases.map(|it| format!(", for {it} cases")).unwrap_or_default();
         format!("{} scored{cases}{others}", counted(self.rows, "row"))
     }
 
@@ -68,12 +68,17 @@ impl Evaluation {
         alike.map(line).collect()
     }
 
-    /// A target's name, where there is a choice.
-    pub(crate) fn name_of(&self, target: &Option<String>) -> String {
+    pub(crate) fn has_several_targets(&self) -> bool {
         let of_sets = self.coverage.iter().map(|sets| &sets.target);
-        let mut targets = self.pit.iter().map(|pit| &pit.target).chain(of_sets);
+        self.pit.iter().map(|pit| &pit.target).chain(of_sets).any(Option::is_none)
+            || self.balance.len() > 1
+            || self.far_tails.windows(2).any(|pair| pair[0].target != pair[1].target)
+    }
+
+    /// A target's name, where there is a choice.
+    pub(crate) fn name_of(&self, target: Option<&String>) -> String {
         match target {
-            Some(name) if targets.any(Option::is_none) => name.clone(),
+            Some(name) if self.has_several_targets() => name.clone(),
             Some(_) => String::new(),
             None => "all targets".into(),
         }

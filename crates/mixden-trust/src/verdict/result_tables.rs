@@ -65,7 +65,10 @@ impl fmt::Display for Evaluation {
             finding.details.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
         }
         let overall = [self.scores_table(), self.coverage_table(), self.pit_table()];
-        let tables = overall.into_iter().chain([self.backtest_table()]).chain(self.slice_tables());
+        let tables = overall
+            .into_iter()
+            .chain([self.balance_table(), self.far_tail_table(), self.backtest_table()])
+            .chain(self.slice_tables());
         tables.filter(|table| !table.is_empty()).try_for_each(|table| write!(out, "\n{table}"))?;
         self.describe_refusals().iter().try_for_each(|line| writeln!(out, "\n{line}"))
     }
@@ -99,7 +102,7 @@ impl Evaluation {
                 }
                 _ => fine_percent(sets.observed.value),
             };
-            let (target, p) = (self.name_of(&sets.target), p_value(sets.p_value));
+            let (target, p) = (self.name_of(sets.target.as_ref()), p_value(sets.p_value));
             [target, sets.describe(), held, sets.surprise(), p, mean_width(sets)]
         });
         ResultTable::new(
@@ -112,13 +115,52 @@ impl Evaluation {
     pub(crate) fn pit_table(&self) -> ResultTable {
         let rows = self.pit.iter().map(|pit| {
             let distance = format!("{:.4}", pit.distance);
-            [self.name_of(&pit.target), pit.mean.to_string(), distance, p_value(pit.p_value)]
+            [
+                self.name_of(pit.target.as_ref()),
+                pit.mean.to_string(),
+                distance,
+                p_value(pit.p_value),
+            ]
         });
         ResultTable::new(
             "PIT values, ideally uniform",
             ["target", "mean", "KS distance", "p"],
             rows,
         )
+    }
+
+    pub(crate) fn balance_table(&self) -> ResultTable {
+        let rows = self.balance.iter().map(|it| {
+            let (target, p) = (self.name_of(Some(&it.target)), p_value(it.p_value));
+            [
+                target,
+                statistic(it.actual),
+                statistic(it.expected),
+                shown(it.ratio),
+                it.gap.to_string(),
+                p,
+            ]
+        });
+        ResultTable::new(
+            "Totals",
+            ["target", "actual", "expected", "ratio", "gap a row", "p"],
+            rows,
+        )
+    }
+
+    pub(crate) fn far_tail_table(&self) -> ResultTable {
+        let rows = self.far_tails.iter().map(|it| {
+            [
+                self.name_of(Some(&it.target)),
+                format!("{} {}", tail_name(it.tail), fine_percent(it.level)),
+                format!("{:.1}", it.observed),
+                format!("{:.1}", it.expected),
+                format!("{:.2}", it.depth_ratio),
+                p_value(it.p_value),
+            ]
+        });
+        let title = "Far tails; a depth over 1 says too light, and under 1 too heavy";
+        ResultTable::new(title, ["target", "tail", "outcomes", "expected", "depth", "p"], rows)
     }
 
     pub(crate) fn backtest_table(&self) -> ResultTable {
@@ -151,9 +193,11 @@ impl Evaluation {
     }
 
     pub(crate) fn slice_tables(&self) -> Vec<ResultTable> {
+        let has_ratios = self.balance.iter().all(|it| it.ratio.is_some());
         let table = |slices: &[Slice]| {
             let rows = slices.iter().map(|slice| {
                 let (score, sets) = (slice.scores.first(), Coverage::headline(&slice.coverage));
+                let total = slice.balance.first().filter(|_| slice.balance.len() == 1);
                 let of_sets = |show: fn(&Coverage) -> String| sets.map(show).unwrap_or_default();
                 [
                     slice.label.clone(),
@@ -164,14 +208,26 @@ impl Evaluation {
                     of_sets(Coverage::surprise),
                     of_sets(|sets| p_value(sets.p_value)),
                     of_sets(mean_width),
+                    shown(total.and_then(|it| it.ratio).filter(|_| has_ratios)),
+                    shown(total.map(|it| it.gap).filter(|_| !has_ratios)),
                 ]
             });
             let first = &slices[0];
             let score = first.scores.first().map(|score| score.name.title()).unwrap_or_default();
             let sets = Coverage::headline(&first.coverage)
                 .map(|sets| format!(", with the {}", sets.describe()));
-            let header =
-                [&*first.column, "rows", &score, "gain", "held", "expected", "p", "mean width"];
+            let header = [
+                &*first.column,
+                "rows",
+                &score,
+                "gain",
+                "held",
+                "expected",
+                "p",
+                "mean width",
+                "actual / expected",
+                "actual − expected",
+            ];
             ResultTable::new(
                 format!("By {}{}", first.column, sets.unwrap_or_default()),
                 header,

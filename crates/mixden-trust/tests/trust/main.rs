@@ -3,9 +3,11 @@
 mod calibration;
 mod conformal;
 mod dependence;
+mod directions;
 mod models;
 mod rare;
 mod scores;
+mod totals_and_tails;
 
 use std::sync::Arc;
 
