@@ -17,6 +17,8 @@ use crate::tail::Tail;
 pub(crate) enum TailIntegrand {
     /// T d(distanceᵖ), for each p from 1 up to this.
     Powers(usize),
+    /// The same, to be added to moments of the whole row, beside which far tails don't count.
+    PowersOfPart(usize),
     /// T² d(distance), to be added to `beside`.
     Square { beside: f64 },
 }
@@ -28,7 +30,7 @@ impl TailIntegrand {
 
     /// How many scales out a normal tail still matters.
     fn reach(self) -> f64 {
-        if self.is_square() { NORMAL_WHOLE } else { NORMAL_REACH }
+        if matches!(self, Self::Powers(_)) { NORMAL_REACH } else { NORMAL_WHOLE }
     }
 }
 
@@ -52,7 +54,7 @@ impl TargetRow<'_> {
             None => self.mixture.range(|part| part.dof).0,
         };
         let (orders, size) = match integrand {
-            TailIntegrand::Powers(orders) => {
+            TailIntegrand::Powers(orders) | TailIntegrand::PowersOfPart(orders) => {
                 ((1..=orders).filter(|&p| least_dof > p as f64).count(), 0.0)
             }
             TailIntegrand::Square { beside } => (usize::from(least_dof > 0.5), beside),
@@ -167,9 +169,10 @@ impl TailIntegral<'_> {
         let lasted = self.panels.integrate((near, far), &mut self.integrals, |anchor, offsets| {
             let tails =
                 mixture.tails(tail, integrand.reach(), anchor, offsets).map(|held| held + masses);
+            let slopes = map.slopes(anchor, offsets);
             integrands(integrand, tails, 0.0, |node| {
                 let distance = if needs_distance { distance(anchor, offsets[node]) } else { 0.0 };
-                (map.slope(anchor + offsets[node]), distance)
+                (slopes[node], distance)
             })
         });
         if lasted && end.is_infinite() && joined.is_none() {

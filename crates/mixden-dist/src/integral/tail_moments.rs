@@ -23,7 +23,7 @@ impl TargetRow<'_> {
             let (join, sign) = (joined.join.start.join, joined.side.sign());
             let closed = self.map().is_affine().then(|| self.mixture.excess(&joined, orders));
             let removed = closed.flatten().unwrap_or_else(|| {
-                self.tail_integral(join, joined.side, TailIntegrand::Powers(orders))
+                self.tail_integral(join, joined.side, TailIntegrand::PowersOfPart(orders))
             });
             let (own, offset) =
                 (joined.curve().moments(0.0, orders), sign * (join - moments.centre));

@@ -42,6 +42,28 @@ impl<'a> QuantileSearch<'a> {
         self.last.map_or(0.0, |(_, at)| at.density)
     }
 
+    /// [`Self::solve`] for several levels, of which none is in a joined tail. The first steps are
+    /// taken side by side, so that the processor overlaps them.
+    pub fn solve_each<const N: usize>(&mut self, wanted: [(Tail, f64); N]) -> [f64; N] {
+        let mut starts = wanted.map(|(tail, level)| self.guess(tail, level));
+        let mut points = starts.map(|z| self.mixture.evaluate_parts(z));
+        for _ in 0..2 {
+            for ((z, at), (tail, level)) in starts.iter_mut().zip(&points).zip(wanted) {
+                *z += halley_step(at, tail, level).max(-self.spread).min(self.spread);
+            }
+            points = starts.map(|z| self.mixture.evaluate_parts(z));
+        }
+        std::array::from_fn(|i| {
+            self.last = Some((starts[i], points[i]));
+            self.solve(wanted[i].0, wanted[i].1)
+        })
+    }
+
+    fn guess(&self, tail: Tail, level: f64) -> f64 {
+        let ln_share = (level / self.mixture.total).ln();
+        self.centre - tail.sign() * self.spread * rough_normal_quantile(ln_share)
+    }
+
     /// The z beyond which `tail` holds `level`. Most accurate when that is the smaller side.
     pub fn solve(&mut self, tail: Tail, level: f64) -> f64 {
         let (mixture, sign) = (self.mixture, tail.sign());
@@ -63,8 +85,7 @@ impl<'a> QuantileSearch<'a> {
         }
         let is_near = |(_, at): &(f64, MixturePoint)| at.surplus(tail, level).abs() < 0.55 * level;
         let mut known = last.filter(is_near);
-        let guess = || self.centre - sign * self.spread * rough_normal_quantile(ln_share());
-        let start = known.map_or_else(guess, |(z, _)| z);
+        let start = known.map_or_else(|| self.guess(tail, level), |(z, _)| z);
         let root = find_root([f64::NEG_INFINITY, f64::INFINITY], start, self.spread, |z| {
             let at =
                 known.take().map_or_else(|| mixture.evaluate_quickly(z, STEEP_SHARE), |it| it.1);

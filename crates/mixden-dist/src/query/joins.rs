@@ -44,10 +44,19 @@ impl Distribution {
         Ok(self.each_row(Cost::of(3 * Cost::ROOT.evaluations), |rows, row| {
             let row = rows.get(row);
             let mut search = QuantileSearch::of_parts(&row.mixture);
-            let median = search.solve(Tail::Lower, 0.5 * row.mixture.total);
+            let level = |law: TailLaw| law.probability * row.mixture.total;
+            let half = (Tail::Lower, 0.5 * row.mixture.total);
+            let [median, low, high] = match laws {
+                [Some(lower), Some(upper)] => search.solve_each([half, (Tail::Lower, level(lower)), (Tail::Upper, level(upper))]),
+                [lower, upper] => {
+                    let side = if lower.is_some() { Tail::Lower } else { Tail::Upper };
+                    let [median, z] = search.solve_each([half, (side, lower.or(upper).map_or(0.0, level))]);
+                    [median, z, z]
+                }
+            };
             Tail::BOTH.map(|side| {
                 let law = side.pick(laws[0], laws[1]).filter(|_| median.is_finite());
-                let join = law.and_then(|law| row.join(&mut search, side, law.probability, median));
+                let join = law.and_then(|law| row.join(&mut search, side, law.probability, [median, side.pick(low, high)]));
                 join.unwrap_or(TailJoin::never(side))
             })
         }))
@@ -62,12 +71,12 @@ impl TargetRow<'_> {
         search: &mut QuantileSearch,
         side: Tail,
         probability: f64,
-        median: f64,
+        [median, first]: [f64; 2],
     ) -> Option<TailJoin> {
         let (mixture, map) = (&self.mixture, self.map());
         let mut levels = (0..MAX_HALVINGS).map(|n| probability * mixture.total / (1 << n) as f64);
         levels.find_map(|level| {
-            let z = search.solve(side, level);
+            let z = if level == probability * mixture.total { first } else { search.solve(side, level) };
             let at = mixture.evaluate_parts(z);
             let (held, unit) = (at.tail(side), map.difference(median, z - median).abs());
             let mills = held / at.density * map.slope(z);

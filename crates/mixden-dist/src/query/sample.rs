@@ -99,6 +99,7 @@ impl Distribution {
             Some(*sum)
         }));
         let (total, tails) = (ends[ends.len() - 1], Vec::from_iter(self.row_tails(row)));
+        let draw = self.components.family.formulas().draw;
         for y in out.chunks_mut(self.dims()) {
             let pick = (rng.random::<f64>() * total).min(total.next_down());
             let chosen = ends.partition_point(|&end| end <= pick);
@@ -106,7 +107,7 @@ impl Distribution {
                 y[0] = self.space.point_masses[chosen - parts.len()];
                 continue;
             };
-            (self.components.family.formulas().draw)(rng, y, part.dof);
+            draw(rng, y, part.dof);
             part.colour(y);
             if let Some(joined) = tails.iter().find(|joined| joined.is_passed(y[0])) {
                 y[0] = joined.quantile(rng.sample(Exp1));

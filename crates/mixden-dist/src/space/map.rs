@@ -1,7 +1,11 @@
 //! The increasing map between a target's own units and the latent space of the components.
 
+use fearless_simd::{f64x8, prelude::*};
+use mixden_kernel::{Isa, vectorized};
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::lanes::{LANES, exp};
+use crate::numeric::quadrature::{NODES, Nodes};
 use crate::numeric::special::{ln_one_minus_exp, logistic, softplus, softplus_inverse};
 use crate::tail::Tail;
 
@@ -121,16 +125,32 @@ impl TargetMap {
     /// dy/dz at `z`.
     pub(crate) fn slope(&self, z: f64) -> f64 {
         let g = self.link(z);
-        self.scale
-            * match (self.lower, self.upper) {
-                (None, None) => 1.0,
-                (Some(_), None) => self.knee * logistic(g),
-                (None, Some(_)) => self.knee * logistic(-g),
-                (Some(lower), Some(upper)) => {
-                    let small = logistic(-g.abs());
-                    (upper - lower) * small * (1.0 - small)
+        if self.is_affine() { self.scale } else { self.bent_slope(g, (-g.abs()).exp()) }
+    }
+
+    /// [`Self::slope`] at each `anchor + offset`.
+    pub(crate) fn slopes(&self, anchor: f64, offsets: &Nodes) -> Nodes {
+        if self.is_affine() {
+            return [self.scale; NODES];
+        }
+        vectorized!(Isa::active(), simd => {
+            let mut slopes = offsets.map(|offset| self.link(anchor + offset));
+            for links in slopes.chunks_exact_mut(LANES) {
+                let small = exp(-f64x8::from_slice(simd, links).abs());
+                for (lane, g) in links.iter_mut().enumerate() {
+                    *g = self.bent_slope(*g, small[lane]);
                 }
             }
+            slopes
+        })
+    }
+
+    /// dy/dz under a bound, from g and exp(−|g|).
+    #[inline(always)]
+    fn bent_slope(&self, g: f64, small: f64) -> f64 {
+        let is_squeezed = self.lower.is_some() && g < 0.0 || self.upper.is_some() && g >= 0.0;
+        let bottom = if self.is_capped() { (1.0 + small) * (1.0 + small) } else { 1.0 + small };
+        self.scale * self.unit() * (if is_squeezed { small } else { 1.0 } / bottom)
     }
 
     /// ln dy/dz at `z`, finite where the slope underflows.
