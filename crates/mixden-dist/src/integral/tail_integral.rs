@@ -17,8 +17,6 @@ use crate::tail::Tail;
 pub(crate) enum TailIntegrand {
     /// T d(distanceᵖ), for each p from 1 up to this.
     Powers(usize),
-    /// The same, to be added to moments of the whole row, beside which far tails don't count.
-    PowersOfPart(usize),
     /// T² d(distance), to be added to `beside`.
     Square { beside: f64 },
 }
@@ -30,7 +28,7 @@ impl TailIntegrand {
 
     /// How many scales out a normal tail still matters.
     fn reach(self) -> f64 {
-        if matches!(self, Self::Powers(_)) { NORMAL_REACH } else { NORMAL_WHOLE }
+        if self.is_square() { NORMAL_WHOLE } else { NORMAL_REACH }
     }
 }
 
@@ -54,7 +52,7 @@ impl TargetRow<'_> {
             None => self.mixture.range(|part| part.dof).0,
         };
         let (orders, size) = match integrand {
-            TailIntegrand::Powers(orders) | TailIntegrand::PowersOfPart(orders) => {
+            TailIntegrand::Powers(orders) => {
                 ((1..=orders).filter(|&p| least_dof > p as f64).count(), 0.0)
             }
             TailIntegrand::Square { beside } => (usize::from(least_dof > 0.5), beside),

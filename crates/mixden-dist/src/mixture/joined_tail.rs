@@ -53,10 +53,13 @@ impl JoinedTail {
     /// The latent value at a distance past the join.
     pub fn latent(&self, distance: f64) -> f64 {
         let step = self.side.sign() * distance;
-        match self.map.is_affine() {
-            true => self.join.z + step / self.map.scale,
-            false => self.map.to_latent(self.join.start.join + step),
+        if self.map.is_affine() {
+            return self.join.z + step / self.map.scale;
         }
+        // Measured from the bound, a join that crowds it keeps its digits.
+        let [lower, upper] = [self.map.lower, self.map.upper].map(|bound| bound.and(Some(0.0)));
+        let map = TargetMap { lower, upper, ..self.map };
+        map.to_latent(map.from_latent(self.join.z) + step)
     }
 
     /// The latent value past which it holds exp(−`hazard`) of its probability.

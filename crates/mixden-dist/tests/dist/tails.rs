@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use mixden_dist::special::normal_cdf;
 use mixden_dist::{
     Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetSpace, Values,
 };
@@ -139,6 +140,18 @@ fn sums_over_a_grid_match_the_cells_one_by_one() -> Result<(), Error> {
             );
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_mean_keeps_its_digits_when_the_replaced_tail_held_nearly_all_of_it() -> Result<(), Error> {
+    // So close to the bound y is log-normal, and its mean is e⁵⁰ times its median.
+    let mixture = mapped(components(Family::Normal, 0.0, &[[1.0, -200.5, 10.0]]), &[POSITIVE]);
+    let law = law(0.1, 0.5, 0.2);
+    let start = mixture.tail_starts(Tail::Upper, 0.1)?[0];
+    let body = 2.0 * (-150.0_f64).exp() * normal_cdf(1.281_551_565_544_600_4 - 10.0);
+    let tail = 0.1 * (start.join + law.unwrap().at(start).mean_excess());
+    assert_close(&mixture.with_tails([None, law])?.mean()?, &[body + tail], 1e-10);
     Ok(())
 }
 
