@@ -143,11 +143,10 @@ impl Distribution {
     }
 
     #[inline]
-    pub(crate) fn row_tails(&self, row: usize) -> impl Iterator<Item = JoinedTail> + Clone {
-        let joins = self.joins.get(row).into_iter().flatten().zip(Tail::BOTH).zip(self.tails);
-        joins.filter_map(|((&join, side), law)| {
-            let law = law.filter(|_| join.z.is_finite())?;
-            Some(JoinedTail { side, join, law, map: self.space.maps[0] })
+    pub(crate) fn row_tails(&self, row: usize) -> impl Iterator<Item = JoinedTail> {
+        (0..2).filter_map(move |at| {
+            let (law, join, side) = (self.tails[at]?, self.joins[row][at], Tail::BOTH[at]);
+            join.z.is_finite().then(|| JoinedTail { side, join, law, map: self.space.maps[0] })
         })
     }
 

@@ -35,6 +35,7 @@ pub use family::Family;
 pub use family::tail_law::{TailCurve, TailLaw, TailStart};
 pub use memory::Memory;
 pub use mixture::parameters::{Components, Scales, Values};
+pub use numeric::root::crossing;
 pub use numeric::seed::{mix_seed, split_seed};
 pub use numeric::special;
 pub use query::list::{Query, QueryInput};

@@ -23,7 +23,7 @@ class TailLaw(NamedTuple):
     scale: float
     """In units of each row's distance from its median to where the tail begins."""
     shape: float
-    """From −0.8 to below 1. Above 0 it is a power law, with moments of orders below 1 / shape."""
+    """From −0.8 to below 1. A tail ends as a power law, with moments below 1 / max(shape, 0.15)."""
 
 
 class Region(NamedTuple):

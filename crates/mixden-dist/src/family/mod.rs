@@ -56,10 +56,8 @@ impl Family {
     }
 
     /// The log-density at `z`.
-    #[inline]
     pub fn ln_pdf(self, z: f64, dof: f64) -> f64 {
-        // The normal's is so cheap that a call through a pointer would be most of its cost.
-        if self == Self::Normal { (NORMAL.ln_pdf)(z, dof) } else { (self.formulas().ln_pdf)(z, dof) }
+        (self.formulas().ln_pdf)(z, dof)
     }
 
     /// ln P(Z ≤ z). The log-survival function is `ln_cdf(-z, dof)`.

@@ -12,10 +12,15 @@ use crate::numeric::raw_moments::{cell_slopes, moved};
 const BRIDGE: f64 = 0.5;
 /// The Mills ratio falls no faster than this, so the density keeps falling.
 const STEEPEST: f64 = 0.9;
-/// A falling Mills ratio levels off at this share of the law's scale, so no value is impossible.
+/// A falling Mills ratio stops at this share of the law's scale, so no value is impossible.
 const FLOOR: f64 = 0.25;
+/// Far past any data the shape is unknown, and under an exponential end one gross outlier would
+/// cost hundreds of nats. So no tail ends lighter than this, which still has four moments.
+const FAR_SHAPE: f64 = 0.15;
+/// A lighter law gives way to that where its own −ln S reaches this, if not at the floor.
+const LINE_HAZARD: f64 = 7.0;
 
-/// One tail of every row of a distribution. Far out, its Mills ratio S/f at distance t past the
+/// One tail of every row of a distribution. After a short bridge, its Mills ratio S/f at distance t past the
 /// row's join is `scale`·unit + `shape`·t; [`TailStart`] has the join and the unit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TailLaw {
@@ -23,7 +28,7 @@ pub struct TailLaw {
     pub probability: f64,
     /// The generalised Pareto scale, in each row's unit.
     pub scale: f64,
-    /// From −0.8 to below 1. Above 0 the tail is a power law, with moments of orders below 1/shape.
+    /// From −0.8 to below 1. Above 0 the tail is a power law; see also [`Self::far_shape`].
     pub shape: f64,
 }
 
@@ -53,13 +58,26 @@ impl TailLaw {
         let mills = (scale + shape * length).max(floor);
         let bridge =
             ParetoPiece { length, mills: start.mills, slope: (mills - start.mills) / length };
-        let length = if shape < 0.0 { (floor - mills) / shape } else { f64::INFINITY };
-        let line = ParetoPiece { length, mills, slope: shape };
-        TailCurve([bridge, line, ParetoPiece { length: f64::INFINITY, mills: floor, slope: 0.0 }])
+        let end = match shape {
+            FAR_SHAPE.. => f64::INFINITY,
+            _ => scale * exp_integral(shape, LINE_HAZARD).min((1.0 - FLOOR) / (-shape).max(1e-100)),
+        };
+        let line = ParetoPiece { length: (end - length).max(0.0), mills, slope: shape };
+        let mills = mills + shape * line.length;
+        TailCurve([
+            bridge,
+            line,
+            ParetoPiece { length: f64::INFINITY, mills, slope: self.far_shape() },
+        ])
+    }
+
+    /// The shape that the tail ends in. It has the moments of orders below its inverse.
+    pub fn far_shape(&self) -> f64 {
+        self.shape.max(FAR_SHAPE)
     }
 
     /// The first rule that the law breaks.
-    pub(crate) fn broken_rule(&self) -> Option<&'static str> {
+    pub fn broken_rule(&self) -> Option<&'static str> {
         if !(self.probability > 0.0 && self.probability <= 0.25) {
             Some("its probability must be above 0 and at most 0.25")
         } else if !(1e-6..=1e6).contains(&self.scale) {

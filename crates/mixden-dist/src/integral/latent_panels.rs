@@ -25,7 +25,7 @@ pub(crate) struct LatentPanels<'a> {
     extent: f64,
     /// The position of each corner of a joined tail, and the width of a panel that resolves it.
     corners: Vec<(f64, f64)>,
-    /// Whether the route ends in a tail that may fall as a power.
+    /// Whether the route ends in a tail that falls as a power.
     is_heavy: bool,
 }
 
@@ -48,8 +48,7 @@ impl<'a> LatentPanels<'a> {
                 corners.push((sign * z, width));
             }
         }
-        let has_dof = mixture.family.formulas().has_dof;
-        let is_heavy = mixture.joined_at(tail).map_or(has_dof, |joined| joined.law.shape > 0.0);
+        let is_heavy = mixture.family.formulas().has_dof || mixture.joined_at(tail).is_some();
         Self { mixture, map, sign, first, last, extent: last - first + widest, corners, is_heavy }
     }
 

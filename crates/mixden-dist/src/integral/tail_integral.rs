@@ -48,7 +48,7 @@ impl TargetRow<'_> {
         let is_open = until.is_infinite() && self.map().bound(tail).is_none();
         let least_dof = match self.mixture.joined_at(tail) {
             _ if !is_open => f64::INFINITY,
-            Some(joined) => joined.law.shape.max(0.0).abs().recip(),
+            Some(joined) => joined.law.far_shape().recip(),
             None => self.mixture.range(|part| part.dof).0,
         };
         let (orders, size) = match integrand {

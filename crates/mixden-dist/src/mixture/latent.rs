@@ -8,7 +8,7 @@ use crate::family::normal::{NORMAL_WHOLE, normal_lanes};
 use crate::family::student_t::TailFits;
 use crate::mixture::joined_tail::JoinedTail;
 use crate::mixture::{component::Part, kernel_cdfs::RowCdf, point::MixturePoint};
-use crate::numeric::quadrature::{NODES, Nodes, ORDERS};
+use crate::numeric::quadrature::{NODES, Nodes, ORDERS, mean_of_flat};
 use crate::numeric::{lanes::LANES, special::ln_sum_exp};
 use crate::tail::Tail;
 
@@ -16,6 +16,8 @@ use crate::tail::Tail;
 pub(crate) const UNDERFLOW_RISK: f64 = 1e-200;
 /// A curve's error is absolute, so it is negligible only in pieces that hold this much.
 pub(crate) const STEEP_SHARE: f64 = 1e-3;
+/// A normal density whose logarithm changes by less than this across an interval is almost flat.
+const FLAT: f64 = 0.25;
 
 /// Eight parts side by side. Unused lanes have no weight.
 #[derive(Clone, Copy)]
@@ -283,8 +285,21 @@ impl LatentMixture {
         ln_sum_exp(self.parts.iter().map(|part| part.ln_density(self.family, z)))
     }
 
-    /// ln P(lower < Z < upper), part by part, so that nothing underflows or cancels.
+    /// ln P(lower < Z < upper), so that nothing underflows or cancels.
     pub fn ln_interval(&self, lower: f64, upper: f64) -> f64 {
+        let width = upper - lower;
+        // The nodes are rounded, which a part that is narrow for its distance from zero would feel.
+        let reach = width.max(1e-4 * lower.abs());
+        let is_flat =
+            |part: &Part| reach * (1.0 + part.standardise(lower).abs()) < FLAT * part.scale;
+        let is_smooth = self.family == Family::Normal
+            && [lower, upper].iter().all(|&z| self.passed(z).is_none());
+        if is_smooth && self.parts.iter().all(is_flat) {
+            let held = width * mean_of_flat(|u| self.evaluate_parts(lower + width * u).density);
+            if held > UNDERFLOW_RISK && held.is_finite() {
+                return held.ln();
+            }
+        }
         let joined = self.joined.iter().map(|it| self.total.ln() + it.ln_interval(lower, upper));
         let (lower, upper) = (self.within_joins(lower), self.within_joins(upper));
         ln_sum_exp(joined.chain(self.parts.iter().map(|part| {

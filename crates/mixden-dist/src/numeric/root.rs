@@ -50,7 +50,7 @@ pub(crate) fn find_root(
 
 /// Where `f` is within `tolerance` of zero, by secant steps, between two (point, value) pairs of
 /// opposite sign. One point may be infinite, and is the answer if the sign never changes.
-pub(crate) fn crossing(f: impl Fn(f64) -> f64, mut ends: [(f64, f64); 2], tolerance: f64) -> f64 {
+pub fn crossing(f: impl Fn(f64) -> f64, mut ends: [(f64, f64); 2], tolerance: f64) -> f64 {
     ends.sort_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
     let [near, mut last] = ends;
     let (bracket, rises) =

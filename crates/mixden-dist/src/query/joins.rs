@@ -47,16 +47,23 @@ impl Distribution {
             let level = |law: TailLaw| law.probability * row.mixture.total;
             let half = (Tail::Lower, 0.5 * row.mixture.total);
             let [median, low, high] = match laws {
-                [Some(lower), Some(upper)] => search.solve_each([half, (Tail::Lower, level(lower)), (Tail::Upper, level(upper))]),
+                [Some(lower), Some(upper)] => search.solve_each([
+                    half,
+                    (Tail::Lower, level(lower)),
+                    (Tail::Upper, level(upper)),
+                ]),
                 [lower, upper] => {
                     let side = if lower.is_some() { Tail::Lower } else { Tail::Upper };
-                    let [median, z] = search.solve_each([half, (side, lower.or(upper).map_or(0.0, level))]);
+                    let [median, z] =
+                        search.solve_each([half, (side, lower.or(upper).map_or(0.0, level))]);
                     [median, z, z]
                 }
             };
             Tail::BOTH.map(|side| {
                 let law = side.pick(laws[0], laws[1]).filter(|_| median.is_finite());
-                let join = law.and_then(|law| row.join(&mut search, side, law.probability, [median, side.pick(low, high)]));
+                let join = law.and_then(|law| {
+                    row.join(&mut search, side, law.probability, [median, side.pick(low, high)])
+                });
                 join.unwrap_or(TailJoin::never(side))
             })
         }))
@@ -76,7 +83,11 @@ impl TargetRow<'_> {
         let (mixture, map) = (&self.mixture, self.map());
         let mut levels = (0..MAX_HALVINGS).map(|n| probability * mixture.total / (1 << n) as f64);
         levels.find_map(|level| {
-            let z = if level == probability * mixture.total { first } else { search.solve(side, level) };
+            let z = if level == probability * mixture.total {
+                first
+            } else {
+                search.solve(side, level)
+            };
             let at = mixture.evaluate_parts(z);
             let (held, unit) = (at.tail(side), map.difference(median, z - median).abs());
             let mills = held / at.density * map.slope(z);

@@ -125,11 +125,20 @@ fn sums_over_a_grid_match_the_cells_one_by_one() -> Result<(), Error> {
             let batch = Distribution::with_space(parts, space, Vec::new())?
                 .with_tails([None, law(0.2, scale, shape)])?;
             let ends =
-                [batch.ppf(&[1e-20])?[0], batch.isf(&[1e-24])?[0]].map(|y| (y / step) as i32);
+                [batch.ppf(&[1e-20])?[0], batch.isf(&[1e-12])?[0]].map(|y| (y / step) as i32);
+            let ends = [ends[0], ends[1].max(5000)];
             let ys = Vec::from_iter((ends[0]..=ends[1]).map(|cell| f64::from(cell) * step));
             let (cells, centre) = (batch.pdf(&ys)?, batch.mean()?[0]);
+            // What is left is a generalised Pareto of shape 0.15, too far out for rounding to matter.
+            let edge = (f64::from(ends[1]) + 0.5) * step;
+            let smooth = normals(&[[1.0, 0.3, 1.0]]).with_tails(batch.tails())?;
+            let left = smooth.sf(&[edge])?[0];
+            let mills = left / smooth.pdf(&[edge])?[0];
+            let mut rest = left;
             let [first, second, third, fourth] = [1, 2, 3, 4].map(|power| {
-                ys.iter().zip(&cells).map(|(y, p)| p * (y - centre).powi(power)).sum::<f64>()
+                let (p, d) = (f64::from(power), edge - centre);
+                rest = (left * d.powi(power) + p * (mills - 0.15 * d) * rest) / (1.0 - 0.15 * p);
+                rest + ys.iter().zip(&cells).map(|(y, p)| p * (y - centre).powi(power)).sum::<f64>()
             });
             let found = [batch.var()?[0], batch.skewness()?[0], batch.kurtosis()?[0] + 3.0];
             assert!(first.abs() < 1e-12, "{batch:?}: {first}");

@@ -24,10 +24,12 @@ class ParetoTail:
         bridge = scale / 2
         if mills - 0.9 * bridge > law(bridge):
             bridge = mills * mp.findroot(lambda u: 1 - 0.9 * u - law(u * mills) / mills, 1)
-        self.sign, self.join, self.held, self.last_slope = sign, join, held, max(shape, 0)
+        self.sign, self.join, self.held, self.last_slope = sign, join, held, max(shape, 0.15)
         self.corners = [(0, mills), (bridge, law(bridge))]
-        if shape < 0 and (level := -0.75 * scale / shape) > bridge:
-            self.corners.append((level, scale / 4))
+        end = scale * (mp.expm1(7 * shape) / shape if shape else 7)
+        end = min(end, -0.75 * scale / shape) if shape < 0 else end
+        if shape < 0.15 and end > bridge:
+            self.corners.append((end, law(end)))
 
     def at(self, y: Real) -> tuple[Real, Real] | None:
         """The probability beyond y and the density there, if y is past the join."""
@@ -37,8 +39,8 @@ class ParetoTail:
         for (start, mills), after in zip_longest(self.corners, self.corners[1:]):
             slope = (after[1] - mills) / (after[0] - start) if after else self.last_slope
             length = (min(t, after[0]) if after else t) - start
-            end = mills + slope * length if slope else mills
-            held *= (end / mills) ** (-1 / slope) if slope else mp.exp(-min(length / mills, 1e9))
+            end = mills + slope * length
+            held *= (end / mills) ** (-1 / slope) if slope else mp.exp(-length / mills)
             if not after or t <= after[0]:
                 break
         return held, held / end
