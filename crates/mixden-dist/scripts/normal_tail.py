@@ -1,4 +1,4 @@
-"""Print NORMAL_TAIL, the polynomial behind the normal tail in src/family/normal.rs. Needs mpmath."""
+"""Print NORMAL_TAIL, the polynomial of the normal tail in src/family/normal.rs. Needs mpmath."""
 
 import mpmath as mp
 
