@@ -50,6 +50,8 @@ def test_it_is_scored_and_calibrated_like_its_cases(rng):
         model.conformalize(it, "claims").predict_interval(counts, 0.8) for it in (counts, cases)
     ]
     assert np.array_equal(*ends)
+    losses = [metrics.permutation_importance(model, it, "claims")["risk"] for it in (counts, cases)]
+    assert losses[0] == pytest.approx(losses[1], rel=0.2)
     assert "backtest" in metrics.evaluate(model, counts, "claims", var=0.01).refused
     for name in "claims", "Claims":
         with pytest.raises(ValueError, match=f"`{name}` is a target"):

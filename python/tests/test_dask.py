@@ -151,7 +151,7 @@ def test_weights_and_censoring_reach_the_shards(no_cluster, rng):
     y = np.r_[rng.normal(5, 1, ROWS), rng.normal(-20, 1, ROWS)]
     table = pd.DataFrame({"x": rng.normal(size=len(y)), "y": np.minimum(y, 5.5), "cut": y > 5.5})
     table["w"] = np.repeat([1.0, 0.0], ROWS)
-    model = mdn(**QUICK, n_centers=1)
+    model = mdn(**QUICK, n_centers=1, support="real")
     mixden.dask.fit(model, spread(table), "y", "w", right_censored="cut")
     assert model.summary_["without_weight"] == ROWS
     assert model.summary_["censored"] == table["cut"].sum()

@@ -3,6 +3,7 @@
 import html
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -204,3 +205,17 @@ def test_two_models_are_compared_on_the_same_terms_in_either_order(rng):
         for first, second in [(reads_w, weighted), (weighted, reads_w)]
     ]
     assert gains[0] == pytest.approx(-gains[1])
+
+
+@pytest.mark.parametrize("dof", [0.7, 1.5])
+def test_moments_that_dont_exist_spoil_nothing(dof, rng):
+    table = pd.DataFrame({"x": rng.normal(size=1500), "y": rng.standard_t(dof, 1500)})
+    model = mdn(family="student_t", n_centers=1, n_members=2, support="real").fit(table, "y")
+    d = Distribution.student_t([[1.0]], [[0.0]], [[1.0]], [[dof]])
+    assert not np.isfinite(d.var()).any()
+    assert np.isfinite(model.member_spread(table)).all()
+    assert not re.search(r"\b(NaN|inf)\b", model.report(table, "y").html)
+    for ax in plot.densities(d), plot.fan_chart(model, table, "x"):
+        assert np.isfinite(ax.axis()).all()
+    if dof > 1:
+        assert 0 < metrics.balance(d, table.y).gap.standard_error < 2

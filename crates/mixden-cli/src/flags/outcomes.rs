@@ -4,26 +4,14 @@ use anyhow::{Result, bail};
 use mixden::{Model, Roles};
 use mixden_data::files::Table;
 
+use crate::flags::roles::OutcomeColumns;
 use crate::output::terminal;
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Columns (as in the fit unless given)")]
 pub struct OutcomeFlags {
-    /// How much each row counts beside the others
-    #[arg(long, value_name = "COL")]
-    weight: Option<String>,
-    /// How many cases each row stands for
-    #[arg(long, value_name = "COL")]
-    frequency: Option<String>,
-    /// Is 1 where the true target lies above the recorded one
-    #[arg(long, value_name = "COL")]
-    right_censored: Option<String>,
-    /// Is 1 where the true target lies below the recorded one
-    #[arg(long, value_name = "COL")]
-    left_censored: Option<String>,
-    /// Is 1 where the target was seen, and 0 where it is censored on the right
-    #[arg(long, value_name = "COL")]
-    event: Option<String>,
+    #[command(flatten)]
+    columns: OutcomeColumns,
     /// State that no row is censored, but for those that the flags above mark
     #[arg(long)]
     uncensored: bool,
@@ -32,20 +20,13 @@ pub struct OutcomeFlags {
 impl OutcomeFlags {
     /// The model, with the roles that this table's columns have. It must have the fit's flags.
     pub fn apply(&self, model: &Model, table: &Table) -> Result<Model> {
-        let spelt = |name: &Option<String>| {
-            name.as_ref()
-                .map(|name| table.position(name).map(|at| table.names()[at].clone()))
-                .transpose()
-        };
         let fitted = model.schema().roles();
-        let given = Roles {
-            weight: spelt(&self.weight)?,
-            frequency: spelt(&self.frequency)?,
-            right_censored: spelt(&self.right_censored)?,
-            left_censored: spelt(&self.left_censored)?,
-            event: spelt(&self.event)?,
-            ..fitted.clone()
-        };
+        let mut given = self.columns.set_in(fitted.clone());
+        let Roles { weight, frequency, right_censored, left_censored, event, .. } = &mut given;
+        for name in [weight, frequency, right_censored, left_censored, event].into_iter().flatten()
+        {
+            *name = table.names()[table.position(name)?].clone();
+        }
         let fitted = if self.uncensored { &fitted.uncensored() } else { fitted };
         let roles = given.or_outcomes_of(fitted);
         let is_absent = |name: &str| table.position(name).is_err();

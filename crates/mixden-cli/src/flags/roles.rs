@@ -20,18 +20,25 @@ pub struct RoleFlags {
     /// Read a column of numeric codes as categories; may be repeated
     #[arg(long, value_name = "COL")]
     categorical: Vec<String>,
-    /// How much each row counts beside the others
-    #[arg(long, value_name = "COL")]
-    weight: Option<String>,
-    /// How many cases each row stands for
-    #[arg(long, value_name = "COL")]
-    frequency: Option<String>,
     /// Orders the rows, so that validation looks only forward
     #[arg(long, value_name = "COL")]
     time: Option<String>,
     /// Keeps rows with the same value in one fold
     #[arg(long, value_name = "COL")]
     group: Option<String>,
+    #[command(flatten)]
+    outcomes: OutcomeColumns,
+}
+
+/// The roles that a table to be scored can have too.
+#[derive(Clone, Default, clap::Args)]
+pub struct OutcomeColumns {
+    /// How much each row counts beside the others
+    #[arg(long, value_name = "COL")]
+    weight: Option<String>,
+    /// How many cases each row stands for
+    #[arg(long, value_name = "COL")]
+    frequency: Option<String>,
     /// Is 1 where the true target lies above the recorded one
     #[arg(long, value_name = "COL")]
     right_censored: Option<String>,
@@ -43,20 +50,24 @@ pub struct RoleFlags {
     event: Option<String>,
 }
 
+impl OutcomeColumns {
+    /// `roles`, with these in place of its own.
+    pub fn set_in(&self, roles: Roles) -> Roles {
+        let Self { weight, frequency, right_censored, left_censored, event } = self.clone();
+        Roles { weight, frequency, right_censored, left_censored, event, ..roles }
+    }
+}
+
 impl RoleFlags {
     pub fn roles(&self) -> Roles {
-        Roles {
+        self.outcomes.set_in(Roles {
             targets: self.target.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
-            weight: self.weight.clone(),
-            frequency: self.frequency.clone(),
-            event: self.event.clone(),
             time: self.time.clone(),
             group: self.group.clone(),
-            right_censored: self.right_censored.clone(),
-            left_censored: self.left_censored.clone(),
-        }
+            ..Roles::default()
+        })
     }
 
     /// Every column of the table, those that are ignored being blank.
@@ -67,13 +78,13 @@ impl RoleFlags {
         let assignments = [
             (self.time.as_slice(), Some(Want::Any)),
             (&self.target, Some(Want::Number)),
-            (self.weight.as_slice(), Some(Want::Number)),
-            (self.frequency.as_slice(), Some(Want::Number)),
+            (self.outcomes.weight.as_slice(), Some(Want::Number)),
+            (self.outcomes.frequency.as_slice(), Some(Want::Number)),
             (&self.categorical, Some(Want::Text)),
             (self.group.as_slice(), Some(Want::Text)),
-            (self.right_censored.as_slice(), Some(Want::Text)),
-            (self.left_censored.as_slice(), Some(Want::Text)),
-            (self.event.as_slice(), Some(Want::Text)),
+            (self.outcomes.right_censored.as_slice(), Some(Want::Text)),
+            (self.outcomes.left_censored.as_slice(), Some(Want::Text)),
+            (self.outcomes.event.as_slice(), Some(Want::Text)),
             (&self.ignore, None),
         ];
         for (assigned, want) in assignments {

@@ -19,7 +19,12 @@ pub struct Parting {
 impl Parting {
     /// For so many `rows`, whose frequencies sum to `cases`.
     pub fn new(rows: usize, cases: f64) -> Self {
-        Self { cases_a_copy: (cases / MOST_COPIES.max(rows as f64)).max(1.0) }
+        Self::into_about(MOST_COPIES.max(rows as f64), cases)
+    }
+
+    /// Into about so many `copies`, or fewer if there aren't so many `cases`.
+    pub fn into_about(copies: f64, cases: f64) -> Self {
+        Self { cases_a_copy: (cases / copies).max(1.0) }
     }
 
     /// The copies of a row, which share its cases equally.

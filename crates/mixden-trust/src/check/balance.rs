@@ -32,9 +32,9 @@ pub struct Balance {
     pub gap: Estimate,
     /// The chance of so large a gap if the predictions are right.
     pub p_value: f64,
-    /// The gap, as a share of the outcomes' mean size.
+    /// The weighted sum of the outcomes' sizes.
     #[serde(skip)]
-    pub(crate) share: f64,
+    pub(crate) size: f64,
 }
 
 /// One row's outcome, and what was predicted of it.
@@ -77,7 +77,6 @@ pub(crate) struct BalanceSums {
     weight: f64,
     actual: f64,
     expected: f64,
-    /// The weighted sum of the outcomes' sizes.
     size: f64,
     /// Whether a predicted mean was below 0, and above.
     signs: [bool; 2],
@@ -115,7 +114,7 @@ impl BalanceSums {
             }),
             gap,
             p_value: self.gaps.test(gap).unwrap_or(1.0),
-            share: gap.value * weight / self.size,
+            size: self.size,
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Permutation importance, in log-likelihood.
 
+use std::iter::repeat_n;
+
 use mixden::{Error, Model, Result, Source};
-use mixden_data::{Inputs, Slots};
+use mixden_data::rows::cases::Parting;
+use mixden_data::{Inputs, Observed, Slots};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +54,7 @@ pub fn permutation_importance(
     let (schema, sample) =
         (model.schema(), in_memory::sample(model, source, max_rows, random_state)?);
     let (inputs, observed) = (schema.encode(&sample.frame)?, schema.observed(&sample.frame)?);
+    let (inputs, observed) = in_cases(inputs, observed, max_rows);
     let intact = model.log_likelihoods(&inputs, &observed)?;
     let mut found = Vec::new();
     for (index, input) in schema.inputs().iter().enumerate() {
@@ -72,6 +76,16 @@ pub fn permutation_importance(
     }
     found.sort_by(|a, b| b.loss.value.total_cmp(&a.loss.value));
     Ok(found)
+}
+
+/// Rows with frequencies as about `count` weighted copies, since it is cases that are shuffled.
+fn in_cases(inputs: Inputs, observed: Observed, count: usize) -> (Inputs, Observed) {
+    let Some(frequencies) = &observed.frequencies else { return (inputs, observed) };
+    let parting = Parting::into_about(count as f64, frequencies.iter().sum());
+    let copies = |row: usize| parting.copies(frequencies[row]);
+    let rows = Vec::from_iter((0..inputs.rows).flat_map(|row| repeat_n(row, copies(row))));
+    let weights = Some(rows.iter().map(|&row| observed.weight(row) / copies(row) as f64).collect());
+    (inputs.select(&rows), Observed { weights, frequencies: None, ..observed.select(&rows) })
 }
 
 /// The rows, each with the input in `slots` taken from its donor.

@@ -20,7 +20,7 @@ const NOTABLE_END: f64 = 0.25;
 
 impl Balance {
     pub(super) fn is_serious(&self) -> bool {
-        self.share.abs() > SLIGHT_GAP
+        (self.actual - self.expected).abs() > SLIGHT_GAP * self.size
     }
 
     pub(super) fn record(&self, alarm: f64) -> String {
@@ -29,7 +29,8 @@ impl Balance {
             (true, false) => ", so the predicted means are too high",
             (false, _) => "",
         };
-        match self.ratio {
+        // A ratio of totals that may be near 0, or below it, would only puzzle.
+        match self.ratio.filter(|_| self.expected > 0.0 && self.actual >= self.size / 2.0) {
             Some(ratio) => format!("outcomes sum to {ratio} times the predicted total{judgement}"),
             None => format!("outcomes less their predicted means average {}{judgement}", self.gap),
         }

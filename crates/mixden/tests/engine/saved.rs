@@ -11,7 +11,7 @@ use serde_json::Value;
 /// Of a value's size, or of 1 if that is more. Instruction sets round f32 differently.
 const TOLERANCE: f64 = 1e-4;
 /// So that a lost file fails too.
-const MODELS: usize = 14;
+const MODELS: usize = 15;
 
 fn numbers(list: &Value) -> Vec<f64> {
     list.as_array().unwrap().iter().map(|cell| cell.as_f64().unwrap_or(f64::NAN)).collect()
@@ -63,4 +63,15 @@ fn every_saved_model_predicts_as_it_did() {
     for path in models {
         check(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
     }
+}
+
+#[test]
+fn weights_that_were_taken_for_counts_open_as_the_frequency() {
+    let roles = |name: &str| {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/saved").join(name);
+        let roles = Model::load(path).unwrap().schema().roles().clone();
+        (roles.weight, roles.frequency)
+    };
+    assert_eq!(roles("mdn-cases.mixden"), (None, Some("n".into())));
+    assert_eq!(roles("mdn-columns.mixden"), (Some("sample_weight".into()), None));
 }

@@ -38,6 +38,7 @@ NEW = {
 }
 PAIR = np.c_[signal, np.exp(signal / 2 + other / 2)]
 LIFE = np.exp(signal)
+GRID = pd.DataFrame({"x": np.sign(x), "y": noise.round()}).value_counts().reset_index(name="n")
 CLASSIC = {"recipe": "classic", "n_members": 1, "n_frequencies": 0}
 
 #: For each name: the estimator, its options, the inputs, the targets and other roles.
@@ -47,6 +48,8 @@ MODELS = {
     "mdn-student": (Mdn, {"family": "student_t", "hidden_nonlinearity": "elu"}, PLAIN, signal, {}),
     "mdn-claims": (Mdn, {}, PLAIN, np.where(other > 0, 0, np.minimum(LIFE, 5)), {}),
     "mdn-counts": (Mdn, {"hidden_nonlinearity": "relu"}, PLAIN, rng.poisson(LIFE), {}),
+    # Format 1 guessed that these, which it was given as weights, were frequencies.
+    "mdn-cases": (Mdn, {}, GRID[["x"]], GRID.y, {"frequency": GRID.n}),
     "mdn-censored": (Mdn, {}, PLAIN, np.minimum(LIFE, 4), {"right_censored": LIFE > 4}),
     "mdn-full": (Mdn, {"covariance_type": "full"}, PLAIN, PAIR, {}),
     "mdn-isotropic": (Mdn, {"covariance_type": "isotropic"}, PLAIN, PAIR, {}),
