@@ -77,7 +77,7 @@ def test_results_past_the_horizon_are_flagged(rng):
         model.predict(table[:5])
     with pytest.warns(HorizonWarning, match="sample"):
         d.sample(rng=0)
-    with pytest.raises(ValueError, match="eval_set its own flags"):
+    with pytest.raises(ValueError, match="censoring flags.*In `eval_set` it goes"):
         mdn().fit(table, "days", right_censored="alive", eval_set=(table[["x"]], table["days"]))
 
 
