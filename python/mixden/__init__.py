@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from ._estimator.pipeline import predict_distribution
     from ._estimator.report import Report
     from ._networks import KernelMixtureNetwork, MixtureDensityNetwork, load
-    from ._warnings import HorizonWarning, ZeroProbabilityWarning
+    from ._warnings import HorizonWarning, LeftOutWarning, ZeroProbabilityWarning
 
 __all__ = [
     "Distribution",
     "Divergences",
     "HorizonWarning",
     "KernelMixtureNetwork",
+    "LeftOutWarning",
     "MixtureDensityNetwork",
     "Modes",
     "Region",
@@ -39,6 +40,7 @@ _HOMES = {
     "Divergences": "_distribution.results",
     "HorizonWarning": "_warnings",
     "KernelMixtureNetwork": "_networks",
+    "LeftOutWarning": "_warnings",
     "MixtureDensityNetwork": "_networks",
     "Modes": "_distribution.results",
     "Region": "_distribution.results",

@@ -11,7 +11,7 @@ _Floats: TypeAlias = NDArray[np.float64]
 _Parameter: TypeAlias = tuple[_Floats, bool]
 _Shapes: TypeAlias = tuple[_Parameter, _Parameter, bool, _Parameter | None]
 _Draws: TypeAlias = tuple[int, int]
-_Column: TypeAlias = tuple[str, str, NDArray[Any], Sequence[str | None]]
+_Column: TypeAlias = tuple[str, str, NDArray[Any], Sequence[str | None], bool]
 _Regions: TypeAlias = list[tuple[list[list[float]], float, float]]
 _Outcomes: TypeAlias = tuple[_Floats, list[_Floats | None]]
 _Sums: TypeAlias = tuple[float, float, int, list[int]]
@@ -19,6 +19,21 @@ _Job: TypeAlias = tuple[str, Table, Table | None, Callable[[str, float], None] |
 
 VERSION: str
 OPTIONS: str
+
+def seconds(ticks: NDArray[np.int64], per_second: int) -> NDArray[np.float64]: ...
+def iso_seconds(text: str) -> float | None: ...
+def bytes_level(bytes: bytes) -> str: ...
+
+@final
+class ArrowTable:
+    def __new__(cls, table: Any) -> Self: ...
+    @property
+    def fields(self) -> list[tuple[str, str | None]]: ...
+    @property
+    def rows(self) -> int: ...
+    def column(
+        self, position: int, name: str, as_levels: bool
+    ) -> tuple[str, NDArray[Any], list[str]]: ...
 
 @final
 class Table:

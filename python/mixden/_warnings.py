@@ -8,6 +8,10 @@ class HorizonWarning(UserWarning):
     """A result rests on values past the longest follow-up of right-censored training data."""
 
 
+class LeftOutWarning(UserWarning):
+    """A fit could make no use of a column that may be informative."""
+
+
 class ZeroProbabilityWarning(UserWarning):
     """The model gives zero probability to some scored rows."""
 

@@ -93,11 +93,20 @@ def test_two_fits_with_the_same_options_are_not_mixed_up(client, table):
     assert means == pytest.approx([table.y.mean() + shift for shift in shifts], abs=1)
 
 
-def test_amounts_that_became_text_are_refused(client, table):
-    frame = spread(table.assign(x=table.x.map("{:.2f}".format)))
-    with pytest.raises(ValueError, match="`x` holds numbers as text"):
-        mixden.dask.fit(mdn(), frame, "y")
-    assert mixden.dask.fit(mdn(categorical=["x"], n_members=2), frame, "y").summary_["rows"] == ROWS
+def test_amounts_that_became_text_are_numbers(client, table):
+    rounded = table.assign(x=table.x.round(2))
+    frames = spread(rounded), spread(rounded.assign(x=rounded.x.map("{:.2f}".format)))
+    models = [mixden.dask.fit(mdn(n_members=2), frame, "y") for frame in frames]
+    assert np.array_equal(*(model.predict(rounded) for model in models))
+
+
+@pytest.mark.parametrize("kind", ["datetime64[s]", object])
+def test_a_date_column_may_be_empty_in_the_first_partition(kind, client, table):
+    days = pd.Series(pd.date_range("2020-01-01", periods=len(table)).date, table.index)
+    late = table.assign(day=days.astype(kind).where(np.arange(len(table)) > len(table) / 2))
+    with dask.config.set({"dataframe.convert-string": False}):
+        model = mixden.dask.fit(mdn(n_members=2), spread(late), "y")
+    assert "dates from 202" in model.summary()
 
 
 def test_a_search_runs_on_the_workers(client, line):

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use mixden::{Model, Roles};
 use mixden_data::ColumnKind;
-use mixden_data::files::{DateOrder, DecimalMark, ReadOptions, Selection, Table, Want};
+use mixden_data::files::{DateOrder, DecimalMark, HashRows, ReadOptions, Selection, Table, Want};
 
-use crate::output::files;
+use crate::output::{files, terminal};
 
 /// The help of every argument that names a table.
-pub const TABLE_HELP: &str =
-    "A CSV, TSV (either may be gzipped), Parquet or Excel file; - reads standard input";
+pub const TABLE_HELP: &str = "A CSV, Parquet, Feather, JSON lines or Excel file, or a folder of Parquet; - reads standard input";
 
 /// Flags that settle what a file leaves open.
 #[derive(clap::Args)]
@@ -32,6 +31,12 @@ pub struct ReadFlags {
     /// The sheet of a workbook [default: the first that isn't hidden]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The names of the columns, for a table with no header
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    names: Option<Vec<String>>,
+    /// What whole rows that begin with # are
+    #[arg(long, value_name = "comments|data")]
+    hash_rows: Option<HashRows>,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -46,14 +51,35 @@ impl ReadFlags {
     /// `expected` are names that tell the header from a title above it.
     pub fn open(&self, path: &Path, expected: &[String]) -> Result<Table> {
         files::check_input(path)?;
-        let options = ReadOptions {
+        Ok(Table::open(path, &self.options(), expected)?)
+    }
+
+    /// Opens a table for a model, whose training settles what the cells and the flags leave open.
+    fn open_for(&self, model: &Model, path: &Path) -> Result<Table> {
+        files::check_input(path)?;
+        let (inputs, mut options) = (model.schema().inputs(), self.options());
+        options.trained =
+            inputs.iter().map(|input| (input.name.clone(), input.spelling())).collect();
+        if inputs.iter().flat_map(|input| input.levels()).any(|level| level.starts_with('#')) {
+            options.hash_rows.get_or_insert(HashRows::Data);
+        }
+        let names = inputs.iter().map(|input| &input.name).chain(&model.schema().roles().targets);
+        let table = Table::open(path, &options, &Vec::from_iter(names.cloned()))?;
+        table.notes().for_each(|note| terminal::note(&note));
+        Ok(table)
+    }
+
+    fn options(&self) -> ReadOptions {
+        ReadOptions {
             delimiter: self.delimiter,
             encoding: self.encoding.clone(),
             decimal: self.decimal,
             date_order: self.date_order,
             sheet: self.sheet.clone(),
-        };
-        Ok(Table::open(path, &options, expected)?)
+            names: self.names.clone(),
+            hash_rows: self.hash_rows,
+            trained: Vec::new(),
+        }
     }
 }
 
@@ -81,9 +107,7 @@ impl ModelAndTable {
     pub fn with(&self, work: impl FnOnce(&Model, &Table) -> Result<()> + Send) -> Result<()> {
         mixden::internal::thread_pool(self.n_jobs)?.install(|| {
             let model = load(&self.model)?;
-            let inputs = model.schema().inputs().iter().map(|input| &input.name);
-            let expected: Vec<_> = inputs.chain(&model.schema().roles().targets).cloned().collect();
-            work(&model, &self.reading.open(&self.table, &expected)?)
+            work(&model, &self.reading.open_for(&model, &self.table)?)
         })
     }
 }

@@ -61,6 +61,31 @@ impl Column {
         self.len() == 0
     }
 
+    /// Adds the rows of a column of the same kind. `known` has the code of each level so far.
+    #[cfg(feature = "files")]
+    pub(crate) fn append(&mut self, more: Self, known: &mut HashMap<String, u32>) {
+        match (self, more) {
+            (
+                Self::Categorical { levels, codes },
+                Self::Categorical { levels: names, codes: from },
+            ) => {
+                let code = |name| {
+                    *known.entry(name).or_insert_with_key(|name| {
+                        levels.push(name.clone());
+                        levels.len() as u32 - 1
+                    })
+                };
+                let renumbered = Vec::from_iter(names.into_iter().map(code));
+                codes.extend(
+                    from.iter().map(|&it| *renumbered.get(it as usize).unwrap_or(&MISSING_CODE)),
+                );
+            }
+            (Self::Numeric(values), Self::Numeric(more))
+            | (Self::Date(values), Self::Date(more)) => values.extend(more),
+            _ => unreachable!("one conversion gives one kind"),
+        }
+    }
+
     /// The given rows, in the given order.
     pub fn select(&self, rows: &[usize]) -> Self {
         match self {

@@ -8,6 +8,15 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::names::find_name;
 
+/// What a table's own types or metadata say of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    /// It labels the rows, and so is no input.
+    Index,
+    /// Its values are levels, whatever they look like.
+    Categories,
+}
+
 /// Named columns of equal length: a whole table, or one chunk of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
@@ -15,6 +24,7 @@ pub struct Frame {
     columns: Vec<Column>,
     rows: usize,
     first_row: usize,
+    declared: Vec<(String, Declared)>,
 }
 
 impl Frame {
@@ -41,12 +51,21 @@ impl Frame {
                 return refuse("a code has no level".into());
             }
         }
-        Ok(Self { names, columns, rows, first_row: 0 })
+        Ok(Self { names, columns, rows, first_row: 0, declared: Vec::new() })
     }
 
     /// Marks this as a chunk with `first_row` rows before it, so that errors name the right row.
     pub fn starting_at(self, first_row: usize) -> Self {
         Self { first_row, ..self }
+    }
+
+    /// Adds what the table says of some of its columns, by name.
+    pub fn declaring(self, declared: Vec<(String, Declared)>) -> Self {
+        Self { declared, ..self }
+    }
+
+    pub(crate) fn declared(&self, name: &str) -> Option<Declared> {
+        self.declared.iter().find(|(other, _)| other == name).map(|(_, declared)| *declared)
     }
 
     /// How many rows of the table come before this chunk.
@@ -92,7 +111,13 @@ impl Frame {
     /// The given rows, in the given order.
     pub fn select(&self, rows: &[usize]) -> Self {
         let columns = self.columns.iter().map(|column| column.select(rows)).collect();
-        Self { names: self.names.clone(), columns, rows: rows.len(), first_row: 0 }
+        Self {
+            names: self.names.clone(),
+            columns,
+            rows: rows.len(),
+            first_row: 0,
+            declared: self.declared.clone(),
+        }
     }
 }
 

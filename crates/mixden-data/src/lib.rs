@@ -19,7 +19,7 @@ pub mod text;
 pub use atomic::AtomicFile;
 pub use column::{Column, MISSING_CODE};
 pub use error::{Error, Result};
-pub use frame::{Frame, Source};
+pub use frame::{Declared, Frame, Source};
 pub use names::{find_name, fold_name};
 pub use roles::Roles;
 pub use rows::dataset::Dataset;

@@ -4,9 +4,11 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Error, Result};
 
-/// A name without its padding, its letter case or its way of encoding accents.
+/// A name without its padding, its letter case, its kind of spaces, its way of encoding accents, or
+/// the `#` that makes a comment of a header.
 pub fn fold_name(name: &str) -> String {
-    name.trim().to_lowercase().nfc().collect()
+    let bare = name.trim().trim_start_matches("# ").to_lowercase();
+    bare.nfc().map(|c| if c.is_whitespace() { ' ' } else { c }).collect()
 }
 
 /// The position of `name`. An exact match wins; failing that, letter case and padding are ignored.

@@ -80,8 +80,7 @@ pub(crate) fn quoted_level(level: &str) -> String {
     format!("`{}{more}`", start.replace(char::is_control, " "))
 }
 
-/// A file's cell for a message: short, and with what can't be seen escaped.
-#[cfg(feature = "files")]
+/// A cell for a message: short, and with what can't be seen escaped.
 pub(crate) fn quoted(cell: &str) -> String {
     let (start, more) = excerpt(cell);
     format!("{start:?}{more}")

@@ -3,6 +3,7 @@
 //! It only converts. Arrays cross flat, and options and descriptions as JSON. Its types are
 //! declared in `python/mixden/_mixden.pyi`.
 
+mod cells;
 mod distribution;
 mod error;
 mod fit;
@@ -65,6 +66,7 @@ mod _mixden {
 
     #[pymodule_export]
     use crate::{
+        cells::{PyArrowTable, bytes_level, iso_seconds, seconds},
         distribution::PyDistribution,
         fit::{fit, tune},
         fold_name, median,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use mixden::Frame;
+use mixden_data::schema::may_be_informative;
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
@@ -58,6 +59,7 @@ impl PyModel {
             "roles": schema.roles(),
             "inputs": Vec::from_iter(inputs),
             "left_out": schema.left_out(),
+            "unread": Vec::from_iter(schema.left_out().iter().filter(|(_, why)| may_be_informative(why))),
             "offered": schema.offered(),
             "summary": model.summary(),
             "curves": model.curves(),

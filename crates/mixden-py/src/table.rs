@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use mixden_data::limits::ROW_MEMORY;
-use mixden_data::{Column, Frame, MISSING_CODE, Roles, Source};
+use mixden_data::{Column, Declared, Frame, MISSING_CODE, Roles, Source};
 use numpy::ndarray::Axis;
 use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
@@ -23,13 +23,15 @@ enum NumpyColumn {
     Levels(Py<PyArray1<u32>>, Vec<Option<String>>),
 }
 
-/// A column from Python: its name, its kind, its values or codes, and any levels.
-type NumpyColumnParts<'py> = (String, String, Bound<'py, PyAny>, Vec<Option<String>>);
+/// A column from Python: its name, its kind, its values or codes, any levels, and whether it is
+/// the table's index.
+type NumpyColumnParts<'py> = (String, String, Bound<'py, PyAny>, Vec<Option<String>>, bool);
 
 /// Named columns of equal length, and their roles.
 #[pyclass(frozen, name = "Table", module = "mixden._mixden")]
 pub struct PyTable {
     columns: Vec<(String, NumpyColumn)>,
+    declared: Vec<(String, Declared)>,
     #[pyo3(get)]
     pub rows: usize,
     pub roles: Roles,
@@ -39,7 +41,9 @@ pub struct PyTable {
 impl PyTable {
     #[new]
     fn new(columns: Vec<NumpyColumnParts>, rows: usize, roles: Option<&str>) -> OrRaised<Self> {
-        let columns = columns.into_iter().map(|(name, kind, values, levels)| {
+        let indexes = columns.iter().filter(|(.., is_index)| *is_index);
+        let declared = indexes.map(|(name, ..)| (name.clone(), Declared::Index)).collect();
+        let columns = columns.into_iter().map(|(name, kind, values, levels, _)| {
             let cells = match &*kind {
                 "levels" => NumpyColumn::Levels(values.cast_into()?.unbind(), levels),
                 "dates" => NumpyColumn::Dates(values.cast_into()?.unbind()),
@@ -49,7 +53,7 @@ impl PyTable {
             Ok((name, cells))
         });
         let roles = roles.map(serde_json::from_str).transpose()?.unwrap_or_default();
-        Ok(Self { columns: columns.collect::<PyResult<_>>()?, rows, roles })
+        Ok(Self { columns: columns.collect::<PyResult<_>>()?, declared, rows, roles })
     }
 }
 
@@ -64,7 +68,7 @@ impl PyTable {
         if columns.is_empty() {
             columns.push(("", Column::Numeric(vec![f64::NAN; rows.len()])));
         }
-        Ok(Frame::new(columns)?.starting_at(rows.start))
+        Ok(Frame::new(columns)?.starting_at(rows.start).declaring(self.declared.clone()))
     }
 
     /// The rows, `size` at a time.

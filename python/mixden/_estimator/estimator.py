@@ -18,6 +18,7 @@ from .._distribution.distribution import Distribution
 from .._distribution.results import Region, regions
 from .._tables.layout import Layout, validation_rows
 from .._tables.rows import Rows, by_role, column_name, training_rows
+from .._warnings import LeftOutWarning, warn
 from . import options, search
 from .progress import Progress, show_summary
 from .report import Report
@@ -283,6 +284,9 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             delattr(self, name)
         found = json.loads(model.describe())
         kinds = {column["name"]: column["kind"] for column in found["inputs"]}
+        # A model that is loaded has no names, and has had its warnings.
+        for name, reason in found["unread"] if names else ():
+            warn(f"column `{name}` is left out: {reason}", LeftOutWarning)
         names = names or found["offered"]
         self._model = model
         self._layout = Layout(type(self).__name__, names, found["roles"], kinds)

@@ -1,27 +1,14 @@
-"""Turns arrays, lists and tables into named columns of numbers, dates or levels."""
+"""Finds the columns, and any names, in arrays, lists, dicts and tables."""
 
-import datetime
-from collections.abc import Callable, Container
-from decimal import Decimal
-from numbers import Real
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container, Mapping
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-_SECOND = np.timedelta64(1, "s")
-
-
-class Column(NamedTuple):
-    """A column as the engine takes it."""
-
-    kind: str
-    values: NDArray[Any]
-    levels: tuple[str | None, ...] = ()
-
-    def same_as(self, other: "Column") -> bool:
-        return self.levels == other.levels and np.array_equal(self.values, other.values, True)
+from .._mixden import ArrowTable
+from .cells import Column, is_categorical, read_arrow, read_cells
 
 
 class Columns:
@@ -31,8 +18,10 @@ class Columns:
         self.label = label
         self.names: list[str] | None = None
         self.is_flat = False
+        self.shape: tuple[int, ...]
         self._cells: Callable[[int], Any]
-        if not isinstance(data, np.ndarray | list):
+        self._declared: Mapping[str, str | None] = {}
+        if not isinstance(data, np.ndarray | list | dict):
             data = nw.from_native(data, allow_series=True, pass_through=True)
         if isinstance(data, nw.LazyFrame):
             raise TypeError(f"{label} is a lazy table; collect it first")
@@ -40,32 +29,91 @@ class Columns:
             keys = data.columns
             self.names, self.shape = [str(key) for key in keys], data.shape
             self._cells = lambda position: data.get_column(keys[position])
+            if data.implementation.is_pyarrow() and data.to_native().schema.metadata:
+                self._declared = dict(ArrowTable(data.to_native().slice(0, 0)).fields)
         elif isinstance(data, nw.Series):
             self.names = None if data.name in (None, "") else [str(data.name)]
             self.shape, self._cells = (len(data), 1), lambda _: data
+        elif (named := _named_columns(label, data)) is not None:
+            columns = list(named.values())
+            self.names, self._cells = [str(key) for key in named], columns.__getitem__
+            self.shape = (len(columns[0]) if columns else 0, len(columns))
+        elif hasattr(data, "__arrow_c_stream__"):
+            table = ArrowTable(data)
+            self.names, self._declared = [name for name, _ in table.fields], dict(table.fields)
+            self.shape, self._cells = (table.rows, len(self.names)), lambda _: table
         else:
             array = _array(label, data)
             self.is_flat = array.ndim == 1
             matrix = array[:, None] if self.is_flat else array
             self.shape, self._cells = matrix.shape, matrix.T.__getitem__
 
+    @property
+    def has_names(self) -> bool:
+        """pandas labels the columns of an array 0, 1, 2, which are their positions."""
+        return self.names is not None and any(it != str(at) for at, it in enumerate(self.names))
+
     def declares_categories(self, position: int) -> bool:
-        return _is_categorical(self._cells(position))
+        return self._declaration(position) == "categories" or is_categorical(self._cells(position))
 
     def column(self, position: int, name: str, categorical: Container[str] = ()) -> Column:
-        cells = self._cells(position)
-        if isinstance(cells, np.ndarray):
-            return _convert(name, cells, name in categorical)
-        if _is_categorical(cells):
-            return _levels(name, cells.to_list(), as_text=True)
-        # NumPy would make floats of whole numbers with gaps, and merge long codes.
-        if name in categorical and cells.dtype.is_integer():
-            return _levels(name, cells.to_list(), as_text=True)
-        return _convert(name, cells.to_numpy(), name in categorical)
+        cells, declared = self._cells(position), self._declaration(position)
+        if isinstance(cells, ArrowTable):
+            as_levels = name in categorical or declared == "categories"
+            column = read_arrow(name, cells, position, as_levels)
+        else:
+            column = read_cells(name, cells, name in categorical)
+        return column._replace(is_index=True) if declared == "index" else column
+
+    def _declaration(self, position: int) -> str | None:
+        return self._declared.get(self.names[position]) if self.names else None
 
 
-def _is_categorical(cells: Any) -> bool:
-    return isinstance(cells, nw.Series) and cells.dtype in (nw.Categorical, nw.Enum)
+def _named_columns(label: str, data: Any) -> dict[Any, Any] | None:
+    """The columns of a dict, of a structured array, or of rows that each name their cells."""
+    if isinstance(data, np.ndarray | np.void):
+        fields = data.dtype.names or ()
+        return {name: _column(name, np.atleast_1d(data[name])) for name in fields} or None
+    if hasattr(data, "_asdict"):
+        data = data._asdict()
+    if isinstance(data, list | tuple) and data and _as_record(data[0]) is not None:
+        rows = [record for record in map(_as_record, data) if record is not None]
+        if len(rows) < len(data):
+            raise TypeError(f"some rows of {label} name their cells, and others don't")
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return {key: [row.get(key) for row in rows] for key in keys}
+    if not isinstance(data, Mapping):
+        return None
+    if data and all(isinstance(column, Mapping) for column in data.values()):
+        labels = dict.fromkeys(key for column in data.values() for key in column)
+        return {name: [column.get(key) for key in labels] for name, column in data.items()}
+    columns = {name: _column(name, cells) for name, cells in data.items()}
+    lengths = {name: len(cells) for name, cells in columns.items() if cells is not None}
+    rows_count = next(iter(lengths.values()), 1)
+    for name, length in lengths.items():
+        if length != rows_count:
+            raise ValueError(f"column `{name}` has {length} rows, but others have {rows_count}")
+    return {name: [data[name]] * rows_count if it is None else it for name, it in columns.items()}
+
+
+def _as_record(row: Any) -> Mapping[Any, Any] | None:
+    if isinstance(row, Mapping):
+        return row
+    if hasattr(row, "_asdict"):
+        return row._asdict()
+    return row.to_dict() if nw.dependencies.is_pandas_like_series(row) else None
+
+
+def _column(name: Any, cells: Any) -> Any:
+    """A value of a dict as a list, an array or a series; None if it is one cell."""
+    if isinstance(cells, list | tuple | range):
+        return list(cells)
+    cells = nw.from_native(cells, allow_series=True, pass_through=True)
+    if isinstance(cells, nw.Series):
+        return cells
+    if np.ndim(cells) > 1:
+        raise ValueError(f"column `{name}` must be one value a row, not {np.shape(cells)}")
+    return _array(name, cells) if np.ndim(cells) else None
 
 
 def _array(label: str, data: Any) -> NDArray[Any]:
@@ -77,7 +125,7 @@ def _array(label: str, data: Any) -> NDArray[Any]:
         array = np.asarray(data)
     except ValueError:
         raise ValueError(f"the rows of {label} have different lengths") from None
-    if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
+    if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
         # One word in a list would make text of all its numbers.
         array = np.asarray(data, dtype=object)
     if array.ndim == 0:
@@ -85,55 +133,3 @@ def _array(label: str, data: Any) -> NDArray[Any]:
     if array.ndim > 2:
         raise ValueError(f"{label} must have rows and columns, but its shape is {array.shape}")
     return array
-
-
-def _convert(name: str, cells: NDArray[Any], as_text: bool) -> Column:
-    match cells.dtype.kind:
-        case "f" if cells.dtype == np.float32 and cells.flags.aligned:
-            return Column("singles", cells)
-        case "i" | "u" if as_text:
-            return _levels(name, cells.tolist(), as_text)
-        case "f" | "i" | "u":
-            return Column("numbers", cells.astype(np.float64, copy=not cells.flags.aligned))
-        case "b":
-            return Column("levels", cells.astype(np.uint32), ("false", "true"))
-        case "M":
-            return Column("dates", (cells - np.datetime64(0, "s")) / _SECOND)
-        case "m":
-            return Column("numbers", cells / _SECOND)
-        case "O" | "U" | "S" | "T":
-            return _levels(name, cells.tolist(), as_text)
-        case "c":
-            raise ValueError(f"column `{name}`: Complex data not supported")
-    raise TypeError(f"column `{name}` holds {cells.dtype}, not numbers, text or dates")
-
-
-def _levels(name: str, cells: list[Any], as_text: bool) -> Column:
-    """Python objects as levels, or as numbers if they all are. The engine reads dates in text."""
-    try:
-        codes_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-    except TypeError as error:
-        raise TypeError(
-            f"column `{name}`: each cell of the argument must be a string, a number, a boolean "
-            f"or a date ({error})"
-        ) from None
-    codes = np.fromiter(map(codes_of.__getitem__, cells), np.uint32, len(cells))
-    levels = [_plain(cell) for cell in codes_of]
-    if not as_text and not any(isinstance(level, str) for level in levels):
-        return Column("numbers", np.array(levels, np.float64)[codes])
-    return Column("levels", codes, tuple(None if it is None else str(it) for it in levels))
-
-
-def _plain(cell: Any) -> Any:
-    """A cell as text, a number, or None for a gap."""
-    if isinstance(cell, str):
-        return cell
-    if cell is None or type(cell).__name__ == "NAType" or cell != cell:
-        return None
-    if isinstance(cell, datetime.time):
-        return cell.hour * 3600 + cell.minute * 60 + cell.second + cell.microsecond / 1e6
-    if isinstance(cell, datetime.timedelta):
-        return cell.total_seconds()
-    if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
-        return cell
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)

@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_like_series
 
 from .._mixden import fold_name
 from .rows import EXACT, ROLES, Rows, named_targets, numbered, read_inputs, states_no_censoring
 
+_WIDEST_ROW = 20_000
 _SIDES = ("right_censored", "event"), ("left_censored",)
 
 
@@ -36,11 +38,19 @@ class Layout:
     def _categorical(self) -> set[str]:
         return {name for name, kind in self.kinds.items() if kind == "categorical"}
 
+    def _is_one_row(self, X: Any) -> bool:
+        """Whether X is a pandas Series whose labels are columns, as `table.iloc[0]` is."""
+        if not is_pandas_like_series(X) or len(X) > max(len(self.names), _WIDEST_ROW):
+            return False
+        if list(X.index) == list(range(len(X))):
+            return len(X) == len(self.names) > 1
+        return any(isinstance(it, str) and fold_name(it) in self._inputs for it in X.index)
+
     def inputs(self, X: Any, also: Collection[str] = ()) -> Rows:
         """The columns of X that the model reads, and those named in `also`."""
-        inputs = read_inputs(X)
+        inputs = read_inputs([X] if self._is_one_row(X) else X)
         names, wanted = inputs.names, self._inputs | {fold_name(name) for name in also}
-        if names is None or not (self.has_names or self._inputs <= {*map(fold_name, names)}):
+        if names is None or not (inputs.has_names or self.has_names):
             is_bare = self.has_names and inputs.shape[1] == len(self.kinds)
             names = list(self.kinds) if is_bare else self.names
             if inputs.shape[1] != len(names):
@@ -78,8 +88,9 @@ class Layout:
             values = [rows.columns[found.get(name) or found[fold_name(name)]] for name in named]
         if len(values) != len(targets):
             raise ValueError(f"y has {len(values)} columns, but the model predicts {len(targets)}")
-        by_name = named is not None and set(named) == set(targets)
-        rows.columns.update(zip(named if by_name and named else targets, values, strict=True))
+        if named is not None and len(targets) > 1 and named != numbered("", len(targets)):
+            values = [values[_place_of_target(name, named)] for name in targets]
+        rows.columns.update(zip(targets, values, strict=True))
 
         rows.add_roles(given)
         taken = {fold_name(name) for name in rows.roles.values()}
@@ -121,6 +132,13 @@ class Layout:
         rows = self.observed(X, y, given, time if time in present else None)
         rows.columns = present | rows.columns
         return rows
+
+
+def _place_of_target(target: str, names: list[str]) -> int:
+    for fold in (str, fold_name):
+        if fold(target) in (folded := [fold(name) for name in names]):
+            return folded.index(fold(target))
+    raise ValueError(f"y has no column named `{target}`; its columns are {', '.join(names)}")
 
 
 def validation_rows(owner: str, training: Rows, names: list[str], eval_set: Any) -> Rows:

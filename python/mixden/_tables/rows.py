@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._mixden import Table, fold_name
-from .columns import Column, Columns
+from .cells import Column
+from .columns import Columns
 
 ROLES = {
     "sample_weight": "weight",
@@ -137,6 +138,7 @@ def training_rows(
         rows.roles["time"] = column_name("time_column", time_column, names)
     reserved = {fold_name(name) for name in (*targets, *rows.roles.values())}
     declared = [name for at, name in enumerate(names) if inputs.declares_categories(at)]
+    declared = [name for name in declared if not columns[name].is_index]
     categorical += [name for name in declared if fold_name(name) not in reserved]
     rows.roles.update(targets=targets, ignore=[], categorical=list(dict.fromkeys(categorical)))
     return rows, names

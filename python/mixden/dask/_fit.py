@@ -3,7 +3,6 @@
 import json
 import math
 import pickle
-import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,7 +15,7 @@ from .. import _mixden
 from .._estimator.estimator import Estimator
 from .._estimator.options import to_json
 from .._mixden import fold_name
-from .._tables.columns import Column
+from .._tables.cells import Column
 from .._tables.rows import Rows, by_role, training_rows
 from ._frames import check_names, no_rows
 
@@ -32,8 +31,6 @@ _MEMORY_SHARE = 0.2
 
 Dask lets stored data fill 70% before it spills them, and kills a worker at 95%.
 """
-_DECIMAL, _MANY_LEVELS = re.compile(r"-?\d+\.\d+"), 20
-"""This many distinct texts in a partition, all with a decimal point, are amounts."""
 _CELL_BYTES, _ROW_BYTES = 4, 80
 """What training takes besides the rows as they arrive: their encoding, and lists of them."""
 
@@ -105,15 +102,7 @@ class _Reader:
         return training_rows(partition, self.y, self.given, self.time_column, self.categorical)
 
     def read(self, partition: Any) -> _Piece:
-        rows = self.rows(partition)[0]
-        piece = rows.columns
-        for (name, column), dtype in zip(piece.items(), partition.dtypes, strict=True):
-            if name not in rows.roles["categorical"] and name != rows.roles.get("group"):
-                _refuse_numbers_as_text(name, column)
-            # Text that is all gaps in this partition must not pass for numbers.
-            if dtype.kind in "OUb" and column.kind == "numbers" and np.isnan(column.values).all():
-                piece[name] = Column("levels", np.zeros(len(partition), np.uint32), (None,))
-        return piece
+        return self.rows(partition)[0].columns
 
     def deal(
         self, partition: Any, n_shards: int, seed: tuple[int, int], unused: Sequence[str]
@@ -143,16 +132,6 @@ class _Reader:
         cases = np.where((cases > 0) & (cases < 2**53), cases, 0).astype(np.int64)
         for share in rng.multinomial(cases, np.full(n_shards, 1 / n_shards)).T:
             yield self.read(partition.assign(**{name: share}).loc[share > 0])
-
-
-def _refuse_numbers_as_text(name: str, column: Column) -> None:
-    """Dask makes text of `Decimal` objects, and a fit would take each amount for a category."""
-    levels = [level for level in column.levels if level is not None]
-    if len(levels) >= _MANY_LEVELS and all(map(_DECIMAL.fullmatch, levels)):
-        raise ValueError(
-            f"column `{name}` holds numbers as text, such as {levels[0]!r}; convert it with "
-            "astype(float), or name it in `categorical` if they are codes"
-        )
 
 
 class _Scan:

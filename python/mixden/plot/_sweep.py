@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .._distribution.distribution import Distribution
 from .._estimator.estimator import Estimator, checked
 from .._mixden import median
-from .._tables.columns import Column
+from .._tables.cells import Column
 from .._tables.rows import Rows, column_name
 
 
@@ -26,7 +26,7 @@ def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
     usable = [it for it in columns if columns[it].kind != "levels"]
     if name not in usable:
         raise ValueError(f"along must be an input that holds numbers or dates: one of {usable}")
-    kind, values, _ = columns[name]
+    kind, values = columns[name][:2]
     finite = values[np.isfinite(values)]
     grid = np.linspace(finite.min(), finite.max(), points, dtype=values.dtype)
     held = {it: _typical(column, points) for it, column in columns.items()}
@@ -38,6 +38,10 @@ def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
 
 
 def _typical(column: Column, rows: int) -> Column:
-    kind, values, _ = column
-    typical = np.bincount(values).argmax() if kind == "levels" else median(values.astype(float))
+    values = column.values
+    if column.kind == "levels":
+        codes, counts = np.unique(values, return_counts=True)
+        typical = codes[counts.argmax()]
+    else:
+        typical = median(values.astype(float))
     return column._replace(values=np.full(rows, typical, values.dtype))

@@ -112,9 +112,10 @@ impl Training {
             }
             files::save(&model, out)?;
             let (summary, examples) = (model.to_string(), preview(&model, &rows)?);
+            let notes = String::from_iter(table.notes().map(|note| format!("{note}\n\n")));
             let (seconds, out) = (started.elapsed().as_secs_f64(), out.display());
             terminal::print(&format!(
-                "{preface}{}\n{examples}\nFitted in {seconds:.1} s and saved to {out}{kept}",
+                "{notes}{preface}{}\n{examples}\nFitted in {seconds:.1} s and saved to {out}{kept}",
                 summary.trim_end()
             ))
         })

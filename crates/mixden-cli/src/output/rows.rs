@@ -11,7 +11,7 @@ use mixden_data::AtomicFile;
 use mixden_data::files::{Cells, Chunk, Format, Selection, Table, Writer};
 
 use crate::output::interrupt::{self, Delay};
-use crate::output::terminal::{failure, note};
+use crate::output::terminal::failure;
 use crate::output::{files::check_writable, progress::StageBar, unfamiliar::UnfamiliarRows};
 
 /// The flags of a command that writes rows.
@@ -52,7 +52,7 @@ impl RowFlags {
         rows: RowStream,
         produce: impl FnMut(Chunk, Emit) -> mixden::Result<()>,
     ) -> Result<()> {
-        let (unfamiliar, table) = (UnfamiliarRows::new(rows.schema), rows.table);
+        let unfamiliar = UnfamiliarRows::new(rows.schema);
         if let Some(path) = self.path() {
             let _delay = Delay::begin();
             let (file, bar) = (AtomicFile::create(path)?, StageBar::new(rows.stage));
@@ -66,13 +66,6 @@ impl RowFlags {
             self.stream(io::stdout(), (&bar, &unfamiliar), rows, produce)?;
         }
         unfamiliar.report();
-        // pandas writes a row of gaps that way, and its user expects a result for it.
-        if let Some(row) = table.row_after_skipped() {
-            note(&format!(
-                "rows of empty cells were skipped, the first before row {row}, so the output \
-                 doesn't line up with the table; `--keep` can copy an identifier"
-            ));
-        }
         Ok(())
     }
 

@@ -27,12 +27,17 @@ impl CellCount {
         }
     }
 
+    /// Whether these are measurements rather than codes.
+    pub fn are_many(&self) -> bool {
+        self.distinct.len() >= MANY
+    }
+
     /// Whether the others are strays among these values: they are rare, or they are a few
     /// stand-ins such as `unknown` among many values.
     pub fn outweighs(&self, others: &[&Self]) -> bool {
         let cells: usize = others.iter().map(|other| other.cells).sum();
         let distinct: usize = others.iter().map(|other| other.distinct.len()).sum();
         let are_rare = cells <= FEW.max(self.cells / VALUES_PER_STRAY) && self.cells >= 2 * cells;
-        are_rare || (distinct <= FEW && self.distinct.len() >= MANY)
+        are_rare || (distinct <= FEW && self.are_many())
     }
 }

@@ -5,10 +5,13 @@ use std::str::FromStr;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 
+use super::span::in_seconds;
 use crate::error::Result;
 
 /// The seconds in a day.
 pub(crate) const DAY: f64 = 86_400.0;
+/// Two-digit years fall in the century from this one, as POSIX has it.
+pub(crate) const FIRST_YEAR: i16 = 1969;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -51,20 +54,30 @@ impl FromStr for DateOrder {
 ///
 /// A time with an offset gives its instant; one without is taken as written.
 pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
+    parse_date_from(cell, order, FIRST_YEAR)
+}
+
+/// The same, with two-digit years in the century from `first_year`.
+pub(crate) fn parse_date_from(cell: &str, order: DateOrder, first_year: i16) -> Option<f64> {
     if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    iso(cell).or_else(|| spelt(cell, order)).map(seconds)
+    iso(cell).or_else(|| spelt(cell, order, first_year)).map(seconds)
 }
 
-/// The same, for ISO 8601 alone, and not for its `20240331`, which is a number.
-pub(crate) fn parse_iso_date(cell: &str) -> Option<f64> {
+/// Seconds since 1970 for ISO 8601 alone, and not for its `20240331`, which is a number.
+pub fn parse_iso_date(cell: &str) -> Option<f64> {
     (cell.as_bytes().get(4) == Some(&b'-')).then(|| iso(cell))?.map(seconds)
 }
 
 fn seconds((time, offset): Reading<DateTime>) -> f64 {
     let elapsed = time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
-    (elapsed.as_secs() - i64::from(offset)) as f64 + f64::from(elapsed.subsec_nanos()) / 1e9
+    in_seconds(elapsed.as_secs() - i64::from(offset), elapsed.subsec_nanos().into())
+}
+
+/// The year of some seconds since 1970, give or take a day.
+pub(crate) fn year_of(seconds: f64) -> i16 {
+    (1970.0 + seconds / (365.2425 * DAY)).clamp(100.0, 9900.0) as i16
 }
 
 /// A clock's reading, and its seconds ahead of UTC.
@@ -76,7 +89,7 @@ fn iso(cell: &str) -> Option<Reading<DateTime>> {
     Some((pieces.date().to_datetime(pieces.time().unwrap_or_default()), offset))
 }
 
-fn spelt(cell: &str, order: DateOrder) -> Option<Reading<DateTime>> {
+fn spelt(cell: &str, order: DateOrder, first_year: i16) -> Option<Reading<DateTime>> {
     let (date, (time, offset)) = match cell.find(':') {
         Some(colon) => {
             let gap = cell[..colon].rfind([' ', 'T'])?;
@@ -84,10 +97,10 @@ fn spelt(cell: &str, order: DateOrder) -> Option<Reading<DateTime>> {
         }
         None => (cell, (Time::midnight(), 0)),
     };
-    Some((calendar(date, order)?.to_datetime(time), offset))
+    Some((calendar(date, order, first_year)?.to_datetime(time), offset))
 }
 
-fn calendar(text: &str, order: DateOrder) -> Option<Date> {
+fn calendar(text: &str, order: DateOrder, first_year: i16) -> Option<Date> {
     let parts: Vec<&str> =
         text.split(['/', '-', '.', ' ', ',']).filter(|part| !part.is_empty()).take(4).collect();
     let is_named = |part: &str| month_named(part).is_some();
@@ -114,9 +127,7 @@ fn calendar(text: &str, order: DateOrder) -> Option<Date> {
     };
     let year = match (year.len(), digits::<i16>(year)?) {
         (4, year) => year,
-        // The POSIX rule for two-digit years.
-        (2, year @ 69..) => 1900 + year,
-        (2, year) => 2000 + year,
+        (2, year) => first_year + (year - first_year).rem_euclid(100),
         _ => return None,
     };
     let day = ["st", "nd", "rd", "th"].iter().find_map(|end| day.strip_suffix(end)).unwrap_or(day);
@@ -151,6 +162,6 @@ fn clock(text: &str) -> Option<Reading<Time>> {
     Some((time.time(), offset))
 }
 
-fn digits<T: FromStr>(part: &str) -> Option<T> {
+pub(super) fn digits<T: FromStr>(part: &str) -> Option<T> {
     part.parse().ok().filter(|_| part.bytes().all(|byte| byte.is_ascii_digit()))
 }

@@ -2,7 +2,7 @@
 
 /// The spellings that pandas reads as a gap. In a column of text only these are gaps, so that
 /// `none` and `-` can be levels.
-const GAPS: &[&str] = &[
+pub(crate) const GAPS: &[&str] = &[
     "", "NA", "N/A", "n/a", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None", "<NA>", "#N/A",
     "#N/A N/A", "#NA", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN",
 ];

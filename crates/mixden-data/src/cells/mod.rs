@@ -1,10 +1,13 @@
 //! What a cell means: a number, a date, a level or a gap.
-// Only files have a use for the spreadsheets' spellings so far.
-#![cfg_attr(not(feature = "files"), allow(dead_code))]
 
 pub(crate) mod count;
 pub mod date;
+pub(crate) mod evidence;
 pub(crate) mod gap;
+pub(crate) mod kind;
 pub mod level;
 pub mod number;
+pub mod span;
 pub(crate) mod view;
+
+pub use kind::Spelling;

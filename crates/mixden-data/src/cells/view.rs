@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::date::parse_iso_date;
-use super::level::{PerLevel, gap_or, level};
-use super::number::parse_boolean;
-use crate::column::Column;
+use super::evidence::{Evidence, Want};
+use super::gap::{is_value_gap, trim};
+use super::kind::{Complaint, Kind, Spelling};
+use super::level::{PerLevel, level};
+use super::number::{DecimalMark, parse_boolean};
+use crate::column::{Column, MISSING_CODE};
 use crate::error::{Error, Result};
 use crate::text::quoted_level;
 
@@ -22,55 +24,81 @@ impl<'a> ColumnView<'a> {
         Error::cell(self.first_row + row, self.name, problem)
     }
 
-    pub fn numbers(&self) -> Result<Cow<'a, [f64]>> {
+    /// A cell's text as it arrived, or else its level.
+    pub fn text(&self, row: usize) -> Cow<'a, str> {
         match self.column {
-            Column::Numeric(values) => Ok(values.into()),
-            _ => self.parse("a number", plain_number),
+            Column::Categorical { levels, codes } if codes[row] != MISSING_CODE => {
+                levels[codes[row] as usize].as_str().into()
+            }
+            other => level(other, row),
         }
     }
 
-    pub fn dates(&self) -> Result<Cow<'a, [f64]>> {
-        match self.column {
-            Column::Date(values) => Ok(values.into()),
-            _ => self.parse("a date such as 2024-03-31", parse_iso_date),
+    /// Shows each distinct cell to `evidence`.
+    pub fn show(&self, evidence: &mut Evidence, implies_point: bool) {
+        let (mut places, mut distinct) = (PerLevel::new(self.column), Vec::new());
+        for row in 0..self.column.len() {
+            let place = places.get_with(row, || {
+                distinct.push((row, 0));
+                distinct.len() - 1
+            });
+            distinct[place].1 += 1;
         }
+        for (row, count) in distinct {
+            evidence.add(&self.text(row), self.first_row + row, count, implies_point);
+        }
+    }
+
+    pub fn numbers(&self) -> Result<Cow<'a, [f64]>> {
+        self.values(Want::Number, Spelling::default())
     }
 
     pub fn times(&self) -> Result<Cow<'a, [f64]>> {
-        match self.column {
-            Column::Numeric(values) | Column::Date(values) => Ok(values.into()),
-            _ => self.parse("a number or a date such as 2024-03-31", |text| {
-                plain_number(text).or_else(|| parse_iso_date(text))
-            }),
+        self.values(Want::Any, Spelling::default())
+    }
+
+    /// Numbers or dates. Text is read in the `given` spelling, or else in the one that it shows.
+    pub fn values(&self, want: Want, given: Spelling) -> Result<Cow<'a, [f64]>> {
+        if let (Column::Numeric(values), Want::Number | Want::Any)
+        | (Column::Date(values), Want::Date | Want::Any) = (self.column, want)
+        {
+            return Ok(values.into());
         }
+        let mut evidence = Evidence::wanting(want);
+        self.show(&mut evidence, true);
+        if want == Want::Any {
+            let are_dates = evidence.dates.cells > evidence.numbers.cells;
+            evidence.want = if are_dates { Want::Date } else { Want::Number };
+        }
+        self.read_as(evidence.verdict(self.name, given, Spelling::default(), false)?)
+    }
+
+    pub fn read_as(&self, kind: Kind) -> Result<Cow<'a, [f64]>> {
+        self.parse(|cell| kind.value(cell))
     }
 
     pub fn flags(&self) -> Result<Cow<'a, [f64]>> {
         match self.column {
             Column::Numeric(values) => Ok(values.into()),
-            _ => self.parse("1, 0, true, false, yes or no", |text| match &*text.to_lowercase() {
-                "yes" => Some(1.0),
-                "no" => Some(0.0),
-                other => plain_number(other),
+            _ => self.parse(|cell| match &*trim(cell).to_lowercase() {
+                "yes" => Ok(1.0),
+                "no" => Ok(0.0),
+                gap if is_value_gap(gap) => Ok(f64::NAN),
+                other => parse_boolean(other)
+                    .or_else(|| Kind::Number(DecimalMark::Point).value(other).ok())
+                    .ok_or(Complaint("is not 1, 0, true, false, yes or no", None)),
             }),
         }
     }
 
-    fn parse(&self, wanted: &str, parse: impl Fn(&str) -> Option<f64>) -> Result<Cow<'a, [f64]>> {
-        let mut levels = PerLevel::new(self.column);
-        let parse = |level: &str| gap_or(level, &parse);
+    fn parse(&self, parse: impl Fn(&str) -> Result<f64, Complaint>) -> Result<Cow<'a, [f64]>> {
+        let mut known = PerLevel::new(self.column);
         let values = (0..self.column.len()).map(|row| {
-            levels.get(row, parse).ok_or_else(|| {
-                self.error(
-                    row,
-                    format!("{} is not {wanted}", quoted_level(&level(self.column, row))),
-                )
+            let value = known.get_with(row, || parse(&self.text(row)).ok());
+            value.map_or_else(|| parse(&self.text(row)), Ok).map_err(|complaint| {
+                self.error(row, complaint.about(&quoted_level(&self.text(row)), false))
             })
         });
         values.collect::<Result<Vec<_>>>().map(Cow::from)
     }
-}
-
-fn plain_number(text: &str) -> Option<f64> {
-    text.parse().ok().or_else(|| parse_boolean(text))
 }

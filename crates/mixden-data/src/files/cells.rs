@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use jiff::{Timestamp, tz::Offset};
 
+use crate::cells::level::hexadecimal;
 use crate::column::pick;
 
 const NANOS: i128 = 1_000_000_000;
@@ -13,6 +14,8 @@ const NANOS: i128 = 1_000_000_000;
 pub enum Cells {
     /// Text.
     Text(Texts),
+    /// Bytes, which may or may not be text.
+    Bytes(Vec<Option<Vec<u8>>>),
     /// Floating-point numbers.
     Numbers(Vec<Option<f64>>),
     /// Whole numbers.
@@ -48,6 +51,7 @@ impl Cells {
     pub fn rows(&self) -> usize {
         match self {
             Self::Text(texts) => texts.ends.len(),
+            Self::Bytes(values) => values.len(),
             Self::Numbers(values) => values.len(),
             Self::Integers(values) | Self::Times { ticks: values, .. } => values.len(),
             Self::Decimals { digits, .. } => digits.len(),
@@ -66,6 +70,10 @@ impl Cells {
         };
         let written = match self {
             Self::Text(texts) => texts.get(row).map(|text| out.write_str(text)),
+            Self::Bytes(values) => values[row].as_ref().map(|bytes| match str::from_utf8(bytes) {
+                Ok(text) if !text.contains('\0') => out.write_str(text),
+                _ => out.write_str(&hexadecimal(bytes)),
+            }),
             Self::Numbers(values) => values[row].map(|value| {
                 let mut digits = ryu::Buffer::new();
                 let text = digits.format(value);
@@ -107,6 +115,9 @@ impl Cells {
     pub fn select(&self, rows: &[usize]) -> Self {
         match self {
             Self::Text(texts) => Self::Text(rows.iter().map(|&row| texts.get(row)).collect()),
+            Self::Bytes(values) => {
+                Self::Bytes(rows.iter().map(|&row| values[row].clone()).collect())
+            }
             Self::Numbers(values) => Self::Numbers(pick(values, rows)),
             Self::Integers(values) => Self::Integers(pick(values, rows)),
             Self::Unsigned(values) => Self::Unsigned(pick(values, rows)),

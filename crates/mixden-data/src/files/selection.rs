@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 use rayon::prelude::*;
 
 use super::cells::Cells;
-use super::convert::{Conversion, Kind};
+use super::convert::Conversion;
 use super::read::batch::CellBatch;
 use super::read::content::Content;
-use super::survey::Want;
 use super::totals::Totals;
+use crate::cells::evidence::Want;
+use crate::cells::kind::Kind;
 use crate::column::Column;
 use crate::error::Result;
 use crate::frame::{Frame, Source};
@@ -37,6 +38,8 @@ pub struct Selection<'a> {
     positions: Vec<usize>,
     blanks: Vec<String>,
     chunk_rows: usize,
+    /// Whether a row of empty cells counts as a row.
+    has_every_row: bool,
 }
 
 impl<'a> Selection<'a> {
@@ -47,13 +50,23 @@ impl<'a> Selection<'a> {
         positions: Vec<usize>,
     ) -> Self {
         let chunk_rows = (CHUNK_CELLS / positions.len().max(1)).max(LEAST_CHUNK_ROWS);
-        Self { table, label, conversions, positions, blanks: Vec::new(), chunk_rows }
+        Self {
+            table,
+            label,
+            conversions,
+            positions,
+            blanks: Vec::new(),
+            chunk_rows,
+            has_every_row: false,
+        }
     }
 
-    /// Also passes on the columns at these positions, unparsed, as [`Chunk::kept`].
+    /// Also passes on the columns at these positions, unparsed, as [`Chunk::kept`], and rows of
+    /// empty cells too, so that an output lines up with the table.
     pub fn keeping(mut self, positions: &[usize]) -> Result<Self> {
         self.table.check_unique(positions).map_err(|error| error.in_file(self.label))?;
         self.positions.extend(positions);
+        self.has_every_row = true;
         Ok(self)
     }
 
@@ -66,7 +79,7 @@ impl<'a> Selection<'a> {
     pub fn kinds(&self) -> impl Iterator<Item = (&str, Want)> {
         self.conversions.iter().map(|Conversion { name, kind, .. }| match kind {
             Kind::Number(_) | Kind::Boolean => (name.as_str(), Want::Number),
-            Kind::Date(_) => (name.as_str(), Want::Date),
+            Kind::Date(..) => (name.as_str(), Want::Date),
             Kind::Text => (name.as_str(), Want::Text),
         })
     }
@@ -84,16 +97,17 @@ impl<'a> Selection<'a> {
     }
 
     fn visit_chunks(&self, mut visit: impl FnMut(Chunk) -> Result<ControlFlow<()>>) -> Result<()> {
-        let mut batches = self.table.batches(&self.positions)?;
+        let mut batches = self.table.batches(&self.positions, self.has_every_row)?;
         let mut batch = batches.read(self.chunk_rows)?;
         let (mut first_row, mut totals) = (0, Totals::default());
         loop {
             let (rows, mut next) = (batch.rows, None);
             let flow = rayon::in_place_scope(|scope| {
                 scope.spawn(|_| next = Some(batches.read(self.chunk_rows)));
+                let labelled = std::mem::take(&mut batch.labelled);
                 let chunk = self.convert(batch, first_row)?;
                 if !self.table.is_typed() {
-                    totals.add(&chunk.frame);
+                    totals.add(&chunk.frame, &labelled)?;
                 }
                 visit(chunk)
             })?;
@@ -119,7 +133,10 @@ impl<'a> Selection<'a> {
             // A frame counts its rows by its columns, and a model may have no inputs.
             columns.push(("", blank()));
         }
-        let frame = Frame::new(columns)?.starting_at(first_row);
+        let declared =
+            self.conversions.iter().filter_map(|it| Some((it.declared?, it.name.clone())));
+        let declared = declared.map(|(declared, name)| (name, declared));
+        let frame = Frame::new(columns)?.starting_at(first_row).declaring(declared.collect());
         Ok(Chunk { frame, kept, fraction: batch.fraction })
     }
 }

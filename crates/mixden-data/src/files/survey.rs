@@ -1,200 +1,47 @@
-//! Settles the kind of each column of text, and how its numbers or dates are spelt.
+//! Settles how to read each column of a file.
 //!
 //! A survey reads only as far as it must. A cell further on that doesn't fit what was settled is
 //! an error when it is read, so stopping early never changes a value.
 
 use rayon::prelude::*;
 
-use super::cells::{Cells, Texts};
-use super::convert::{Conversion, DOUBTFUL_DATE, Kind};
+use super::arrow::refuse_periods;
+use super::cells::Cells;
+use super::convert::{Conversion, stated_kind};
 use super::options::ReadOptions;
 use super::read::content::Content;
-use crate::cells::count::CellCount;
-use crate::cells::date::{ORDERS, number_after_month, parse_date};
-use crate::cells::gap::{is_value_gap, trim};
-use crate::cells::number::{MARKS, parse_boolean, parse_number};
-use crate::error::{Error, Result};
-use crate::text::quoted;
+use crate::cells::evidence::{ENOUGH_CELLS, Evidence, Want};
+use crate::cells::kind::{Kind, Spelling};
+use crate::error::Result;
+use crate::frame::Declared;
+use crate::names::fold_name;
 
-/// Cells that settle the kind of a column.
-const ENOUGH_CELLS: usize = 10_000;
 const BATCH_CELLS: usize = 1 << 17;
 
-/// The kind of column that a caller needs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Want {
-    /// Whatever the cells hold.
-    #[default]
-    Any,
-    /// Numbers; a column of true and false gives 1 and 0.
-    Number,
-    /// Dates.
-    Date,
-    /// Levels, whatever they look like.
-    Text,
-}
-
-/// Evidence between two ways to read a column: point or comma, day first or month first.
-#[derive(Default)]
-struct Votes {
-    /// Cells that only one of the ways can read.
-    only: [usize; 2],
-    /// The first cell that both read, differently, with its position.
-    doubt: Option<(usize, String)>,
-}
-
-impl Votes {
-    /// Counts a cell, and says whether either way reads it.
-    fn add(&mut self, readings: [Option<f64>; 2], row: usize, cell: &str) -> bool {
-        match readings {
-            [None, None] => return false,
-            [Some(_), None] => self.only[0] += 1,
-            [None, Some(_)] => self.only[1] += 1,
-            [first, second] if first != second && self.doubt.is_none() => {
-                self.doubt = Some((row, quoted(cell)))
-            }
-            _ => {}
-        }
-        true
-    }
-
-    fn winner(&self) -> Option<usize> {
-        (self.only != [0, 0]).then(|| usize::from(self.only[1] > self.only[0]))
-    }
-}
-
-/// What has been seen of one column.
-#[derive(Default)]
-struct Evidence {
-    want: Want,
-    numbers: CellCount,
-    dates: CellCount,
-    words: CellCount,
-    /// The words that are true or false.
-    booleans: usize,
-    marks: Votes,
-    orders: Votes,
-    /// The least and greatest numbers in cells such as `Jan-24`.
-    after_month: Option<(u8, u8)>,
-    /// Whether the file states the column's type, so that there is no spelling to settle.
-    is_typed: bool,
-}
-
-impl Evidence {
-    fn add(&mut self, texts: &Texts, first_row: usize, implies_point: bool) {
-        for (row, cell) in (first_row..).zip(texts.iter()) {
-            let Some(cell) = cell.map(trim).filter(|cell| !is_value_gap(cell)) else { continue };
-            let mut numbers = MARKS.map(|mark| parse_number(cell, mark));
-            if implies_point && numbers[0].is_some() && cell.contains('.') {
-                numbers[1] = None;
-            }
-            if self.marks.add(numbers, row, cell) {
-                self.numbers.add(cell, 1);
-            } else if self.orders.add(ORDERS.map(|order| parse_date(cell, order)), row, cell) {
-                self.dates.add(cell, 1);
-                if let Some(number) = number_after_month(cell) {
-                    let (least, most) = self.after_month.unwrap_or((number, number));
-                    self.after_month = Some((least.min(number), most.max(number)));
-                }
-            } else {
-                self.words.add(cell, 1);
-                self.booleans += usize::from(parse_boolean(cell).is_some());
-            }
-        }
-    }
-
-    fn take_type_of(&mut self, cells: &Cells) {
-        self.is_typed = true;
-        self.want = match (self.want, cells) {
-            (Want::Any, Cells::Days(_) | Cells::Times { .. }) => Want::Date,
-            (Want::Any, Cells::Booleans(_)) => Want::Text,
-            (Want::Any, _) => Want::Number,
-            (asked, _) => asked,
-        };
-    }
-
-    /// The kind that was asked for, or else the kind that the cells so far suggest.
-    fn kind(&self) -> Want {
-        let Self { numbers, dates, words, .. } = self;
-        match self.want {
-            Want::Any if dates.cells > numbers.cells && dates.outweighs(&[words]) => Want::Date,
-            Want::Any if numbers.outweighs(&[words]) => Want::Number,
-            Want::Any => Want::Text,
-            asked => asked,
-        }
-    }
-
-    fn is_settled(&self, file: &Spelling) -> bool {
-        let has_enough = self.want != Want::Any
-            || self.numbers.cells + self.dates.cells + self.words.cells >= ENOUGH_CELLS;
-        self.is_typed
-            || has_enough
-                && match self.kind() {
-                    Want::Number => {
-                        let is_seen = self.numbers.cells + self.booleans > 0;
-                        is_seen && self.marks.winner().or(file.mark).is_some()
-                            || self.booleans >= ENOUGH_CELLS
-                    }
-                    Want::Date => {
-                        self.orders.winner().or(file.order).is_some()
-                            || (self.orders.doubt.is_none() && self.dates.cells >= ENOUGH_CELLS)
-                    }
-                    // One word over and over may be a stand-in for numbers that come later.
-                    _ => self.want == Want::Text || self.words.distinct.len() > 1,
-                }
-    }
-
-    fn verdict(&self, name: &str, options: &ReadOptions, file: &Spelling) -> Result<Kind> {
-        let settle = |votes: &Votes, file: Option<usize>, problem: &str| match (
-            votes.winner().or(file),
-            &votes.doubt,
-        ) {
-            (None, Some((row, cell))) => Err(Error::cell(*row, name, format!("{cell} {problem}"))),
-            (way, _) => Ok(way),
-        };
-        // Only days would span a month so closely.
-        if let (Want::Date, Some((1..=3, 28..=31))) = (self.kind(), self.after_month) {
-            let problem = "cells such as \"Jan-28\" may end in a day or in a year; write each \
-                           year in four digits, or name the column with `--categorical`";
-            return Err(Error::column(name, problem));
-        }
-        Ok(match (self.kind(), options.decimal, options.date_order) {
-            (Want::Number, ..) if self.booleans > self.numbers.cells => Kind::Boolean,
-            (Want::Number, Some(mark), _) => Kind::Number(mark),
-            (Want::Number, None, _) => {
-                let problem = "may have a decimal mark or a mark between thousands, and no other cell settles which; \
-                               pass `--decimal point` or `--decimal comma`";
-                Kind::Number(MARKS[settle(&self.marks, file.mark, problem)?.unwrap_or(0)])
-            }
-            (Want::Date, _, Some(order)) => Kind::Date(Some(order)),
-            (Want::Date, _, None) => {
-                Kind::Date(settle(&self.orders, file.order, DOUBTFUL_DATE)?.map(|way| ORDERS[way]))
-            }
-            _ => Kind::Text,
-        })
-    }
-}
-
 /// The ways of reading that were given, or on which all the columns with any evidence agree.
-struct Spelling {
-    mark: Option<usize>,
-    order: Option<usize>,
+fn shared_spelling(given: Spelling, tallies: &[Evidence]) -> Spelling {
+    fn agreed<T: PartialEq + Copy>(mut ways: impl Iterator<Item = T>) -> Option<T> {
+        ways.next().filter(|&first| ways.all(|way| way == first))
+    }
+    let of = |kind| tallies.iter().filter(move |it| it.kind() == kind).map(Evidence::spelling);
+    Spelling {
+        mark: given.mark.or_else(|| agreed(of(Want::Number).filter_map(|it| it.mark))),
+        order: given.order.or_else(|| agreed(of(Want::Date).filter_map(|it| it.order))),
+        first_year: None,
+    }
 }
 
-impl Spelling {
-    fn of(options: &ReadOptions, tallies: &[Evidence]) -> Self {
-        let agreed = |kind: Want, votes: fn(&Evidence) -> &Votes| {
-            let alike = tallies.iter().filter(|tally| tally.kind() == kind);
-            let mut ways = alike.filter_map(|tally| votes(tally).winner());
-            ways.next().filter(|&first| ways.all(|way| way == first))
-        };
-        let mark = MARKS.iter().position(|&mark| Some(mark) == options.decimal);
-        let order = ORDERS.iter().position(|&order| Some(order) == options.date_order);
-        Self {
-            mark: mark.or_else(|| agreed(Want::Number, |tally| &tally.marks)),
-            order: order.or_else(|| agreed(Want::Date, |tally| &tally.orders)),
-        }
+/// The kind that a column's type settles, if it does.
+fn stated(table: &Content, position: usize, want: Want) -> Result<Option<Kind>> {
+    let Content::Typed(file) = table else { return Ok(None) };
+    if want != Want::Number {
+        refuse_periods(&file.names[position], &file.fields[position])?;
     }
+    let is_levels = want == Want::Any && table.declared(position) == Some(Declared::Categories);
+    Ok(match (file.empty(position)?, want) {
+        (Cells::Text(_), Want::Number | Want::Date) => None,
+        (cells, _) => Some(stated_kind(&cells, if is_levels { Want::Text } else { want })),
+    })
 }
 
 /// How to read each of the given columns.
@@ -203,35 +50,50 @@ pub(crate) fn survey(
     options: &ReadOptions,
     columns: &[(usize, Want)],
 ) -> Result<Vec<Conversion>> {
-    let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
-    table.check_unique(&positions)?;
-    let mut batches = table.batches(&positions)?;
-    let mut tallies: Vec<_> =
-        columns.iter().map(|&(_, want)| Evidence { want, ..Evidence::default() }).collect();
-    let mut first_row = 0;
+    table.check_unique(&Vec::from_iter(columns.iter().map(|(position, _)| *position)))?;
+    let kinds = columns.iter().map(|&(position, want)| stated(table, position, want));
+    let kinds = kinds.collect::<Result<Vec<_>>>()?;
+    let open = columns.iter().zip(&kinds).filter(|(_, kind)| kind.is_none());
+    let (positions, mut tallies): (Vec<_>, Vec<_>) =
+        open.map(|(&(position, want), _)| (position, Evidence::wanting(want))).unzip();
+    let given = Spelling { mark: options.decimal, order: options.date_order, first_year: None };
+    let (mut batches, mut first_row) = (table.batches(&positions, false)?, 0);
     let file = loop {
-        let file = Spelling::of(options, &tallies);
-        if tallies.iter().all(|tally| tally.is_settled(&file)) {
+        let file = shared_spelling(given, &tallies);
+        if tallies.iter().all(|tally| tally.is_settled(file)) {
             break file;
         }
         let batch = batches.read((BATCH_CELLS / positions.len()).clamp(1, ENOUGH_CELLS))?;
-        tallies.par_iter_mut().zip(&batch.columns).for_each(|(tally, cells)| match cells {
-            Cells::Text(_) if table.is_typed() && tally.want == Want::Any => {
-                tally.want = Want::Text
+        tallies.par_iter_mut().zip(&batch.columns).for_each(|(tally, cells)| {
+            if let (Cells::Text(texts), false) = (cells, tally.is_settled(file)) {
+                let filled =
+                    (first_row..).zip(texts.iter()).filter_map(|(row, it)| Some((row, it?)));
+                filled
+                    .for_each(|(row, cell)| tally.add(cell, row, 1, table.implies_decimal_point()));
             }
-            Cells::Text(_) if tally.is_settled(&file) => {}
-            Cells::Text(texts) => tally.add(texts, first_row, table.implies_decimal_point()),
-            typed => tally.take_type_of(typed),
         });
         first_row += batch.rows;
         if batch.rows == 0 {
             break file;
         }
     };
-    let conversion = |(tally, &(position, want)): (&Evidence, &(usize, Want))| {
+    let trained = options.trained.iter().map(|(name, spelling)| (fold_name(name), *spelling));
+    let trained = std::collections::HashMap::<_, _>::from_iter(trained);
+    let mut tallies = tallies.iter();
+    let conversion = |(&(position, want), kind): (&(usize, Want), Option<Kind>)| {
         let name = table.names()[position].clone();
-        let kind = tally.verdict(&name, options, &file)?;
-        Ok(Conversion { name, kind, is_inferred: want == Want::Any, is_typed: table.is_typed() })
+        let trained = trained.get(&fold_name(&name)).copied().unwrap_or_default();
+        let usual = Spelling {
+            mark: file.mark.or(trained.mark),
+            order: file.order.or(trained.order),
+            ..trained
+        };
+        let kind = match kind {
+            Some(kind) => kind,
+            None => tallies.next().expect("one a column").verdict(&name, given, usual, true)?,
+        };
+        let (is_typed, declared) = (table.is_typed(), table.declared(position));
+        Ok(Conversion { name, kind, is_inferred: want == Want::Any, is_typed, declared })
     };
-    tallies.iter().zip(columns).map(conversion).collect()
+    columns.iter().zip(kinds).map(conversion).collect()
 }

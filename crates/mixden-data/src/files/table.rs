@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::options::ReadOptions;
 use super::read::content::Content;
-use super::read::shared_file::SharedFile;
 use super::selection::Selection;
-use super::survey::{Want, survey};
+use super::survey::survey;
+use crate::cells::evidence::Want;
 use crate::error::{Error, Result};
 use crate::names::find_name;
 
-/// A CSV, Parquet or Excel table. [`Table::select`] reads its columns.
+/// A table in a file or a folder. [`Table::select`] reads its columns.
 pub struct Table {
     label: String,
     content: Content,
@@ -18,16 +18,16 @@ pub struct Table {
 }
 
 impl Table {
-    /// Opens a file, or standard input for `-`.
+    /// Opens a file, a folder of files, or standard input for `-`.
     ///
     /// `expected` are names that the header should hold; they tell it from a title above it.
     pub fn open(path: &Path, options: &ReadOptions, expected: &[String]) -> Result<Self> {
         let is_piped = path == Path::new("-");
         let label = if is_piped { "standard input".into() } else { path.display().to_string() };
-        let file = SharedFile::open(path)
-            .map_err(|source| Error::Io { path: label.clone().into(), source })?;
-        let content = Content::open(file, options, expected)
-            .map_err(|error| Error::Source(format!("{label}: {error}").into()))?;
+        let content = Content::open(path, options, expected).map_err(|error| match error {
+            Error::Io { source, .. } => Error::Io { path: label.clone().into(), source },
+            _ => Error::Source(format!("{label}: {error}").into()),
+        })?;
         Ok(Self { label, content, options: options.clone() })
     }
 
@@ -36,19 +36,25 @@ impl Table {
         self.content.names()
     }
 
-    /// Of the rows read so far, the first that follows a skipped row of empty cells.
-    pub fn row_after_skipped(&self) -> Option<usize> {
-        let Content::Grid { header, .. } = &self.content else { return None };
-        header.after_skipped.get().copied()
+    /// The choices made in reading it that a user should hear of, such as which sheet.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let notes = if let Content::Grid { notes, .. } = &self.content { &notes[..] } else { &[] };
+        notes.iter().map(|note| format!("{}: {note}", self.label))
     }
 
     /// Where a column is. An exact match wins over one in another letter case.
     pub fn position(&self, name: &str) -> Result<usize> {
-        find_name(self.names(), name).map_err(|error| match (&self.content, self.names()) {
-            (Content::Grid { delimiter: Some(_), .. }, [_]) => self.locate(Error::BadTable(
-                format!("{error}; if that is several, name their separator with `--delimiter`"),
-            )),
-            _ => self.locate(error),
+        find_name(self.names(), name).map_err(|error| {
+            let advice = match (&self.content, self.names()) {
+                (Content::Grid { header, .. }, _) if header.holds_values() => {
+                    "if the table has no header, name its columns with `--names a,b,c`"
+                }
+                (Content::Grid { delimiter: Some(_), .. }, [_]) => {
+                    "if that is several, name their separator with `--delimiter`"
+                }
+                _ => return self.locate(error),
+            };
+            self.locate(Error::BadTable(format!("{error}; {advice}")))
         })
     }
 

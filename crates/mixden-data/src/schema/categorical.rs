@@ -2,8 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::left_out::{CONSTANT, EMPTY, TOO_MANY, TOO_RARE, UNIQUE};
-use crate::cells::level::{GAP, PerLevel};
+use unicode_normalization::UnicodeNormalization;
+
+use super::left_out::{CONSTANT, EMPTY, LeftOut, TOO_MANY, TOO_RARE, UNIQUE};
+use crate::cells::date::parse_iso_date;
+use crate::cells::gap::{GAPS, is_text_gap};
+use crate::cells::level::{FIRST_INEXACT, GAP, PerLevel, hexadecimal, text_level};
 use crate::column::Column;
 use crate::error::Result;
 
@@ -16,18 +20,24 @@ const SMALL_TABLE: u64 = 100;
 /// Levels counted at once. On reaching this, the rarer half are forgotten.
 const MOST_COUNTED: usize = 10 * MOST_LEVELS;
 
+fn least_rows(rows: u64) -> u64 {
+    if rows < SMALL_TABLE { 2 } else { LEAST_ROWS }
+}
+
 /// How often a scan has seen each level of a column.
 #[derive(Default)]
 pub(super) struct LevelTally {
     positions: HashMap<String, u32>,
     counts: Vec<u64>,
     rows: u64,
+    has_numbers: bool,
 }
 
 impl LevelTally {
     pub fn add(&mut self, column: &Column, rows: &[u32]) {
         let mut levels = PerLevel::new(column);
         self.rows += rows.len() as u64;
+        self.has_numbers |= matches!(column, Column::Numeric(it) if it.iter().any(|x| !x.is_nan()));
         for &row in rows {
             let position = levels.get(row as usize, |level| self.position(level));
             self.counts[position as usize] += 1;
@@ -58,9 +68,26 @@ impl LevelTally {
         });
     }
 
+    /// The rows of each level but the gap.
+    fn filled(&self) -> impl Iterator<Item = u64> {
+        let named = self.positions.iter().filter(|(level, _)| *level != GAP);
+        named.map(|(_, &position)| self.counts[position as usize])
+    }
+
+    pub fn are_unique(&self) -> bool {
+        self.filled().all(|count| count == 1)
+    }
+
+    /// Whether most filled cells have a level that is common enough to learn from.
+    pub fn mostly_repeat(&self) -> bool {
+        let gaps = self.positions.get(GAP).map_or(0, |&position| self.counts[position as usize]);
+        let common = self.filled().filter(|&count| count >= least_rows(self.rows));
+        2 * common.sum::<u64>() >= self.rows - gaps
+    }
+
     /// The encoding, or the reason for leaving the column out.
-    pub fn finish(self) -> Result<Categorical, &'static str> {
-        let Self { positions, counts, rows } = self;
+    pub fn finish(self) -> Result<Categorical, LeftOut> {
+        let Self { positions, counts, rows, has_numbers } = self;
         let mut levels: Vec<_> =
             positions.into_iter().map(|(level, at)| (level, counts[at as usize])).collect();
         let forgot = counts.iter().sum::<u64>() < rows;
@@ -74,7 +101,7 @@ impl LevelTally {
         }
         let embedded = forgot || levels.len() > 2;
         if embedded {
-            let least = if rows < SMALL_TABLE { 2 } else { LEAST_ROWS };
+            let least = least_rows(rows);
             levels.retain(|(_, count)| *count >= least);
             levels.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
             levels.truncate(MOST_LEVELS);
@@ -84,7 +111,7 @@ impl LevelTally {
         }
         levels.sort_unstable();
         let (levels, counts) = levels.into_iter().unzip();
-        Ok(Categorical { levels, counts, rows, embedded })
+        Ok(Categorical { levels, counts, rows, embedded, merges_spellings: has_numbers })
     }
 }
 
@@ -99,6 +126,9 @@ pub struct Categorical {
     pub rows: u64,
     /// If not, there are two levels and they share one numeric slot.
     pub embedded: bool,
+    /// Whether each spelling of a number is that number's level: the levels were learnt from
+    /// numbers, or by a release that wrote model format 1.
+    pub merges_spellings: bool,
 }
 
 impl Categorical {
@@ -110,17 +140,65 @@ impl Categorical {
             && self.counts.iter().all(|count| (1..=self.rows).contains(count))
     }
 
-    /// The code of a level; 0 for one that is rare or new.
-    pub(super) fn code(&self, level: &str) -> u32 {
-        let find = |level: &str| self.levels.binary_search_by(|other| (**other).cmp(level)).ok();
-        let synonym = || match level {
-            "0" => find("false"),
-            "1" => find("true"),
-            "false" => find("0"),
-            "true" => find("1"),
+    /// The code of a cell; 0 for a level that is rare or new.
+    pub(super) fn code(&self, cell: &str, is_number: bool) -> u32 {
+        let level = text_level(cell);
+        let merged = || self.merges_spellings.then(|| self.find_merged(cell.trim())).flatten();
+        let found = merged().or_else(|| self.find(&level));
+        found.or_else(|| self.find_respelt(&level, is_number)).map_or(0, |index| index as u32 + 1)
+    }
+
+    fn find(&self, level: &str) -> Option<usize> {
+        self.levels.binary_search_by(|other| (**other).cmp(level)).ok()
+    }
+
+    /// The level of a cell under the spellings of model format 1.
+    fn find_merged(&self, cell: &str) -> Option<usize> {
+        if let Some(value) = cell.parse::<f64>().ok().filter(|value| value.abs() < FIRST_INEXACT) {
+            return self.find(&(value + 0.0).to_string());
+        }
+        let date = || {
+            let (date, day) = (parse_iso_date(cell)?, cell.get(.."2024-01-31".len())?);
+            let first = self.levels.partition_point(|level| level.as_str() < day);
+            let mut that_day = self.levels[first..].iter().take_while(|it| it.starts_with(day));
+            Some(first + that_day.position(|level| parse_iso_date(level) == Some(date))?)
+        };
+        let bytes = || {
+            let hex = cell.trim_start_matches("\\x").replace('-', "");
+            let byte = |at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok();
+            let is_spelt = cell.starts_with("\\x") || (cell.len(), hex.len()) == (36, 32);
+            let bytes = (0..hex.len()).step_by(2).map(byte).collect::<Option<Vec<_>>>();
+            let bytes = bytes.filter(|_| is_spelt).unwrap_or_else(|| cell.into());
+            let lossy = String::from_iter(String::from_utf8_lossy(&bytes).trim().nfc());
+            self.find(&lossy)
+                .or_else(|| self.find(&hexadecimal(&bytes)).filter(|_| bytes.len() > 1))
+        };
+        self.find(&String::from_iter(cell.nfc())).or_else(date).or_else(bytes)
+    }
+
+    /// The level that a program's reading or writing would have turned into this unknown one.
+    fn find_respelt(&self, level: &str, is_number: bool) -> Option<usize> {
+        let padded = |pad: &dyn Fn(String) -> String| {
+            let mut found = (1..20).filter_map(|zeros| self.find(&pad("0".repeat(zeros))));
+            found.next().filter(|_| found.next().is_none())
+        };
+        let synonym = match level {
+            "0" => self.find("false"),
+            "1" => self.find("true"),
+            "false" => self.find("0"),
+            "true" => self.find("1"),
+            GAP => GAPS.iter().find_map(|gap| self.find(gap)),
+            _ if is_text_gap(level) => self.find(GAP),
             _ => None,
         };
-        find(level).or_else(synonym).map_or(0, |index| index as u32 + 1)
+        synonym.or_else(|| match level.parse::<u64>().map(|whole| whole.to_string()) {
+            Ok(plain) if plain == level => padded(&|zeros| zeros + level),
+            Ok(plain) => self.find(&plain),
+            Err(_) if is_number && level.contains('.') => {
+                padded(&|zeros| format!("{level}{zeros}"))
+            }
+            Err(_) => None,
+        })
     }
 
     /// The slot of a two-level column: −1 or 1, or its training mean for any other level.

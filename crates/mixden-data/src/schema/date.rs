@@ -2,8 +2,9 @@
 
 use std::f64::consts::TAU;
 
+use super::left_out::LeftOut;
 use super::numeric::{Numeric, NumericTally, Scaling};
-use crate::cells::date::DAY;
+use crate::cells::date::{DAY, DateOrder};
 use crate::empirical::spread::Weighted;
 use crate::error::Result;
 
@@ -62,14 +63,17 @@ pub struct Date {
     pub trend: Numeric,
     /// The cycles that the training dates showed.
     pub cycles: Vec<Cycle>,
+    /// The order of day and month, if the dates were text that showed one.
+    pub order: Option<DateOrder>,
 }
 
 impl Date {
     /// The encoding, or the reason for leaving the column out.
-    pub(super) fn learn(tally: NumericTally) -> Result<Self, &'static str> {
+    pub(super) fn learn(tally: NumericTally) -> Result<Self, LeftOut> {
         // Seconds since 1970 are of no use to a network unscaled, whatever the other inputs get.
         let (trend, sorted) = tally.finish(Scaling::Robust)?;
         let cycles = [Cycle::Day, Cycle::Week, Cycle::Year].into_iter();
-        Ok(Self { trend, cycles: cycles.filter(|cycle| cycle.shows_in(&sorted)).collect() })
+        let cycles = cycles.filter(|cycle| cycle.shows_in(&sorted)).collect();
+        Ok(Self { trend, cycles, order: None })
     }
 }

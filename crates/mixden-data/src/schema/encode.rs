@@ -6,23 +6,29 @@ use super::categorical::Categorical;
 use super::date::Date;
 use super::input::{Encoding, Input, Slots};
 use super::numeric::Numeric;
+use crate::cells::evidence::Want;
 use crate::cells::level::PerLevel;
 use crate::cells::view::ColumnView;
+use crate::column::Column;
 use crate::error::Result;
 
 /// An input's encoding, with its cells in the kind that it takes.
 pub(super) enum InputReader<'a> {
     Numeric(&'a Numeric, Cow<'a, [f64]>),
-    Categorical(&'a Categorical, PerLevel<'a, u32>),
+    Categorical(&'a Categorical, ColumnView<'a>, PerLevel<'a, u32>),
     Date(&'a Date, Cow<'a, [f64]>),
 }
 
 impl<'a> InputReader<'a> {
     pub fn new(input: &'a Input, cells: ColumnView<'a>) -> Result<Self> {
         Ok(match &input.encoding {
-            Encoding::Numeric(numeric) => Self::Numeric(numeric, cells.numbers()?),
-            Encoding::Categorical(levels) => Self::Categorical(levels, PerLevel::new(cells.column)),
-            Encoding::Date(date) => Self::Date(date, cells.dates()?),
+            Encoding::Numeric(numeric) => {
+                Self::Numeric(numeric, cells.values(Want::Number, input.spelling())?)
+            }
+            Encoding::Categorical(levels) => {
+                Self::Categorical(levels, cells, PerLevel::new(cells.column))
+            }
+            Encoding::Date(date) => Self::Date(date, cells.values(Want::Date, input.spelling())?),
         })
     }
 
@@ -30,8 +36,8 @@ impl<'a> InputReader<'a> {
         match self {
             Self::Numeric(numeric, values) => !numeric.covers(values[row]),
             Self::Date(date, times) => !date.trend.covers(times[row]),
-            Self::Categorical(encoding, levels) => {
-                levels.get(row, |level| encoding.code(level)) == 0
+            Self::Categorical(encoding, cells, known) => {
+                known.get_with(row, || code(encoding, cells, row)) == 0
             }
         }
     }
@@ -40,16 +46,19 @@ impl<'a> InputReader<'a> {
     pub fn write(&mut self, row: usize, slots: &Slots, numeric: &mut [f32], codes: &mut [u32]) {
         match self {
             Self::Numeric(encoding, values) => write_number(encoding, values[row], slots, numeric),
-            Self::Categorical(encoding, levels) => {
-                let code = levels.get(row, |level| encoding.code(level));
+            Self::Categorical(encoding, cells, known) => {
+                let code = known.get_with(row, || code(encoding, cells, row));
                 match slots.code {
                     Some(slot) => codes[slot] = code,
                     None => numeric[slots.other.start] = encoding.sign(code),
                 }
             }
-            Self::Date(Date { trend, cycles }, times) => {
-                write_number(trend, times[row].clamp(trend.least, trend.most), slots, numeric);
-                let phases = &mut numeric[slots.other.start + usize::from(trend.has_gaps)..];
+            Self::Date(Date { trend, cycles, .. }, times) => {
+                let time = times[row];
+                let level =
+                    if time.is_finite() { time.clamp(trend.least, trend.most) } else { time };
+                write_number(trend, level, slots, numeric);
+                let phases = &mut numeric[slots.other.start + trend.flags()..];
                 for (cycle, pair) in cycles.iter().zip(phases.as_chunks_mut().0) {
                     *pair = cycle.encode(times[row]);
                 }
@@ -63,7 +72,14 @@ fn write_number(encoding: &Numeric, value: f64, slots: &Slots, numeric: &mut [f3
     if let Some(slot) = slots.continuous {
         numeric[slot] = encoding.encode(value);
     }
-    if encoding.has_gaps {
-        numeric[slots.other.start] = f32::from(value.is_nan());
+    // The slots start at 0.
+    if !value.is_finite() {
+        for (slot, is_in) in slots.other.clone().zip(encoding.states(value)) {
+            numeric[slot] = f32::from(is_in);
+        }
     }
+}
+
+pub(super) fn code(encoding: &Categorical, cells: &ColumnView, row: usize) -> u32 {
+    encoding.code(&cells.text(row), matches!(cells.column, Column::Numeric(_)))
 }

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::categorical::Categorical;
 use super::date::Date;
 use super::numeric::Numeric;
+use crate::cells::date::{FIRST_YEAR, year_of};
+use crate::cells::kind::Spelling;
 use crate::cells::level::GAP;
 use crate::text::{counted, number, show_date};
 
@@ -36,7 +38,7 @@ pub enum Encoding {
 pub struct Slots {
     /// The numeric slot of its value or trend.
     pub continuous: Option<usize>,
-    /// Its other numeric slots: a sign for two levels, or a gap flag and then date cycles.
+    /// Its other numeric slots: a sign for two levels, or flags for gaps and infinities and then date cycles.
     pub other: Range<usize>,
     /// Its place among the codes.
     pub code: Option<usize>,
@@ -64,11 +66,9 @@ impl Input {
         let (mut continuous, mut codes) = (0.., 0..);
         for input in inputs {
             let (others, embedded) = match &input.encoding {
-                Encoding::Numeric(numeric) => (usize::from(numeric.has_gaps), false),
+                Encoding::Numeric(numeric) => (numeric.flags(), false),
                 Encoding::Categorical(levels) => (usize::from(!levels.embedded), levels.embedded),
-                Encoding::Date(date) => {
-                    (usize::from(date.trend.has_gaps) + 2 * date.cycles.len(), false)
-                }
+                Encoding::Date(date) => (date.trend.flags() + 2 * date.cycles.len(), false),
             };
             input.slots = Slots {
                 continuous: is_continuous(input).then(|| continuous.next()).flatten(),
@@ -105,6 +105,21 @@ impl Input {
         }
     }
 
+    /// What training showed of how to read its cells when they are text.
+    pub fn spelling(&self) -> Spelling {
+        match &self.encoding {
+            Encoding::Numeric(numeric) => Spelling { mark: numeric.mark, ..Spelling::default() },
+            Encoding::Date(Date { trend, order, .. }) => {
+                let first_year = match year_of(trend.least) + 1 < FIRST_YEAR {
+                    true => year_of(trend.least.midpoint(trend.most)) - 50,
+                    false => FIRST_YEAR,
+                };
+                Spelling { mark: None, order: *order, first_year: Some(first_year) }
+            }
+            Encoding::Categorical(_) => Spelling::default(),
+        }
+    }
+
     /// Where it lies in an encoded row.
     pub fn slots(&self) -> &Slots {
         &self.slots
@@ -135,7 +150,7 @@ impl Input {
             Encoding::Numeric(Numeric { least, most, .. }) => {
                 format!("numbers from {} to {}", number(*least), number(*most))
             }
-            Encoding::Date(Date { trend, cycles }) => {
+            Encoding::Date(Date { trend, cycles, .. }) => {
                 let (first, last) = (show_date(trend.least), show_date(trend.most));
                 let cycles = String::from_iter(cycles.iter().map(|cycle| format!(", {cycle:?}")));
                 format!("dates from {first} to {last} (trend{})", cycles.to_lowercase())
@@ -153,6 +168,9 @@ impl Input {
             || self.levels().first().is_some_and(|level| level == GAP)
         {
             text.push_str(", with gaps");
+        }
+        if self.numeric().is_some_and(|it| it.has_infinity || it.has_minus_infinity) {
+            text.push_str(", with infinities");
         }
         text
     }

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Schema;
 use super::categorical::{Categorical, LEAST_ROWS};
+use super::encode::code;
 use super::input::{Encoding, Input};
-use crate::cells::level::PerLevel;
+use crate::cells::evidence::Want;
+use crate::cells::level::{PerLevel, level};
 use crate::cells::view::ColumnView;
 use crate::error::Result;
 use crate::frame::Source;
@@ -65,12 +67,12 @@ struct Marks {
 impl Marks {
     fn add(&mut self, input: &Input, cells: ColumnView, rows: usize) -> Result<()> {
         let values = match &input.encoding {
-            Encoding::Numeric(_) => cells.numbers()?,
-            Encoding::Date(_) => cells.dates()?,
+            Encoding::Numeric(_) => cells.values(Want::Number, input.spelling())?,
+            Encoding::Date(_) => cells.values(Want::Date, input.spelling())?,
             Encoding::Categorical(encoding) => {
                 let mut levels = PerLevel::new(cells.column);
                 for row in 0..rows {
-                    let place = levels.get(row, |level| self.place(encoding, level));
+                    let place = levels.get_with(row, || self.place(encoding, &cells, row));
                     self.counts.resize(self.counts.len().max(place + 1), 0);
                     self.counts[place] += 1;
                 }
@@ -84,10 +86,10 @@ impl Marks {
         Ok(())
     }
 
-    fn place(&mut self, encoding: &Categorical, level: &str) -> usize {
+    fn place(&mut self, encoding: &Categorical, cells: &ColumnView, row: usize) -> usize {
         let next = encoding.levels.len() + self.uncoded.len();
-        match encoding.code(level) {
-            0 => *self.uncoded.entry(level.into()).or_insert(next),
+        match code(encoding, cells, row) {
+            0 => *self.uncoded.entry(level(cells.column, row).into()).or_insert(next),
             code => code as usize - 1,
         }
     }

@@ -5,16 +5,16 @@ use std::collections::HashSet;
 use super::categorical::LevelTally;
 use super::date::Date;
 use super::input::Encoding;
-use super::left_out::INDEX;
+use super::left_out::{EMPTY, INDEX, LeftOut};
 use super::numeric::{NumericTally, Scaling};
 use super::observed::{Groups, ObservedColumns};
-use super::stray::Strays;
-use crate::cells::date::parse_iso_date;
-use crate::cells::level::{PerLevel, gap_or};
+use super::text::TextTally;
+use crate::cells::evidence::Want;
+use crate::cells::kind::Spelling;
 use crate::cells::view::ColumnView;
-use crate::column::Column;
+use crate::column::{Column, MISSING_CODE};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Source};
+use crate::frame::{Declared, Frame, Source};
 use crate::limits;
 use crate::roles::Roles;
 use crate::rows::cases::Parting;
@@ -68,7 +68,7 @@ impl Learner {
         let reserved: HashSet<&str> = roles.reserved().map(|(name, _)| name).collect();
         let tallies = (0..names.len())
             .filter(|&position| !reserved.contains(&*names[position]))
-            .map(|position| (position, ColumnTally::new(frame.view(position), &roles)))
+            .map(|position| (position, ColumnTally::new(frame, position, &roles)))
             .collect();
         Ok(Self {
             roles,
@@ -102,79 +102,75 @@ impl Learner {
 /// What a scan has seen of one column.
 pub(super) enum ColumnTally {
     Index,
+    /// Nothing but this many gaps so far, whose type says nothing of the cells to come.
+    Blank(usize),
     Numeric(NumericTally),
     Date(NumericTally),
-    /// Named as categorical.
+    /// Named or declared as categorical.
     Levels(LevelTally),
-    /// `dates` lasts for as long as every cell is one.
-    Text {
-        levels: LevelTally,
-        strays: Box<Strays>,
-        dates: Option<NumericTally>,
-    },
+    Text(Box<TextTally>),
 }
 
 impl ColumnTally {
-    fn new(cells: ColumnView, roles: &Roles) -> Self {
-        match cells.column {
-            _ if roles.categorical.iter().any(|name| name == cells.name) => {
-                Self::Levels(LevelTally::default())
-            }
-            _ if is_unnamed_index(cells.name) => Self::Index,
-            Column::Numeric(_) => Self::Numeric(NumericTally::new()),
-            Column::Date(_) => Self::Date(NumericTally::new()),
-            Column::Categorical { .. } => Self::Text {
-                levels: LevelTally::default(),
-                strays: Box::default(),
-                dates: Some(NumericTally::new()),
-            },
+    fn new(frame: &Frame, position: usize, roles: &Roles) -> Self {
+        let name = &frame.names()[position];
+        match frame.declared(name) {
+            _ if roles.categorical.contains(name) => Self::Levels(LevelTally::default()),
+            _ if is_unnamed_index(frame.names(), position) => Self::Index,
+            Some(Declared::Index) => Self::Index,
+            Some(Declared::Categories) => Self::Levels(LevelTally::default()),
+            None => Self::Blank(0),
         }
     }
 
     fn add(&mut self, cells: ColumnView, rows: &[u32]) -> Result<()> {
-        let push = |tally: &mut NumericTally, values: &[f64]| {
-            rows.iter().for_each(|&row| tally.push(values[row as usize]));
-        };
         match self {
             Self::Index => {}
-            Self::Numeric(tally) => push(tally, &cells.numbers()?),
-            Self::Date(tally) => push(tally, &cells.dates()?),
-            Self::Levels(levels) => levels.add(cells.column, rows),
-            Self::Text { levels, strays, dates } => {
-                levels.add(cells.column, rows);
-                // A word in a row that is left out has still made the whole column text.
-                strays.add(cells);
-                let mut read = PerLevel::new(cells.column);
-                let mut date = |row| read.get(row as usize, |level| gap_or(level, parse_iso_date));
-                *dates = dates.take().and_then(|mut tally| {
-                    rows.iter().try_for_each(|&row| date(row).map(|date| tally.push(date)))?;
-                    Some(tally)
-                });
+            Self::Blank(gaps) if is_blank(cells.column) => *gaps += rows.len(),
+            &mut Self::Blank(gaps) => {
+                *self = match cells.column {
+                    Column::Numeric(_) => Self::Numeric(NumericTally::new()),
+                    Column::Date(_) => Self::Date(NumericTally::new()),
+                    Column::Categorical { .. } => Self::Text(Box::new(TextTally::new())),
+                };
+                let column = &Column::Numeric(vec![f64::NAN]);
+                self.add(ColumnView { column, ..cells }, &vec![0; gaps])?;
+                self.add(cells, rows)?;
             }
+            Self::Numeric(tally) => tally.add(&cells.numbers()?, rows),
+            Self::Date(tally) => tally.add(&cells.values(Want::Date, Spelling::default())?, rows),
+            Self::Levels(levels) => levels.add(cells.column, rows),
+            Self::Text(text) => text.add(cells, rows),
         }
         Ok(())
     }
 
     /// The encoding, or the reason for leaving the column out.
-    pub fn finish(self, name: &str, scaling: Scaling) -> Result<Result<Encoding, &'static str>> {
+    pub fn finish(self, name: &str, scaling: Scaling) -> Result<Result<Encoding, LeftOut>> {
         Ok(match self {
             Self::Index => Err(INDEX),
+            Self::Blank(_) => Err(EMPTY),
             Self::Numeric(tally) => tally.finish(scaling).map(|(n, _)| Encoding::Numeric(n)),
-            Self::Date(tally) | Self::Text { dates: Some(tally), .. } => {
-                Date::learn(tally).map(Encoding::Date)
-            }
+            Self::Date(tally) => Date::learn(tally).map(Encoding::Date),
             Self::Levels(levels) => levels.finish().map(Encoding::Categorical),
-            Self::Text { levels, strays, dates: None } => {
-                strays.check(name)?;
-                levels.finish().map(Encoding::Categorical)
-            }
+            Self::Text(text) => text.finish(name, scaling)?,
         })
     }
 }
 
-/// Whether this is the header of a saved row index, as written or as pandas, Arrow or R read it.
-fn is_unnamed_index(name: &str) -> bool {
-    matches!(name.trim(), "" | "Unnamed: 0" | "...1")
+fn is_blank(column: &Column) -> bool {
+    match column {
+        Column::Numeric(values) | Column::Date(values) => values.iter().all(|it| it.is_nan()),
+        Column::Categorical { codes, .. } => codes.iter().all(|&code| code == MISSING_CODE),
+    }
+}
+
+/// Whether a column is a saved row index, as written or as pandas, Dask, Arrow or R name it.
+fn is_unnamed_index(names: &[String], position: usize) -> bool {
+    let name = names[position].trim();
+    matches!(name, "" | "Unnamed: 0" | "...1" | "__null_dask_index__")
         || name.starts_with("Unnamed: 0.")
         || name.starts_with("__index_level_")
+        // An index of several levels.
+        || names[..=position].iter().all(|name| name.starts_with("Unnamed: "))
 }

@@ -9,15 +9,16 @@ mod learn;
 mod left_out;
 mod numeric;
 mod observed;
-mod stray;
 #[cfg(test)]
 mod tests;
+mod text;
 
 use std::collections::BTreeSet;
 
 pub use categorical::Categorical;
 pub use date::{Cycle, Date};
 pub use input::{ColumnKind, Encoding, Input, Slots};
+pub use left_out::may_be_informative;
 pub use numeric::{Numeric, Scaling};
 
 use self::encode::InputReader;
@@ -72,7 +73,7 @@ impl Schema {
             let name = names[position].clone();
             match tally.finish(&name, scaling)? {
                 Ok(encoding) => inputs.push(Input::new(name, encoding)),
-                Err(reason) => left_out.push((name, reason.into())),
+                Err(reason) => left_out.push((name, reason.into_owned())),
             }
         }
         let offered = offered.iter().filter(|_| offered.len() > inputs.len());

@@ -1,6 +1,7 @@
 //! Numeric inputs: their centre, scale and gaps.
 
-use super::left_out::{CONSTANT, EMPTY, INFINITE};
+use super::left_out::{CONSTANT, EMPTY, INFINITE, LeftOut};
+use crate::cells::number::DecimalMark;
 use crate::empirical::sample::Sample;
 use crate::empirical::spread::{Bulk, Sorted, Weighted};
 use crate::error::Result;
@@ -39,31 +40,44 @@ pub(super) struct NumericTally {
     least: f64,
     most: f64,
     has_gaps: bool,
+    has_infinities: [bool; 2],
 }
 
 impl NumericTally {
     pub fn new() -> Self {
         let sample = Sample::new(SAMPLE_SIZE);
-        Self { sample, least: f64::INFINITY, most: f64::NEG_INFINITY, has_gaps: false }
+        Self {
+            sample,
+            least: f64::INFINITY,
+            most: f64::NEG_INFINITY,
+            has_gaps: false,
+            has_infinities: [false; 2],
+        }
     }
 
-    pub fn push(&mut self, value: f64) {
+    pub fn add(&mut self, values: &[f64], rows: &[u32]) {
+        rows.iter().for_each(|&row| self.push(values[row as usize]));
+    }
+
+    fn push(&mut self, value: f64) {
         if value.is_finite() {
             let value = value.clamp(-LARGEST_VALUE, LARGEST_VALUE) + 0.0;
             (self.least, self.most) = (self.least.min(value), self.most.max(value));
             self.sample.push(value);
+        } else if value.is_nan() {
+            self.has_gaps = true;
         } else {
-            self.has_gaps |= value.is_nan();
+            self.has_infinities[usize::from(value > 0.0)] = true;
         }
     }
 
     /// The encoding and the sorted sample, or the reason for leaving the column out.
-    pub fn finish(self, scaling: Scaling) -> Result<(Numeric, Vec<Weighted>), &'static str> {
-        let Self { sample, least, most, has_gaps } = self;
+    pub fn finish(self, scaling: Scaling) -> Result<(Numeric, Vec<Weighted>), LeftOut> {
+        let Self { sample, least, most, has_gaps, has_infinities: [below, above] } = self;
         if least > most {
-            return Err(if has_gaps { EMPTY } else { INFINITE });
+            return Err(if below || above { INFINITE } else { EMPTY });
         }
-        if least == most && !has_gaps {
+        if least == most && !(has_gaps || below || above) {
             return Err(CONSTANT);
         }
         let mut values = Vec::from_iter(sample.into_items());
@@ -82,7 +96,22 @@ impl NumericTally {
             }
         };
         let (median, scale) = (bulk.median, scale.max(f64::MIN_POSITIVE));
-        Ok((Numeric { scaling, center, scale, least, median, most, has_gaps }, values))
+        let (has_minus_infinity, has_infinity) = (below, above);
+        Ok((
+            Numeric {
+                scaling,
+                center,
+                scale,
+                least,
+                median,
+                most,
+                has_gaps,
+                has_minus_infinity,
+                has_infinity,
+                mark: None,
+            },
+            values,
+        ))
     }
 }
 
@@ -98,6 +127,10 @@ pub struct Numeric {
     pub median: f64,
     pub most: f64,
     pub has_gaps: bool,
+    pub has_minus_infinity: bool,
+    pub has_infinity: bool,
+    /// The decimal mark, if the numbers were text.
+    pub mark: Option<DecimalMark>,
 }
 
 impl Numeric {
@@ -106,9 +139,25 @@ impl Numeric {
         self.least < self.most
     }
 
-    /// Whether training saw values on both sides of this one, or gaps if it is one.
+    /// For each state that training saw besides a finite number, whether `value` is in it.
+    #[inline]
+    pub(super) fn states(&self, value: f64) -> impl Iterator<Item = bool> {
+        let states = [
+            (self.has_gaps, value.is_nan()),
+            (self.has_minus_infinity, value == f64::NEG_INFINITY),
+            (self.has_infinity, value == f64::INFINITY),
+        ];
+        states.into_iter().filter_map(|(was_seen, is_in)| was_seen.then_some(is_in))
+    }
+
+    /// The slots that flag those states.
+    pub(super) fn flags(&self) -> usize {
+        self.states(0.0).count()
+    }
+
+    /// Whether training saw values on both sides of this one, or its very state.
     pub(super) fn covers(&self, value: f64) -> bool {
-        (self.least..=self.most).contains(&value) || (value.is_nan() && self.has_gaps)
+        (self.least..=self.most).contains(&value) || self.states(value).any(|is_in| is_in)
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -121,7 +170,7 @@ impl Numeric {
     pub(super) fn encode(&self, value: f64) -> f32 {
         let value = match value {
             _ if value.is_finite() => value,
-            _ if value.is_nan() => self.median,
+            _ if value.is_nan() || self.covers(value) => self.median,
             _ => value.clamp(self.least, self.most),
         };
         let z = ((value - self.center) / self.scale).clamp(-LARGEST_UNSCALED, LARGEST_UNSCALED);

@@ -165,5 +165,5 @@ fn columns_past_the_limit_are_refused() {
 
 #[test]
 fn a_table_with_an_unusual_separator_is_told_the_flag() {
-    assert_refused(read("x y\n1 2\n3 4\n", &["y"]), &["no column named `y`", "--delimiter"]);
+    assert_refused(read("x~y\n1~2\n3~4\n", &["y"]), &["no column named `y`", "--delimiter"]);
 }

@@ -3,6 +3,7 @@
 mod formats;
 mod kinds;
 mod layouts;
+mod saved;
 mod spellings;
 mod writing;
 

@@ -4,6 +4,7 @@ use mixden_data::cells::date::DateOrder::{DayFirst, MonthFirst};
 use mixden_data::cells::date::parse_date;
 use mixden_data::cells::number::DecimalMark::{Comma, Point};
 use mixden_data::cells::number::parse_number;
+use mixden_data::cells::span::parse_span;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -31,6 +32,25 @@ fn numbers_as_spreadsheets_show_them() {
         ["1,5", "0,123", "1,2345", "1.2.3", "1 2", "5 kg", "--5", "1-2", "$", "12 34 567", "<0.5"]
     {
         assert_eq!(parse_number(cell, Point), None, "{cell}");
+    }
+}
+
+#[test]
+fn times_of_day_and_durations_are_seconds() {
+    for (cell, seconds) in [
+        ("09:36", 34_560.0),
+        ("9:36:05.5 pm", 77_765.5),
+        ("12:00 AM", 0.0),
+        ("-36:10:00", -130_200.0),
+        ("2 days 01:00:00", 176_400.0),
+        ("-1 days +23:00:00", -3600.0),
+        ("1 day, 0:00:01", 86_401.0),
+        ("PT1H30M", 5400.0),
+    ] {
+        assert_eq!(parse_span(cell), Some(seconds), "{cell}");
+    }
+    for cell in ["3:1", "10:60", "13:00 PM", "2 daylight", "1:00:00:00", "PTO", ":30"] {
+        assert_eq!(parse_span(cell), None, "{cell}");
     }
 }
 
@@ -89,6 +109,7 @@ proptest! {
     #[test]
     fn any_cell_is_a_finite_date_or_none(cell in "([0-9]{1,4}|Jan|PM|[-−/.,: T+%€(é)]){0,12}") {
         let _ = (parse_number(&cell, Point), parse_number(&cell, Comma));
+        prop_assert!(parse_span(&cell).is_none_or(f64::is_finite));
         prop_assert!(parse_date(&cell, DayFirst).is_none_or(f64::is_finite));
     }
 }

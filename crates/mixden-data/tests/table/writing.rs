@@ -7,7 +7,7 @@ use mixden_data::files::{Cells, Format, Writer};
 use super::*;
 
 /// Copies columns of a file, as `--keep` does.
-fn copy(path: &Path, names: &[&str], format: Format) -> Vec<u8> {
+pub(super) fn copy(path: &Path, names: &[&str], format: Format) -> Vec<u8> {
     let table = Table::open(path, &ReadOptions::default(), &[]).unwrap();
     let kept: Vec<_> = names.iter().map(|name| table.position(name).unwrap()).collect();
     let mut writer =
@@ -33,9 +33,6 @@ fn kept_columns_survive_every_format() {
         let path = folder.path().join(name);
         std::fs::write(&path, copy(&fixture("types.parquet"), &names, Format::of(&path).unwrap()))
             .unwrap();
-        // A text file's reader skips the row that is blank.
-        let expected =
-            if name == "out.parquet" { expected.into() } else { expected.replace(",,,,,,,\n", "") };
         assert_eq!(
             String::from_utf8(copy(&path, &names, Format::CSV)).unwrap(),
             expected,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use mixden_data::cells::date::DateOrder;
+use mixden_data::cells::number::DecimalMark;
 use mixden_data::schema::{Categorical, Cycle, Date, Encoding, Numeric};
 use mixden_data::{Input, Result, Roles, Scaling, Schema, Slots};
 use mixden_dist::{Family, Grid, TargetMap, TargetSpace};
@@ -27,11 +29,13 @@ use crate::train::curve::Curve;
 alike! {
     RolesV2 = Roles { targets, ignore, categorical, weight, frequency, time, group, right_censored, left_censored, event }
     SlotsV1 = Slots { continuous, other, code }
-    EncodingV1 = Encoding [Numeric(it), Categorical(it), Date(it)]
-    NumericV1 = Numeric { scaling, center, scale, least, median, most, has_gaps }
+    EncodingV2 = Encoding [Numeric(it), Categorical(it), Date(it)]
+    NumericV2 = Numeric { scaling, center, scale, least, median, most, has_gaps, has_minus_infinity, has_infinity, mark }
+    DecimalMarkV2 = DecimalMark [Point, Comma]
     ScalingV1 = Scaling [None, ZScore, Robust]
-    CategoricalV1 = Categorical { levels, counts, rows, embedded }
-    DateV1 = Date { trend, cycles }
+    CategoricalV2 = Categorical { levels, counts, rows, embedded, merges_spellings }
+    DateV2 = Date { trend, cycles, order }
+    DateOrderV2 = DateOrder [DayFirst, MonthFirst]
     CycleV1 = Cycle [Day, Week, Year]
     SpaceV2 = TargetSpace { maps, point_masses, grid, horizon }
     MapV2 = TargetMap { lower, upper, knee, shift, scale, rims }
@@ -89,7 +93,7 @@ impl DescriptionV2 {
 
 impl SchemaV2 {
     fn of(schema: &Schema) -> Self {
-        let input = |input: &Input| InputV1 {
+        let input = |input: &Input| InputV2 {
             name: input.name.clone(),
             encoding: input.encoding.clone().convert(),
             slots: input.slots().clone().convert(),
@@ -105,7 +109,7 @@ impl SchemaV2 {
 
     fn into_schema(self) -> Result<Schema> {
         let part =
-            |InputV1 { name, encoding, slots }| (Input::new(name, encoding.convert()), slots);
+            |InputV2 { name, encoding, slots }| (Input::new(name, encoding.convert()), slots);
         let (inputs, slots): (_, Vec<_>) = self.inputs.into_iter().map(part).unzip();
         let schema = Schema::from_parts(self.roles.convert(), inputs, self.left_out, self.offered)?;
         let found = schema.inputs().iter().map(|input| input.slots().clone());

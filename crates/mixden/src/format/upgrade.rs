@@ -7,10 +7,17 @@ use crate::format::v2::*;
 alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered });
 alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None });
 alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None });
-alike!(InputV1, ValidationV1, (String, String));
 alike!(@ SpaceV1 => SpaceV2 { maps, point_masses, grid, horizon });
 alike!(@ MapV1 => MapV2 { lower, upper, knee, shift, scale; rims: [None; 2] });
 alike!(GridV1);
+alike!(@ InputV1 => InputV2 { name, encoding, slots });
+alike!(@ EncodingV1 => EncodingV2 [Numeric(it), Categorical(it), Date(it)]);
+// Format 1 took an infinity for the greatest or least value, and `01` for the level `1`.
+alike!(@ NumericV1 => NumericV2 { scaling, center, scale, least, median, most, has_gaps; has_minus_infinity: false, has_infinity: false, mark: None });
+alike!(@ CategoricalV1 => CategoricalV2 { levels, counts, rows, embedded; merges_spellings: true });
+alike!(@ DateV1 => DateV2 { trend, cycles; order: None });
+alike!(SlotsV1, ScalingV1, CycleV1);
+alike!(ValidationV1, (String, String));
 
 impl DescriptionV1 {
     pub fn upgrade(self) -> DescriptionV2 {

@@ -25,12 +25,37 @@ saved! {
 
     pub(super) struct SchemaV2 {
         pub roles: RolesV2,
-        pub inputs: Vec<InputV1>,
+        pub inputs: Vec<InputV2>,
         pub left_out: Vec<(String, String)>,
         /// Empty unless these are more than the inputs.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub offered: Vec<String>,
     }
+
+    pub(super) struct InputV2 { pub name: String, pub encoding: EncodingV2, pub slots: SlotsV1 }
+    pub(super) enum EncodingV2 { Numeric(NumericV2), Categorical(CategoricalV2), Date(DateV2) }
+    pub(super) struct NumericV2 {
+        pub scaling: ScalingV1,
+        pub center: f64,
+        pub scale: f64,
+        pub least: f64,
+        pub median: f64,
+        pub most: f64,
+        pub has_gaps: bool,
+        pub has_minus_infinity: bool,
+        pub has_infinity: bool,
+        pub mark: Option<DecimalMarkV2>,
+    }
+    pub(super) enum DecimalMarkV2 { Point, Comma }
+    pub(super) struct CategoricalV2 {
+        pub levels: Vec<String>,
+        pub counts: Vec<u64>,
+        pub rows: u64,
+        pub embedded: bool,
+        pub merges_spellings: bool,
+    }
+    pub(super) struct DateV2 { pub trend: NumericV2, pub cycles: Vec<CycleV1>, pub order: Option<DateOrderV2> }
+    pub(super) enum DateOrderV2 { DayFirst, MonthFirst }
 
     pub(super) struct RolesV2 {
         pub targets: Vec<String>,

@@ -3,7 +3,12 @@
 pub(super) mod batch;
 pub(super) mod content;
 mod delimited;
+mod folder;
 mod grid;
-mod parquet;
-pub(super) mod shared_file;
+mod header;
+mod json_lines;
+mod records;
+mod shared_file;
+mod signature;
+mod typed;
 mod workbook;

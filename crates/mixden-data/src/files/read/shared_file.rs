@@ -25,13 +25,22 @@ impl SharedFile {
             let file = File::open(path)?;
             if file.metadata()?.is_file() { file } else { spool(file)? }
         };
+        Self::of(file)
+    }
+
+    /// A temporary file with all that `source` gives.
+    pub fn copy_of(source: impl Read) -> io::Result<Self> {
+        Self::of(spool(source)?)
+    }
+
+    fn of(file: File) -> io::Result<Self> {
         Ok(Self { length: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), position: 0 })
     }
 
     /// The first bytes, which tell the format.
     pub fn magic(&self) -> io::Result<Vec<u8>> {
         let mut magic = Vec::new();
-        self.at(0).take(4).read_to_end(&mut magic)?;
+        self.at(0).take(512).read_to_end(&mut magic)?;
         Ok(magic)
     }
 

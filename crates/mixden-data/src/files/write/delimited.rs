@@ -26,7 +26,7 @@ fn format(delimiter: u8, columns: &[Cells], rows: Range<usize>) -> io::Result<Ve
         for column in columns {
             text.clear();
             column.write_text(row, &mut text).map_err(io::Error::other)?;
-            if matches!(column, Cells::Text(_)) && reads_as_formula(&text) {
+            if matches!(column, Cells::Text(_) | Cells::Bytes(_)) && reads_as_formula(&text) {
                 text.insert(0, '\'');
             }
             writer.write_field(&text)?;

@@ -74,6 +74,9 @@ fn append(column: &mut SerializedColumnWriter, cells: &Cells) -> Result<()> {
         Cells::Text(texts) => {
             write::<ByteArrayType>(column, texts.iter().map(|text| text.map(Into::into)))
         }
+        Cells::Bytes(values) => {
+            write::<ByteArrayType>(column, values.iter().map(|it| it.clone().map(Into::into)))
+        }
         Cells::Numbers(values) => write::<DoubleType>(column, values.iter().copied()),
         Cells::Integers(values) | Cells::Times { ticks: values, .. } => {
             write::<Int64Type>(column, values.iter().copied())
@@ -97,6 +100,7 @@ fn not_started() -> ParquetError {
 fn field(name: &str, cells: &Cells) -> Result<Arc<Type>> {
     let (physical, logical) = match cells {
         Cells::Text(_) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+        Cells::Bytes(_) => (Physical::BYTE_ARRAY, None),
         Cells::Numbers(_) => (Physical::DOUBLE, None),
         Cells::Integers(_) => (Physical::INT64, None),
         Cells::Unsigned(_) => (Physical::INT64, Some(LogicalType::integer(64, false))),

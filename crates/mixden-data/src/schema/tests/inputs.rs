@@ -1,6 +1,7 @@
 //! How each kind of input is learnt and encoded.
 
 use super::*;
+use crate::schema::Categorical;
 use crate::{ColumnKind, InputLayout, Inputs};
 
 const DAY: f64 = 86_400.0;
@@ -40,15 +41,17 @@ fn one_wild_input_leaves_the_others_as_they_were() {
 }
 
 #[test]
-fn gaps_are_flagged_and_infinities_take_the_training_extremes() {
+fn gaps_and_infinities_that_training_saw_are_flagged() {
     let queries = vec![f64::NAN, 2.0, f64::INFINITY, 3.0, f64::NEG_INFINITY, 1.0];
     let whole = encode(&learn(vec![1.0, 2.0, 3.0].into()).unwrap(), queries.clone()).numeric;
     assert!(whole.chunks(2).all(|pair| pair[0] == pair[1]), "{whole:?}");
     // z = ±√1.5, squashed to ±√(9/7).
     assert!((whole[2] - 1.133_893_4).abs() < 1e-6 && whole[4] == -whole[2], "{whole:?}");
     let gappy = learn(vec![1.0, 2.0, f64::NAN, 3.0, f64::INFINITY].into()).unwrap();
-    assert_eq!(encode(&gappy, queries).numeric[..6], [0.0, 1.0, 0.0, 0.0, whole[2], 0.0]);
-    assert_eq!(gappy.inputs()[0].describe(), "numbers from 1 to 3, with gaps");
+    let expected =
+        [[0.0, 1.0, 0.0], [0.0; 3], [0.0, 0.0, 1.0], [whole[2], 0.0, 0.0], [whole[4], 0.0, 0.0]];
+    assert_eq!(encode(&gappy, queries).numeric[..15], expected.concat());
+    assert_eq!(gappy.inputs()[0].describe(), "numbers from 1 to 3, with gaps, with infinities");
 }
 
 #[test]
@@ -76,11 +79,46 @@ fn two_levels_share_a_slot_and_a_third_gets_their_mean() {
 #[test]
 fn a_code_is_one_level_however_it_is_written() {
     let roles = Roles { categorical: vec!["x".into()], ..roles() };
-    let columns = [numbers(6, |row| (row / 2) as f64), text(["0", "-0.0", "1", "1.0", "2", "02"])];
+    let columns = [numbers(6, |row| (row / 2) as f64), text(["0", "-0.0", "1", "1.0", "2", "2"])];
     let [numeric, written] =
         columns.map(|x| Schema::learn(&table([("x", x)]), &roles, Scaling::Robust).unwrap());
-    assert_eq!(numeric, written);
-    assert_eq!(encode(&numeric, text(["1.0", "2", "3"])).codes, [2, 3, 0]);
+    assert_eq!(numeric.inputs()[0].levels(), written.inputs()[0].levels());
+    assert_eq!(encode(&numeric, text(["1.00", "02", "3"])).codes, [2, 3, 0]);
+}
+
+#[test]
+fn distinct_texts_stay_apart_and_those_that_look_alike_do_not() {
+    let levels = ["001", "01", "1.1", "1.10", "New York"];
+    let schema =
+        learn(text([levels.repeat(2), vec!["p", "p", "q", "q", "r", "r"]].concat())).unwrap();
+    let cells = [&levels[..], &["1.100", "1", "New\u{a0}York", "New York\u{200b}"]].concat();
+    assert_eq!(encode(&schema, text(cells)).codes, [1, 2, 3, 4, 5, 0, 0, 5, 5]);
+}
+
+#[test]
+fn the_levels_of_format_1_keep_their_spellings() {
+    let levels = ["", "1", "1.1", "2024-01-31 12:00:00", "a b", "a\u{a0}b", "ff01", "true"];
+    let (levels, counts) = (levels.map(String::from).into(), vec![1; 8]);
+    let old = Categorical { levels, counts, rows: 8, embedded: true, merges_spellings: true };
+    let cells = ["NA", "01", "1.10", "2024-01-31T12:00:00", "a b", "a\u{a0}b", "\\xff01", "TRUE"];
+    assert_eq!(cells.map(|cell| old.code(cell, false)), [1, 2, 3, 4, 5, 6, 7, 8]);
+}
+
+#[test]
+fn text_is_read_later_as_it_was_in_training() {
+    let amounts = learn(text(["1.234", "2.500,5", "17"])).unwrap();
+    assert_eq!(encode(&amounts, text(["1.234"])), encode(&amounts, vec![1234.0]));
+    let births = learn(text(["13/01/1940", "01/02/1950", "05/05/2005"])).unwrap();
+    assert_eq!(encode(&births, text(["01/02/50"])), encode(&births, text(["1950-02-01"])));
+}
+
+#[test]
+fn digits_in_text_are_codes_if_they_repeat() {
+    let kind = |distinct: usize| {
+        let schema = learn(text((0..300).map(|row| row % distinct * 7))).unwrap();
+        schema.inputs()[0].kind()
+    };
+    assert_eq!([kind(50), kind(280)], [ColumnKind::Categorical, ColumnKind::Numeric]);
 }
 
 #[test]
@@ -164,16 +202,13 @@ fn past_the_last_date_the_trend_is_level_and_the_cycles_go_on() {
 
 #[test]
 fn times_in_text_are_read_in_utc() {
-    let cells = [
-        "2024-01-31",
-        "2024-01-31 12:00",
-        "2024-01-31T12:00:00.5Z",
-        "2024-01-31T12:00+02:00",
-        "20240131",
-    ];
+    let cells =
+        ["2024-01-31", "2024-01-31 12:00", "2024-01-31T12:00:00.5Z", "2024-01-31T12:00+02:00"];
     let times = Frame::new([("t", text(cells))]).unwrap().times("t").unwrap();
     let noon = 1_706_702_400.0;
-    assert_eq!(times, [noon - DAY / 2.0, noon, noon + 0.5, noon - 7200.0, 20_240_131.0]);
+    assert_eq!(times, [noon - DAY / 2.0, noon, noon + 0.5, noon - 7200.0]);
+    let compact = Frame::new([("t", text(["20240131"]))]).unwrap();
+    assert_eq!(compact.times("t").unwrap(), [20_240_131.0]);
 }
 
 #[test]
