@@ -16,6 +16,7 @@ fn spaces_comments_row_names_and_units_leave_the_same_table() {
         "# x,y\n4.5,1\n12,2.5\n7,-3\n# end of file\n",
         "\"x\"\t\"y\"\n1\t4.5\t1\n2\t12\t2.5\n3\t7\t-3\n",
         "\"x\" \"y\"\n\"a b\" 4.5 1\n\"c\" 12 2.5\n\"d\" 7 -3\n",
+        "x,y\n-,-\n4.5,1\n12,2.5\n7,-3\n",
         "x,y\n(m),kg\n4.5,1\n12,2.5\n7,-3\n",
         "{\"x\":4.5,\"y\":1}\n{\"y\":2.5,\"x\":12,\"z\":[]}\n\n{\"x\":7,\"y\":-3}\n",
     ] {

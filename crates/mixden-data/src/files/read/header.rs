@@ -236,6 +236,18 @@ fn unit_in<'a>(row: &'a TopRow, below: &[&TopRow], width: usize) -> Result<Optio
             "row 1: has {} and no number, like a row of units; remove it, or empty that cell",
             quoted(unit)
         ))),
+        [] if width > 1 && !cells.is_empty() => {
+            // A dash stands for no unit, unless it is how this table writes a gap.
+            let is_dash = |cell: &&String| matches!(cell.as_str(), "-" | "–" | "—" | "--");
+            let has_only_dashes = row.cells.iter().filter(is_dash).count() == row.filled();
+            let is_gap = below.iter().flat_map(|row| &row.cells).any(|cell| is_dash(&cell));
+            Ok(row
+                .cells
+                .iter()
+                .find(is_dash)
+                .filter(|_| has_only_dashes && !is_gap)
+                .map(|it| &**it))
+        }
         _ => Ok(None),
     }
 }
