@@ -114,7 +114,8 @@ def _from_objects(name: str, cells: list[Any], as_levels: bool) -> Column:
     levels = [cell if type(cell) is str else _plain(cell) for cell in codes_of]
     types = set(map(type, levels)) - {type(None)}
     if types == {_Date}:
-        return Column("dates", np.array([it and iso_seconds(it) for it in levels], float)[codes])
+        dates = [None if it is None else iso_seconds(str(it)) for it in levels]
+        return Column("dates", np.array(dates, np.float64)[codes])
     if types <= {int, float} and not (as_levels and int in types):
         return Column("numbers", np.array(levels, np.float64)[codes])
     return Column("levels", codes, tuple(None if it is None else str(it) for it in levels))

@@ -144,14 +144,14 @@ fn inputs_unlike_those_in_training_are_noted() {
 }
 
 #[test]
-fn an_empty_row_that_shifts_the_output_gets_a_note() {
+fn a_row_of_gaps_gets_a_result_and_a_blank_line_does_not() {
     let folder = Folder::fitted();
-    let notes = |table: &str| {
+    let means = |table: &str| {
         folder.write("gaps.csv", table);
         let output = folder.command("predict model.mixden gaps.csv").output().unwrap();
-        assert_eq!(cells(&String::from_utf8(output.stdout).unwrap(), "mean").len(), 2);
-        String::from_utf8(output.stderr).unwrap()
+        String::from_utf8(output.stdout).unwrap()
     };
-    assert_has(&notes("x,z\n1,5\n,\n3,5\n"), &["skipped", "before row 2"]);
-    assert_eq!(notes("x,z\n1,5\n\n3,5\n,\n"), "");
+    let spelt = means("x,z\n1,5\nNA,NA\n3,5\n");
+    assert_eq!(cells(&spelt, "mean").len(), 3);
+    assert_eq!(means("x,z\n1,5\n\n,\n3,5\n"), spelt);
 }
