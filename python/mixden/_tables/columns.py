@@ -82,7 +82,8 @@ def _named_columns(label: str, data: Any) -> dict[Any, Any] | None:
             raise TypeError(f"some rows of {label} name their cells, and others don't")
         keys = dict.fromkeys(key for row in rows for key in row)
         return {key: [row.get(key) for row in rows] for key in keys}
-    if not isinstance(data, Mapping):
+    # SciPy has a sparse matrix that is a dict.
+    if not isinstance(data, Mapping) or hasattr(data, "toarray"):
         return None
     if data and all(isinstance(column, Mapping) for column in data.values()):
         labels = dict.fromkeys(key for column in data.values() for key in column)
