@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import CHECKOUT, cluster, shards, size
+from . import CHECKOUT, cluster, shards, size, tails
 from .density import report as density_report
 from .density.protocol import SIZES, Benchmark
 from .density.run import ESTIMATORS, RESULTS, Trial, record
@@ -21,6 +21,7 @@ from .quality.run import Run
 from .quality.tables import GROUPS, QUICK_TABLES, TABLES
 from .speed import PARTS
 from .speed import run as speed
+from .tails import run as tails_run
 from .training import TRAINERS
 from .training import run as training
 from .training.workload import MODELS
@@ -113,6 +114,15 @@ def parser() -> argparse.ArgumentParser:
         action="store_true",
         help="fit nothing; write the stored results into docs/quality.md",
     )
+
+    command = commands.add_parser("tails", parents=[folder], help="tails and totals against truth")
+    command.set_defaults(
+        run=lambda args: tails_run.run(args.data, args.parts, args.methods, args.seeds, args.save)
+    )
+    command.add_argument("--parts", nargs="+", choices=tails.PARTS, default=list(tails.PARTS))
+    command.add_argument("--methods", nargs="+", choices=tails.METHODS, default=list(tails.METHODS))
+    command.add_argument("--seeds", type=int, default=5)
+    command.add_argument("--save", action="store_true", help="write the tables into docs/tails.md")
 
     command = commands.add_parser("training", help="rows trained a second on one core")
     command.set_defaults(run=lambda args: training.run(args.trainers, args.models))

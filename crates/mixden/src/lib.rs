@@ -23,6 +23,7 @@
 //! # Ok::<(), mixden::Error>(())
 //! ```
 
+mod finish;
 mod fit;
 mod format;
 mod likelihood;
@@ -32,9 +33,11 @@ mod network;
 mod options;
 mod progress;
 mod seed;
+mod stack;
 mod target;
 mod train;
 
+pub use finish::validation::{Validation, ValidationErrors};
 pub use fit::data::Data;
 pub use fit::search::terms::{Folds, Search, Trial};
 pub use fit::search::tune::{Tuned, cross_validate, tune};
@@ -45,13 +48,14 @@ pub use mixden_data::{
 };
 pub use mixden_dist::{self as dist, Distribution, Family, Tail};
 pub use mixden_kernel::Activation;
-pub use model::summary::{Summary, Validation};
+pub use model::summary::Summary;
 pub use model::{calibration::Calibration, fitted::Model, score::Score};
 pub use options::choices::{
     AutoOr, CenterSampling, CovarianceType, ModelKind, Optimizer, Recipe, Support,
 };
 pub use options::config::Config;
 pub use progress::{Observer, Progress, Silent};
+pub use stack::finishing::FittedTail;
 pub use {fit::plan::Plan, train::curve::Curve};
 
 /// What the command, the Python package and mixden-trust need besides. It changes without notice.

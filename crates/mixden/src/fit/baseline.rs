@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use crate::fit::members::Fitting;
 use crate::likelihood::head::Head;
-use crate::model::ensemble::Ensemble;
 use crate::network::architecture::Architecture;
 use crate::network::parameters::Network;
 use crate::options::config::{Config, Settings};
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
+use crate::stack::ensemble::Ensemble;
 
 /// The most rows that it is fitted to.
 const BASELINE_ROWS: usize = 100_000;
@@ -42,7 +42,7 @@ impl Fitting<'_> {
         let train = evenly(self.rows, BASELINE_ROWS);
         let trained =
             self.train(&network, settings, &Split { train, test: Vec::new() }, seed, None, task)?;
-        Ok(Ensemble { network, members: vec![trained.parameters] })
+        Ok(Ensemble::new(network, vec![trained.parameters]))
     }
 
     /// The baseline's settings. Where rows come in groups or periods their number overstates what
@@ -79,22 +79,24 @@ impl Fitting<'_> {
         Ok(best.1)
     }
 
-    /// The mean loss of `folds`, each under a baseline that was fitted without it, as a member is.
-    pub fn blind_loss(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<f64> {
-        let weights = folds.iter().map(|fold| self.problem.targets.total_weight(fold));
-        let (total, losses) =
-            (weights.clone().sum::<f64>(), self.blind_losses(settings, folds, task)?);
-        Ok(weights.zip(losses).map(|(weight, loss)| weight / total * loss).sum())
-    }
-
-    fn blind_losses(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<Vec<f64>> {
-        let loss = |fold: &&[u32]| {
+    /// For each of `folds`, a baseline that was fitted without it, as a member is.
+    pub fn blind_fits(
+        self,
+        settings: &Settings,
+        folds: &[&[u32]],
+        task: Task,
+    ) -> Result<Vec<Ensemble>> {
+        let without = |fold: &&[u32]| {
             let mut is_held = vec![false; self.problem.training_rows];
             fold.iter().for_each(|&row| is_held[row as usize] = true);
             let rows = self.rows.iter().copied().filter(|&row| !is_held[row as usize]);
-            let rows = Vec::from_iter(rows);
-            Ok(self.loss(&Fitting { rows: &rows, ..self }.blind_fit(settings, task)?, fold))
+            Fitting { rows: &Vec::from_iter(rows), ..self }.blind_fit(settings, task)
         };
-        folds.par_iter().map(loss).collect()
+        folds.par_iter().map(without).collect()
+    }
+
+    fn blind_losses(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<Vec<f64>> {
+        let baselines = self.blind_fits(settings, folds, task)?;
+        Ok(baselines.iter().zip(folds).map(|(baseline, fold)| self.loss(baseline, fold)).collect())
     }
 }

@@ -1,21 +1,30 @@
 //! The training of an ensemble: its network, each member's split, and the members in parallel.
 
-use mixden_data::{Error, Result, Split};
+use std::sync::Arc;
+
+use mixden_data::{Error, Observed, Result, Split};
 use mixden_data::{
     split::{holdouts, latest},
     text::number,
 };
+use mixden_dist::Censoring;
 use mixden_kernel::{Buffer, Isa};
 
+use crate::finish::{
+    balance,
+    held_out::{Fold, HeldOut},
+    steps::finish,
+};
 use crate::fit::problem::Problem;
-use crate::likelihood::head::{Head, HeadKind};
+use crate::likelihood::head::Head;
 use crate::limits;
-use crate::model::ensemble::Ensemble;
 use crate::network::architecture::Architecture;
 use crate::network::parameters::Network;
 use crate::options::config::{Config, Settings};
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
+use crate::stack::ensemble::Ensemble;
+use crate::stack::finishing::Finishing;
 use crate::train::curve::Curve;
 use crate::train::descent::Trained;
 use crate::train::job::TrainingJob;
@@ -24,7 +33,7 @@ use crate::train::objective::LossPass;
 const FEWEST_ROWS_TO_SPLIT: usize = 5;
 
 /// Copies of a member's weights, besides the kept one, for as long as it trains.
-const WORKING_COPIES: usize = 6;
+const WORKING_COPIES: usize = 8;
 
 /// Rows of a problem to fit on.
 #[derive(Clone, Copy)]
@@ -74,12 +83,12 @@ impl Lineup {
 pub(crate) struct Fitted {
     pub ensemble: Ensemble,
     pub curves: Vec<Curve>,
-    /// The mean loss of the members' validation rows, if they had any.
-    pub held_out_nll: Option<f64>,
+    /// The rows of [`Lineup::folds`], in their order, with members that can be scored on them.
+    pub scored: Vec<Vec<Fold>>,
     pub notes: Vec<String>,
 }
 
-impl Fitting<'_> {
+impl<'a> Fitting<'a> {
     /// Settles the options, the network and the splits, for new members or an `earlier` ensemble's.
     pub fn lineup(self, config: &Config, earlier: Option<&Ensemble>) -> Result<Lineup> {
         let mut settings = Settings::new(config, &self.problem.facts(self.rows.len()));
@@ -122,12 +131,24 @@ impl Fitting<'_> {
             scope.spawn_fifo(|_| odd_job());
         });
         let mut trained = trained.into_iter().collect::<Result<Vec<_>>>()?;
-        let held_out_nll = match rehearsal {
-            Some(Rehearsal { latest, .. }) => {
-                trained.pop().map(|it| self.member_loss(network, &it.parameters, latest))
-            }
-            None => self.held_out_nll(splits, &trained),
-        };
+        let team = |members| Arc::new(Ensemble::new(network.clone(), members));
+        let forward = rehearsal.as_ref().and_then(|Rehearsal { latest, .. }| {
+            Some(Fold::new(team(vec![trained.pop()?.parameters]), latest.clone()))
+        });
+        // Members that held out the same rows predict them together.
+        let members =
+            Vec::from_iter(splits.iter().zip(&trained).filter(|(split, _)| !split.test.is_empty()));
+        let folds = members.chunk_by(|a, b| a.0.test == b.0.test).map(|mates| {
+            let half = |index: usize| Fold {
+                team: team(
+                    mates.iter().map(|(_, it)| it.halves[index].parameters.clone()).collect(),
+                ),
+                rows: mates[0].1.halves[index].rows.clone(),
+                widening: 1.0,
+            };
+            [half(0), half(1)]
+        });
+        let mut held_out = self.judged(folds.flatten().collect());
 
         let mut notes = notes.clone();
         let slowest = trained.iter().map(|member| member.learning_rate).fold(f64::MAX, f64::min);
@@ -139,8 +160,28 @@ impl Fitting<'_> {
         }
         let (members, curves) =
             trained.into_iter().map(|member| (member.parameters, member.curve)).unzip();
-        let ensemble = Ensemble { network: network.clone(), members };
-        Ok(Fitted { ensemble, curves, held_out_nll, notes })
+        let ensemble = team(members);
+        let whole = self.judged(vec![Fold::new(ensemble.clone(), self.rows.to_vec())]);
+        // A finish on the clean targets would undo the noise that was asked for.
+        let is_finished =
+            settings.tactics.finishes && settings.early_stopping && settings.y_noise_std == 0.0;
+        let finishing = match earlier.filter(|it| !it.members.is_empty()) {
+            _ if !is_finished => Finishing::NONE,
+            // Members that go on may have seen the rows that they now hold out.
+            Some(earlier) => balance::settle(&whole, earlier.finishing)?,
+            None => finish(&mut held_out, &whole, task)?,
+        };
+        drop(whole);
+        let ensemble = Ensemble { finishing, ..Arc::unwrap_or_clone(ensemble) };
+        let scored = match forward {
+            Some(fold) => vec![vec![Fold { widening: held_out.folds[0].widening, ..fold }]],
+            None => held_out.folds.chunks(2).map(<[Fold]>::to_vec).collect(),
+        };
+        Ok(Fitted { ensemble, curves, scored, notes })
+    }
+
+    pub fn judged(self, folds: Vec<Fold>) -> HeldOut<'a> {
+        HeldOut { space: &self.problem.space, data: &self.problem.data, folds }
     }
 
     /// The shape that all the members share.
@@ -157,13 +198,9 @@ impl Fitting<'_> {
 
     /// The mean loss of `rows` under an ensemble's first member, in the targets' own units.
     pub fn loss(self, ensemble: &Ensemble, rows: &[u32]) -> f64 {
-        self.member_loss(&ensemble.network, &ensemble.members[0], rows)
-    }
-
-    fn member_loss(self, network: &Network, parameters: &[f32], rows: &[u32]) -> f64 {
         let Problem { data, targets, .. } = self.problem;
-        let mut evaluator = LossPass::new(Isa::active(), network, &data.inputs, targets);
-        evaluator.mean_loss(parameters, rows) + targets.loss_offset(rows)
+        let mut evaluator = LossPass::new(Isa::active(), &ensemble.network, &data.inputs, targets);
+        evaluator.mean_loss(&ensemble.members[0], rows) + targets.loss_offset(rows)
     }
 
     pub fn train(
@@ -177,6 +214,7 @@ impl Fitting<'_> {
     ) -> Result<Trained> {
         task.check_cancelled()?;
         let Problem { data, targets, .. } = self.problem;
+        let clusters = if split.test.is_empty() { None } else { self.problem.clusters() };
         let job = TrainingJob {
             isa: Isa::active(),
             network,
@@ -185,17 +223,9 @@ impl Fitting<'_> {
             settings,
             split,
             seed,
+            clusters: clusters.as_deref(),
         };
-        let mut trained = job.train(&start.cloned().unwrap_or_else(|| job.fresh_start()), task)?;
-        // An earlier fit has widened its members already.
-        let factor = if start.is_some() { 1.0 } else { settings.widening(split.train.len()) };
-        if let (HeadKind::Mdn(mdn), true) = (&network.head.mixture, factor > 1.0) {
-            let bias = &mut trained.parameters[network.output_layer().bias.range()];
-            mdn.widen(&network.head, bias, factor);
-            let loss = |_| self.member_loss(network, &trained.parameters, &split.test);
-            trained.validation = trained.validation.map(loss);
-        }
-        Ok(trained)
+        job.train(&start.cloned().unwrap_or_else(|| job.fresh_start()), task)
     }
 
     fn splits(
@@ -229,8 +259,10 @@ impl Fitting<'_> {
         seed: Seed,
         notes: &mut Vec<String>,
     ) -> Result<(Vec<Split>, Option<Rehearsal>)> {
-        let (observed, share) =
-            (&self.problem.data.observed, self.problem.held_out_share(self.rows.len()));
+        let observed = &self.problem.data.observed;
+        // Rare events are what a member stops on, so enough of those are held out too.
+        let telling = telling_rows(observed, self.rows);
+        let share = self.problem.held_out_share(self.rows.len()).max(self.problem.held_out_share(telling.max(1)));
         let rng = &mut seed.stream(Stream::Splits);
         let splits = holdouts(observed, self.rows, count, share, rng)?;
         if observed.times.is_none() {
@@ -247,13 +279,15 @@ impl Fitting<'_> {
         }
         Ok((splits, rehearsal))
     }
+}
 
-    fn held_out_nll(self, splits: &[Split], trained: &[Trained]) -> Option<f64> {
-        let weight = |split: &Split| self.problem.targets.total_weight(&split.test);
-        let losses = splits
-            .iter()
-            .zip(trained)
-            .map(|(split, member)| Some(weight(split) * member.validation?));
-        Some(losses.sum::<Option<f64>>()? / splits.iter().map(weight).sum::<f64>())
-    }
+/// The rows that are neither censored nor at the least value, which is most often 0.
+fn telling_rows(observed: &Observed, rows: &[u32]) -> usize {
+    let first = |&row: &u32| observed.target(row as usize)[0];
+    let least = rows.iter().map(first).fold(f64::INFINITY, f64::min);
+    rows.iter()
+        .filter(|row| {
+            first(row) > least && observed.censoring_of(**row as usize) == Censoring::None
+        })
+        .count()
 }

@@ -4,17 +4,19 @@ use std::sync::OnceLock;
 
 use mixden_data::{Error, Result, Roles, Source};
 
+use crate::finish::validation::Validation;
 use crate::fit::members::Fitting;
 use crate::fit::problem::Problem;
 use crate::fit::shard::Shard;
 use crate::limits;
 use crate::model::calibration::Calibration;
-use crate::model::ensemble::Ensemble;
 use crate::model::fitted::Model;
-use crate::model::summary::{Summary, Validation};
+use crate::model::summary::Summary;
 use crate::options::config::{Config, Settings};
 use crate::progress::{Observer, Task, supervise};
 use crate::seed::Seed;
+use crate::stack::ensemble::Ensemble;
+use crate::stack::finishing::Finishing;
 
 /// Rows are dealt at random, so with fewer than this on average a shard could get none.
 const LEAST_SHARD_ROWS: usize = 20;
@@ -97,10 +99,7 @@ impl Plan {
             let n_members = (count - shard).div_ceil(shards);
             self.model(Shard {
                 config: Settings { n_members, random_state, ..settings.clone() }.to_saved_config(),
-                ensemble: Ensemble {
-                    network: network.clone(),
-                    members: vec![network.zeros(); n_members],
-                },
+                ensemble: Ensemble::new(network.clone(), vec![network.zeros(); n_members]),
                 curves: Vec::new(),
                 summary: problem.summary(),
             })
@@ -134,7 +133,10 @@ impl Plan {
             notes.push(format!("each member was trained on 1 of {} shards", trained.len()));
         }
         let summary = Summary {
-            validation: pooled(summaries.iter().filter_map(|summary| summary.validation)),
+            validation: summaries
+                .iter()
+                .filter_map(|summary| summary.validation)
+                .reduce(Validation::pooled),
             notes,
             ..self.problem.summary()
         };
@@ -144,7 +146,14 @@ impl Plan {
             ..first.config().clone()
         };
         let curves = trained.iter().flat_map(|model| model.curves.clone()).collect();
-        Ok(self.model(Shard { config, ensemble: Ensemble { network, members }, curves, summary }))
+        let finishing =
+            Finishing::mean(&Vec::from_iter(trained.iter().map(|it| it.ensemble.finishing)));
+        Ok(self.model(Shard {
+            config,
+            ensemble: Ensemble { network, members, finishing },
+            curves,
+            summary,
+        }))
     }
 
     fn model(&self, Shard { config, ensemble, curves, summary }: Shard) -> Model {
@@ -160,14 +169,4 @@ impl Plan {
             calibration: Calibration::default(),
         }
     }
-}
-
-/// The mean of the shards' scores, each counting by its held-out rows.
-fn pooled(scores: impl Iterator<Item = Validation>) -> Option<Validation> {
-    scores.reduce(|all, next| {
-        let rows = all.rows + next.rows;
-        let mix = |old: f64, new: f64| old + (new - old) * next.rows as f64 / rows as f64;
-        let baseline_nll = mix(all.baseline_nll, next.baseline_nll);
-        Validation { rows, nll: mix(all.nll, next.nll), baseline_nll }
-    })
 }

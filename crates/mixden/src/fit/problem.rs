@@ -96,7 +96,6 @@ impl Problem {
     }
 
     /// Each training row's group, or else its stretch of time; `None` if the rows are independent.
-    #[allow(dead_code)]
     pub fn clusters(&self) -> Option<Vec<u32>> {
         let share = held_out_share(self.training_rows);
         clusters(&self.data.observed, &self.all_training_rows(), share)

@@ -1,16 +1,22 @@
 //! The members that are trained on one shard of the rows, and their score.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use mixden_data::empirical::sample::evenly;
 use mixden_data::{Error, Result};
 
+use crate::finish::{
+    held_out::Fold,
+    validation::{RowScore, Validation},
+};
 use crate::fit::members::{Fitted, Fitting};
 use crate::fit::problem::Problem;
-use crate::model::ensemble::Ensemble;
-use crate::model::summary::{Summary, Validation};
+use crate::model::summary::Summary;
 use crate::options::config::{Config, Settings};
 use crate::progress::Task;
+use crate::stack::ensemble::Ensemble;
+use crate::stack::finishing::Finishing;
 use crate::train::curve::Curve;
 
 /// A fit is noted as poor if, on up to this many training rows, it trails the baseline by this
@@ -40,24 +46,19 @@ impl Shard {
         let fitting = Fitting { problem, rows: &rows, validation: &validation };
         let lineup = fitting.lineup(config, start)?;
         let folds = lineup.folds();
-        let mut blind_loss = Err(Error::Cancelled);
+        let mut blind = Err(Error::Cancelled);
         let fitted = fitting.members(&lineup, start, task, || {
-            blind_loss = baseline().and_then(|baseline| match &validation[..] {
+            blind = baseline().and_then(|baseline| match &validation[..] {
                 [] => {
                     let n_centers = baseline.network.head.components();
                     let settings = Settings { n_centers, ..fitting.full_baseline(config) };
-                    fitting.blind_loss(&settings, &folds, task.part(0.0))
+                    fitting.blind_fits(&settings, &folds, task.part(0.0))
                 }
-                given => Ok(fitting.loss(baseline, given)),
+                _ => Ok(vec![baseline.clone()]),
             });
         });
-        let (Fitted { ensemble, curves, held_out_nll, mut notes }, baseline_nll) =
-            (fitted?, blind_loss?);
-        let validation = held_out_nll.map(|nll| Validation {
-            rows: folds.iter().copied().flatten().collect::<HashSet<_>>().len(),
-            nll,
-            baseline_nll,
-        });
+        let (Fitted { ensemble, curves, scored, mut notes }, blind) = (fitted?, blind?);
+        let validation = validate(fitting, &ensemble.finishing, scored, blind)?;
         let sample = evenly(&rows, COMPARED_ROWS);
         let excess = fitting.loss(&ensemble, &sample) - fitting.loss(baseline()?, &sample);
         if excess > FAR_WORSE * problem.targets.dims as f64 {
@@ -71,4 +72,30 @@ impl Shard {
         summary.notes.extend(notes);
         Ok(Self { config: lineup.settings.to_saved_config(), ensemble, curves, summary })
     }
+}
+
+/// Scores each set of folds, beside the baseline that was fitted without it.
+fn validate(
+    fitting: Fitting,
+    finishing: &Finishing,
+    scored: Vec<Vec<Fold>>,
+    baselines: Vec<Ensemble>,
+) -> Result<Option<Validation>> {
+    let blind = scored.iter().zip(baselines).map(|(folds, baseline)| Fold {
+        team: Arc::new(baseline),
+        widening: 1.0,
+        rows: folds.iter().flat_map(|fold| fold.rows.clone()).collect(),
+    });
+    let (blind, own) = (fitting.judged(blind.collect()), fitting.judged(scored.concat()));
+    let values =
+        own.log_likelihoods(finishing)?.into_iter().zip(blind.log_likelihoods(&Finishing::NONE)?);
+    let clusters = fitting.problem.clusters();
+    let scores =
+        own.rows().zip(own.weights()).zip(values).map(|((row, weight), values)| RowScore {
+            unit: clusters.as_ref().and_then(|all| all.get(row as usize).copied()).unwrap_or(row),
+            weight,
+            values: values.into(),
+        });
+    let rows = own.rows().collect::<HashSet<_>>().len();
+    Ok((rows > 0).then(|| Validation::of(rows, &Vec::from_iter(scores))))
 }

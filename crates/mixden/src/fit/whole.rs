@@ -9,11 +9,11 @@ use mixden_data::{Error, Result, Roles, Source, fold_name};
 use crate::fit::data::Data;
 use crate::fit::plan::Plan;
 use crate::fit::problem::Problem;
-use crate::model::ensemble::Ensemble;
 use crate::model::fitted::Model;
 use crate::options::config::{Config, Settings};
 use crate::options::recipe::Facts;
 use crate::progress::{Observer, supervise};
+use crate::stack::ensemble::Ensemble;
 use crate::train::curve::Curve;
 
 /// The options that fix what a model's weights mean, and so can't change when training goes on.
@@ -129,7 +129,7 @@ impl Model {
         let data = Data { source, roles: self.schema.roles().clone(), validation: None };
         let problem = Problem::read(&config, &data, Some(self), observer)?;
         let plan = Plan { config, problem, baseline: self.baseline.clone().into() };
-        let untrained = Ensemble { network: self.ensemble.network.clone(), members: Vec::new() };
+        let untrained = Ensemble::new(self.ensemble.network.clone(), Vec::new());
         supervise(plan.config.n_jobs, observer, |task| plan.fit_one_shard(Some(&untrained), task))
     }
 

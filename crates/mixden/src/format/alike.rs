@@ -19,6 +19,12 @@ impl<A: Convert<B>, B> Convert<Option<B>> for Option<A> {
     }
 }
 
+impl<A: Convert<B>, B> Convert<[B; 2]> for [A; 2] {
+    fn convert(self) -> [B; 2] {
+        self.map(A::convert)
+    }
+}
+
 /// Converts both ways between types with the same parts. It stops compiling if either gains one.
 /// `alike!(@ Old => New { kept; added: value })` converts one way, to a type with more fields.
 macro_rules! alike {
@@ -41,4 +47,4 @@ macro_rules! alike {
 }
 pub(super) use alike;
 
-alike!(bool, u64, usize, f32, f64, String, Range<usize>, [Option<f64>; 2]);
+alike!(bool, u64, usize, f32, f64, String, Range<usize>);

@@ -6,10 +6,11 @@ use mixden_data::cells::date::DateOrder;
 use mixden_data::cells::number::DecimalMark;
 use mixden_data::schema::{Categorical, Cycle, Date, Encoding, Numeric};
 use mixden_data::{Input, Result, Roles, Scaling, Schema, Slots};
-use mixden_dist::{Family, Grid, TargetMap, TargetSpace};
+use mixden_dist::{Family, Grid, TailLaw, TargetMap, TargetSpace};
 use mixden_kernel::Activation;
 use safetensors::SafeTensors;
 
+use crate::finish::validation::{Validation, ValidationErrors};
 use crate::format::alike::{Convert, alike};
 use crate::format::tensors::bad;
 use crate::format::v1::*;
@@ -17,13 +18,14 @@ use crate::format::v2::*;
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
 use crate::likelihood::mdn::Mdn;
 use crate::model::calibration::Calibration;
-use crate::model::ensemble::Ensemble;
 use crate::model::fitted::Model;
-use crate::model::summary::{Summary, Validation};
+use crate::model::summary::Summary;
 use crate::network::architecture::{Architecture, Embedding};
 use crate::network::parameters::Network;
 use crate::options::choices::CovarianceType;
 use crate::options::config::Config;
+use crate::stack::ensemble::Ensemble;
+use crate::stack::finishing::{Finishing, FittedTail};
 use crate::train::curve::Curve;
 
 alike! {
@@ -51,7 +53,11 @@ alike! {
     CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
     KmnV1 = Kmn { centers, scales, train_scales }
     SummaryV2 = Summary { rows, cases, without_target, without_weight, censored, weights, target, validation, notes }
-    ValidationV1 = Validation { rows, nll, baseline_nll }
+    ValidationV2 = Validation { rows, nll, baseline_nll, errors }
+    ErrorsV2 = ValidationErrors { standard_error, gain_error, units }
+    FinishV2 = Finishing { spread, shift, tails }
+    TailV2 = FittedTail { law, shape_error, rows }
+    LawV2 = TailLaw { probability, scale, shape }
     CurveV1 = Curve { epochs, training, validation, best_epoch }
 }
 
@@ -63,6 +69,7 @@ impl DescriptionV2 {
             schema: SchemaV2::of(&model.schema),
             space: TargetSpace::clone(&model.space).convert(),
             ensemble: EnsembleV1::of(&model.ensemble),
+            finish: model.ensemble.finishing.convert(),
             baseline: EnsembleV1::of(&model.baseline),
             summary: model.summary.clone().convert(),
             curves: model.curves.clone().convert(),
@@ -82,7 +89,10 @@ impl DescriptionV2 {
             config,
             schema: self.schema.into_schema()?,
             space: Arc::new(space),
-            ensemble: self.ensemble.fill("ensemble", tensors)?,
+            ensemble: Ensemble {
+                finishing: self.finish.convert(),
+                ..self.ensemble.fill("ensemble", tensors)?
+            },
             baseline: self.baseline.fill("baseline", tensors)?,
             summary: self.summary.convert(),
             curves: self.curves.convert(),

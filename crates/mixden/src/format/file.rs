@@ -120,6 +120,7 @@ impl Model {
             && self.baseline.network.architecture == Architecture::blind()
             && (self.config.model, self.config.n_members)
                 == (Some(kind), Some(self.ensemble.members.len()))
+            && self.ensemble.finishing.suits(&self.space)
             && self.curves.iter().all(|curve| {
                 curve.training.len() == curve.epochs.len()
                     && [0, curve.epochs.len()].contains(&curve.validation.len())

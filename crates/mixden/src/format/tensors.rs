@@ -6,8 +6,8 @@ use safetensors::{Dtype, SafeTensors};
 
 use crate::limits;
 use crate::model::calibration::Calibration;
-use crate::model::ensemble::Ensemble;
 use crate::network::parameters::Network;
+use crate::stack::ensemble::Ensemble;
 
 const CALIBRATION: &str = "calibration";
 
@@ -93,6 +93,6 @@ impl Ensemble {
         if !members.iter().all(|member| member.iter().all(|value| value.is_finite())) {
             return Err(bad("a weight isn't finite"));
         }
-        Ok(Self { network, members })
+        Ok(Self::new(network, members))
     }
 }

@@ -17,7 +17,8 @@ alike!(@ NumericV1 => NumericV2 { scaling, center, scale, least, median, most, h
 alike!(@ CategoricalV1 => CategoricalV2 { levels, counts, rows, embedded; merges_spellings: true });
 alike!(@ DateV1 => DateV2 { trend, cycles; order: None });
 alike!(SlotsV1, ScalingV1, CycleV1);
-alike!(ValidationV1, (String, String));
+alike!((String, String));
+alike!(@ ValidationV1 => ValidationV2 { rows, nll, baseline_nll; errors: None });
 
 impl DescriptionV1 {
     pub fn upgrade(self) -> DescriptionV2 {
@@ -31,6 +32,7 @@ impl DescriptionV1 {
             schema,
             space: self.space.convert(),
             ensemble: self.ensemble,
+            finish: FinishV2 { spread: 1.0, shift: 0.0, tails: [None, None] },
             baseline: self.baseline,
             summary: self.summary.convert(),
             curves: self.curves,

@@ -17,6 +17,7 @@ saved! {
         pub schema: SchemaV2,
         pub space: SpaceV2,
         pub ensemble: EnsembleV1,
+        pub finish: FinishV2,
         pub baseline: EnsembleV1,
         pub summary: SummaryV2,
         pub curves: Vec<CurveV1>,
@@ -94,7 +95,18 @@ saved! {
         pub censored: usize,
         pub weights: usize,
         pub target: Vec<String>,
-        pub validation: Option<ValidationV1>,
+        pub validation: Option<ValidationV2>,
         pub notes: Vec<String>,
     }
+    pub(super) struct ValidationV2 {
+        pub rows: usize,
+        pub nll: f64,
+        pub baseline_nll: f64,
+        pub errors: Option<ErrorsV2>,
+    }
+    pub(super) struct ErrorsV2 { pub standard_error: f64, pub gain_error: f64, pub units: usize }
+
+    pub(super) struct FinishV2 { pub spread: f64, pub shift: f64, pub tails: [Option<TailV2>; 2] }
+    pub(super) struct TailV2 { pub law: LawV2, pub shape_error: f64, pub rows: usize }
+    pub(super) struct LawV2 { pub probability: f64, pub scale: f64, pub shape: f64 }
 }

@@ -4,11 +4,13 @@ use crate::likelihood::head::{Head, Kmn};
 use crate::likelihood::mdn::Mdn;
 
 impl Head {
-    /// Adds `share` times a row's softmax to the weights of its components and point masses.
+    /// Adds `share` times a row's softmax to the weights of its components and point masses. The
+    /// components divide their part as their weights to the power `sharpness` do.
     pub fn add_weights(
         &self,
         outputs: &[f32],
         share: f64,
+        sharpness: f64,
         scratch: &mut Vec<f64>,
         weights: &mut [f64],
         masses: &mut [f64],
@@ -17,6 +19,18 @@ impl Head {
         let largest = f64::from(logits.iter().copied().fold(f32::MIN, f32::max));
         scratch.clear();
         scratch.extend(logits.iter().map(|&logit| (f64::from(logit) - largest).exp()));
+        if sharpness != 1.0 {
+            let (own, logits) = (&mut scratch[..weights.len()], &logits[..weights.len()]);
+            let (part, top) = (
+                own.iter().sum::<f64>(),
+                f64::from(logits.iter().copied().fold(f32::MIN, f32::max)),
+            );
+            own.iter_mut()
+                .zip(logits)
+                .for_each(|(term, &logit)| *term = (sharpness * (f64::from(logit) - top)).exp());
+            let factor = part / own.iter().sum::<f64>();
+            own.iter_mut().for_each(|term| *term *= factor);
+        }
         let factor = share / scratch.iter().sum::<f64>();
         for (weight, term) in weights.iter_mut().chain(masses).zip(scratch) {
             *weight += factor * *term;
@@ -28,12 +42,6 @@ impl Mdn {
     /// Whether a component's scale is a matrix rather than a vector.
     pub fn has_factors(&self, head: &Head) -> bool {
         self.layout(head.dims, head.masses).couplings_each > 0
-    }
-
-    /// Multiplies every component's scales by `factor`, through the output layer's bias.
-    pub fn widen(&self, head: &Head, bias: &mut [f32], factor: f32) {
-        let layout = self.layout(head.dims, head.masses);
-        bias[layout.scales..layout.couplings].iter_mut().for_each(|raw| *raw += factor.ln());
     }
 
     /// Writes a row's locations, and its scales or Cholesky factors.

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use mixden_data::text::{counted, number};
+use mixden_data::text::{counted, number, percent};
 use serde::Serialize;
 
 use crate::likelihood::head::HeadKind;
 use crate::model::fitted::Model;
-use crate::model::summary::Summary;
-use crate::model::summary::Validation;
 use crate::options::config::Config;
+use crate::{
+    finish::validation::Validation, model::summary::Summary, stack::finishing::FittedTail,
+};
 
 /// Lists in the text stop after this many items.
 const MOST_LISTED: usize = 12;
@@ -31,6 +32,7 @@ impl fmt::Display for Model {
             ("Model", vec![self.describe_mixture(), self.describe_network()]),
             ("Training", self.describe_training()),
             ("Validation", summary.validation.iter().flat_map(Validation::describe).collect()),
+            ("Tails", self.describe_tails()),
             ("Conformal", self.describe_calibration()),
             ("Note", summary.notes.clone()),
         ];
@@ -63,21 +65,50 @@ fn spelt(value: impl Serialize) -> String {
 impl Validation {
     fn describe(&self) -> [String; 2] {
         let gain = self.baseline_nll - self.nll;
-        let verdict = if gain > 0.01 {
-            format!("the inputs gain {gain:.3} a row")
-        } else if gain < -0.1 {
-            format!("this one is worse, by {:.3} a row", -gain)
-        } else {
-            "the inputs gain little or nothing".into()
+        let give_or_take =
+            |error: Option<f64>| error.map_or(String::new(), |error| format!(" ± {error:.3}"));
+        let size =
+            format!("{:.3}{} a row", gain.abs(), give_or_take(self.errors.map(|it| it.gain_error)));
+        let verdict = match (self.errors.is_some(), self.is_clear(), gain > 0.0) {
+            (false, ..) => String::new(),
+            (_, false, _) => ", so the inputs gain little or nothing".into(),
+            (.., true) => format!(", so the inputs gain {size}"),
+            (.., false) => format!(", so this one is worse, by {size}"),
         };
         [
             format!(
-                "negative log-likelihood {:.3} on {}; lower is better",
+                "negative log-likelihood {:.3}{} on {}; lower is better",
                 self.nll,
+                give_or_take(self.errors.map(|it| it.standard_error)),
                 counted(self.rows, "held-out row")
             ),
-            format!("a model that ignores the inputs has {:.3}, so {verdict}", self.baseline_nll),
+            format!("a model that ignores the inputs has {:.3}{verdict}", self.baseline_nll),
         ]
+    }
+}
+
+impl FittedTail {
+    fn describe(&self, side: &str) -> Vec<String> {
+        let (shape, error) = (self.law.shape, self.shape_error);
+        let kind = match shape {
+            _ if shape > 2.0 * error => format!("a power law of index {:.1}", 1.0 / shape),
+            _ if shape < -2.0 * error => "lighter than exponential".into(),
+            _ => "not clearly other than exponential".into(),
+        };
+        let evidence = format!(
+            "from {} in the outer {}",
+            counted(self.rows, "row"),
+            percent(self.law.probability)
+        );
+        let doubt = match shape {
+            _ if shape + error >= 1.0 || shape > Self::HEAVIEST - 0.01 => Some(
+                "it may be so heavy that no mean exists; means and shortfalls take a finite one",
+            ),
+            0.5.. => Some("it is so heavy that the variance is infinite"),
+            _ => None,
+        };
+        let line = format!("{side}: shape {shape:.2} ± {error:.2}, {kind}, {evidence}");
+        [line].into_iter().chain(doubt.map(String::from)).collect()
     }
 }
 
@@ -108,6 +139,11 @@ impl Model {
             )
             .into_iter(),
         )
+    }
+
+    fn describe_tails(&self) -> Vec<String> {
+        let sides = self.tails().into_iter().zip(["lower", "upper"]);
+        sides.flat_map(|(tail, side)| tail.map_or(Vec::new(), |tail| tail.describe(side))).collect()
     }
 
     fn describe_calibration(&self) -> Vec<String> {

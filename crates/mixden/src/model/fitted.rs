@@ -7,9 +7,9 @@ use mixden_dist::{Distribution, Memory, TargetSpace};
 
 use crate::limits;
 use crate::model::calibration::Calibration;
-use crate::model::ensemble::Ensemble;
 use crate::model::summary::Summary;
 use crate::options::config::Config;
+use crate::stack::{ensemble::Ensemble, finishing::FittedTail};
 use crate::train::curve::Curve;
 
 /// A fitted model. It never changes, so any number of threads can share it.
@@ -114,6 +114,11 @@ impl Model {
     /// What the fit found and chose. The model's `Display` puts it into words.
     pub fn summary(&self) -> &Summary {
         &self.summary
+    }
+
+    /// The lower and the upper tail, where held-out rows settled one.
+    pub fn tails(&self) -> [Option<FittedTail>; 2] {
+        self.ensemble.finishing.tails
     }
 
     /// Each member's learning curve.

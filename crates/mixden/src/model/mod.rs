@@ -4,7 +4,6 @@ pub(crate) mod batch;
 pub(crate) mod calibration;
 pub(crate) mod conformal;
 pub(crate) mod description;
-pub(crate) mod ensemble;
 pub(crate) mod fitted;
 pub(crate) mod score;
 pub(crate) mod summary;

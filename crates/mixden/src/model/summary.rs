@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::finish::validation::Validation;
+
 /// What a fit found and chose.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Summary {
@@ -24,16 +26,4 @@ pub struct Summary {
     pub validation: Option<Validation>,
     /// Anything else that the user should know.
     pub notes: Vec<String>,
-}
-
-/// Mean negative log-likelihoods of the held-out rows, in the targets' own units.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Validation {
-    /// The rows that some member held out.
-    pub rows: usize,
-    /// The members' score, each on its own held-out rows, which also chose its checkpoint. With
-    /// times, that of one more network on the latest rows, which it never saw.
-    pub nll: f64,
-    /// The score of a mixture that ignores the inputs, fitted without the rows that it scores.
-    pub baseline_nll: f64,
 }

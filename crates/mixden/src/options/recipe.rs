@@ -57,12 +57,6 @@ pub(crate) fn dated_share(rows: usize) -> f64 {
 }
 
 impl Settings {
-    /// The factor on a trained MDN's scales. The fewer rows it has seen, the more it overrates itself.
-    pub fn widening(&self, training_rows: usize) -> f32 {
-        let shortage = (1.0 - training_rows as f32 / 240.0).max(0.0);
-        1.0 + self.tactics.widening * shortage
-    }
-
     /// The options of `config`, with the rest from its recipe.
     pub fn new(config: &Config, facts: &Facts) -> Self {
         let recipe = match config.recipe.unwrap_or_default() {
@@ -141,7 +135,7 @@ fn classic(config: &Config) -> Settings {
         tactics: Tactics {
             scaling: Scaling::ZScore,
             shares_shift: false,
-            widening: 0.0,
+            finishes: false,
             anneals: false,
             square_decay: 0.999,
             longest_gradient: f32::INFINITY,
@@ -206,7 +200,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         tactics: Tactics {
             scaling: Scaling::Robust,
             shares_shift: true,
-            widening: 0.2,
+            finishes: true,
             anneals: true,
             square_decay: 0.99,
             longest_gradient: 1.0,

@@ -8,8 +8,8 @@ pub(crate) struct Tactics {
     pub scaling: Scaling,
     /// Whether one more output for each target moves all of an MDN's locations together.
     pub shares_shift: bool,
-    /// The most by which an MDN that saw few rows has its scales widened, as a share.
-    pub widening: f32,
+    /// Whether held-out rows settle the spread, the tails and the totals.
+    pub finishes: bool,
     /// Whether the rate rises and falls, and the weights are averaged.
     pub anneals: bool,
     /// Adam's β₂.

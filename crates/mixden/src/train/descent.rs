@@ -24,10 +24,34 @@ const WRECKED: f64 = 5.0;
 pub(crate) struct Trained {
     pub parameters: Buffer,
     pub curve: Curve,
-    /// The loss of the split's test rows under the kept weights.
-    pub validation: Option<f64>,
+    /// The split's test rows in two parts, each with the weights that the other part would keep.
+    pub halves: [Half; 2],
     /// The rate that worked, which is below the one asked for if that diverged.
     pub learning_rate: f64,
+}
+
+/// Test rows, and weights whose choice they had no part in, so that their score is honest.
+pub(crate) struct Half {
+    pub rows: Vec<u32>,
+    pub parameters: Buffer,
+}
+
+/// The weights that some rows like best so far.
+#[derive(Clone)]
+struct Favourite {
+    parameters: Buffer,
+    lowest: f64,
+}
+
+impl Favourite {
+    fn offer(&mut self, parameters: &[f32], loss: f64, slack: f64) -> bool {
+        let is_kept = loss < self.lowest + slack;
+        self.lowest = self.lowest.min(loss);
+        if is_kept {
+            self.parameters.copy_from_slice(parameters);
+        }
+        is_kept
+    }
 }
 
 impl TrainingJob<'_> {
@@ -63,28 +87,36 @@ impl TrainingJob<'_> {
         task: Task,
         report: &mut dyn FnMut(f64),
     ) -> Result<Trained> {
-        let (train, test) = (&self.split.train, &self.judging_rows());
+        let (train, halves) = (&self.split.train, self.halves());
+        let judges = halves.each_ref().map(|rows| self.judging_rows(rows));
+        let test = &judges.concat();
         let schedule = Schedule::new(self.settings, train.len());
         let mut objective = Objective::new(self, schedule.largest_batch());
         let mut stepper = Stepper::new(self, start, schedule.averaging());
         let mut evaluator = LossPass::new(self.isa, self.network, self.inputs, self.targets);
         let (training_offset, validation_offset) =
             (self.targets.loss_offset(train), self.targets.loss_offset(test));
+        let weights = judges.each_ref().map(|rows| self.targets.total_weight(rows));
+        // The latent losses of both halves, and then of all the rows; 0 without any.
         let mut validate = |parameters: &[f32]| {
-            let loss = || evaluator.judged_loss(parameters, test, self.settings);
-            (!test.is_empty()).then(loss).map(|loss| loss + validation_offset)
+            let mut loss = |rows: &Vec<u32>| {
+                if rows.is_empty() {
+                    0.0
+                } else {
+                    evaluator.judged_loss(parameters, rows, self.settings)
+                }
+            };
+            let [first, second] = judges.each_ref().map(&mut loss);
+            let total = (weights[0] + weights[1]).max(f64::MIN_POSITIVE);
+            [first, second, (first * weights[0] + second * weights[1]) / total]
         };
 
-        let mut best = Trained {
-            parameters: start.clone(),
-            curve: Curve::default(),
-            validation: validate(start),
-            learning_rate: rate,
-        };
+        let mut favourites =
+            validate(start).map(|lowest| Favourite { parameters: start.clone(), lowest });
+        let mut curve = Curve::default();
         let (mut order, mut rng) = (train.clone(), self.seed.stream(Stream::Shuffling));
         let (mut loss_sum, mut batches, mut best_step) = (0.0, 0.0, 0);
         let (mut first_loss, mut last_loss) = (None, 0.0);
-        let mut lowest = best.validation.unwrap_or(f64::INFINITY);
         let learns_late = !self.network.tables.is_empty()
             || matches!(self.network.head.mixture, HeadKind::Kmn(_));
         let mut regulator = Regulator::new(self.settings);
@@ -107,25 +139,27 @@ impl TrainingJob<'_> {
 
             last_loss = loss_sum / batches;
             (loss_sum, batches) = (0.0, 0.0);
-            let validation = validate(stepper.averaged());
-            if !(last_loss + validation.unwrap_or(0.0)).is_finite() {
+            let losses = validate(stepper.averaged());
+            if !(last_loss + losses[2]).is_finite() {
                 return Err(Error::Diverged);
             }
-            if let Some(validation) = validation {
-                regulator.observe(validation - validation_offset - last_loss);
+            if !test.is_empty() {
+                regulator.observe(losses[2] - last_loss);
                 objective.perturb(regulator.x_noise_std(), regulator.dropout());
+                curve.validation.push(losses[2] + validation_offset);
             }
-            best.curve.epochs.push(schedule.epochs_after(step));
-            best.curve.training.push(last_loss + training_offset);
-            best.curve.validation.extend(validation);
+            curve.epochs.push(schedule.epochs_after(step));
+            curve.training.push(last_loss + training_offset);
             report((step + 1) as f64 / schedule.steps as f64);
-            let slack = if learns_late { schedule.slack(step) } else { 0.0 };
-            let is_kept = validation.is_none_or(|validation| validation < lowest + slack);
-            lowest = lowest.min(validation.unwrap_or(lowest));
-            if is_kept || !self.settings.early_stopping {
-                best.parameters.copy_from_slice(stepper.averaged());
-                (best.validation, best.curve.best_epoch, best_step) =
-                    (validation, schedule.epochs_after(step), step);
+            let slack = match (self.settings.early_stopping && !test.is_empty(), learns_late) {
+                (false, _) => f64::INFINITY,
+                (true, true) => schedule.slack(step),
+                (true, false) => 0.0,
+            };
+            let [.., is_kept] =
+                [0, 1, 2].map(|it| favourites[it].offer(stepper.averaged(), losses[it], slack));
+            if is_kept {
+                (curve.best_epoch, best_step) = (schedule.epochs_after(step), step);
             } else if schedule.has_lost_patience(best_step, step) {
                 break;
             }
@@ -136,21 +170,32 @@ impl TrainingJob<'_> {
         let is_wrecked = first_loss.is_some_and(|first| last_loss > first + margin)
             && evaluator.high_loss(stepper.averaged(), train)
                 > evaluator.high_loss(start, train) + margin;
-        if is_wrecked || !self.isa.squared_norm(&best.parameters).is_finite() {
+        if is_wrecked || !self.isa.squared_norm(&favourites[2].parameters).is_finite() {
             return Err(Error::Diverged);
         }
-        if !test.is_empty() {
-            let all = &self.split.test;
-            best.validation =
-                Some(evaluator.mean_loss(&best.parameters, all) + self.targets.loss_offset(all));
-        }
-        Ok(best)
+        let ([first, second], [of_first, of_second, kept]) =
+            (halves, favourites.map(|it| it.parameters));
+        let halves = [
+            Half { rows: first, parameters: of_second },
+            Half { rows: second, parameters: of_first },
+        ];
+        Ok(Trained { parameters: kept, curve, halves, learning_rate: rate })
     }
 
-    /// The validation rows that choose the checkpoint: not the wild ones, for one would choose alone.
-    fn judging_rows(self) -> Vec<u32> {
-        let test = &self.split.test;
-        let tame = Vec::from_iter(test.iter().copied().filter(|&row| !self.targets.is_wild(row)));
-        if self.settings.data_normalization && !tame.is_empty() { tame } else { test.clone() }
+    /// The test rows in two parts, which share no cluster unless there is only one.
+    fn halves(self) -> [Vec<u32>; 2] {
+        let cluster =
+            |row: &u32| self.clusters.and_then(|all| all.get(*row as usize)).map_or(*row, |it| *it);
+        let mut rows = self.split.test.clone();
+        rows.sort_by_key(cluster);
+        let is_one = rows.first().map(cluster) == rows.last().map(cluster);
+        let units = || rows.chunk_by(|a, b| !is_one && cluster(a) == cluster(b));
+        [0, 1].map(|first| units().skip(first).step_by(2).flatten().copied().collect())
+    }
+
+    /// The rows that choose a checkpoint: not the wild ones, for one would choose alone.
+    fn judging_rows(self, rows: &[u32]) -> Vec<u32> {
+        let tame = Vec::from_iter(rows.iter().copied().filter(|&row| !self.targets.is_wild(row)));
+        if self.settings.data_normalization && !tame.is_empty() { tame } else { rows.to_vec() }
     }
 }

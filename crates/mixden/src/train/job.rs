@@ -18,4 +18,6 @@ pub(crate) struct TrainingJob<'a> {
     pub settings: &'a Settings,
     pub split: &'a Split,
     pub seed: Seed,
+    /// For each training row, a number that it shares with rows that may share its errors.
+    pub clusters: Option<&'a [u32]>,
 }

@@ -2,6 +2,7 @@
 
 mod dates;
 mod file;
+mod finish;
 mod going_on;
 mod hardness;
 mod inputs;

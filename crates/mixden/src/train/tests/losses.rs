@@ -2,13 +2,13 @@
 
 use super::*;
 use crate::Distribution;
-use crate::model::ensemble::Ensemble;
+use crate::stack::ensemble::Ensemble;
 use crate::train::objective::LossPass;
 
 impl Case {
     fn predicted(&self) -> Distribution {
         let members = vec![self.parameters.clone()];
-        let ensemble = Ensemble { network: self.network.clone(), members };
+        let ensemble = Ensemble::new(self.network.clone(), members);
         ensemble.predict(&self.problem.space, &self.problem.data.inputs, &self.split.train).unwrap()
     }
 

@@ -158,7 +158,16 @@ impl Case {
 
     fn job(&self, isa: Isa) -> TrainingJob<'_> {
         let Self { problem: Problem { data, targets, .. }, settings, network, split, .. } = self;
-        TrainingJob { isa, network, inputs: &data.inputs, targets, settings, split, seed: Seed(3) }
+        TrainingJob {
+            clusters: None,
+            isa,
+            network,
+            inputs: &data.inputs,
+            targets,
+            settings,
+            split,
+            seed: Seed(3),
+        }
     }
 
     /// The loss of all the rows, and its gradient. Every call draws the same noise.

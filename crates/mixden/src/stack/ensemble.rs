@@ -14,6 +14,7 @@ use crate::likelihood::tile::TILE_ROWS;
 use crate::limits;
 use crate::network::parameters::Network;
 use crate::network::pass::Workspace;
+use crate::stack::finishing::Finishing;
 
 /// Rows that one thread decodes at a time.
 const JOB_ROWS: usize = 2 * TILE_ROWS;
@@ -27,15 +28,20 @@ const CHUNK_ROWS: usize = 40 * JOB_ROWS;
 pub(crate) struct Ensemble {
     pub network: Network,
     pub members: Vec<Buffer>,
+    pub finishing: Finishing,
 }
 
 /// The parameters of some rows' mixtures: weights, point masses, locations and scales.
 type Parts<T> = [T; 4];
 
 impl Ensemble {
+    pub fn new(network: Network, members: Vec<Buffer>) -> Self {
+        Self { network, members, finishing: Finishing::NONE }
+    }
+
     /// One member alone.
     pub fn member(&self, index: usize) -> Self {
-        Self { network: self.network.clone(), members: vec![self.members[index].clone()] }
+        Self { network: self.network.clone(), members: vec![self.members[index].clone()], ..*self }
     }
 
     /// Whether the members' components are the same kernels, whose weights can be added.
@@ -80,6 +86,17 @@ impl Ensemble {
         inputs: &Inputs,
         rows: &[u32],
     ) -> Result<Distribution> {
+        self.predict_as(&self.finishing, space, inputs, rows)
+    }
+
+    /// The same, under another finish.
+    pub fn predict_as(
+        &self,
+        finishing: &Finishing,
+        space: &Arc<TargetSpace>,
+        inputs: &Inputs,
+        rows: &[u32],
+    ) -> Result<Distribution> {
         let widths = self.widths();
         limits::PREDICTED_VALUES.check(rows.len().saturating_mul(widths.iter().sum()))?;
         let mut parts = widths.map(|width| vec![0.0; rows.len() * width]);
@@ -91,7 +108,7 @@ impl Ensemble {
             (rows, std::array::from_fn(take))
         });
         let jobs: Vec<_> = jobs.collect();
-        let decode = |(rows, parts)| self.decode(inputs, rows, widths, parts);
+        let decode = |(rows, parts)| self.decode(finishing, inputs, rows, widths, parts);
         if jobs.len() > 1 {
             jobs.into_par_iter().for_each(decode)
         } else {
@@ -114,7 +131,7 @@ impl Ensemble {
                 (mdn.family, Values::PerRow(locations), kind(Values::PerRow(scales)), dof)
             }
             HeadKind::Kmn(kmn) => {
-                let (locations, scales) = self.kernels(kmn);
+                let (locations, scales) = self.kernels(kmn, finishing);
                 (
                     Family::Normal,
                     Values::Shared(locations),
@@ -133,7 +150,8 @@ impl Ensemble {
             scales,
             dof,
         };
-        Ok(Distribution::with_space(components, Arc::clone(space), masses)?)
+        Ok(Distribution::with_space(components, Arc::clone(space), masses)?
+            .with_tails(finishing.laws())?)
     }
 
     /// The log-likelihood of each of `rows`.
@@ -152,7 +170,7 @@ impl Ensemble {
         Ok(values)
     }
 
-    fn kernels(&self, kmn: &Kmn) -> (Vec<f64>, Vec<f64>) {
+    fn kernels(&self, kmn: &Kmn, finishing: &Finishing) -> (Vec<f64>, Vec<f64>) {
         let (mut locations, mut scales) = (Vec::new(), Vec::new());
         for member in self.distinct_members() {
             kmn.decode(
@@ -162,11 +180,13 @@ impl Ensemble {
                 &mut scales,
             );
         }
+        finishing.apply(&mut locations, &mut scales);
         (locations, scales)
     }
 
     fn decode(
         &self,
+        finishing: &Finishing,
         inputs: &Inputs,
         rows: &[u32],
         widths: Parts<usize>,
@@ -179,6 +199,9 @@ impl Ensemble {
         let mut workspace = Workspace::new(&self.network, tile_rows);
         let mut outputs = Matrix::zeros(tile_rows, head.outputs());
         let mut scratch = Vec::new();
+        // A KMN's spread lies in its weights. As a power of a normal density, this divides it.
+        let sharpness =
+            if matches!(head.mixture, HeadKind::Kmn(_)) { finishing.spread.powi(-2) } else { 1.0 };
         for (tile, rows) in rows.chunks(TILE_ROWS).enumerate() {
             for (index, member) in self.members.iter().enumerate() {
                 let below = workspace.forward(isa, &self.network, member, inputs, rows, None);
@@ -197,12 +220,20 @@ impl Ensemble {
                         start..start + each
                     };
                     let masses = &mut masses[row * head.masses..][..head.masses];
-                    head.add_weights(outputs, share, &mut scratch, &mut weights[own(0)], masses);
+                    head.add_weights(
+                        outputs,
+                        share,
+                        sharpness,
+                        &mut scratch,
+                        &mut weights[own(0)],
+                        masses,
+                    );
                     if let HeadKind::Mdn(mdn) = &head.mixture {
                         mdn.decode(head, outputs, &mut locations[own(2)], &mut scales[own(3)]);
                     }
                 }
             }
         }
+        finishing.apply(locations, scales);
     }
 }

@@ -1,0 +1,4 @@
+"""How true the tails, the totals and the validation score are."""
+
+PARTS = ("laws", "totals", "noise")
+METHODS = ("mdn", "kmn", "pareto", "lightgbm")

@@ -1,0 +1,113 @@
+//! Makes the predicted means of amounts and counts sum to the outcomes, as a GLM's do.
+//!
+//! Two things can move the total: a shift of every location, and the shape of the long tail. Each
+//! takes a part of the gap in proportion to how unsure the rows leave it.
+
+use mixden_data::Result;
+use mixden_dist::crossing;
+
+use crate::finish::held_out::HeldOut;
+use crate::stack::finishing::{Finishing, FittedTail};
+
+/// Rows on which the effect of a change is measured.
+const TRIAL_ROWS: usize = 2_048;
+/// The predicted total is estimated from enough rows to have this relative error.
+const PRECISION: f64 = 0.004;
+/// The step of the finite differences, in latent units and in shape.
+const STEP: f64 = 0.02;
+/// A gap that would cost more nats a row than this to close comes from wild targets, and stays.
+const MOST_COST: f64 = 0.01;
+
+fn weighted_mean(values: impl IntoIterator<Item = f64>, weights: &[f64]) -> f64 {
+    values.into_iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>()
+        / weights.iter().sum::<f64>()
+}
+
+/// `all` is the whole model with its training rows. Only one target, with a bound to measure it
+/// from and no censored row, has a total to match.
+pub(crate) fn settle(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
+    let [map] = all.space.maps[..] else { return Ok(finishing) };
+    let half = all.space.grid.map_or(0.0, |grid| 0.5 * grid.step);
+    let bound = map.lower.map(|lower| lower + half).or(map.upper.map(|upper| upper - half));
+    let (Some(bound), None) = (bound, all.data.observed.censored_rows().next()) else {
+        return Ok(finishing);
+    };
+    let amounts = |rows: &HeldOut, finishing: &Finishing| {
+        rows.map(finishing, |predicted, _| {
+            Ok(predicted.mean()?.iter().map(|mean| (mean - bound).abs()).collect())
+        })
+    };
+    let trial = all.thinned(TRIAL_ROWS);
+    let (weights, means) = (trial.weights(), amounts(&trial, &finishing)?);
+    let before = weighted_mean(means.iter().copied(), &weights);
+    let variance = weighted_mean(
+        means.iter().zip(&weights).map(|(mean, weight)| weight * (mean / before - 1.0).powi(2)),
+        &weights,
+    );
+    let needed =
+        2.0 * variance / PRECISION.powi(2) * trial.count() as f64 / weights.iter().sum::<f64>();
+    let many = all.thinned(TRIAL_ROWS.max(needed.min(all.count() as f64) as usize));
+    let predicted = if many.count() > trial.count() {
+        weighted_mean(amounts(&many, &finishing)?, &many.weights())
+    } else {
+        before
+    };
+
+    let all_weights = all.weights();
+    let outcomes = || all.rows().map(|row| (all.data.observed.targets[row as usize] - bound).abs());
+    let (actual, count) =
+        (weighted_mean(outcomes(), &all_weights), all_weights.iter().sum::<f64>());
+    // A total is known no better than its largest term, which with a long tail is much.
+    let slack = 0.5
+        * outcomes().zip(&all_weights).map(|(y, weight)| y * weight).fold(0.0, f64::max)
+        / count;
+    let gap = (predicted.clamp(actual - slack, actual + slack) / predicted).ln();
+    if gap == 0.0 || !gap.is_finite() {
+        return Ok(finishing);
+    }
+
+    let moved = |shift: f64, heavier: f64| {
+        let reshape = |mut tail: FittedTail| {
+            tail.law.shape = (tail.law.shape + heavier).clamp(-0.6, FittedTail::HEAVIEST);
+            tail
+        };
+        Finishing {
+            shift: finishing.shift + shift,
+            tails: finishing.tails.map(|tail| tail.map(reshape)),
+            ..finishing
+        }
+    };
+    let growth = |to: &Finishing| {
+        Ok::<_, mixden_data::Error>((weighted_mean(amounts(&trial, to)?, &weights) / before).ln())
+    };
+    let likelihood = |to: &Finishing| trial.log_likelihoods(to);
+    let usual = likelihood(&finishing)?;
+    let slopes = likelihood(&moved(STEP, 0.0))?
+        .into_iter()
+        .zip(&usual)
+        .map(|(new, old)| ((new - old) / STEP).powi(2));
+    let shift_variance = 1.0 / (count * weighted_mean(slopes, &weights));
+    let shape_variance =
+        finishing.tails.iter().flatten().map(|tail| tail.shape_error.powi(2)).sum::<f64>();
+    let (by_shift, by_shape) =
+        (growth(&moved(STEP, 0.0))? / STEP, growth(&moved(0.0, -STEP))? / -STEP);
+    let unit = gap / (by_shift.powi(2) * shift_variance + by_shape.powi(2) * shape_variance);
+    let along = |part: f64| {
+        moved(part * unit * by_shift * shift_variance, part * unit * by_shape * shape_variance)
+    };
+    let miss = |part: f64| growth(&along(part)).map_or(f64::NAN, |growth| growth / gap - 1.0);
+    let far = miss(4.0);
+    if far.is_nan() {
+        return Ok(finishing);
+    }
+    let balanced = along(if far > 0.0 {
+        crossing(miss, [(0.0, -1.0), (4.0, far)], 0.5 * PRECISION / gap.abs())
+    } else {
+        4.0
+    });
+    let cost = weighted_mean(
+        likelihood(&balanced)?.iter().zip(&usual).map(|(new, old)| old - new),
+        &weights,
+    );
+    Ok(if cost <= MOST_COST { balanced } else { finishing })
+}

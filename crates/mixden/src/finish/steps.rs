@@ -1,0 +1,31 @@
+//! The steps of a finish, in their order.
+
+use mixden_data::Result;
+use mixden_dist::Tail;
+
+use crate::finish::{balance, held_out::HeldOut, spread, tails};
+use crate::progress::Task;
+use crate::stack::finishing::Finishing;
+
+/// A tail is fitted to at most this many rows.
+const MOST_TAIL_ROWS: usize = 60_000;
+
+/// `all` is the whole model with its training rows. Each fold learns how much wider it must be.
+pub(crate) fn finish(held_out: &mut HeldOut, all: &HeldOut, task: Task) -> Result<Finishing> {
+    let (spread, widening) = spread::settle(held_out, all)?;
+    held_out.folds.iter_mut().for_each(|fold| fold.widening = widening);
+    let mut finishing = Finishing { spread, ..Finishing::NONE };
+    let [map] = held_out.space.maps[..] else { return Ok(finishing) };
+    let mut is_seen = vec![true; all.data.inputs.rows];
+    held_out.rows().for_each(|row| is_seen[row as usize] = false);
+    let seen = all.only(all.rows().map(|row| is_seen[row as usize])).thinned(MOST_TAIL_ROWS);
+    let tail = |side, bound: Option<f64>| {
+        task.check_cancelled()?;
+        if bound.is_some() { Ok(None) } else { tails::settle(held_out, &seen, &finishing, side) }
+    };
+    let (lower, upper) =
+        rayon::join(|| tail(Tail::Lower, map.lower), || tail(Tail::Upper, map.upper));
+    finishing.tails = [lower?, upper?];
+    task.check_cancelled()?;
+    balance::settle(all, finishing)
+}

@@ -1,0 +1,189 @@
+//! Generalised Pareto tails, fitted to the rows that pass their own predicted quantiles.
+//!
+//! A mixture's far tail is that of its widest component, which few rows have any say in. So past
+//! a join it gives way to one law for all rows. The join starts well in, and moves out as far as
+//! held-out rows show that the mixture knows better, as when there is a distant second mode.
+
+use mixden_data::{Observed, Result};
+use mixden_dist::special::ln_one_minus_exp;
+use mixden_dist::{Censoring, Tail, TailLaw, TailStart, TargetSpace};
+
+use crate::finish::{held_out::HeldOut, peak::peak};
+use crate::stack::finishing::{Finishing, FittedTail};
+
+/// Joins leave this probability, or that halved some times.
+const INNERMOST: f64 = 0.16;
+/// The first join tried has about this many times √rows past it, which balances bias and noise.
+const ROWS_PER_ROOT: f64 = 4.0;
+/// Each further join leaves this share of the last one's probability, until so few rows pass it.
+const STEP: f64 = 0.25;
+const FEWEST_ROWS: f64 = 4.0;
+/// A join farther out has fewer rows behind it, so it must gain this many nats in all.
+const CLEAR_GAIN: f64 = 5.0;
+/// Training rows count if they reach the tail at least this share as often as they should.
+const UNLEARNT: f64 = 0.85;
+const SHAPES: [f64; 2] = [-0.6, FittedTail::HEAVIEST];
+/// Shapes near this are preferred, by a prior with long tails that hardly moves a clearly other one.
+const USUAL_SHAPE: f64 = 0.1;
+const NEAR_SHAPE: f64 = 0.2;
+/// How far the scale's logarithm is expected to lie from an exponential's.
+const SCALE_DEVIATION: f64 = 0.7;
+/// Rows that stand for all those that stay short of a tail on a grid.
+const SHORT_ROWS: usize = 256;
+
+/// How far past its join a row lies.
+#[derive(Clone, Copy)]
+enum Excess {
+    /// It says nothing of the tail's shape.
+    None,
+    At(f64),
+    Between(f64, f64),
+}
+
+struct TailRow {
+    start: TailStart,
+    excess: Excess,
+    /// On a grid, the distance to the first cell that lies wholly in the tail.
+    threshold: f64,
+    /// Whether the tail has any part in its likelihood.
+    is_touched: bool,
+}
+
+impl TailRow {
+    fn new(
+        space: &TargetSpace,
+        side: Tail,
+        start: TailStart,
+        observed: &Observed,
+        row: usize,
+    ) -> Self {
+        let (y, censoring) = (observed.targets[row], observed.censoring_of(row));
+        let (sign, outward) =
+            if side == Tail::Upper { (1.0, Censoring::Right) } else { (-1.0, Censoring::Left) };
+        let (distance, half) =
+            (sign * (y - start.join), space.grid.map_or(0.0, |grid| 0.5 * grid.step));
+        let excess = match censoring {
+            _ if distance <= half || space.point_masses.contains(&y) => Excess::None,
+            Censoring::None if half == 0.0 => Excess::At(distance),
+            Censoring::None => Excess::Between(distance - half, distance + half),
+            // Right censoring leaves out the recorded cell, and left censoring takes it in.
+            _ if censoring == outward => Excess::Between(distance + sign * half, f64::INFINITY),
+            _ => Excess::None,
+        };
+        let threshold = if half > 0.0 { (distance - half).rem_euclid(2.0 * half) } else { 0.0 };
+        Self { start, excess, threshold, is_touched: distance > -half }
+    }
+
+    fn is_past(&self) -> bool {
+        !matches!(self.excess, Excess::None)
+    }
+}
+
+fn locate(
+    rows: &HeldOut,
+    finishing: &Finishing,
+    side: Tail,
+    probability: f64,
+) -> Result<Vec<TailRow>> {
+    rows.map(finishing, |predicted, observed| {
+        let starts = predicted.tail_starts(side, probability)?.into_iter().enumerate();
+        Ok(starts
+            .map(|(row, start)| TailRow::new(rows.space, side, start, observed, row))
+            .collect())
+    })
+}
+
+/// The likeliest law, under weak priors that decide only when few rows are in the tail.
+fn fit(rows: &[TailRow], weights: &[f64], probability: f64) -> FittedTail {
+    let weighted = || rows.iter().zip(weights.iter().copied());
+    let past = Vec::from_iter(weighted().filter(|(row, _)| row.is_past()));
+    let stride = rows.len().div_ceil(SHORT_ROWS).max(1);
+    let short = Vec::from_iter(weighted().step_by(stride).filter(|(row, _)| row.threshold > 0.0));
+    // An exponential tail that began at the median would have this scale.
+    let usual_scale = 1.0 / (0.5 / probability).ln();
+    let posterior = |ln_factor: f64, shape: f64| {
+        let law = TailLaw { probability, scale: usual_scale * ln_factor.exp(), shape };
+        let seen = past.iter().map(|(row, weight)| {
+            let tail = law.at(row.start);
+            weight
+                * match row.excess {
+                    Excess::At(distance) => tail.ln_pdf(distance),
+                    Excess::Between(near, far) => {
+                        tail.ln_sf(near) + ln_one_minus_exp(tail.ln_sf(far) - tail.ln_sf(near))
+                    }
+                    Excess::None => 0.0,
+                }
+        });
+        // On a grid the law also says how many rows reach a whole cell of the tail.
+        let expected = short.iter().map(|(row, weight)| {
+            weight * row.start.probability * law.at(row.start).ln_sf(row.threshold).exp()
+        });
+        let prior = -0.5 * (ln_factor / SCALE_DEVIATION).powi(2)
+            - 0.75 * ((shape - USUAL_SHAPE) / NEAR_SHAPE).powi(2).ln_1p();
+        seen.sum::<f64>() - stride as f64 * expected.sum::<f64>() + prior
+    };
+    let best_scale = |shape| peak([-4.0, 3.0], 0.01, |ln_factor| posterior(ln_factor, shape));
+    let (shape, _) = peak(SHAPES, 0.005, |shape| best_scale(shape).1);
+    let count: f64 = past.iter().map(|(_, weight)| weight).sum();
+    let scale = usual_scale * best_scale(shape).0.exp();
+    // Doubt about an exponential's scale makes a Pareto of it, whose shape is that doubt's variance.
+    let shape = (shape + 2.0 / (count + 2.0)).min(SHAPES[1]);
+    FittedTail {
+        law: TailLaw { probability, scale, shape },
+        shape_error: (1.0 + shape) / count.max(1.0).sqrt(),
+        rows: past.len(),
+    }
+}
+
+/// One tail, or `None` to keep the mixture's. `seen` has the rows that every member trained on.
+pub(crate) fn settle(
+    held_out: &HeldOut,
+    seen: &HeldOut,
+    finishing: &Finishing,
+    side: Tail,
+) -> Result<Option<FittedTail>> {
+    let mut evidence = held_out.clone();
+    let root = ((held_out.count() + seen.count()) as f64).sqrt();
+    let first = INNERMOST / (INNERMOST * root / ROWS_PER_ROOT).log2().round().max(0.0).exp2();
+    let mut located = locate(held_out, finishing, side, first)?;
+    // Training rows are evidence too, unless members have learnt their extremes by heart.
+    let others = locate(seen, finishing, side, first)?;
+    let share = |rows: &[TailRow]| {
+        rows.iter().filter(|row| row.is_touched).count() as f64 / rows.len() as f64
+    };
+    if share(&others) >= UNLEARNT * first.min(share(&located)) {
+        evidence.folds.extend_from_slice(&seen.folds);
+        located.extend(others);
+    }
+    let rows = evidence.count() as f64;
+    let marks = || located.iter().map(|row| row.is_touched);
+    // The held-out rows come first in the evidence.
+    let (judges, outer) = (held_out.only(marks()), evidence.only(marks()));
+    let weights = evidence.weights();
+    let outer_weights =
+        Vec::from_iter(weights.iter().zip(marks()).filter(|it| it.1).map(|it| *it.0));
+    let judged = |tail: Option<FittedTail>| -> Result<f64> {
+        let tails = if side == Tail::Lower { [tail, None] } else { [None, tail] };
+        let values = judges.log_likelihoods(&Finishing { tails, ..*finishing })?;
+        Ok(values.iter().zip(&outer_weights).map(|(value, weight)| value * weight).sum())
+    };
+    let mut best = Some(fit(&located, &weights, first));
+    let mut best_score = judged(best)?;
+    let mut probability = first;
+    loop {
+        probability *= STEP;
+        let tail = (probability * rows >= FEWEST_ROWS)
+            .then(|| {
+                locate(&outer, finishing, side, probability)
+                    .map(|rows| fit(&rows, &outer_weights, probability))
+            })
+            .transpose()?;
+        let score = judged(tail)?;
+        if score > best_score + CLEAR_GAIN {
+            (best, best_score) = (tail, score);
+        }
+        if tail.is_none() {
+            return Ok(best);
+        }
+    }
+}

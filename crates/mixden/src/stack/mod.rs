@@ -1,0 +1,4 @@
+//! The members that make up a model, and the one distribution that they give together.
+
+pub(crate) mod ensemble;
+pub(crate) mod finishing;
