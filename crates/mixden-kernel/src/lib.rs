@@ -12,8 +12,10 @@ mod optimizer;
 mod periodic;
 mod prefetch;
 mod product;
+mod radial;
 mod reduce;
 mod transpose;
+mod triangle;
 
 pub use activation::Activation;
 pub use fearless_simd::Simd;
@@ -24,3 +26,5 @@ pub use noise::Noise;
 pub use optimizer::AdamStep;
 pub use prefetch::prefetch;
 pub use product::{Finish, Left};
+pub use radial::Matern;
+pub use triangle::SIDE;

@@ -26,6 +26,8 @@
 mod finish;
 mod fit;
 mod format;
+#[allow(dead_code, reason = "no fit has a guide yet")]
+mod guide;
 mod likelihood;
 pub mod limits;
 mod model;

@@ -24,6 +24,7 @@ pub(crate) enum Stream {
     Noise,
     Centers,
     Folds,
+    Guide,
 }
 
 /// A seed, from which seeds for parts of a fit are derived.

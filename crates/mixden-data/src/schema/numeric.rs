@@ -34,6 +34,14 @@ pub enum Scaling {
     Robust,
 }
 
+impl Scaling {
+    /// The scaled value that [`Self::Robust`] squashed into this one, as nearly as f32 tells.
+    pub fn unsquash(squashed: f32) -> f32 {
+        let squashed = f64::from(squashed);
+        (squashed / (1.0 - (squashed / SQUASH).powi(2)).max(1e-8).sqrt()) as f32
+    }
+}
+
 /// What a scan has seen of a numeric or date column.
 pub(super) struct NumericTally {
     sample: Sample<f64>,

@@ -1,0 +1,97 @@
+//! Fits a guide, within a budget of work that depends on the table's size alone.
+
+use mixden_data::Result;
+use mixden_kernel::{Matrix, SIDE};
+
+use crate::guide::cases::{Cases, GuideRows};
+use crate::guide::centers::centers;
+use crate::guide::knob;
+use crate::guide::learn::learn;
+use crate::guide::predictor::{Expansion, Guide, restore};
+use crate::guide::prior::Prior;
+use crate::guide::ridge::Ridge;
+use crate::guide::solve::Basis;
+use crate::progress::Task;
+use crate::seed::{Seed, Stream};
+
+/// Without clusters, this many rows with the same inputs have their fitted value. Each has little
+/// say in it, and new rows will have those inputs too: left out, they would get another value.
+const COMMON_ROWS: u8 = 16;
+
+/// The terms that a guide may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum GuideKind {
+    Linear,
+    /// Also kernels, on blends of training rows.
+    Kernel,
+    /// Also kernels, on training rows: all of them, if the budget allows.
+    Exact,
+}
+
+/// How much work a fit does.
+struct Budget {
+    steps: usize,
+    batch: usize,
+    centers: usize,
+}
+
+impl Budget {
+    fn new(cases: usize, thorough: bool) -> Self {
+        let cases = cases as f64;
+        let (steps, batch, work, most) = if thorough { (120, 1792.0, 8.0, 6144.0) } else { (60, 1024.0, 1.0, 2048.0) };
+        // Cases × centres², which a solve takes about three times in operations.
+        let work = work * (5e10 + 1.8e5 * cases);
+        let centers = (work / cases).sqrt().min(most).min(f64::from(knob("MORE", 2.0)) * cases) as usize;
+        Self { steps: knob("STEPS", steps as f32) as usize, batch: knob("BATCH", batch) as usize, centers: centers.next_multiple_of(SIDE) }
+    }
+
+    /// The share of the time that goes on learning the prior.
+    fn learning_share(&self, cases: usize) -> f64 {
+        let learning = self.steps as f64 * (self.batch.min(cases) as f64).powi(3);
+        learning / (learning + (self.centers as f64).powi(2) * (3 * cases + self.centers) as f64)
+    }
+}
+
+impl Guide {
+    /// The guide, and `given.rows` × targets of its values with each row's cluster left out.
+    /// Without clusters, rows with the same inputs are left out together.
+    pub fn fit(kind: GuideKind, thorough: bool, given: GuideRows, seed: Seed, task: Task) -> Result<(Self, Vec<f32>)> {
+        let rng = &mut seed.stream(Stream::Guide);
+        let cases = Cases::new(given, rng);
+        let ridge = Ridge::learn(&cases, rng, task)?;
+        let budget = Budget::new(cases.count(), thorough);
+        let (mut prior, mut learnt) = (Prior::linear_only(ridge.noise), 0.0);
+        if kind != GuideKind::Linear && cases.columns.width() > 0 {
+            learnt = budget.learning_share(cases.count());
+            prior = learn(&cases, &ridge, budget.steps, budget.batch, rng, task.part(learnt))?;
+        }
+        let is_exact = kind == GuideKind::Exact;
+        let centers = prior.kernels.as_ref().and_then(|it| centers(&cases, it, budget.centers, is_exact, rng));
+        if centers.is_none() && prior.kernels.is_some() {
+            prior = Prior::linear_only(ridge.noise);
+        }
+        let centers = centers.unwrap_or_else(|| Matrix::zeros(0, 0));
+        Self::solved(&cases, &ridge, prior, centers, given.clusters.is_some(), task.part(1.0 - learnt))
+    }
+
+    pub(super) fn solved(cases: &Cases, ridge: &Ridge, prior: Prior, centers: Matrix, is_clustered: bool, task: Task) -> Result<(Self, Vec<f32>)> {
+        let mut repeats = vec![0u8; cases.count()];
+        cases.of_rows.iter().for_each(|&case| repeats[case as usize] = repeats[case as usize].saturating_add(1));
+        let stays = |case: usize| !is_clustered && repeats[case] >= COMMON_ROWS;
+        let solution = Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
+        let values = cases.of_rows.iter().flat_map(|&case| {
+            let own = &solution.left_out[case as usize * cases.dims()..];
+            cases.extents.iter().zip(own).map(|(extent, &value)| restore(extent, value))
+        });
+        let values = values.collect();
+        let guide = Self {
+            columns: cases.columns.clone(),
+            extents: cases.extents.clone(),
+            intercepts: solution.intercepts,
+            slopes: solution.slopes,
+            slope_variance: prior.noise / cases.of_rows.len() as f32,
+            expansion: prior.kernels.map(|kernels| Expansion::new(kernels, centers, &solution.weights)),
+        };
+        Ok((guide, values))
+    }
+}

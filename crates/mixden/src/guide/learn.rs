@@ -1,0 +1,304 @@
+//! Learns the prior by Adam, on a fresh batch of cases at each step.
+
+use std::ops::Range;
+
+use mixden_data::Result;
+use mixden_kernel::{AdamStep, Buffer, Isa, Left, MAX_LANES, Matrix, SIDE};
+
+use crate::guide::cases::{Cases, SAMPLE_ROWS, spread_sample};
+use crate::guide::columns::Warp;
+use crate::guide::criterion::{Batch, Judged};
+use crate::guide::knob;
+use crate::guide::panels::{row_mut, times};
+use crate::guide::prior::{Kernels, NOISE_SWING, Prior, noise_terms};
+use crate::guide::ridge::Ridge;
+use crate::progress::Task;
+use crate::seed::Generator;
+
+/// The most pieces in a warp.
+const PIECES: usize = 12;
+/// Knots lie at least this far apart.
+const LEAST_GAP: f32 = 1e-6;
+/// The height of a warp by rank, which gives even values a variance of 1.
+const RANK_HEIGHT: f32 = 3.46;
+/// More axes than this are only scaled, and not mixed.
+const MOST_MIXED_AXES: usize = 32;
+/// Clusters are dealt to at least this many panels, if there are so many.
+const LEAST_FOLDS: usize = 4;
+/// The least noise, as a share of the squared error of left-out cases.
+const LEAST_NOISE_SHARE: f32 = 0.01;
+/// The nats by which kernels must beat the linear term alone: in all, and for each axis.
+const WORTH: [f64; 2] = [4.0, 0.5];
+
+/// Some parameters, their normal prior and their pace.
+struct Block {
+    places: Range<usize>,
+    /// `None` for their own mean.
+    mean: Option<f32>,
+    deviation: f32,
+    pace: f32,
+}
+
+/// One axis: its knots, and the logs of its pieces' heights by value and by rank.
+struct Axis {
+    knots: Vec<f32>,
+    ln_rises: Vec<[f32; 2]>,
+}
+
+impl Axis {
+    fn new(mut values: Vec<f32>) -> Self {
+        values.sort_unstable_by(f32::total_cmp);
+        let mut knots = Vec::from_iter((0..=PIECES).map(|at| values[at * (values.len() - 1) / PIECES]));
+        knots.dedup_by(|next, kept| *next - *kept < LEAST_GAP);
+        if let [only] = knots[..] {
+            return Self { knots: vec![only, only + 1.0 + only.abs()], ln_rises: vec![[0.0; 2]] };
+        }
+        let rank = |knot: f32| {
+            let ends = values.partition_point(|&it| it < knot) + values.partition_point(|&it| it <= knot);
+            RANK_HEIGHT * ends as f32 / (2 * values.len()) as f32
+        };
+        let (first, last) = (knots[0], knots[knots.len() - 1]);
+        let slope = (rank(last) - rank(first)) / (last - first);
+        let rises = knots.windows(2).map(|pair| [slope * (pair[1] - pair[0]), rank(pair[1]) - rank(pair[0])]);
+        Self { ln_rises: rises.map(|pair| pair.map(f32::ln)).collect(), knots }
+    }
+}
+
+/// The meaning of a flat list of parameters.
+pub(super) struct Hyperparameters {
+    axes: Vec<Axis>,
+    blocks: Vec<Block>,
+    pub start: Vec<f32>,
+}
+
+/// The blocks. Variances and scales are logs; each kernel has a block of scales and one of mixes.
+const NOISE: usize = 0;
+const LINEAR: usize = 1;
+const AMPLITUDES: usize = 2;
+const SCALES: usize = 3;
+const MIXES: usize = 5;
+/// How far each warp has moved from values to ranks.
+const RANKS: usize = 7;
+/// What each piece of each warp adds to the log of its height.
+const BENDS: usize = 8;
+const NOISE_SLOPES: usize = 9;
+
+impl Hyperparameters {
+    pub fn new(cases: &Cases, ridge: &Ridge, rng: &mut Generator) -> Self {
+        let rows = cases.rows_of(&spread_sample(cases.count(), SAMPLE_ROWS, rng));
+        let (points, count) = (cases.columns.on_axes(cases.inputs, &rows, rows.len()), cases.columns.axes());
+        let axes = (0..count).map(|axis| Axis::new((0..rows.len()).map(|at| points.view().row(at)[axis]).collect()));
+        let mixes = if count <= MOST_MIXED_AXES { count * count } else { 0 };
+        let (left, scale) = (ridge.noise.clamp(1e-5, 1.0).ln(), -0.5 * (count as f32).ln());
+        let mix = knob("MIX", 0.3) / (count as f32).sqrt();
+        let (bend, het) = (knob("BEND", 0.5), knob("HET", 0.3));
+        let blocks = [
+            (1, left - 1.5, true, 3.0, 1.0),
+            (1, 0.0, true, knob("LIN", 3.0), 1.0),
+            (2, left - 1.0, true, 3.0, 1.0),
+            (count, scale + knob("S0", 0.0), false, knob("SD", 1.5), 1.0),
+            (count, scale + knob("S1", -0.5), false, knob("SD", 1.5), 1.0),
+            (mixes, 0.0, true, mix, mix),
+            (mixes * knob("MIX2", 1.0) as usize, 0.0, true, mix, mix),
+            (count, 0.5, true, 0.5, 0.5),
+            (count * PIECES, 0.0, true, bend, bend),
+            (count * 2, 0.0, true, het, het),
+        ];
+        let mut start = vec![];
+        let blocks = blocks.map(|(len, first, is_anchored, deviation, pace): (usize, f32, bool, f32, f32)| {
+            start.extend(std::iter::repeat_n(first, len));
+            Block { places: start.len() - len..start.len(), mean: is_anchored.then_some(first), deviation, pace }
+        });
+        Self { axes: axes.collect(), blocks: blocks.into(), start }
+    }
+
+    fn block<'a>(&self, values: &'a [f32], block: usize) -> &'a [f32] {
+        &values[self.blocks[block].places.clone()]
+    }
+
+    pub fn prior(&self, values: &[f32]) -> Prior {
+        let (block, count) = (|block| self.block(values, block), self.axes.len());
+        let warps = self.axes.iter().enumerate().map(|(at, axis)| {
+            let (rank, mut heights) = (block(RANKS)[at], vec![0.0]);
+            for ([by_value, by_rank], bend) in axis.ln_rises.iter().zip(&block(BENDS)[at * PIECES..]) {
+                let rise = (by_value + rank * (by_rank - by_value) + bend).exp();
+                heights.push(heights[heights.len() - 1] + rise);
+            }
+            Warp { knots: axis.knots.clone(), heights }
+        });
+        let maps = [0, 1].map(|kernel| {
+            let mut map = Matrix::zeros(count, count);
+            for (from, scale) in block(SCALES + kernel).iter().map(|it| it.exp()).enumerate() {
+                let row = row_mut(&mut map, from);
+                let mixes = block(MIXES + kernel).iter().skip(from * count);
+                row.iter_mut().zip(mixes).for_each(|(out, mix)| *out = scale * mix);
+                row[from] += scale;
+            }
+            map
+        });
+        let amplitudes = [0, 1].map(|kernel| block(AMPLITUDES)[kernel].exp());
+        Prior {
+            kernels: Some(Kernels { warps: warps.collect(), maps, amplitudes }),
+            linear: block(LINEAR)[0].exp(),
+            noise_slopes: block(NOISE_SLOPES).as_chunks().0.to_vec(),
+            ..Prior::linear_only(block(NOISE)[0].exp())
+        }
+    }
+
+    /// The gradient of the batch's loss.
+    pub fn gradient(&self, values: &[f32], prior: &Prior, batch: &Batch, judged: &Judged) -> Vec<f32> {
+        let (slopes, count) = (batch.slopes(prior, judged), self.axes.len());
+        let kernels = prior.kernels.as_ref().expect("a learnt prior has kernels");
+        let (mut gradient, at) = (vec![0.0; values.len()], |block: usize| self.blocks[block].places.start);
+        gradient[at(NOISE)] = slopes.noises.iter().sum();
+        gradient[at(LINEAR)] = slopes.linear;
+        gradient[at(AMPLITUDES)..][..2].copy_from_slice(&slopes.amplitudes);
+
+        let mut by_warped = Matrix::zeros(batch.weights.len(), count);
+        for (kernel, (map, by_placed)) in kernels.maps.iter().zip(&slopes.placed).enumerate() {
+            let by_map = times(Left::Transposed(judged.warped.view()), by_placed);
+            for (from, scale) in self.block(values, SCALES + kernel).iter().map(|it| it.exp()).enumerate() {
+                let by_row = by_map.view().row(from);
+                gradient[at(SCALES + kernel) + from] = by_row.iter().zip(map.view().row(from)).map(|(a, b)| a * b).sum();
+                let mixes = gradient[self.blocks[MIXES + kernel].places.clone()].iter_mut();
+                mixes.skip(from * count).zip(by_row).for_each(|(out, slope)| *out = scale * slope);
+            }
+            let mut back = Matrix::zeros(count, count);
+            Isa::active().transpose(map.view(), back.view_mut());
+            Isa::active().blend(&mut by_warped.data, 1.0, &times(Left::Plain(by_placed.view()), &back).data, 1.0);
+        }
+
+        let mut by_heights = vec![[0.0; PIECES + 1]; count];
+        for (place, by_noise) in slopes.noises.iter().enumerate() {
+            let (point, by_point) = (batch.points.view().row(place), by_warped.view().row(place));
+            let by_swing = by_noise * (1.0 - (prior.noise_swing(point) / NOISE_SWING).powi(2));
+            for (axis, Axis { knots, .. }) in self.axes.iter().enumerate() {
+                let (piece, share) = Warp::locate(knots, point[axis]);
+                by_heights[axis][piece] += (1.0 - share) * by_point[axis];
+                by_heights[axis][piece + 1] += share * by_point[axis];
+                for (term, value) in noise_terms(knots, point[axis]).into_iter().enumerate() {
+                    gradient[at(NOISE_SLOPES) + 2 * axis + term] += by_swing * value;
+                }
+            }
+        }
+        for (axis, Warp { heights, .. }) in kernels.warps.iter().enumerate() {
+            let mut above = 0.0;
+            for (piece, [by_value, by_rank]) in self.axes[axis].ln_rises.iter().enumerate().rev() {
+                above += by_heights[axis][piece + 1];
+                let slope = above * (heights[piece + 1] - heights[piece]);
+                gradient[at(BENDS) + axis * PIECES + piece] = slope;
+                gradient[at(RANKS) + axis] += slope * (by_rank - by_value);
+            }
+        }
+        gradient
+    }
+
+    /// Adds the gradient of `share` times the parameters' own negative log prior, and returns that.
+    fn pull(&self, values: &[f32], share: f32, gradient: &mut [f32]) -> f32 {
+        let mut penalty = 0.0;
+        for Block { places, mean, deviation, .. } in &self.blocks {
+            let own = &values[places.clone()];
+            let mean = mean.unwrap_or_else(|| own.iter().sum::<f32>() / own.len() as f32);
+            for (value, slope) in own.iter().zip(&mut gradient[places.clone()]) {
+                let pull = share * (value - mean) / (deviation * deviation);
+                *slope += pull;
+                penalty += 0.5 * pull * (value - mean);
+            }
+        }
+        penalty
+    }
+}
+
+/// About `size` cases. If clustered, each panel draws on its own run of whole clusters.
+pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generator) -> Batch {
+    let (total, mut places) = (cases.count(), vec![]);
+    let is_clustered = (2..total).contains(&cases.clusters().len());
+    let folds = if is_clustered { size.min(total).div_ceil(SIDE).max(LEAST_FOLDS) } else { 1 };
+    let mut start = 0;
+    for left in (1..=folds).rev() {
+        let even = start + (total - start).div_ceil(left);
+        let next = cases.starts.partition_point(|&first| first as usize <= even);
+        let end = match cases.starts[next - 1] as usize {
+            end if end > start || start == total => end,
+            _ => cases.starts[next] as usize,
+        };
+        let drawn = spread_sample(end - start, if is_clustered { SIDE } else { size }, rng);
+        places.extend(drawn.into_iter().map(|at| Some(start + at)));
+        places.resize(places.len().next_multiple_of(SIDE), None);
+        start = end;
+    }
+    Batch::new(cases, ridge, places, is_clustered)
+}
+
+/// The prior after `steps` steps on batches that grow to `size`. It has kernels if they earn a place.
+pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng: &mut Generator, task: Task) -> Result<Prior> {
+    let layout = Hyperparameters::new(cases, ridge, rng);
+    let mut values = layout.start.clone();
+    let padded = || Buffer::zeros(values.len().next_multiple_of(MAX_LANES));
+    let (mut means, mut squares, mut slopes, mut moves) = (padded(), padded(), padded(), padded());
+    let mut batch = draw(cases, ridge, SIDE, rng);
+    for step in 0..steps {
+        let done = step as f32 / steps as f32;
+        // Small batches are enough to come near.
+        let size = if done < knob("EARLY", 0.4) { (size.min(cases.count()) / 2).max(4 * SIDE) } else { size };
+        if batch.size() < cases.count() {
+            batch = draw(cases, ridge, size, rng);
+        }
+        let prior = layout.prior(&values);
+        let mut gradient = layout.gradient(&values, &prior, &batch, &batch.judge(&prior, task)?);
+        layout.pull(&values, (batch.size() as f32 / cases.count() as f32).powf(knob("SHARE", 1.0)), &mut gradient);
+        for Block { places, pace, .. } in &layout.blocks {
+            places.clone().for_each(|at| slopes[at] = gradient[at] * pace);
+        }
+        moves.fill(0.0);
+        let rate = knob("RATE", 0.25) * (2.0 * (1.0 - done)).min(1.0);
+        Isa::active().adam(AdamStep::new(rate, [knob("B1", 0.8), 0.95], step + 1), &mut moves, &slopes, &mut means, &mut squares);
+        for Block { places, pace, .. } in &layout.blocks {
+            places.clone().for_each(|at| values[at] += moves[at] * pace);
+        }
+        task.advance(1.0 / steps as f64);
+    }
+
+    let (mut prior, plain) = (layout.prior(&values), Prior::linear_only(ridge.noise));
+    let batch = draw(cases, ridge, size, rng);
+    let (mut judged, of_plain) = (batch.judge(&prior, task)?, batch.judge(&plain, task)?);
+    let gain = (of_plain.loss - judged.loss) * cases.count() as f64 / batch.size() as f64;
+    let cost = f64::from(layout.pull(&values, 1.0, &mut slopes)) + WORTH[0] + WORTH[1] * layout.axes.len() as f64;
+    if knob("SHOW", 0.0) > 0.0 {
+        eprintln!("gain {gain} cost {cost} noise {} linear {} amps {:?} error {}", prior.noise, prior.linear, prior.kernels.as_ref().unwrap().amplitudes, judged.error);
+    }
+    if gain < cost {
+        (prior, judged) = (plain, of_plain);
+    }
+    if !judged.errors.is_empty() {
+        // Errors of prediction settle only the ratios of the variances.
+        let scale = judged.scale.clamp(1e-3, 1e3);
+        prior.kernels.iter_mut().flat_map(|it| &mut it.amplitudes).for_each(|it| *it *= scale);
+        prior.linear *= scale;
+        prior.noise *= scale * design_effect(cases, &batch, &judged);
+    }
+    let mean_weight = cases.of_rows.len() as f32 / cases.count() as f32;
+    prior.least_noise = prior.least_noise.max(LEAST_NOISE_SHARE * judged.error / mean_weight);
+    Ok(prior)
+}
+
+/// How much less each case says among all of its cluster than among those in the batch (Kish 1965).
+fn design_effect(cases: &Cases, batch: &Batch, judged: &Judged) -> f32 {
+    let cluster = |case: &Option<usize>| case.map(|case| cases.starts.partition_point(|&it| it as usize <= case));
+    let (mut products, mut squares, mut pairs) = (0.0, 0.0, 0);
+    for (places, errors) in batch.cases.chunks(SIDE).zip(&judged.errors) {
+        let mut first = 0;
+        for run in places.chunk_by(|a, b| cluster(a) == cluster(b)).filter(|run| run[0].is_some()) {
+            for errors in errors.chunks(SIDE).map(|errors| &errors[first..][..run.len()]) {
+                let square: f32 = errors.iter().map(|error| error * error).sum();
+                products += errors.iter().sum::<f32>().powi(2) - square;
+                squares += square;
+            }
+            (first, pairs) = (first + run.len(), pairs + run.len() * (run.len() - 1));
+        }
+    }
+    let in_batch = pairs as f32 / batch.size() as f32;
+    let in_all = cases.clusters().map(|it| (it.len() * (it.len() - 1)) as f32).sum::<f32>() / cases.count() as f32;
+    let correlation = (products / (squares * in_batch).max(1e-20)).clamp(0.0, 1.0);
+    (1.0 + in_all * correlation) / (1.0 + in_batch * correlation)
+}

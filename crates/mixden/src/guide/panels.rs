@@ -1,0 +1,172 @@
+//! Large f32 matrices as panels of [`SIDE`] columns: their products, factors and solves.
+//!
+//! Each tile is summed in a fixed order by one thread, so threads can't change a result.
+
+use mixden_data::Result;
+use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE, Shape, View, ViewMut};
+use rayon::prelude::*;
+
+use crate::progress::Task;
+
+/// The floats in a tile.
+pub(super) const TILE: usize = SIDE * SIDE;
+
+pub(super) fn view(panel: &[f32]) -> View<'_> {
+    Shape::new(panel.len() / SIDE, SIDE).view(panel)
+}
+
+pub(super) fn view_mut(panel: &mut [f32]) -> ViewMut<'_> {
+    Shape::new(panel.len() / SIDE, SIDE).view_mut(panel)
+}
+
+pub(super) fn tile(panel: &[f32], index: usize) -> &[f32] {
+    &panel[index * TILE..][..TILE]
+}
+
+pub(super) fn tile_mut(panel: &mut [f32], index: usize) -> &mut [f32] {
+    &mut panel[index * TILE..][..TILE]
+}
+
+/// The rows of `matrix` that panel `index` stands for.
+pub(super) fn band(matrix: &Matrix, index: usize) -> View<'_> {
+    let Matrix { data, shape } = matrix;
+    shape.corner(SIDE, shape.cols).view(&data[index * SIDE * shape.stride()..])
+}
+
+/// The transpose of a matrix whose rows fill whole panels.
+pub(super) fn panels_of(matrix: &Matrix) -> Vec<Buffer> {
+    let panel = |index| {
+        let mut panel = Buffer::zeros(matrix.shape.cols * SIDE);
+        Isa::active().transpose(band(matrix, index), view_mut(&mut panel));
+        panel
+    };
+    (0..matrix.shape.rows / SIDE).map(panel).collect()
+}
+
+pub(super) fn row_mut(matrix: &mut Matrix, row: usize) -> &mut [f32] {
+    &mut matrix.data[row * matrix.shape.stride()..][..matrix.shape.cols]
+}
+
+pub(super) fn times(left: Left, right: &Matrix) -> Matrix {
+    let mut out = Matrix::zeros(left.rows(), right.shape.cols);
+    Isa::active().product(left, right.view(), out.view_mut(), Finish::Store);
+    out
+}
+
+/// Adds `left`ᵀ · `right` to a tile, in pieces that stay in the first-level cache.
+pub(super) fn add_cross(left: &[f32], right: &[f32], out: &mut [f32]) {
+    for (left, right) in left.chunks(TILE).zip(right.chunks(TILE)) {
+        Isa::active().product(Left::Transposed(view(left)), view(right), view_mut(out), Finish::Add);
+    }
+}
+
+/// The tiles on and above the diagonal of a square matrix: panel j has j + 1 of them.
+#[derive(Clone)]
+pub(super) struct Upper(pub Vec<Buffer>);
+
+impl Upper {
+    /// `fill` is given each panel's number and its zeros.
+    pub fn new(panels: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
+        let panel = |index| {
+            let mut panel = Buffer::zeros((index + 1) * TILE);
+            fill(index, &mut panel);
+            panel
+        };
+        Self((0..panels).into_par_iter().with_max_len(1).map(panel).collect())
+    }
+
+    pub fn diagonal(&self) -> impl Iterator<Item = f32> {
+        self.0.iter().flat_map(|panel| panel[panel.len() - TILE..].iter().step_by(SIDE + 1).copied())
+    }
+
+    pub fn diagonal_mut(&mut self) -> impl Iterator<Item = &mut f32> {
+        let panels = self.0.iter_mut().enumerate();
+        panels.flat_map(|(index, panel)| tile_mut(panel, index).iter_mut().step_by(SIDE + 1))
+    }
+
+    /// The Cholesky factor after `added(place)` joins the diagonal, and ten times more for as long
+    /// as rounding spoils it. Also the multiple that served.
+    pub fn factor(&self, added: impl Fn(usize) -> f32, task: Task) -> Result<(Self, f32)> {
+        for multiple in (0..8).map(|power| 10f32.powi(power)) {
+            let mut factor = self.clone();
+            factor.diagonal_mut().enumerate().for_each(|(at, value)| *value += multiple * added(at));
+            if factor.factor_in_place(task)? {
+                return Ok((factor, multiple));
+            }
+        }
+        Err(mixden_data::Error::Diverged)
+    }
+
+    fn factor_in_place(&mut self, task: Task) -> Result<bool> {
+        let isa = Isa::active();
+        for index in 0..self.0.len() {
+            task.check_cancelled()?;
+            let (own, later) = self.0[index..].split_first_mut().expect("the index is in range");
+            let ((above, corner), mut taken) = (own.split_at_mut(index * TILE), Buffer::zeros(TILE));
+            add_cross(above, above, &mut taken);
+            isa.blend(corner, 1.0, &taken, -1.0);
+            if !isa.factor_tile(corner) {
+                return Ok(false);
+            }
+            later.par_iter_mut().for_each(|panel| forward_tile(own, panel, 0, &mut Buffer::zeros(TILE)));
+        }
+        Ok(true)
+    }
+
+    /// Overwrites `panel` with R⁻ᵀ · `panel`. Its tiles before `first` must be zero.
+    pub fn forward(&self, panel: &mut [f32], first: usize) {
+        let mut taken = Buffer::zeros(TILE);
+        self.0[first..].iter().for_each(|own| forward_tile(own, panel, first, &mut taken));
+    }
+
+    /// Overwrites `panel` with R⁻¹ · `panel`.
+    pub fn backward(&self, panel: &mut [f32]) {
+        let (isa, mut solved) = (Isa::active(), Buffer::zeros(TILE));
+        for (index, own) in self.0.iter().enumerate().rev() {
+            isa.solve_backward(tile(own, index), tile_mut(panel, index));
+            isa.blend(&mut solved, 0.0, tile(panel, index), -1.0);
+            let above = Left::Plain(view(&own[..index * TILE]));
+            isa.product(above, view(&solved), view_mut(&mut panel[..index * TILE]), Finish::Add);
+        }
+    }
+
+    /// Whole panels of (RᵀR)⁻¹.
+    pub fn inverse(&self) -> Vec<Buffer> {
+        let count = self.0.len();
+        let each = || (0..count).into_par_iter().with_max_len(1);
+        let root = |index| {
+            let mut panel = Buffer::zeros(count * TILE);
+            tile_mut(&mut panel, index).iter_mut().step_by(SIDE + 1).for_each(|one| *one = 1.0);
+            self.forward(&mut panel, index);
+            panel
+        };
+        let roots: Vec<Buffer> = each().map(root).collect();
+        let upper = |index: usize| {
+            let (mut panel, start) = (Buffer::zeros(count * TILE), index * TILE);
+            for (other, out) in roots[..=index].iter().zip(panel.chunks_mut(TILE)) {
+                add_cross(&other[start..], &roots[index][start..], out);
+            }
+            panel
+        };
+        let mut panels: Vec<Buffer> = each().map(upper).collect();
+        for index in 1..count {
+            let (earlier, own) = panels.split_at_mut(index);
+            for (other, panel) in earlier.iter_mut().enumerate() {
+                Isa::active().transpose(view(tile(&own[0], other)), view_mut(tile_mut(panel, index)));
+            }
+        }
+        panels
+    }
+}
+
+/// Solves for the tile of `panel` that lies level with the last of the factor's panel `own`.
+fn forward_tile(own: &[f32], panel: &mut [f32], first: usize, taken: &mut [f32]) {
+    let (isa, start) = (Isa::active(), own.len() - TILE);
+    let (above, rest) = panel.split_at_mut(start);
+    if start > first * TILE {
+        taken.fill(0.0);
+        add_cross(&own[first * TILE..start], &above[first * TILE..], taken);
+        isa.blend(&mut rest[..TILE], 1.0, taken, -1.0);
+    }
+    isa.solve_forward(&own[start..], &mut rest[..TILE]);
+}
