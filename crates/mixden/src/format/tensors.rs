@@ -12,7 +12,7 @@ use crate::stack::ensemble::Ensemble;
 const CALIBRATION: &str = "calibration";
 
 /// A name, a type, a shape and little-endian values.
-type Tensor = (String, Dtype, Vec<usize>, Vec<u8>);
+pub(super) type Tensor = (String, Dtype, Vec<usize>, Vec<u8>);
 
 pub(super) fn bad(problem: impl ToString) -> Error {
     Error::BadModelFile(problem.to_string())

@@ -78,7 +78,7 @@ impl<'a> Cases<'a> {
             let is_wild = columns.is_outside(inputs, row)
                 || targets_of(row).any(|(extent, &value)| extent.limit(value, 0.0) != value);
             let weight = given.weights.map_or(1.0, |weights| weights[at]);
-            let weight = if is_wild { weight * super::knob("WILD", WILD_WEIGHT) } else { weight };
+            let weight = if is_wild { weight * WILD_WEIGHT } else { weight };
             (given.clusters.map_or(0, |ids| ids[at]), print, place as u32, weight)
         };
         let mut keys: Vec<_> = rows.par_iter().enumerate().map(key).collect();

@@ -57,8 +57,8 @@ pub(super) fn centers(cases: &Cases, kernels: &Kernels, count: usize, is_exact: 
     });
     let nearest: Vec<_> = nearest.collect();
 
-    let known = (knob("NB", 4.0) as usize).min(pool.len() - 1);
-    let own = knob("OWN", 0.5);
+    let known = (knob("NB", 3.0) as usize).min(pool.len() - 1);
+    let own = knob("OWN", 0.7);
     let mut centers = Matrix::zeros(count.min(3 * pool.len()), all.shape.cols);
     for (center, (&anchor, nearest)) in centers.rows_mut().zip(anchors.iter().zip(&nearest).cycle()) {
         let first = rng.random_range(0..known);

@@ -78,7 +78,11 @@ impl Guide {
         let mut repeats = vec![0u8; cases.count()];
         cases.of_rows.iter().for_each(|&case| repeats[case as usize] = repeats[case as usize].saturating_add(1));
         let stays = |case: usize| !is_clustered && repeats[case] >= COMMON_ROWS;
-        let solution = Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
+        let mut solution = Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
+        let widening = prior.optimism.exp_m1();
+        for (value, target) in solution.left_out.iter_mut().zip(&cases.targets) {
+            *value += widening * (*value - target);
+        }
         let values = cases.of_rows.iter().flat_map(|&case| {
             let own = &solution.left_out[case as usize * cases.dims()..];
             cases.extents.iter().zip(own).map(|(extent, &value)| restore(extent, value))

@@ -90,14 +90,14 @@ impl Hyperparameters {
         let axes = (0..count).map(|axis| Axis::new((0..rows.len()).map(|at| points.view().row(at)[axis]).collect()));
         let mixes = if count <= MOST_MIXED_AXES { count * count } else { 0 };
         let (left, scale) = (ridge.noise.clamp(1e-5, 1.0).ln(), -0.5 * (count as f32).ln());
-        let mix = knob("MIX", 0.3) / (count as f32).sqrt();
-        let (bend, het) = (knob("BEND", 0.5), knob("HET", 0.3));
+        let mix = knob("MIX", 0.4) / (count as f32).sqrt();
+        let (bend, het) = (knob("BEND", 1.4) / (count as f32).sqrt().max(2.0), knob("HET", 1.6) / (count as f32).sqrt().max(2.0));
         let blocks = [
             (1, left - 1.5, true, 3.0, 1.0),
             (1, 0.0, true, knob("LIN", 3.0), 1.0),
             (2, left - 1.0, true, 3.0, 1.0),
-            (count, scale + knob("S0", 0.0), false, knob("SD", 1.5), 1.0),
-            (count, scale + knob("S1", -0.5), false, knob("SD", 1.5), 1.0),
+            (count, scale + knob("S0", 0.0), false, knob("SD", 1.0), 1.0),
+            (count, scale + knob("S1", -0.5), false, knob("SD", 1.0), 1.0),
             (mixes, 0.0, true, mix, mix),
             (mixes * knob("MIX2", 1.0) as usize, 0.0, true, mix, mix),
             (count, 0.5, true, 0.5, 0.5),
@@ -263,7 +263,9 @@ pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng
     let batch = draw(cases, ridge, size, rng);
     let (mut judged, of_plain) = (batch.judge(&prior, task)?, batch.judge(&plain, task)?);
     let gain = (of_plain.loss - judged.loss) * cases.count() as f64 / batch.size() as f64;
-    let cost = f64::from(layout.pull(&values, 1.0, &mut slopes)) + WORTH[0] + WORTH[1] * layout.axes.len() as f64;
+    let penalty = layout.pull(&values, 1.0, &mut slopes);
+    prior.optimism = knob("OPT", 1.5) * penalty / cases.count() as f32;
+    let cost = f64::from(penalty) + WORTH[0] + WORTH[1] * layout.axes.len() as f64;
     if knob("SHOW", 0.0) > 0.0 {
         eprintln!("gain {gain} cost {cost} noise {} linear {} amps {:?} error {}", prior.noise, prior.linear, prior.kernels.as_ref().unwrap().amplitudes, judged.error);
     }

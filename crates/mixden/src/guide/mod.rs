@@ -13,7 +13,7 @@ pub(crate) mod prior;
 mod ridge;
 mod solve;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub(crate) fn knob(name: &str, usual: f32) -> f32 {
     std::env::var(name).map_or(usual, |it| it.parse().unwrap())

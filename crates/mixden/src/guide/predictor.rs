@@ -1,6 +1,6 @@
 //! A fitted guide: its mean for any row, and its doubt past the training range.
 
-use mixden_data::Inputs;
+use mixden_data::{InputLayout, Inputs};
 use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE};
 
 use crate::guide::columns::{Columns, Extent, MOST_AXES};
@@ -56,6 +56,12 @@ pub(super) fn restore(extent: &Extent, value: f32) -> f32 {
 impl Guide {
     pub fn dims(&self) -> usize {
         self.extents.len()
+    }
+
+    /// Whether it reads inputs of this layout, and predicts so many targets.
+    pub fn suits(&self, layout: &InputLayout, dims: usize) -> bool {
+        let Columns { extents, numeric, codes, .. } = &self.columns;
+        (extents.len(), *numeric, codes.len(), self.dims()) == (layout.continuous, layout.numeric, layout.levels.len(), dims)
     }
 
     /// Writes rows × targets, on this thread. A row's value doesn't depend on the others.

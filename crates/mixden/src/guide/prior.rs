@@ -65,6 +65,9 @@ pub(super) struct Prior {
     pub noise_slopes: Vec<[f32; 2]>,
     /// No case has less noise. Without this, leverages would come too near to 1 for f32.
     pub least_noise: f32,
+    /// The log of the factor by which a left-out case's error is too small, because the case still
+    /// had its say in this prior.
+    pub optimism: f32,
 }
 
 /// The first two Legendre polynomials of a value's place among the knots.
@@ -76,7 +79,7 @@ pub(super) fn noise_terms(knots: &[f32], value: f32) -> [f32; 2] {
 
 impl Prior {
     pub fn linear_only(noise: f32) -> Self {
-        Self { kernels: None, linear: 1.0, noise, noise_slopes: vec![], least_noise: 1e-7 }
+        Self { kernels: None, linear: 1.0, noise, noise_slopes: vec![], least_noise: 1e-7, optimism: 0.0 }
     }
 
     /// The log of the noise over the usual, at a point that isn't warped yet.
