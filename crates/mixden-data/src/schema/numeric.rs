@@ -35,7 +35,13 @@ pub enum Scaling {
 }
 
 impl Scaling {
-    /// The scaled value that [`Self::Robust`] squashed into this one, as nearly as f32 tells.
+    /// What [`Self::Robust`] makes of a scaled value.
+    #[inline]
+    pub fn squash(z: f64) -> f32 {
+        (z / (1.0 + z * z * SQUASH.powi(-2)).sqrt()) as f32
+    }
+
+    /// The scaled value that was squashed into this one, as nearly as f32 tells.
     pub fn unsquash(squashed: f32) -> f32 {
         let squashed = f64::from(squashed);
         (squashed / (1.0 - (squashed / SQUASH).powi(2)).max(1e-8).sqrt()) as f32
@@ -185,7 +191,7 @@ impl Numeric {
         match self.scaling {
             Scaling::None => z as f32,
             Scaling::ZScore => z.clamp(-LARGEST_Z_SCORE, LARGEST_Z_SCORE) as f32,
-            Scaling::Robust => (z / (1.0 + z * z * SQUASH.powi(-2)).sqrt()) as f32,
+            Scaling::Robust => Scaling::squash(z),
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::format::v1::saved;
 use crate::guide::columns::{Columns, Extent, Warp};
 use crate::guide::predictor::{Expansion, Guide};
 use crate::guide::prior::Kernels;
+use crate::guide::trend::Trends;
 use crate::limits;
 
 /// Sums and products of numbers up to this size stay finite.
@@ -22,7 +23,6 @@ saved! {
         pub columns: ColumnsV2,
         pub extents: Vec<ExtentV2>,
         pub intercepts: Vec<f32>,
-        pub slope_variance: f32,
         pub kernels: Option<KernelsV2>,
     }
 
@@ -65,6 +65,8 @@ alike! {
 }
 
 const SLOPES: &str = "slopes";
+const TRENDS: &str = "trends";
+const TREND_VARIANCES: &str = "trend_variances";
 const MAPS: [&str; 2] = ["smooth_map", "rough_map"];
 const CENTERS: &str = "centers";
 const WEIGHTS: &str = "weights";
@@ -82,6 +84,8 @@ impl GuideV2 {
             (format!("{prefix}.{name}"), Dtype::F32, vec![rows, matrix.shape.cols], bytes)
         };
         let mut tensors = vec![tensor(SLOPES, &guide.slopes, guide.columns.width())];
+        let Trends { slopes, variances } = &guide.trends;
+        tensors.extend([(TRENDS, slopes), (TREND_VARIANCES, variances)].map(|(name, it)| tensor(name, it, it.shape.rows)));
         let kernels = guide.expansion.as_ref().map(|Expansion { kernels, centers, weights, .. }| {
             let count = centers.shape.rows;
             tensors.extend(MAPS.iter().zip(&kernels.maps).map(|(name, map)| tensor(name, map, map.shape.rows)));
@@ -92,7 +96,6 @@ impl GuideV2 {
             columns: guide.columns.clone().convert(),
             extents: guide.extents.clone().convert(),
             intercepts: guide.intercepts.clone(),
-            slope_variance: guide.slope_variance,
             kernels,
         };
         (saved, tensors)
@@ -125,13 +128,17 @@ impl GuideV2 {
             let kernels = Kernels { warps: warps.convert(), maps, amplitudes };
             Ok(Expansion::new(kernels, read(CENTERS, centers, axes)?, &read(WEIGHTS, centers, dims)?))
         });
+        let variances = read(TREND_VARIANCES, columns.extents.len(), dims)?;
+        if variances.data.iter().any(|&variance| variance < 0.0) {
+            return Err(bad("a trend's variance is negative"));
+        }
         Ok(Guide {
             expansion: expansion.transpose()?,
             slopes: read(SLOPES, columns.width(), dims)?,
+            trends: Trends { slopes: read(TRENDS, columns.extents.len(), dims)?, variances },
             columns,
             extents: self.extents.convert(),
             intercepts: self.intercepts,
-            slope_variance: self.slope_variance,
         })
     }
 
@@ -143,7 +150,7 @@ impl GuideV2 {
         let is_warp = |WarpV2 { knots, heights }: &WarpV2| {
             knots.len() >= 2 && knots.len() == heights.len() && knots.is_sorted_by(|a, b| a < b) && are_sane(knots.iter().chain(heights))
         };
-        let amplitudes = self.kernels.iter().flat_map(|kernels| &kernels.amplitudes);
+        let mut amplitudes = self.kernels.iter().flat_map(|kernels| &kernels.amplitudes);
         squashed.len() == extents.len()
             && (extents.len()..=u32::MAX as usize).contains(numeric)
             && codes.iter().all(|codes| codes.is_sorted_by(|a, b| a < b))
@@ -151,7 +158,7 @@ impl GuideV2 {
             && !self.extents.is_empty()
             && self.intercepts.len() == self.extents.len()
             && are_sane(&self.intercepts)
-            && amplitudes.chain([&self.slope_variance]).all(|value| (0.0..=f32::MAX).contains(value))
+            && amplitudes.all(|value| (0.0..=LARGEST).contains(value))
             && self.kernels.iter().flat_map(|kernels| &kernels.warps).all(is_warp)
     }
 }
@@ -189,7 +196,7 @@ mod tests {
             ("/columns/codes/0/0", json!(9)),
             ("/extents/0/scale", json!(0)),
             ("/intercepts", json!([0])),
-            ("/slope_variance", json!(-1)),
+            ("/kernels/amplitudes/0", json!(-1)),
             ("/kernels/centers", json!(u64::MAX)),
             ("/kernels/warps", json!([])),
             ("/kernels/warps/0/knots/0", json!(99)),

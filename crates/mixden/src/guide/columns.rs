@@ -86,9 +86,6 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
-    /// A trend goes on for this many widths of the training range, and then levels off.
-    pub(super) const REACH: f32 = 1.0;
-
     pub(super) fn learn(inputs: &Inputs, layout: &InputLayout, squashed: &[bool], rows: &[u32], sample: &[u32]) -> Self {
         let common = |(column, &levels): (usize, &usize)| {
             let mut counts = vec![0usize; levels];
@@ -143,13 +140,13 @@ impl Columns {
         }
     }
 
-    /// What the linear term sees, in a matrix of `height` rows.
+    /// What the linear term sees, held within the extents, in a matrix of `height` rows.
     pub(super) fn linear(&self, inputs: &Inputs, rows: &[u32], height: usize) -> Matrix {
         let mut matrix = Matrix::zeros(height, self.width());
         for (out, &row) in matrix.rows_mut().zip(rows) {
             self.visit(inputs, row, |column, value| {
                 out[column] = self.extents.get(column).map_or(value, |extent| {
-                    extent.standardise(extent.limit(self.unsquashed(inputs, row, column), Self::REACH))
+                    extent.standardise(extent.limit(self.unsquashed(inputs, row, column), 0.0))
                 });
             });
         }
@@ -162,7 +159,7 @@ impl Columns {
         for (out, &row) in matrix.rows_mut().zip(rows) {
             self.visit(inputs, row, |column, value| {
                 let value = match self.extents.get(column) {
-                    Some(extent) if !self.squashed[column] => extent.standardise(extent.limit(value, Self::REACH)),
+                    Some(extent) if !self.squashed[column] => extent.standardise(extent.limit(value, 0.0)),
                     _ => value,
                 };
                 let is_flipped = column >= MOST_AXES && mixden_dist::split_seed(0, column as u64) & 1 == 1;
@@ -173,7 +170,7 @@ impl Columns {
     }
 }
 
-/// A rising, piecewise linear map of one axis.
+/// A rising, piecewise linear map of one axis, which is level outside its knots.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Warp {
     /// At least two, and strictly rising.
@@ -188,16 +185,8 @@ impl Warp {
         (piece, ((value - knots[piece]) / (knots[piece + 1] - knots[piece])).clamp(0.0, 1.0))
     }
 
-    /// The mean slope, which holds outside the knots.
-    pub(super) fn slope(&self) -> f32 {
-        let last = self.knots.len() - 1;
-        (self.heights[last] - self.heights[0]) / (self.knots[last] - self.knots[0])
-    }
-
     pub(super) fn at(&self, value: f32) -> f32 {
         let (piece, share) = Self::locate(&self.knots, value);
-        let inside = self.heights[piece] + share * (self.heights[piece + 1] - self.heights[piece]);
-        let outside = value - value.clamp(self.knots[0], self.knots[self.knots.len() - 1]);
-        if outside == 0.0 { inside } else { inside + outside * self.slope() }
+        self.heights[piece] + share * (self.heights[piece + 1] - self.heights[piece])
     }
 }

@@ -11,6 +11,7 @@ use crate::guide::predictor::{Expansion, Guide, restore};
 use crate::guide::prior::Prior;
 use crate::guide::ridge::Ridge;
 use crate::guide::solve::Basis;
+use crate::guide::trend::Trends;
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 
@@ -38,9 +39,9 @@ struct Budget {
 impl Budget {
     fn new(cases: usize, thorough: bool) -> Self {
         let cases = cases as f64;
-        let (steps, batch, work, most) = if thorough { (120, 1792.0, 8.0, 6144.0) } else { (60, 1024.0, 1.0, 2048.0) };
+        let (steps, batch, work, most) = if thorough { (120, 1792.0, 8.0, 6144.0) } else { (60, 1280.0, 1.0, 2048.0) };
         // Cases × centres², which a solve takes about three times in operations.
-        let work = work * (5e10 + 1.8e5 * cases);
+        let work = work * (6e10 + 1.8e5 * cases);
         let centers = (work / cases).sqrt().min(most).min(f64::from(knob("MORE", 2.0)) * cases) as usize;
         Self { steps: knob("STEPS", steps as f32) as usize, batch: knob("BATCH", batch) as usize, centers: centers.next_multiple_of(SIDE) }
     }
@@ -71,7 +72,11 @@ impl Guide {
             prior = Prior::linear_only(ridge.noise);
         }
         let centers = centers.unwrap_or_else(|| Matrix::zeros(0, 0));
-        Self::solved(&cases, &ridge, prior, centers, given.clusters.is_some(), task.part(1.0 - learnt))
+        let (mut guide, values) = Self::solved(&cases, &ridge, prior, centers, given.clusters.is_some(), task.part(1.0 - learnt))?;
+        if guide.expansion.is_some() {
+            guide.trends = Trends::with_kernels(&guide, &cases, rng);
+        }
+        Ok((guide, values))
     }
 
     pub(super) fn solved(cases: &Cases, ridge: &Ridge, prior: Prior, centers: Matrix, is_clustered: bool, task: Task) -> Result<(Self, Vec<f32>)> {
@@ -92,8 +97,8 @@ impl Guide {
             columns: cases.columns.clone(),
             extents: cases.extents.clone(),
             intercepts: solution.intercepts,
+            trends: Trends::linear(&solution.slopes, cases.columns.extents.len(), prior.noise / cases.of_rows.len() as f32),
             slopes: solution.slopes,
-            slope_variance: prior.noise / cases.of_rows.len() as f32,
             expansion: prior.kernels.map(|kernels| Expansion::new(kernels, centers, &solution.weights)),
         };
         Ok((guide, values))

@@ -27,6 +27,8 @@ const MOST_MIXED_AXES: usize = 32;
 const LEAST_FOLDS: usize = 4;
 /// The least noise, as a share of the squared error of left-out cases.
 const LEAST_NOISE_SHARE: f32 = 0.01;
+/// A batch serves one more step for each so many columns, for its linear features are then slow to make.
+const WIDE: usize = 256;
 /// The nats by which kernels must beat the linear term alone: in all, and for each axis.
 const WORTH: [f64; 2] = [4.0, 0.5];
 
@@ -230,6 +232,23 @@ pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generato
     Batch::new(cases, ridge, places, is_clustered)
 }
 
+/// The `size` cases nearest to a random one, among several times as many.
+fn draw_near(cases: &Cases, ridge: &Ridge, prior: &Prior, size: usize, rng: &mut Generator) -> Batch {
+    let kernels = prior.kernels.as_ref().expect("a learnt prior has kernels");
+    let pool = spread_sample(cases.count(), knob("LOCAL", 0.0) as usize * size, rng);
+    let placed = kernels.place(kernels.warp(cases.columns.on_axes(cases.inputs, &cases.rows_of(&pool), pool.len())).view());
+    let anchor = spread_sample(pool.len(), 1, rng)[0];
+    let square = |at: usize| -> f32 {
+        let pairs = placed.iter().flat_map(|points| points.view().row(at).iter().zip(points.view().row(anchor)));
+        pairs.map(|(a, b)| (a - b).powi(2)).sum()
+    };
+    let mut near = Vec::from_iter(pool.iter().enumerate().map(|(at, &case)| (square(at).to_bits(), case)));
+    near.sort_unstable();
+    let mut places = Vec::from_iter(near.iter().take(size).map(|it| Some(it.1)));
+    places.resize(places.len().next_multiple_of(SIDE), None);
+    Batch::new(cases, ridge, places, false)
+}
+
 /// The prior after `steps` steps on batches that grow to `size`. It has kernels if they earn a place.
 pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng: &mut Generator, task: Task) -> Result<Prior> {
     let layout = Hyperparameters::new(cases, ridge, rng);
@@ -241,10 +260,12 @@ pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng
         let done = step as f32 / steps as f32;
         // Small batches are enough to come near.
         let size = if done < knob("EARLY", 0.4) { (size.min(cases.count()) / 2).max(4 * SIDE) } else { size };
-        if batch.size() < cases.count() {
-            batch = draw(cases, ridge, size, rng);
-        }
         let prior = layout.prior(&values);
+        if batch.size() < cases.count() && step % (1 + cases.columns.width() / WIDE) == 0 {
+            batch = if knob("LOCAL", 0.0) > 0.0 && size < cases.count() && done > 0.3 && step % knob("EVERY", 2.0) as usize == 0 {
+                draw_near(cases, ridge, &prior, size, rng)
+            } else { draw(cases, ridge, size, rng) };
+        }
         let mut gradient = layout.gradient(&values, &prior, &batch, &batch.judge(&prior, task)?);
         layout.pull(&values, (batch.size() as f32 / cases.count() as f32).powf(knob("SHARE", 1.0)), &mut gradient);
         for Block { places, pace, .. } in &layout.blocks {

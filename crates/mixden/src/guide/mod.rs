@@ -14,6 +14,7 @@ mod ridge;
 mod solve;
 #[cfg(test)]
 pub(crate) mod tests;
+pub(crate) mod trend;
 
 pub(crate) fn knob(name: &str, usual: f32) -> f32 {
     std::env::var(name).map_or(usual, |it| it.parse().unwrap())
