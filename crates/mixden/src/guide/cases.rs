@@ -119,6 +119,11 @@ impl<'a> Cases<'a> {
         self.starts.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)
     }
 
+    /// Whether there are several clusters, and some have several cases.
+    pub fn is_clustered(&self) -> bool {
+        (2..self.count()).contains(&self.clusters().len())
+    }
+
     pub fn rows_of(&self, cases: &[usize]) -> Vec<u32> {
         cases.iter().map(|&case| self.rows[case]).collect()
     }

@@ -7,7 +7,6 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::guide::cases::{Cases, fingerprint, spread_sample};
-use crate::guide::knob;
 use crate::guide::panels::row_mut;
 use crate::guide::prior::{Kernels, as_panels};
 use crate::seed::Generator;
@@ -15,7 +14,9 @@ use crate::seed::Generator;
 /// The cases searched for neighbours, for each centre.
 const POOL: usize = 8;
 /// A centre blends a case with two of this many of its nearest.
-const NEIGHBOURS: usize = 4;
+const NEIGHBOURS: usize = 3;
+/// About the share of each of the two. Looser blends fit sharp detail less well.
+const NEIGHBOUR_SHARE: f32 = 0.15;
 
 /// Up to `count` warped points, or `None` if there are too few distinct cases to blend.
 pub(super) fn centers(cases: &Cases, kernels: &Kernels, count: usize, is_exact: bool, rng: &mut Generator) -> Option<Matrix> {
@@ -57,14 +58,13 @@ pub(super) fn centers(cases: &Cases, kernels: &Kernels, count: usize, is_exact: 
     });
     let nearest: Vec<_> = nearest.collect();
 
-    let known = (knob("NB", 3.0) as usize).min(pool.len() - 1);
-    let own = knob("OWN", 0.7);
-    let mut centers = Matrix::zeros(count.min(3 * pool.len()), all.shape.cols);
+    let known = NEIGHBOURS.min(pool.len() - 1);
+    let mut centers = Matrix::zeros(count.min(NEIGHBOURS * pool.len()), all.shape.cols);
     for (center, (&anchor, nearest)) in centers.rows_mut().zip(anchors.iter().zip(&nearest).cycle()) {
         let first = rng.random_range(0..known);
         let second = (first + rng.random_range(1..known)) % known;
         // Even shares of evenly spaced rows would give the middle one.
-        let shares = [first, second].map(|at| (0.5 * (1.0 - own) * rng.random_range(0.75..1.25), pool[nearest[at].1]));
+        let shares = [first, second].map(|at| (NEIGHBOUR_SHARE * rng.random_range(0.75..1.25), pool[nearest[at].1]));
         for (axis, (out, own)) in center.iter_mut().zip(pool[anchor]).enumerate() {
             *out = own + shares.iter().map(|(share, other)| share * (other[axis] - own)).sum::<f32>();
         }

@@ -17,7 +17,7 @@ const WILD_WIDTHS: f32 = 2.0;
 const LEAST_DISTINCT: usize = 8;
 
 /// The bounds past which a value is wild, given a sample.
-pub(super) fn fences(mut values: Vec<f32>) -> [f32; 2] {
+fn fences(mut values: Vec<f32>) -> [f32; 2] {
     values.sort_unstable_by(f32::total_cmp);
     values.dedup();
     if values.len() < LEAST_DISTINCT {

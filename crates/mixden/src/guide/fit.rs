@@ -5,7 +5,6 @@ use mixden_kernel::{Matrix, SIDE};
 
 use crate::guide::cases::{Cases, GuideRows};
 use crate::guide::centers::centers;
-use crate::guide::knob;
 use crate::guide::learn::learn;
 use crate::guide::predictor::{Expansion, Guide, restore};
 use crate::guide::prior::Prior;
@@ -39,17 +38,21 @@ struct Budget {
 impl Budget {
     fn new(cases: usize, thorough: bool) -> Self {
         let cases = cases as f64;
-        let (steps, batch, work, most) = if thorough { (120, 1792.0, 8.0, 6144.0) } else { (60, 1280.0, 1.0, 2048.0) };
-        // Cases × centres², which a solve takes about three times in operations.
-        let work = work * (6e10 + 1.8e5 * cases);
-        let centers = (work / cases).sqrt().min(most).min(f64::from(knob("MORE", 2.0)) * cases) as usize;
-        Self { steps: knob("STEPS", steps as f32) as usize, batch: knob("BATCH", batch) as usize, centers: centers.next_multiple_of(SIDE) }
+        // A step's time goes with the cube of its batch, which is 768 cases at first and grows to 1,280.
+        let batch = (768.0 * (cases / 768.0).powf(0.31)).min(1280.0) * if thorough { 1.6 } else { 1.0 };
+        // More steps only overfit, unless each sees other cases.
+        let steps = if thorough && batch < cases { 100 } else { 60 };
+        // Cases × centres², which a solve takes about four times in operations.
+        let work = (6e10 + 1.8e5 * cases) * if thorough { 8.0 } else { 1.0 };
+        let most = if thorough { (3.0 * cases).min(6144.0) } else { (2.0 * cases).min(2048.0) };
+        let [batch, centers] = [batch, (work / cases).sqrt().min(most)].map(|it| (it as usize).next_multiple_of(SIDE));
+        Self { steps, batch, centers }
     }
 
     /// The share of the time that goes on learning the prior.
     fn learning_share(&self, cases: usize) -> f64 {
         let learning = self.steps as f64 * (self.batch.min(cases) as f64).powi(3);
-        learning / (learning + (self.centers as f64).powi(2) * (3 * cases + self.centers) as f64)
+        learning / (learning + (self.centers as f64).powi(2) * (4 * cases + self.centers) as f64)
     }
 }
 

@@ -8,13 +8,22 @@ use mixden_kernel::{AdamStep, Buffer, Isa, Left, MAX_LANES, Matrix, SIDE};
 use crate::guide::cases::{Cases, SAMPLE_ROWS, spread_sample};
 use crate::guide::columns::Warp;
 use crate::guide::criterion::{Batch, Judged};
-use crate::guide::knob;
 use crate::guide::panels::{row_mut, times};
 use crate::guide::prior::{Kernels, NOISE_SWING, Prior, noise_terms};
 use crate::guide::ridge::Ridge;
 use crate::progress::Task;
 use crate::seed::Generator;
 
+/// Adam's rate, which falls to 0 over the second half of the steps, and its decays.
+const RATE: f32 = 0.25;
+const BETAS: [f32; 2] = [0.8, 0.95];
+/// For this share of the steps, batches of half the size are enough.
+const EARLY: f32 = 0.4;
+/// Later batches are neighbourhoods within a sample of this many times their size.
+const NEAR_POOL: usize = 4;
+/// The parameters' degrees of freedom are about twice their penalty (MacKay 1992), and each lowers
+/// the log of the left-out errors by about 1 / cases. Errors on new rows bear out most of that.
+const OPTIMISM: f32 = 1.5;
 /// The most pieces in a warp.
 const PIECES: usize = 12;
 /// Knots lie at least this far apart.
@@ -30,7 +39,7 @@ const LEAST_NOISE_SHARE: f32 = 0.01;
 /// A batch serves one more step for each so many columns, for its linear features are then slow to make.
 const WIDE: usize = 256;
 /// The nats by which kernels must beat the linear term alone: in all, and for each axis.
-const WORTH: [f64; 2] = [4.0, 0.5];
+const WORTH: [f64; 2] = [4.0, 0.25];
 
 /// Some parameters, their normal prior and their pace.
 struct Block {
@@ -39,6 +48,15 @@ struct Block {
     mean: Option<f32>,
     deviation: f32,
     pace: f32,
+}
+
+impl Block {
+    /// From the prior's mean, in deviations.
+    fn distances(&self, values: &[f32]) -> impl Iterator<Item = f32> {
+        let own = &values[self.places.clone()];
+        let mean = self.mean.unwrap_or_else(|| own.iter().sum::<f32>() / own.len() as f32);
+        own.iter().map(move |value| (value - mean) / self.deviation)
+    }
 }
 
 /// One axis: its knots, and the logs of its pieces' heights by value and by rank.
@@ -92,19 +110,21 @@ impl Hyperparameters {
         let axes = (0..count).map(|axis| Axis::new((0..rows.len()).map(|at| points.view().row(at)[axis]).collect()));
         let mixes = if count <= MOST_MIXED_AXES { count * count } else { 0 };
         let (left, scale) = (ridge.noise.clamp(1e-5, 1.0).ln(), -0.5 * (count as f32).ln());
-        let mix = knob("MIX", 0.4) / (count as f32).sqrt();
-        let (bend, het) = (knob("BEND", 1.4) / (count as f32).sqrt().max(2.0), knob("HET", 1.6) / (count as f32).sqrt().max(2.0));
+        // However many axes there are, the mixes, bends and noise slopes of all have about as much freedom.
+        let root = (count as f32).sqrt();
+        let (mix, bend, swing) = (0.4 / root, 1.4 / root.max(2.0), 1.6 / root.max(2.0));
+        // Length, first value, whether that is the prior's mean, the prior's deviation, and pace.
         let blocks = [
             (1, left - 1.5, true, 3.0, 1.0),
-            (1, 0.0, true, knob("LIN", 3.0), 1.0),
+            (1, 0.0, true, 3.0, 1.0),
             (2, left - 1.0, true, 3.0, 1.0),
-            (count, scale + knob("S0", 0.0), false, knob("SD", 1.0), 1.0),
-            (count, scale + knob("S1", -0.5), false, knob("SD", 1.0), 1.0),
+            (count, scale, false, 1.0, 1.0),
+            (count, scale - 0.5, false, 1.0, 1.0),
             (mixes, 0.0, true, mix, mix),
-            (mixes * knob("MIX2", 1.0) as usize, 0.0, true, mix, mix),
+            (mixes, 0.0, true, mix, mix),
             (count, 0.5, true, 0.5, 0.5),
             (count * PIECES, 0.0, true, bend, bend),
-            (count * 2, 0.0, true, het, het),
+            (count * 2, 0.0, true, swing, swing),
         ];
         let mut start = vec![];
         let blocks = blocks.map(|(len, first, is_anchored, deviation, pace): (usize, f32, bool, f32, f32)| {
@@ -196,15 +216,14 @@ impl Hyperparameters {
     }
 
     /// Adds the gradient of `share` times the parameters' own negative log prior, and returns that.
-    fn pull(&self, values: &[f32], share: f32, gradient: &mut [f32]) -> f32 {
+    /// The gradient of the mixes, warps and noise slopes, which could single out clusters, is `firmness` times more.
+    fn pull(&self, values: &[f32], share: f32, firmness: f32, gradient: &mut [f32]) -> f32 {
         let mut penalty = 0.0;
-        for Block { places, mean, deviation, .. } in &self.blocks {
-            let own = &values[places.clone()];
-            let mean = mean.unwrap_or_else(|| own.iter().sum::<f32>() / own.len() as f32);
-            for (value, slope) in own.iter().zip(&mut gradient[places.clone()]) {
-                let pull = share * (value - mean) / (deviation * deviation);
-                *slope += pull;
-                penalty += 0.5 * pull * (value - mean);
+        for (index, block) in self.blocks.iter().enumerate() {
+            let pull = if index >= MIXES { share * firmness } else { share };
+            for (distance, slope) in block.distances(values).zip(&mut gradient[block.places.clone()]) {
+                *slope += pull * distance / block.deviation;
+                penalty += 0.5 * share * distance * distance;
             }
         }
         penalty
@@ -214,7 +233,7 @@ impl Hyperparameters {
 /// About `size` cases. If clustered, each panel draws on its own run of whole clusters.
 pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generator) -> Batch {
     let (total, mut places) = (cases.count(), vec![]);
-    let is_clustered = (2..total).contains(&cases.clusters().len());
+    let is_clustered = cases.is_clustered();
     let folds = if is_clustered { size.min(total).div_ceil(SIDE).max(LEAST_FOLDS) } else { 1 };
     let mut start = 0;
     for left in (1..=folds).rev() {
@@ -232,10 +251,11 @@ pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generato
     Batch::new(cases, ridge, places, is_clustered)
 }
 
-/// The `size` cases nearest to a random one, among several times as many.
+/// The `size` cases nearest to a random one, among several times as many. They show the detail that
+/// the whole table can resolve, and that a thin sample hides.
 fn draw_near(cases: &Cases, ridge: &Ridge, prior: &Prior, size: usize, rng: &mut Generator) -> Batch {
     let kernels = prior.kernels.as_ref().expect("a learnt prior has kernels");
-    let pool = spread_sample(cases.count(), knob("LOCAL", 0.0) as usize * size, rng);
+    let pool = spread_sample(cases.count(), NEAR_POOL * size, rng);
     let placed = kernels.place(kernels.warp(cases.columns.on_axes(cases.inputs, &cases.rows_of(&pool), pool.len())).view());
     let anchor = spread_sample(pool.len(), 1, rng)[0];
     let square = |at: usize| -> f32 {
@@ -258,22 +278,26 @@ pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng
     let mut batch = draw(cases, ridge, SIDE, rng);
     for step in 0..steps {
         let done = step as f32 / steps as f32;
-        // Small batches are enough to come near.
-        let size = if done < knob("EARLY", 0.4) { (size.min(cases.count()) / 2).max(4 * SIDE) } else { size };
-        let prior = layout.prior(&values);
+        let (prior, is_early) = (layout.prior(&values), done < EARLY);
         if batch.size() < cases.count() && step % (1 + cases.columns.width() / WIDE) == 0 {
-            batch = if knob("LOCAL", 0.0) > 0.0 && size < cases.count() && done > 0.3 && step % knob("EVERY", 2.0) as usize == 0 {
+            batch = if is_early {
+                draw(cases, ridge, (size.min(cases.count()) / 2).max(4 * SIDE), rng)
+            } else if cases.is_clustered() {
+                draw(cases, ridge, size, rng)
+            } else {
                 draw_near(cases, ridge, &prior, size, rng)
-            } else { draw(cases, ridge, size, rng) };
+            };
         }
-        let mut gradient = layout.gradient(&values, &prior, &batch, &batch.judge(&prior, task)?);
-        layout.pull(&values, (batch.size() as f32 / cases.count() as f32).powf(knob("SHARE", 1.0)), &mut gradient);
+        let judged = batch.judge(&prior, task)?;
+        let mut gradient = layout.gradient(&values, &prior, &batch, &judged);
+        let [_, in_all] = design_effects(cases, &batch, &judged);
+        layout.pull(&values, batch.size() as f32 / cases.count() as f32, in_all, &mut gradient);
         for Block { places, pace, .. } in &layout.blocks {
             places.clone().for_each(|at| slopes[at] = gradient[at] * pace);
         }
         moves.fill(0.0);
-        let rate = knob("RATE", 0.25) * (2.0 * (1.0 - done)).min(1.0);
-        Isa::active().adam(AdamStep::new(rate, [knob("B1", 0.8), 0.95], step + 1), &mut moves, &slopes, &mut means, &mut squares);
+        let rate = RATE * (2.0 * (1.0 - done)).min(1.0);
+        Isa::active().adam(AdamStep::new(rate, BETAS, step + 1), &mut moves, &slopes, &mut means, &mut squares);
         for Block { places, pace, .. } in &layout.blocks {
             places.clone().for_each(|at| values[at] += moves[at] * pace);
         }
@@ -284,12 +308,10 @@ pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng
     let batch = draw(cases, ridge, size, rng);
     let (mut judged, of_plain) = (batch.judge(&prior, task)?, batch.judge(&plain, task)?);
     let gain = (of_plain.loss - judged.loss) * cases.count() as f64 / batch.size() as f64;
-    let penalty = layout.pull(&values, 1.0, &mut slopes);
-    prior.optimism = knob("OPT", 1.5) * penalty / cases.count() as f32;
-    let cost = f64::from(penalty) + WORTH[0] + WORTH[1] * layout.axes.len() as f64;
-    if knob("SHOW", 0.0) > 0.0 {
-        eprintln!("gain {gain} cost {cost} noise {} linear {} amps {:?} error {}", prior.noise, prior.linear, prior.kernels.as_ref().unwrap().amplitudes, judged.error);
-    }
+    let penalty = layout.pull(&values, 1.0, 1.0, &mut slopes);
+    prior.optimism = (OPTIMISM * penalty / cases.count() as f32).min(1.0);
+    // Settling a parameter costs evidence twice: by its prior, and by the narrowing of its posterior.
+    let cost = 2.0 * f64::from(penalty) + WORTH[0] + WORTH[1] * layout.axes.len() as f64;
     if gain < cost {
         (prior, judged) = (plain, of_plain);
     }
@@ -298,15 +320,20 @@ pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng
         let scale = judged.scale.clamp(1e-3, 1e3);
         prior.kernels.iter_mut().flat_map(|it| &mut it.amplitudes).for_each(|it| *it *= scale);
         prior.linear *= scale;
-        prior.noise *= scale * design_effect(cases, &batch, &judged);
+        // A case says less among all of its cluster than among those in the batch.
+        let [in_batch, in_all] = design_effects(cases, &batch, &judged);
+        prior.noise *= scale * in_all / in_batch;
     }
     let mean_weight = cases.of_rows.len() as f32 / cases.count() as f32;
     prior.least_noise = prior.least_noise.max(LEAST_NOISE_SHARE * judged.error / mean_weight);
     Ok(prior)
 }
 
-/// How much less each case says among all of its cluster than among those in the batch (Kish 1965).
-fn design_effect(cases: &Cases, batch: &Batch, judged: &Judged) -> f32 {
+/// How many cases say as much as an independent one (Kish 1965), in the batch and in the table.
+fn design_effects(cases: &Cases, batch: &Batch, judged: &Judged) -> [f32; 2] {
+    if judged.errors.is_empty() {
+        return [1.0; 2];
+    }
     let cluster = |case: &Option<usize>| case.map(|case| cases.starts.partition_point(|&it| it as usize <= case));
     let (mut products, mut squares, mut pairs) = (0.0, 0.0, 0);
     for (places, errors) in batch.cases.chunks(SIDE).zip(&judged.errors) {
@@ -323,5 +350,5 @@ fn design_effect(cases: &Cases, batch: &Batch, judged: &Judged) -> f32 {
     let in_batch = pairs as f32 / batch.size() as f32;
     let in_all = cases.clusters().map(|it| (it.len() * (it.len() - 1)) as f32).sum::<f32>() / cases.count() as f32;
     let correlation = (products / (squares * in_batch).max(1e-20)).clamp(0.0, 1.0);
-    (1.0 + in_all * correlation) / (1.0 + in_batch * correlation)
+    [in_batch, in_all].map(|others| 1.0 + others * correlation)
 }

@@ -15,7 +15,3 @@ mod solve;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod trend;
-
-pub(crate) fn knob(name: &str, usual: f32) -> f32 {
-    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
-}

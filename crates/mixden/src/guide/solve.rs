@@ -1,7 +1,7 @@
 //! The posterior mean on the centres, and each case's value with its cluster left out.
 //!
-//! This is a ridge regression on Nyström features, with the variance that those miss counted as
-//! noise (Snelson and Ghahramani 2006). With every case for a centre it is the exact process.
+//! This is a ridge regression on Nyström features, with some of the variance that those miss
+//! counted as noise. With every case for a centre it is the exact process.
 
 use std::ops::Range;
 
@@ -20,6 +20,9 @@ use crate::progress::Task;
 /// within f32's reach.
 const CENTER_JITTER: f32 = 1e-5;
 const SUM_JITTER: f32 = 2e-6;
+/// The share of the variance that the centres miss which counts as noise. With all of it the fit is
+/// a little worse, and with none the errors of left-out cases overstate those of new ones.
+const MISSED_SHARE: f32 = 0.5;
 /// Panels of cases whose features are made at a time.
 const BLOCK_PANELS: usize = 16;
 /// Features are kept for the second pass if they take no more floats than this.
@@ -37,7 +40,6 @@ pub(super) struct Basis<'a> {
     /// The centres, and the factor of their covariance.
     kernel: Option<(Placed, Upper)>,
     tiles: usize,
-    missed: f32,
 }
 
 /// Up to a panel of cases, each divided by its noise's standard deviation.
@@ -82,7 +84,7 @@ impl<'a> Basis<'a> {
             covariance.factor(|_| jitter, task).map(|(factor, _)| (placed, factor))
         });
         let tiles = (count + ridge.means.len() + 1).div_ceil(SIDE);
-        Ok(Self { cases, ridge, prior, centers: count, kernel: kernel.transpose()?, tiles, missed: super::knob("FITC", 1.0) })
+        Ok(Self { cases, ridge, prior, centers: count, kernel: kernel.transpose()?, tiles })
     }
 
     fn scaled(&self, cases: Range<usize>) -> Scaled {
@@ -98,7 +100,7 @@ impl<'a> Basis<'a> {
             factor.forward(&mut features, 0);
             let (own, mut caught) = (view(&features[..centers * SIDE]), [0.0; SIDE]);
             isa.add_row_products(own, own, &mut caught);
-            noises.iter_mut().zip(caught).for_each(|(noise, caught)| *noise += self.missed * (kernels.variance() - caught).max(0.0));
+            noises.iter_mut().zip(caught).for_each(|(noise, caught)| *noise += MISSED_SHARE * (kernels.variance() - caught).max(0.0));
         }
         let (linear, constant) = features[centers * SIDE..].split_at_mut(self.ridge.means.len() * SIDE);
         isa.transpose(self.ridge.features(self.cases, rows, SIDE).view(), view_mut(linear));
