@@ -75,7 +75,14 @@ impl Isa {
     }
 
     /// Adds `amplitude` times the correlations to `out`.
-    pub fn add_matern(self, kind: Matern, amplitude: f32, points: View, panel: &[f32], out: &mut [f32]) {
+    pub fn add_matern(
+        self,
+        kind: Matern,
+        amplitude: f32,
+        points: View,
+        panel: &[f32],
+        out: &mut [f32],
+    ) {
         for_squares!(self, points, panel, |simd, at, square| {
             let sum = Vectors::load(simd, &out[at..]);
             kind.with_slope(square).0.mul_add(amplitude, sum).store(&mut out[at..])
@@ -84,10 +91,18 @@ impl Isa {
 
     /// Writes `weights` times the correlations' slopes with respect to −r²/2, and returns the sum
     /// of `weights` times the correlations.
-    pub fn matern_slopes(self, kind: Matern, points: View, panel: &[f32], weights: &[f32], out: &mut [f32]) -> f32 {
+    pub fn matern_slopes(
+        self,
+        kind: Matern,
+        points: View,
+        panel: &[f32],
+        weights: &[f32],
+        out: &mut [f32],
+    ) -> f32 {
         let mut sums = [0.0; SIDE];
         for_squares!(self, points, panel, |simd, at, square| {
-            let (weight, (value, slope)) = (Vectors::load(simd, &weights[at..]), kind.with_slope(square));
+            let (weight, (value, slope)) =
+                (Vectors::load(simd, &weights[at..]), kind.with_slope(square));
             (slope * weight).store(&mut out[at..]);
             let sum = &mut sums[at % SIDE..];
             value.mul_add(weight, Vectors::load(simd, sum)).store(sum)

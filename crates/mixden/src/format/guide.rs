@@ -85,13 +85,25 @@ impl GuideV2 {
         };
         let mut tensors = vec![tensor(SLOPES, &guide.slopes, guide.columns.width())];
         let Trends { slopes, variances } = &guide.trends;
-        tensors.extend([(TRENDS, slopes), (TREND_VARIANCES, variances)].map(|(name, it)| tensor(name, it, it.shape.rows)));
-        let kernels = guide.expansion.as_ref().map(|Expansion { kernels, centers, weights, .. }| {
-            let count = centers.shape.rows;
-            tensors.extend(MAPS.iter().zip(&kernels.maps).map(|(name, map)| tensor(name, map, map.shape.rows)));
-            tensors.extend([tensor(CENTERS, centers, count), tensor(WEIGHTS, weights, count)]);
-            KernelsV2 { warps: kernels.warps.clone().convert(), amplitudes: kernels.amplitudes, centers: count }
-        });
+        tensors.extend(
+            [(TRENDS, slopes), (TREND_VARIANCES, variances)]
+                .map(|(name, it)| tensor(name, it, it.shape.rows)),
+        );
+        let kernels =
+            guide.expansion.as_ref().map(|Expansion { kernels, centers, weights, .. }| {
+                let count = centers.shape.rows;
+                tensors.extend(
+                    MAPS.iter()
+                        .zip(&kernels.maps)
+                        .map(|(name, map)| tensor(name, map, map.shape.rows)),
+                );
+                tensors.extend([tensor(CENTERS, centers, count), tensor(WEIGHTS, weights, count)]);
+                KernelsV2 {
+                    warps: kernels.warps.clone().convert(),
+                    amplitudes: kernels.amplitudes,
+                    centers: count,
+                }
+            });
         let saved = Self {
             columns: guide.columns.clone().convert(),
             extents: guide.extents.clone().convert(),
@@ -105,15 +117,24 @@ impl GuideV2 {
     pub fn fill(self, prefix: &str, tensors: &SafeTensors) -> Result<Guide> {
         let read = |name: &str, rows: usize, cols: usize| {
             let name = format!("{prefix}.{name}");
-            let found = tensors.tensor(&name).ok().filter(|it| it.dtype() == Dtype::F32 && it.shape() == [rows, cols]);
-            let found = found.ok_or_else(|| bad(format!("the tensor `{name}` is missing or misshapen")))?;
+            let found = tensors
+                .tensor(&name)
+                .ok()
+                .filter(|it| it.dtype() == Dtype::F32 && it.shape() == [rows, cols]);
+            let found =
+                found.ok_or_else(|| bad(format!("the tensor `{name}` is missing or misshapen")))?;
             limits::FILE_MEMORY.check::<[f32; 5]>(rows * (cols + mixden_kernel::MAX_LANES))?;
             let mut matrix = Matrix::zeros(rows, cols);
-            let mut values = found.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+            let mut values =
+                found.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
             for row in matrix.rows_mut() {
                 row[..cols].iter_mut().zip(&mut values).for_each(|(out, value)| *out = value);
             }
-            if are_sane(matrix.data.iter()) { Ok(matrix) } else { Err(bad(format!("`{name}` holds an impossible value"))) }
+            if are_sane(matrix.data.iter()) {
+                Ok(matrix)
+            } else {
+                Err(bad(format!("`{name}` holds an impossible value")))
+            }
         };
         if !self.is_valid() {
             return Err(bad("the guide's description is impossible"));
@@ -126,7 +147,11 @@ impl GuideV2 {
             }
             let maps = [read(MAPS[0], axes, axes)?, read(MAPS[1], axes, axes)?];
             let kernels = Kernels { warps: warps.convert(), maps, amplitudes };
-            Ok(Expansion::new(kernels, read(CENTERS, centers, axes)?, &read(WEIGHTS, centers, dims)?))
+            Ok(Expansion::new(
+                kernels,
+                read(CENTERS, centers, axes)?,
+                &read(WEIGHTS, centers, dims)?,
+            ))
         });
         let variances = read(TREND_VARIANCES, columns.extents.len(), dims)?;
         if variances.data.iter().any(|&variance| variance < 0.0) {
@@ -145,10 +170,15 @@ impl GuideV2 {
     fn is_valid(&self) -> bool {
         let ColumnsV2 { squashed, extents, numeric, codes } = &self.columns;
         let is_extent = |it: &ExtentV2| {
-            are_sane(&[it.least, it.most, it.center, it.scale]) && it.least <= it.most && it.scale > 0.0
+            are_sane(&[it.least, it.most, it.center, it.scale])
+                && it.least <= it.most
+                && it.scale > 0.0
         };
         let is_warp = |WarpV2 { knots, heights }: &WarpV2| {
-            knots.len() >= 2 && knots.len() == heights.len() && knots.is_sorted_by(|a, b| a < b) && are_sane(knots.iter().chain(heights))
+            knots.len() >= 2
+                && knots.len() == heights.len()
+                && knots.is_sorted_by(|a, b| a < b)
+                && are_sane(knots.iter().chain(heights))
         };
         let mut amplitudes = self.kernels.iter().flat_map(|kernels| &kernels.amplitudes);
         squashed.len() == extents.len()
@@ -173,7 +203,9 @@ mod tests {
     use crate::guide::tests::Simulated;
 
     fn reopened(description: &Value, tensors: &[Tensor]) -> Result<Guide> {
-        let views = tensors.iter().map(|(name, dtype, shape, data)| (name, TensorView::new(*dtype, shape.clone(), data).unwrap()));
+        let views = tensors.iter().map(|(name, dtype, shape, data)| {
+            (name, TensorView::new(*dtype, shape.clone(), data).unwrap())
+        });
         let bytes = safetensors::serialize(views, None).unwrap();
         let saved: GuideV2 = serde_json::from_str(&description.to_string()).map_err(bad)?;
         saved.fill("guide", &SafeTensors::deserialize(&bytes).unwrap())

@@ -63,7 +63,8 @@ pub(super) fn fingerprint(numbers: &[f32], codes: &[u32]) -> u64 {
 impl<'a> Cases<'a> {
     pub fn new(given: GuideRows<'a>, rng: &mut Generator) -> Self {
         let GuideRows { inputs, layout, dims, rows, .. } = given;
-        let sample = Vec::from_iter(spread_sample(rows.len(), SAMPLE_ROWS, rng).iter().map(|&at| rows[at]));
+        let sample =
+            Vec::from_iter(spread_sample(rows.len(), SAMPLE_ROWS, rng).iter().map(|&at| rows[at]));
         let columns = Columns::learn(inputs, layout, given.squashed, rows, &sample);
         let extents = Vec::from_iter((0..dims).map(|dim| {
             let value = |&row: &u32| given.targets[row as usize * dims + dim];
@@ -88,7 +89,8 @@ impl<'a> Cases<'a> {
         let (mut firsts, mut weights, mut targets, mut starts) = (vec![], vec![], vec![], vec![]);
         let (mut of_rows, mut last_cluster) = (vec![0; rows.len()], None);
         for repeats in keys.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            if last_cluster.replace(repeats[0].0) != Some(repeats[0].0) || given.clusters.is_none() {
+            if last_cluster.replace(repeats[0].0) != Some(repeats[0].0) || given.clusters.is_none()
+            {
                 starts.push(firsts.len() as u32);
             }
             let total: f64 = repeats.iter().map(|key| f64::from(key.3)).sum();

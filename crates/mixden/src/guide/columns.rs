@@ -32,7 +32,10 @@ fn fences(mut values: Vec<f32>) -> [f32; 2] {
 pub(crate) fn squashed_slots(schema: &Schema) -> Vec<bool> {
     let continuous = schema.inputs().iter().filter(|input| input.slots().continuous.is_some());
     let is_squashed = |encoding: &Encoding| {
-        !matches!(encoding, Encoding::Numeric(Numeric { scaling: Scaling::None | Scaling::ZScore, .. }))
+        !matches!(
+            encoding,
+            Encoding::Numeric(Numeric { scaling: Scaling::None | Scaling::ZScore, .. })
+        )
     };
     continuous.map(|input| is_squashed(&input.encoding)).collect()
 }
@@ -86,20 +89,28 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
-    pub(super) fn learn(inputs: &Inputs, layout: &InputLayout, squashed: &[bool], rows: &[u32], sample: &[u32]) -> Self {
+    pub(super) fn learn(
+        inputs: &Inputs,
+        layout: &InputLayout,
+        squashed: &[bool],
+        rows: &[u32],
+        sample: &[u32],
+    ) -> Self {
         let common = |(column, &levels): (usize, &usize)| {
             let mut counts = vec![0usize; levels];
             for &row in rows {
                 counts[inputs.codes[row as usize * layout.levels.len() + column] as usize] += 1;
             }
-            let mut codes = Vec::from_iter((0..levels as u32).filter(|&code| counts[code as usize] > 0));
+            let mut codes =
+                Vec::from_iter((0..levels as u32).filter(|&code| counts[code as usize] > 0));
             codes.sort_by_key(|&code| std::cmp::Reverse(counts[code as usize]));
             codes.truncate(MOST_LEVELS);
             codes.sort_unstable();
             codes
         };
         let codes = layout.levels.par_iter().enumerate().map(common).collect();
-        let bare = Self { squashed: squashed.to_vec(), extents: vec![], numeric: layout.numeric, codes };
+        let bare =
+            Self { squashed: squashed.to_vec(), extents: vec![], numeric: layout.numeric, codes };
         let extent = |slot| {
             let value = |&row: &u32| bare.unsquashed(inputs, row, slot);
             Extent::of(sample.iter().map(value).collect(), rows.iter().map(value))
@@ -132,7 +143,8 @@ impl Columns {
         let numeric = &inputs.numeric[row as usize * self.numeric..][..self.numeric];
         numeric.iter().enumerate().for_each(|(column, &value)| visit(column, value));
         let mut first = self.numeric;
-        for (codes, code) in self.codes.iter().zip(&inputs.codes[row as usize * self.codes.len()..]) {
+        for (codes, code) in self.codes.iter().zip(&inputs.codes[row as usize * self.codes.len()..])
+        {
             if let Ok(place) = codes.binary_search(code) {
                 visit(first + place, 1.0);
             }
@@ -159,10 +171,13 @@ impl Columns {
         for (out, &row) in matrix.rows_mut().zip(rows) {
             self.visit(inputs, row, |column, value| {
                 let value = match self.extents.get(column) {
-                    Some(extent) if !self.squashed[column] => extent.standardise(extent.limit(value, 0.0)),
+                    Some(extent) if !self.squashed[column] => {
+                        extent.standardise(extent.limit(value, 0.0))
+                    }
                     _ => value,
                 };
-                let is_flipped = column >= MOST_AXES && mixden_dist::split_seed(0, column as u64) & 1 == 1;
+                let is_flipped =
+                    column >= MOST_AXES && mixden_dist::split_seed(0, column as u64) & 1 == 1;
                 out[column % MOST_AXES] += if is_flipped { -value } else { value };
             });
         }

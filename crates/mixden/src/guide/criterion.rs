@@ -8,7 +8,9 @@ use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE};
 use rayon::prelude::*;
 
 use crate::guide::cases::Cases;
-use crate::guide::panels::{TILE, Upper, add_cross, band, panels_of, row_mut, tile, tile_mut, view, view_mut};
+use crate::guide::panels::{
+    TILE, Upper, add_cross, band, panels_of, row_mut, tile, tile_mut, view, view_mut,
+};
 use crate::guide::precise::Lower;
 use crate::guide::prior::{CONSTANT_VARIANCE, KINDS, Placed, PlacedPanels, Prior, as_panels};
 use crate::guide::ridge::Ridge;
@@ -66,7 +68,12 @@ pub(super) struct Judged {
 
 impl Batch {
     /// `places` must fill whole panels. If clustered, no cluster may lie in two.
-    pub fn new(cases: &Cases, ridge: &Ridge, places: Vec<Option<usize>>, is_clustered: bool) -> Self {
+    pub fn new(
+        cases: &Cases,
+        ridge: &Ridge,
+        places: Vec<Option<usize>>,
+        is_clustered: bool,
+    ) -> Self {
         let rows = Vec::from_iter(places.iter().map(|case| cases.rows[case.unwrap_or(0)]));
         let mut targets = Matrix::zeros(rows.len(), cases.dims());
         for (at, case) in places.iter().enumerate() {
@@ -80,7 +87,10 @@ impl Batch {
         });
         Self {
             points: cases.columns.on_axes(cases.inputs, &rows, rows.len()),
-            weights: places.iter().map(|case| case.map_or(0.0, |case| cases.weights[case])).collect(),
+            weights: places
+                .iter()
+                .map(|case| case.map_or(0.0, |case| cases.weights[case]))
+                .collect(),
             cases: places,
             targets: panels_of(&targets),
             linear,
@@ -96,7 +106,9 @@ impl Batch {
         let (isa, dims) = (Isa::active(), self.targets[0].len() / SIDE);
         let warped = prior.kernels.iter().fold(self.points.clone(), |points, it| it.warp(points));
         let placed = prior.kernels.as_ref().map(|kernels| kernels.place(warped.view()));
-        let placed = placed.map(|placed| (as_panels(&placed), placed)).map(|(panels, placed)| (placed, panels));
+        let placed = placed
+            .map(|placed| (as_panels(&placed), placed))
+            .map(|(panels, placed)| (placed, panels));
         let mut covariance = Upper::new(self.targets.len(), |index, panel| {
             panel.fill(CONSTANT_VARIANCE);
             isa.blend(panel, 1.0, &self.linear.0[index], prior.linear);
@@ -116,12 +128,18 @@ impl Batch {
         let solve = |panel: &Buffer| {
             let mut solved = Buffer::zeros(dims * SIDE);
             for (targets, tile) in self.targets.iter().zip(panel.chunks(TILE)) {
-                isa.product(Left::Plain(view(targets)), view(tile), view_mut(&mut solved), Finish::Add);
+                isa.product(
+                    Left::Plain(view(targets)),
+                    view(tile),
+                    view_mut(&mut solved),
+                    Finish::Add,
+                );
             }
             solved
         };
         let solved: Vec<Buffer> = precision.par_iter().map(solve).collect();
-        let square = solved.iter().zip(&self.targets).map(|(a, b)| inner(a, b)).sum::<f64>() / dims as f64;
+        let square =
+            solved.iter().zip(&self.targets).map(|(a, b)| inner(a, b)).sum::<f64>() / dims as f64;
         let ln_root: f64 = factor.diagonal().map(|pivot| f64::from(pivot.ln())).sum();
         let mut error = 0.0;
         for (at, weight) in self.weights.iter().enumerate() {
@@ -156,7 +174,8 @@ impl Batch {
         let within = |(index, weights): (usize, &[f32])| {
             let own = tile(&precision[index], index);
             let root = Lower::new(SIDE, |row, col| own[row * SIDE + col].into()).factor(0.0, 1e-9);
-            let (mut errors, mut pulls, mut square) = (solved[index].clone(), solved[index].clone(), 0.0);
+            let (mut errors, mut pulls, mut square) =
+                (solved[index].clone(), solved[index].clone(), 0.0);
             for (errors, pulls) in errors.chunks_mut(SIDE).zip(pulls.chunks_mut(SIDE)) {
                 let mut values = Vec::from_iter(errors.iter().map(|&value| f64::from(value)));
                 root.solve(&mut values);
@@ -174,11 +193,17 @@ impl Batch {
         let (size, len) = (self.size() as f64, solved[0].len());
         let square = parts.iter().map(|part| part.2).sum::<f64>().max(1e-12);
         let factors = |(panel, solved): (&Buffer, &Buffer)| {
-            let (mut left, mut right) = (Buffer::zeros(2 * parts.len() * len), Buffer::zeros(2 * parts.len() * len));
+            let (mut left, mut right) =
+                (Buffer::zeros(2 * parts.len() * len), Buffer::zeros(2 * parts.len() * len));
             for (index, (errors, pulls, _)) in parts.iter().enumerate() {
                 let (pulled, rest) = left[2 * index * len..][..2 * len].split_at_mut(len);
                 for (from, to) in [(pulls, &mut *pulled), (errors, &mut *rest)] {
-                    isa.product(Left::Plain(view(from)), view(tile(panel, index)), view_mut(to), Finish::Store);
+                    isa.product(
+                        Left::Plain(view(from)),
+                        view(tile(panel, index)),
+                        view_mut(to),
+                        Finish::Store,
+                    );
                 }
                 isa.scale(pulled, (-size / square) as f32);
                 isa.blend(rest, -1.0, solved, 1.0);
@@ -196,7 +221,8 @@ impl Batch {
     /// The prior must have kernels.
     pub fn slopes(&self, prior: &Prior, judged: &Judged) -> PriorSlopes {
         let isa = Isa::active();
-        let (kernels, (placed, panels)) = prior.kernels.as_ref().zip(judged.placed.as_ref()).expect("there are kernels");
+        let (kernels, (placed, panels)) =
+            prior.kernels.as_ref().zip(judged.placed.as_ref()).expect("there are kernels");
         let (count, axes) = (self.weights.len(), placed[0].shape.cols);
         // With a column of ones, one product gives both sums that a coordinate's slope needs.
         let extended = placed.each_ref().map(|points| {
@@ -209,7 +235,8 @@ impl Batch {
         });
         let of_panel = |index: usize| {
             let height = (index + 1) * SIDE;
-            let (mut weights, mut slopes) = (Buffer::zeros(height * SIDE), Buffer::zeros(height * SIDE));
+            let (mut weights, mut slopes) =
+                (Buffer::zeros(height * SIDE), Buffer::zeros(height * SIDE));
             if !self.is_clustered {
                 weights.copy_from_slice(&judged.precision[index][..height * SIDE]);
             }
@@ -220,22 +247,40 @@ impl Batch {
             isa.scale(tile_mut(&mut weights, index), 0.5);
             let kernel_parts = [0, 1].map(|kernel| {
                 let points = placed[kernel].top(height);
-                let total = isa.matern_slopes(KINDS[kernel], points, &panels[index][kernel], &weights, &mut slopes);
-                let (mut sums, own) = (Matrix::zeros(height, axes + 1), band(&extended[kernel], index));
+                let total = isa.matern_slopes(
+                    KINDS[kernel],
+                    points,
+                    &panels[index][kernel],
+                    &weights,
+                    &mut slopes,
+                );
+                let (mut sums, own) =
+                    (Matrix::zeros(height, axes + 1), band(&extended[kernel], index));
                 isa.product(Left::Plain(view(&slopes)), own, sums.view_mut(), Finish::Store);
-                let last = sums.shape.corner(SIDE, axes + 1).view_mut(&mut sums.data[index * SIDE * sums.shape.stride()..]);
-                isa.product(Left::Transposed(view(&slopes)), extended[kernel].top(height), last, Finish::Add);
+                let last = sums
+                    .shape
+                    .corner(SIDE, axes + 1)
+                    .view_mut(&mut sums.data[index * SIDE * sums.shape.stride()..]);
+                isa.product(
+                    Left::Transposed(view(&slopes)),
+                    extended[kernel].top(height),
+                    last,
+                    Finish::Add,
+                );
                 (total, sums)
             });
             let diagonal = Vec::from_iter(tile(&weights, index).iter().step_by(SIDE + 1).copied());
-            let linear = Vec::from_iter(self.linear.0[index].iter().zip(weights.iter()).map(|(a, b)| a * b));
+            let linear =
+                Vec::from_iter(self.linear.0[index].iter().zip(weights.iter()).map(|(a, b)| a * b));
             let mut sums = Buffer::zeros(SIDE);
             isa.add_rows(view(&linear), &mut sums);
             (kernel_parts, sums.iter().sum::<f32>(), diagonal)
         };
-        let parts: Vec<_> = (0..count / SIDE).into_par_iter().with_max_len(1).map(of_panel).collect();
+        let parts: Vec<_> =
+            (0..count / SIDE).into_par_iter().with_max_len(1).map(of_panel).collect();
         let by_coordinate = |kernel: usize| {
-            let (mut sums, mut slopes) = (Matrix::zeros(count, axes + 1), Matrix::zeros(count, axes));
+            let (mut sums, mut slopes) =
+                (Matrix::zeros(count, axes + 1), Matrix::zeros(count, axes));
             for part in parts.iter().map(|part| &part.0[kernel].1.data) {
                 isa.blend(&mut sums.data[..part.len()], 1.0, part, kernels.amplitudes[kernel]);
             }
@@ -248,9 +293,13 @@ impl Batch {
         let diagonal = parts.iter().flat_map(|part| &part.2).zip(&judged.noises).zip(&self.weights);
         PriorSlopes {
             placed: [0, 1].map(by_coordinate),
-            amplitudes: [0, 1].map(|at| kernels.amplitudes[at] * parts.iter().map(|part| part.0[at].0).sum::<f32>()),
+            amplitudes: [0, 1].map(|at| {
+                kernels.amplitudes[at] * parts.iter().map(|part| part.0[at].0).sum::<f32>()
+            }),
             linear: prior.linear * parts.iter().map(|part| part.1).sum::<f32>(),
-            noises: diagonal.map(|((slope, noise), &weight)| if weight > 0.0 { slope * noise } else { 0.0 }).collect(),
+            noises: diagonal
+                .map(|((slope, noise), &weight)| if weight > 0.0 { slope * noise } else { 0.0 })
+                .collect(),
         }
     }
 }

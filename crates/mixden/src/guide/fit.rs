@@ -39,13 +39,15 @@ impl Budget {
     fn new(cases: usize, thorough: bool) -> Self {
         let cases = cases as f64;
         // A step's time goes with the cube of its batch, which is 768 cases at first and grows to 1,280.
-        let batch = (768.0 * (cases / 768.0).powf(0.31)).min(1280.0) * if thorough { 1.6 } else { 1.0 };
+        let batch =
+            (768.0 * (cases / 768.0).powf(0.31)).min(1280.0) * if thorough { 1.6 } else { 1.0 };
         // More steps only overfit, unless each sees other cases.
         let steps = if thorough && batch < cases { 100 } else { 60 };
         // Cases × centres², which a solve takes about four times in operations.
         let work = (6e10 + 1.8e5 * cases) * if thorough { 8.0 } else { 1.0 };
         let most = if thorough { (3.0 * cases).min(6144.0) } else { (2.0 * cases).min(2048.0) };
-        let [batch, centers] = [batch, (work / cases).sqrt().min(most)].map(|it| (it as usize).next_multiple_of(SIDE));
+        let [batch, centers] =
+            [batch, (work / cases).sqrt().min(most)].map(|it| (it as usize).next_multiple_of(SIDE));
         Self { steps, batch, centers }
     }
 
@@ -59,7 +61,13 @@ impl Budget {
 impl Guide {
     /// The guide, and `given.rows` × targets of its values with each row's cluster left out.
     /// Without clusters, rows with the same inputs are left out together.
-    pub fn fit(kind: GuideKind, thorough: bool, given: GuideRows, seed: Seed, task: Task) -> Result<(Self, Vec<f32>)> {
+    pub fn fit(
+        kind: GuideKind,
+        thorough: bool,
+        given: GuideRows,
+        seed: Seed,
+        task: Task,
+    ) -> Result<(Self, Vec<f32>)> {
         let rng = &mut seed.stream(Stream::Guide);
         let cases = Cases::new(given, rng);
         let ridge = Ridge::learn(&cases, rng, task)?;
@@ -70,21 +78,41 @@ impl Guide {
             prior = learn(&cases, &ridge, budget.steps, budget.batch, rng, task.part(learnt))?;
         }
         let is_exact = kind == GuideKind::Exact;
-        let centers = prior.kernels.as_ref().and_then(|it| centers(&cases, it, budget.centers, is_exact, rng));
+        let centers = prior
+            .kernels
+            .as_ref()
+            .and_then(|it| centers(&cases, it, budget.centers, is_exact, rng));
         if centers.is_none() && prior.kernels.is_some() {
             prior = Prior::linear_only(ridge.noise);
         }
         let centers = centers.unwrap_or_else(|| Matrix::zeros(0, 0));
-        let (mut guide, values) = Self::solved(&cases, &ridge, prior, centers, given.clusters.is_some(), task.part(1.0 - learnt))?;
+        let (mut guide, values) = Self::solved(
+            &cases,
+            &ridge,
+            prior,
+            centers,
+            given.clusters.is_some(),
+            task.part(1.0 - learnt),
+        )?;
         if guide.expansion.is_some() {
             guide.trends = Trends::with_kernels(&guide, &cases, rng);
         }
         Ok((guide, values))
     }
 
-    pub(super) fn solved(cases: &Cases, ridge: &Ridge, prior: Prior, centers: Matrix, is_clustered: bool, task: Task) -> Result<(Self, Vec<f32>)> {
+    pub(super) fn solved(
+        cases: &Cases,
+        ridge: &Ridge,
+        prior: Prior,
+        centers: Matrix,
+        is_clustered: bool,
+        task: Task,
+    ) -> Result<(Self, Vec<f32>)> {
         let mut repeats = vec![0u8; cases.count()];
-        cases.of_rows.iter().for_each(|&case| repeats[case as usize] = repeats[case as usize].saturating_add(1));
+        cases
+            .of_rows
+            .iter()
+            .for_each(|&case| repeats[case as usize] = repeats[case as usize].saturating_add(1));
         let stays = |case: usize| !is_clustered && repeats[case] >= COMMON_ROWS;
         let mut solution = Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
         let widening = prior.optimism.exp_m1();
@@ -100,9 +128,15 @@ impl Guide {
             columns: cases.columns.clone(),
             extents: cases.extents.clone(),
             intercepts: solution.intercepts,
-            trends: Trends::linear(&solution.slopes, cases.columns.extents.len(), prior.noise / cases.of_rows.len() as f32),
+            trends: Trends::linear(
+                &solution.slopes,
+                cases.columns.extents.len(),
+                prior.noise / cases.of_rows.len() as f32,
+            ),
             slopes: solution.slopes,
-            expansion: prior.kernels.map(|kernels| Expansion::new(kernels, centers, &solution.weights)),
+            expansion: prior
+                .kernels
+                .map(|kernels| Expansion::new(kernels, centers, &solution.weights)),
         };
         Ok((guide, values))
     }

@@ -68,18 +68,22 @@ struct Axis {
 impl Axis {
     fn new(mut values: Vec<f32>) -> Self {
         values.sort_unstable_by(f32::total_cmp);
-        let mut knots = Vec::from_iter((0..=PIECES).map(|at| values[at * (values.len() - 1) / PIECES]));
+        let mut knots =
+            Vec::from_iter((0..=PIECES).map(|at| values[at * (values.len() - 1) / PIECES]));
         knots.dedup_by(|next, kept| *next - *kept < LEAST_GAP);
         if let [only] = knots[..] {
             return Self { knots: vec![only, only + 1.0 + only.abs()], ln_rises: vec![[0.0; 2]] };
         }
         let rank = |knot: f32| {
-            let ends = values.partition_point(|&it| it < knot) + values.partition_point(|&it| it <= knot);
+            let ends =
+                values.partition_point(|&it| it < knot) + values.partition_point(|&it| it <= knot);
             RANK_HEIGHT * ends as f32 / (2 * values.len()) as f32
         };
         let (first, last) = (knots[0], knots[knots.len() - 1]);
         let slope = (rank(last) - rank(first)) / (last - first);
-        let rises = knots.windows(2).map(|pair| [slope * (pair[1] - pair[0]), rank(pair[1]) - rank(pair[0])]);
+        let rises = knots
+            .windows(2)
+            .map(|pair| [slope * (pair[1] - pair[0]), rank(pair[1]) - rank(pair[0])]);
         Self { ln_rises: rises.map(|pair| pair.map(f32::ln)).collect(), knots }
     }
 }
@@ -106,8 +110,10 @@ const NOISE_SLOPES: usize = 9;
 impl Hyperparameters {
     pub fn new(cases: &Cases, ridge: &Ridge, rng: &mut Generator) -> Self {
         let rows = cases.rows_of(&spread_sample(cases.count(), SAMPLE_ROWS, rng));
-        let (points, count) = (cases.columns.on_axes(cases.inputs, &rows, rows.len()), cases.columns.axes());
-        let axes = (0..count).map(|axis| Axis::new((0..rows.len()).map(|at| points.view().row(at)[axis]).collect()));
+        let (points, count) =
+            (cases.columns.on_axes(cases.inputs, &rows, rows.len()), cases.columns.axes());
+        let axes = (0..count)
+            .map(|axis| Axis::new((0..rows.len()).map(|at| points.view().row(at)[axis]).collect()));
         let mixes = if count <= MOST_MIXED_AXES { count * count } else { 0 };
         let (left, scale) = (ridge.noise.clamp(1e-5, 1.0).ln(), -0.5 * (count as f32).ln());
         // However many axes there are, the mixes, bends and noise slopes of all have about as much freedom.
@@ -127,10 +133,17 @@ impl Hyperparameters {
             (count * 2, 0.0, true, swing, swing),
         ];
         let mut start = vec![];
-        let blocks = blocks.map(|(len, first, is_anchored, deviation, pace): (usize, f32, bool, f32, f32)| {
-            start.extend(std::iter::repeat_n(first, len));
-            Block { places: start.len() - len..start.len(), mean: is_anchored.then_some(first), deviation, pace }
-        });
+        let blocks = blocks.map(
+            |(len, first, is_anchored, deviation, pace): (usize, f32, bool, f32, f32)| {
+                start.extend(std::iter::repeat_n(first, len));
+                Block {
+                    places: start.len() - len..start.len(),
+                    mean: is_anchored.then_some(first),
+                    deviation,
+                    pace,
+                }
+            },
+        );
         Self { axes: axes.collect(), blocks: blocks.into(), start }
     }
 
@@ -142,7 +155,9 @@ impl Hyperparameters {
         let (block, count) = (|block| self.block(values, block), self.axes.len());
         let warps = self.axes.iter().enumerate().map(|(at, axis)| {
             let (rank, mut heights) = (block(RANKS)[at], vec![0.0]);
-            for ([by_value, by_rank], bend) in axis.ln_rises.iter().zip(&block(BENDS)[at * PIECES..]) {
+            for ([by_value, by_rank], bend) in
+                axis.ln_rises.iter().zip(&block(BENDS)[at * PIECES..])
+            {
                 let rise = (by_value + rank * (by_rank - by_value) + bend).exp();
                 heights.push(heights[heights.len() - 1] + rise);
             }
@@ -168,10 +183,17 @@ impl Hyperparameters {
     }
 
     /// The gradient of the batch's loss.
-    pub fn gradient(&self, values: &[f32], prior: &Prior, batch: &Batch, judged: &Judged) -> Vec<f32> {
+    pub fn gradient(
+        &self,
+        values: &[f32],
+        prior: &Prior,
+        batch: &Batch,
+        judged: &Judged,
+    ) -> Vec<f32> {
         let (slopes, count) = (batch.slopes(prior, judged), self.axes.len());
         let kernels = prior.kernels.as_ref().expect("a learnt prior has kernels");
-        let (mut gradient, at) = (vec![0.0; values.len()], |block: usize| self.blocks[block].places.start);
+        let (mut gradient, at) =
+            (vec![0.0; values.len()], |block: usize| self.blocks[block].places.start);
         gradient[at(NOISE)] = slopes.noises.iter().sum();
         gradient[at(LINEAR)] = slopes.linear;
         gradient[at(AMPLITUDES)..][..2].copy_from_slice(&slopes.amplitudes);
@@ -179,15 +201,23 @@ impl Hyperparameters {
         let mut by_warped = Matrix::zeros(batch.weights.len(), count);
         for (kernel, (map, by_placed)) in kernels.maps.iter().zip(&slopes.placed).enumerate() {
             let by_map = times(Left::Transposed(judged.warped.view()), by_placed);
-            for (from, scale) in self.block(values, SCALES + kernel).iter().map(|it| it.exp()).enumerate() {
+            for (from, scale) in
+                self.block(values, SCALES + kernel).iter().map(|it| it.exp()).enumerate()
+            {
                 let by_row = by_map.view().row(from);
-                gradient[at(SCALES + kernel) + from] = by_row.iter().zip(map.view().row(from)).map(|(a, b)| a * b).sum();
+                gradient[at(SCALES + kernel) + from] =
+                    by_row.iter().zip(map.view().row(from)).map(|(a, b)| a * b).sum();
                 let mixes = gradient[self.blocks[MIXES + kernel].places.clone()].iter_mut();
                 mixes.skip(from * count).zip(by_row).for_each(|(out, slope)| *out = scale * slope);
             }
             let mut back = Matrix::zeros(count, count);
             Isa::active().transpose(map.view(), back.view_mut());
-            Isa::active().blend(&mut by_warped.data, 1.0, &times(Left::Plain(by_placed.view()), &back).data, 1.0);
+            Isa::active().blend(
+                &mut by_warped.data,
+                1.0,
+                &times(Left::Plain(by_placed.view()), &back).data,
+                1.0,
+            );
         }
 
         let mut by_heights = vec![[0.0; PIECES + 1]; count];
@@ -221,7 +251,9 @@ impl Hyperparameters {
         let mut penalty = 0.0;
         for (index, block) in self.blocks.iter().enumerate() {
             let pull = if index >= MIXES { share * firmness } else { share };
-            for (distance, slope) in block.distances(values).zip(&mut gradient[block.places.clone()]) {
+            for (distance, slope) in
+                block.distances(values).zip(&mut gradient[block.places.clone()])
+            {
                 *slope += pull * distance / block.deviation;
                 penalty += 0.5 * share * distance * distance;
             }
@@ -253,16 +285,27 @@ pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generato
 
 /// The `size` cases nearest to a random one, among several times as many. They show the detail that
 /// the whole table can resolve, and that a thin sample hides.
-fn draw_near(cases: &Cases, ridge: &Ridge, prior: &Prior, size: usize, rng: &mut Generator) -> Batch {
+fn draw_near(
+    cases: &Cases,
+    ridge: &Ridge,
+    prior: &Prior,
+    size: usize,
+    rng: &mut Generator,
+) -> Batch {
     let kernels = prior.kernels.as_ref().expect("a learnt prior has kernels");
     let pool = spread_sample(cases.count(), NEAR_POOL * size, rng);
-    let placed = kernels.place(kernels.warp(cases.columns.on_axes(cases.inputs, &cases.rows_of(&pool), pool.len())).view());
+    let placed = kernels.place(
+        kernels.warp(cases.columns.on_axes(cases.inputs, &cases.rows_of(&pool), pool.len())).view(),
+    );
     let anchor = spread_sample(pool.len(), 1, rng)[0];
     let square = |at: usize| -> f32 {
-        let pairs = placed.iter().flat_map(|points| points.view().row(at).iter().zip(points.view().row(anchor)));
+        let pairs = placed
+            .iter()
+            .flat_map(|points| points.view().row(at).iter().zip(points.view().row(anchor)));
         pairs.map(|(a, b)| (a - b).powi(2)).sum()
     };
-    let mut near = Vec::from_iter(pool.iter().enumerate().map(|(at, &case)| (square(at).to_bits(), case)));
+    let mut near =
+        Vec::from_iter(pool.iter().enumerate().map(|(at, &case)| (square(at).to_bits(), case)));
     near.sort_unstable();
     let mut places = Vec::from_iter(near.iter().take(size).map(|it| Some(it.1)));
     places.resize(places.len().next_multiple_of(SIDE), None);
@@ -270,7 +313,14 @@ fn draw_near(cases: &Cases, ridge: &Ridge, prior: &Prior, size: usize, rng: &mut
 }
 
 /// The prior after `steps` steps on batches that grow to `size`. It has kernels if they earn a place.
-pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng: &mut Generator, task: Task) -> Result<Prior> {
+pub(super) fn learn(
+    cases: &Cases,
+    ridge: &Ridge,
+    steps: usize,
+    size: usize,
+    rng: &mut Generator,
+    task: Task,
+) -> Result<Prior> {
     let layout = Hyperparameters::new(cases, ridge, rng);
     let mut values = layout.start.clone();
     let padded = || Buffer::zeros(values.len().next_multiple_of(MAX_LANES));
@@ -297,7 +347,13 @@ pub(super) fn learn(cases: &Cases, ridge: &Ridge, steps: usize, size: usize, rng
         }
         moves.fill(0.0);
         let rate = RATE * (2.0 * (1.0 - done)).min(1.0);
-        Isa::active().adam(AdamStep::new(rate, BETAS, step + 1), &mut moves, &slopes, &mut means, &mut squares);
+        Isa::active().adam(
+            AdamStep::new(rate, BETAS, step + 1),
+            &mut moves,
+            &slopes,
+            &mut means,
+            &mut squares,
+        );
         for Block { places, pace, .. } in &layout.blocks {
             places.clone().for_each(|at| values[at] += moves[at] * pace);
         }
@@ -334,7 +390,9 @@ fn design_effects(cases: &Cases, batch: &Batch, judged: &Judged) -> [f32; 2] {
     if judged.errors.is_empty() {
         return [1.0; 2];
     }
-    let cluster = |case: &Option<usize>| case.map(|case| cases.starts.partition_point(|&it| it as usize <= case));
+    let cluster = |case: &Option<usize>| {
+        case.map(|case| cases.starts.partition_point(|&it| it as usize <= case))
+    };
     let (mut products, mut squares, mut pairs) = (0.0, 0.0, 0);
     for (places, errors) in batch.cases.chunks(SIDE).zip(&judged.errors) {
         let mut first = 0;
@@ -348,7 +406,8 @@ fn design_effects(cases: &Cases, batch: &Batch, judged: &Judged) -> [f32; 2] {
         }
     }
     let in_batch = pairs as f32 / batch.size() as f32;
-    let in_all = cases.clusters().map(|it| (it.len() * (it.len() - 1)) as f32).sum::<f32>() / cases.count() as f32;
+    let in_all = cases.clusters().map(|it| (it.len() * (it.len() - 1)) as f32).sum::<f32>()
+        / cases.count() as f32;
     let correlation = (products / (squares * in_batch).max(1e-20)).clamp(0.0, 1.0);
     [in_batch, in_all].map(|others| 1.0 + others * correlation)
 }

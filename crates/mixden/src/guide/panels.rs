@@ -56,7 +56,12 @@ pub(super) fn times(left: Left, right: &Matrix) -> Matrix {
 /// Adds `left`ᵀ · `right` to a tile, in pieces that stay in the first-level cache.
 pub(super) fn add_cross(left: &[f32], right: &[f32], out: &mut [f32]) {
     for (left, right) in left.chunks(TILE).zip(right.chunks(TILE)) {
-        Isa::active().product(Left::Transposed(view(left)), view(right), view_mut(out), Finish::Add);
+        Isa::active().product(
+            Left::Transposed(view(left)),
+            view(right),
+            view_mut(out),
+            Finish::Add,
+        );
     }
 }
 
@@ -76,7 +81,9 @@ impl Upper {
     }
 
     pub fn diagonal(&self) -> impl Iterator<Item = f32> {
-        self.0.iter().flat_map(|panel| panel[panel.len() - TILE..].iter().step_by(SIDE + 1).copied())
+        self.0
+            .iter()
+            .flat_map(|panel| panel[panel.len() - TILE..].iter().step_by(SIDE + 1).copied())
     }
 
     pub fn diagonal_mut(&mut self) -> impl Iterator<Item = &mut f32> {
@@ -89,7 +96,10 @@ impl Upper {
     pub fn factor(&self, added: impl Fn(usize) -> f32, task: Task) -> Result<(Self, f32)> {
         for multiple in (0..8).map(|power| 10f32.powi(power)) {
             let mut factor = self.clone();
-            factor.diagonal_mut().enumerate().for_each(|(at, value)| *value += multiple * added(at));
+            factor
+                .diagonal_mut()
+                .enumerate()
+                .for_each(|(at, value)| *value += multiple * added(at));
             if factor.factor_in_place(task)? {
                 return Ok((factor, multiple));
             }
@@ -102,13 +112,16 @@ impl Upper {
         for index in 0..self.0.len() {
             task.check_cancelled()?;
             let (own, later) = self.0[index..].split_first_mut().expect("the index is in range");
-            let ((above, corner), mut taken) = (own.split_at_mut(index * TILE), Buffer::zeros(TILE));
+            let ((above, corner), mut taken) =
+                (own.split_at_mut(index * TILE), Buffer::zeros(TILE));
             add_cross(above, above, &mut taken);
             isa.blend(corner, 1.0, &taken, -1.0);
             if !isa.factor_tile(corner) {
                 return Ok(false);
             }
-            later.par_iter_mut().for_each(|panel| forward_tile(own, panel, 0, &mut Buffer::zeros(TILE)));
+            later
+                .par_iter_mut()
+                .for_each(|panel| forward_tile(own, panel, 0, &mut Buffer::zeros(TILE)));
         }
         Ok(true)
     }
@@ -152,7 +165,8 @@ impl Upper {
         for index in 1..count {
             let (earlier, own) = panels.split_at_mut(index);
             for (other, panel) in earlier.iter_mut().enumerate() {
-                Isa::active().transpose(view(tile(&own[0], other)), view_mut(tile_mut(panel, index)));
+                Isa::active()
+                    .transpose(view(tile(&own[0], other)), view_mut(tile_mut(panel, index)));
             }
         }
         panels

@@ -29,7 +29,8 @@ pub(crate) struct Expansion {
 impl Expansion {
     pub fn new(kernels: Kernels, centers: Matrix, weights: &Matrix) -> Self {
         let padded = |matrix: &Matrix| {
-            let mut padded = Matrix::zeros(matrix.shape.rows.next_multiple_of(SIDE), matrix.shape.cols);
+            let mut padded =
+                Matrix::zeros(matrix.shape.rows.next_multiple_of(SIDE), matrix.shape.cols);
             padded.data[..matrix.data.len()].copy_from_slice(&matrix.data);
             padded
         };
@@ -65,7 +66,8 @@ impl Guide {
     /// Whether it reads inputs of this layout, and predicts so many targets.
     pub fn suits(&self, layout: &InputLayout, dims: usize) -> bool {
         let Columns { extents, numeric, codes, .. } = &self.columns;
-        (extents.len(), *numeric, codes.len(), self.dims()) == (layout.continuous, layout.numeric, layout.levels.len(), dims)
+        (extents.len(), *numeric, codes.len(), self.dims())
+            == (layout.continuous, layout.numeric, layout.levels.len(), dims)
     }
 
     /// Writes rows × targets, on this thread. A row's value doesn't depend on the others.
@@ -74,9 +76,13 @@ impl Guide {
         for (&row, out) in rows.iter().zip(out.chunks_mut(self.dims())) {
             for (slot, past, width) in self.outside(inputs, row) {
                 let past = past.clamp(-TREND_REACH * width, TREND_REACH * width);
-                out.iter_mut().zip(self.trends.slopes.view().row(slot)).for_each(|(out, slope)| *out += slope * past);
+                out.iter_mut()
+                    .zip(self.trends.slopes.view().row(slot))
+                    .for_each(|(out, slope)| *out += slope * past);
             }
-            out.iter_mut().zip(&self.extents).for_each(|(out, extent)| *out = restore(extent, *out));
+            out.iter_mut()
+                .zip(&self.extents)
+                .for_each(|(out, extent)| *out = restore(extent, *out));
         }
     }
 
@@ -86,14 +92,21 @@ impl Guide {
         let mut covariances = Buffer::zeros(rows.len().min(SIDE) * SIDE);
         for (rows, out) in rows.chunks(SIDE).zip(out.chunks_mut(SIDE * dims)) {
             let count = rows.len();
-            let mut sums = times(Left::Plain(self.columns.linear(inputs, rows, count).view()), &self.slopes);
+            let mut sums =
+                times(Left::Plain(self.columns.linear(inputs, rows, count).view()), &self.slopes);
             if let Some(Expansion { kernels, weights, panels, .. }) = &self.expansion {
-                let points = kernels.place(kernels.warp(self.columns.on_axes(inputs, rows, count)).view());
+                let points =
+                    kernels.place(kernels.warp(self.columns.on_axes(inputs, rows, count)).view());
                 let covariances = &mut covariances[..count * SIDE];
                 for (index, panel) in panels.iter().enumerate() {
                     covariances.fill(0.0);
                     kernels.add(&points, panel, covariances);
-                    isa.product(Left::Plain(view(covariances)), band(weights, index), sums.view_mut(), Finish::Add);
+                    isa.product(
+                        Left::Plain(view(covariances)),
+                        band(weights, index),
+                        sums.view_mut(),
+                        Finish::Add,
+                    );
                 }
             }
             for (out, sums) in out.chunks_mut(dims).zip(sums.rows_mut()) {
@@ -106,7 +119,8 @@ impl Guide {
     fn outside(&self, inputs: &Inputs, row: u32) -> impl Iterator<Item = (usize, f32, f32)> {
         self.columns.extents.iter().enumerate().filter_map(move |(slot, extent)| {
             let value = self.columns.unsquashed(inputs, row, slot);
-            let past = ((value - extent.limit(value, 0.0)) / extent.scale).clamp(-FARTHEST, FARTHEST);
+            let past =
+                ((value - extent.limit(value, 0.0)) / extent.scale).clamp(-FARTHEST, FARTHEST);
             (past != 0.0).then(|| (slot, past, (extent.most - extent.least) / extent.scale))
         })
     }
@@ -122,7 +136,13 @@ impl Guide {
             let mut squares = [0.0; 2];
             for (slot, past, width) in self.outside(inputs, row) {
                 let held = (past.abs() - TREND_REACH * width).max(0.0);
-                let trends = self.trends.slopes.view().row(slot).iter().zip(self.trends.variances.view().row(slot));
+                let trends = self
+                    .trends
+                    .slopes
+                    .view()
+                    .row(slot)
+                    .iter()
+                    .zip(self.trends.variances.view().row(slot));
                 for (out, (slope, variance)) in out.iter_mut().zip(trends) {
                     *out += variance * past * past + (slope * held).powi(2);
                 }
@@ -130,18 +150,21 @@ impl Guide {
                     let (axis, heights) = (slot % MOST_AXES, &warps[slot % MOST_AXES].heights);
                     let rise = (heights[heights.len() - 1] - heights[0]) * past / width.max(1.0);
                     for (square, map) in squares.iter_mut().zip(maps) {
-                        *square += map.view().row(axis).iter().map(|it| (it * rise).powi(2)).sum::<f32>();
+                        *square +=
+                            map.view().row(axis).iter().map(|it| (it * rise).powi(2)).sum::<f32>();
                     }
                 }
             }
             let terms = kernels.iter().flat_map(|it| it.amplitudes).zip(KINDS).zip(squares);
-            let forgotten = terms.filter(|(_, square)| *square > 0.0).map(|((amplitude, kind), square)| {
-                2.0 * amplitude * (1.0 - kind.at(square.sqrt().min(FARTHEST))).max(0.0)
-            });
+            let forgotten =
+                terms.filter(|(_, square)| *square > 0.0).map(|((amplitude, kind), square)| {
+                    2.0 * amplitude * (1.0 - kind.at(square.sqrt().min(FARTHEST))).max(0.0)
+                });
             // Two unrelated standardised values differ by no more than this.
             let forgotten = forgotten.sum::<f32>().min(2.0);
             for (out, extent) in out.iter_mut().zip(&self.extents) {
-                *out = ((*out + forgotten) * extent.scale.powi(2)).min((extent.most - extent.least).powi(2));
+                *out = ((*out + forgotten) * extent.scale.powi(2))
+                    .min((extent.most - extent.least).powi(2));
             }
         }
     }

@@ -79,7 +79,14 @@ pub(super) fn noise_terms(knots: &[f32], value: f32) -> [f32; 2] {
 
 impl Prior {
     pub fn linear_only(noise: f32) -> Self {
-        Self { kernels: None, linear: 1.0, noise, noise_slopes: vec![], least_noise: 1e-7, optimism: 0.0 }
+        Self {
+            kernels: None,
+            linear: 1.0,
+            noise,
+            noise_slopes: vec![],
+            least_noise: 1e-7,
+            optimism: 0.0,
+        }
     }
 
     /// The log of the noise over the usual, at a point that isn't warped yet.

@@ -38,22 +38,37 @@ impl Ridge {
         let width = cases.columns.width();
         let count = (SAMPLE_VALUES / width.max(1)).clamp(2 * MOST_FEATURES, MOST_SAMPLED);
         let sample = spread_sample(cases.count(), count, rng);
-        let (count, values) = (sample.len(), cases.columns.linear(cases.inputs, &cases.rows_of(&sample), sample.len()));
+        let (count, values) = (
+            sample.len(),
+            cases.columns.linear(cases.inputs, &cases.rows_of(&sample), sample.len()),
+        );
         let weights = Vec::from_iter(sample.iter().map(|&case| f64::from(cases.weights[case])));
         let total: f64 = weights.iter().sum();
         let centred = |value: &dyn Fn(usize) -> f32| -> (f64, Vec<f64>) {
             let values = Vec::from_iter((0..count).map(|at| f64::from(value(at))));
             let mean = dot(&values, &weights) / total;
-            (mean, values.iter().zip(&weights).map(|(value, weight)| (value - mean) * weight.sqrt()).collect())
+            (
+                mean,
+                values
+                    .iter()
+                    .zip(&weights)
+                    .map(|(value, weight)| (value - mean) * weight.sqrt())
+                    .collect(),
+            )
         };
         let (means, mut features): (Vec<_>, Vec<_>) =
             (0..width).map(|column| centred(&|at| values.view().row(at)[column])).unzip();
-        let targets = Vec::from_iter((0..cases.dims()).map(|dim| centred(&|at| cases.targets_of(sample[at])[dim]).1));
+        let targets = Vec::from_iter(
+            (0..cases.dims()).map(|dim| centred(&|at| cases.targets_of(sample[at])[dim]).1),
+        );
 
         let basis = (width > count.min(MOST_FEATURES)).then(|| {
             let (rows, basis) = (transposed(&features), span(&features, rng));
             let axes = transposed(&basis);
-            features = axes.par_iter().map(|axis| rows.iter().map(|row| dot(row, axis)).collect()).collect();
+            features = axes
+                .par_iter()
+                .map(|axis| rows.iter().map(|row| dot(row, axis)).collect())
+                .collect();
             basis
         });
         task.check_cancelled()?;
@@ -61,7 +76,8 @@ impl Ridge {
         let (ridge, noise) = most_evident(&gram, &features, &targets, total, task)?;
 
         let (side, share) = (features.len(), 1.0 / (MOST_VARIANCE * total));
-        let root = Lower::new(side, |row, col| gram.0[row][col] * share).factor(ridge / noise, ridge / noise);
+        let root = Lower::new(side, |row, col| gram.0[row][col] * share)
+            .factor(ridge / noise, ridge / noise);
         let whitened = |column: usize| {
             let unit = || (0..side).map(|at| f64::from(at == column)).collect();
             let mut row: Vec<f64> = basis.as_ref().map_or_else(unit, |basis| basis[column].clone());
@@ -71,16 +87,23 @@ impl Ridge {
         let (mut map, mut feature_means) = (Matrix::zeros(width, side), vec![0.0; side]);
         let rows: Vec<_> = (0..width).into_par_iter().map(whitened).collect();
         for (column, row) in rows.iter().enumerate() {
-            for ((out, mean), value) in row_mut(&mut map, column).iter_mut().zip(&mut feature_means).zip(row) {
+            for ((out, mean), value) in
+                row_mut(&mut map, column).iter_mut().zip(&mut feature_means).zip(row)
+            {
                 *out = *value as f32;
                 *mean += means[column] * value;
             }
         }
-        Ok(Self { map, means: feature_means.iter().map(|&mean| mean as f32).collect(), noise: noise as f32 })
+        Ok(Self {
+            map,
+            means: feature_means.iter().map(|&mean| mean as f32).collect(),
+            noise: noise as f32,
+        })
     }
 
     pub fn features(&self, cases: &Cases, rows: &[u32], height: usize) -> Matrix {
-        let mut features = times(Left::Plain(cases.columns.linear(cases.inputs, rows, height).view()), &self.map);
+        let mut features =
+            times(Left::Plain(cases.columns.linear(cases.inputs, rows, height).view()), &self.map);
         for row in features.rows_mut() {
             row.iter_mut().zip(&self.means).for_each(|(value, mean)| *value -= mean);
         }
@@ -95,7 +118,9 @@ fn transposed(vectors: &[Vec<f64>]) -> Vec<Vec<f64>> {
 /// Each column's coordinates in an orthonormal basis of the span of some rows.
 fn span(columns: &[Vec<f64>], rng: &mut Generator) -> Vec<Vec<f64>> {
     let picked = spread_sample(columns[0].len(), MOST_FEATURES, rng);
-    let mut basis = Vec::from_iter(columns.iter().map(|column| Vec::from_iter(picked.iter().map(|&at| column[at]))));
+    let mut basis = Vec::from_iter(
+        columns.iter().map(|column| Vec::from_iter(picked.iter().map(|&at| column[at]))),
+    );
     let least = 1e-11 * columns.len() as f64;
     let root = Lower::gram(&transposed(&basis)).factor(least, least);
     basis.par_iter_mut().for_each(|column| root.forward(column));
@@ -103,7 +128,13 @@ fn span(columns: &[Vec<f64>], rng: &mut Generator) -> Vec<Vec<f64>> {
 }
 
 /// The ridge with the most evidence, and the noise that goes with it.
-fn most_evident(gram: &Lower, features: &[Vec<f64>], targets: &[Vec<f64>], total: f64, task: Task) -> Result<(f64, f64)> {
+fn most_evident(
+    gram: &Lower,
+    features: &[Vec<f64>],
+    targets: &[Vec<f64>],
+    total: f64,
+    task: Task,
+) -> Result<(f64, f64)> {
     let free = (targets[0].len() as f64 - 1.0).max(1.0);
     let moments = Vec::from_iter(targets.iter().map(|target| {
         (dot(target, target), Vec::from_iter(features.iter().map(|feature| dot(feature, target))))
@@ -117,16 +148,26 @@ fn most_evident(gram: &Lower, features: &[Vec<f64>], targets: &[Vec<f64>], total
             root.forward(&mut explained);
             ((square - dot(&explained, &explained)) / free).max(1e-10)
         }));
-        let mean = |term: fn(f64) -> f64| noises.iter().copied().map(term).sum::<f64>() / noises.len() as f64;
-        let loss = free * mean(f64::ln) + root.ln_determinant() - features.len() as f64 * ridge.ln();
+        let mean = |term: fn(f64) -> f64| {
+            noises.iter().copied().map(term).sum::<f64>() / noises.len() as f64
+        };
+        let loss =
+            free * mean(f64::ln) + root.ln_determinant() - features.len() as f64 * ridge.ln();
         Ok([loss, ln_ridge, ridge, mean(|noise| noise)])
     };
     let best_of = |points: Vec<f64>, known: Option<[f64; 4]>| -> Result<[f64; 4]> {
         let trials: Vec<_> = points.into_par_iter().map(trial).collect::<Result<_>>()?;
-        Ok(known.into_iter().chain(trials).min_by(|a, b| a[0].total_cmp(&b[0])).expect("there are trials"))
+        Ok(known
+            .into_iter()
+            .chain(trials)
+            .min_by(|a, b| a[0].total_cmp(&b[0]))
+            .expect("there are trials"))
     };
     let mut step = (LN_RIDGES[1] - LN_RIDGES[0]) / GRID_POINTS as f64;
-    let mut best = best_of((0..GRID_POINTS).map(|at| LN_RIDGES[1] - (at as f64 + 0.5) * step).collect(), None)?;
+    let mut best = best_of(
+        (0..GRID_POINTS).map(|at| LN_RIDGES[1] - (at as f64 + 0.5) * step).collect(),
+        None,
+    )?;
     for _ in 0..HALVINGS {
         step /= 2.0;
         best = best_of(vec![best[1] - step, best[1] + step], Some(best))?;

@@ -68,7 +68,13 @@ pub(super) struct Solution {
 }
 
 impl<'a> Basis<'a> {
-    pub fn new(cases: &'a Cases, ridge: &'a Ridge, prior: &'a Prior, centers: &Matrix, task: Task) -> Result<Self> {
+    pub fn new(
+        cases: &'a Cases,
+        ridge: &'a Ridge,
+        prior: &'a Prior,
+        centers: &Matrix,
+        task: Task,
+    ) -> Result<Self> {
         let count = centers.shape.rows;
         let kernel = prior.kernels.as_ref().map(|kernels| {
             let mut padded = Matrix::zeros(count.next_multiple_of(SIDE), centers.shape.cols);
@@ -78,7 +84,9 @@ impl<'a> Basis<'a> {
             let covariance = Upper::new(panels.len(), |index, panel| {
                 let real = panel.len().min(count * SIDE);
                 kernels.add(&placed, &panels[index], &mut panel[..real]);
-                panel.chunks_mut(SIDE).for_each(|row| row[(count - index * SIDE).min(SIDE)..].fill(0.0));
+                panel
+                    .chunks_mut(SIDE)
+                    .for_each(|row| row[(count - index * SIDE).min(SIDE)..].fill(0.0));
             });
             let jitter = CENTER_JITTER * kernels.variance();
             covariance.factor(|_| jitter, task).map(|(factor, _)| (placed, factor))
@@ -89,20 +97,30 @@ impl<'a> Basis<'a> {
 
     fn scaled(&self, cases: Range<usize>) -> Scaled {
         let (isa, prior, centers) = (Isa::active(), self.prior, self.centers);
-        let (rows, mut features) = (&self.cases.rows[cases.clone()], Buffer::zeros(self.tiles * TILE));
+        let (rows, mut features) =
+            (&self.cases.rows[cases.clone()], Buffer::zeros(self.tiles * TILE));
         let mut noises = [0.0; SIDE];
-        noises.iter_mut().zip(&self.cases.weights[cases]).for_each(|(noise, weight)| *noise = prior.noise / weight);
+        noises
+            .iter_mut()
+            .zip(&self.cases.weights[cases])
+            .for_each(|(noise, weight)| *noise = prior.noise / weight);
         if let (Some(kernels), Some((placed, factor))) = (&prior.kernels, &self.kernel) {
             let points = self.cases.columns.on_axes(self.cases.inputs, rows, SIDE);
-            noises.iter_mut().enumerate().for_each(|(at, noise)| *noise *= prior.noise_swing(points.view().row(at)).exp());
+            noises
+                .iter_mut()
+                .enumerate()
+                .for_each(|(at, noise)| *noise *= prior.noise_swing(points.view().row(at)).exp());
             let panels = as_panels(&kernels.place(kernels.warp(points).view()));
             kernels.add(placed, &panels[0], &mut features[..centers * SIDE]);
             factor.forward(&mut features, 0);
             let (own, mut caught) = (view(&features[..centers * SIDE]), [0.0; SIDE]);
             isa.add_row_products(own, own, &mut caught);
-            noises.iter_mut().zip(caught).for_each(|(noise, caught)| *noise += MISSED_SHARE * (kernels.variance() - caught).max(0.0));
+            noises.iter_mut().zip(caught).for_each(|(noise, caught)| {
+                *noise += MISSED_SHARE * (kernels.variance() - caught).max(0.0)
+            });
         }
-        let (linear, constant) = features[centers * SIDE..].split_at_mut(self.ridge.means.len() * SIDE);
+        let (linear, constant) =
+            features[centers * SIDE..].split_at_mut(self.ridge.means.len() * SIDE);
         isa.transpose(self.ridge.features(self.cases, rows, SIDE).view(), view_mut(linear));
         isa.scale(linear, prior.linear.sqrt());
         constant[..SIDE].fill(CONSTANT_VARIANCE.sqrt());
@@ -115,7 +133,12 @@ impl<'a> Basis<'a> {
     }
 
     /// Sums over the runs of at most a panel of cases. `keep` is handed each run's features.
-    fn sums(&self, runs: &[Range<usize>], mut keep: impl FnMut(Scaled), task: Task) -> Result<Sums> {
+    fn sums(
+        &self,
+        runs: &[Range<usize>],
+        mut keep: impl FnMut(Scaled),
+        task: Task,
+    ) -> Result<Sums> {
         let (isa, dims) = (Isa::active(), self.cases.dims());
         let mut products = Upper::new(self.tiles, |_, _| ());
         let mut moments = vec![Buffer::zeros(self.tiles * TILE); dims.div_ceil(SIDE)];
@@ -123,18 +146,21 @@ impl<'a> Basis<'a> {
             task.check_cancelled()?;
             // Tiles of cases × features, and then of cases × targets.
             let turned = |run: &Range<usize>| {
-                let (scaled, mut tiles) = (self.scaled(run.clone()), Buffer::zeros((self.tiles + moments.len()) * TILE));
+                let (scaled, mut tiles) =
+                    (self.scaled(run.clone()), Buffer::zeros((self.tiles + moments.len()) * TILE));
                 for (from, to) in scaled.features.chunks(TILE).zip(tiles.chunks_mut(TILE)) {
                     isa.transpose(view(from), view_mut(to));
                 }
                 for (at, case) in run.clone().enumerate() {
                     for (dim, target) in self.cases.targets_of(case).iter().enumerate() {
-                        tiles[(self.tiles + dim / SIDE) * TILE + at * SIDE + dim % SIDE] = target * scaled.roots[at];
+                        tiles[(self.tiles + dim / SIDE) * TILE + at * SIDE + dim % SIDE] =
+                            target * scaled.roots[at];
                     }
                 }
                 (scaled, tiles)
             };
-            let (scaled, tiles): (Vec<_>, Vec<_>) = block.par_iter().with_max_len(1).map(turned).unzip();
+            let (scaled, tiles): (Vec<_>, Vec<_>) =
+                block.par_iter().with_max_len(1).map(turned).unzip();
             scaled.into_iter().for_each(&mut keep);
             let panels = products.0.par_iter_mut().chain(&mut moments).enumerate();
             panels.with_max_len(1).for_each(|(index, panel)| {
@@ -142,7 +168,9 @@ impl<'a> Basis<'a> {
                 let mut sum = Buffer::zeros(TILE);
                 for (other, out) in panel.chunks_mut(TILE).enumerate() {
                     sum.fill(0.0);
-                    tiles.iter().for_each(|it| add_cross(tile(it, other), tile(it, index), &mut sum));
+                    tiles
+                        .iter()
+                        .for_each(|it| add_cross(tile(it, other), tile(it, index), &mut sum));
                     isa.blend(out, 1.0, &sum, 1.0);
                 }
             });
@@ -176,8 +204,11 @@ impl<'a> Basis<'a> {
             let out = rest.split_off_mut(..group.len() * dims).expect("the groups cover the cases");
             (group.clone(), Vec::from_iter(kept.by_ref().take(group.len().div_ceil(SIDE))), out)
         }));
-        let (large, small): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.0.len() > SIDE * self.tiles.div_ceil(3));
-        let finish = |group: &Range<usize>| task.advance(0.4 * group.len() as f64 / self.cases.count() as f64);
+        let (large, small): (Vec<_>, Vec<_>) =
+            jobs.into_iter().partition(|job| job.0.len() > SIDE * self.tiles.div_ceil(3));
+        let finish = |group: &Range<usize>| {
+            task.advance(0.4 * group.len() as f64 / self.cases.count() as f64)
+        };
         small.into_par_iter().try_for_each(|(group, mut scaled, out)| -> Result<()> {
             task.check_cancelled()?;
             scaled.extend(panel_runs(group.clone()).skip(scaled.len()).map(|run| self.scaled(run)));
@@ -198,10 +229,12 @@ impl<'a> Basis<'a> {
                 Isa::active().blend(own, -1.0, all, 1.0);
             }
             let (_, coefficients) = posterior(others)?;
-            runs.into_par_iter().zip(out.par_chunks_mut(SIDE * dims)).try_for_each(|(run, out)| {
-                fitted(&self.scaled(run), &coefficients, dims, out);
-                task.check_cancelled()
-            })?;
+            runs.into_par_iter().zip(out.par_chunks_mut(SIDE * dims)).try_for_each(
+                |(run, out)| {
+                    fitted(&self.scaled(run), &coefficients, dims, out);
+                    task.check_cancelled()
+                },
+            )?;
             finish(&group);
         }
         Ok(self.unwhitened(coefficients, left_out))
@@ -221,7 +254,13 @@ impl<'a> Basis<'a> {
 
     /// Turns a group's fitted values into left-out ones. A cluster's residuals r become (I − H)⁻¹ r,
     /// where H holds the products of the features in `solved`.
-    fn leave_out(&self, group: Range<usize>, solved: &[Scaled], stays: impl Fn(usize) -> bool, out: &mut [f32]) {
+    fn leave_out(
+        &self,
+        group: Range<usize>,
+        solved: &[Scaled],
+        stays: impl Fn(usize) -> bool,
+        out: &mut [f32],
+    ) {
         let (dims, starts) = (self.cases.dims(), &self.cases.starts);
         let mut leverages = vec![];
         for (index, own) in solved.iter().enumerate() {
@@ -234,15 +273,27 @@ impl<'a> Basis<'a> {
         let clusters = starts[first..].windows(2).map(|pair| pair[0] as usize..pair[1] as usize);
         for cluster in clusters.take_while(|it| it.end <= group.end).filter(|it| !stays(it.start)) {
             let offset = cluster.start - group.start;
-            let leverage = |row: usize, col: usize| -f64::from(leverages[row / SIDE][col * SIDE + row % SIDE]);
-            let slack = Lower::new(cluster.len(), |row, col| leverage(offset + row, offset + col)).factor(1.0, LEAST_SLACK);
+            let leverage =
+                |row: usize, col: usize| -f64::from(leverages[row / SIDE][col * SIDE + row % SIDE]);
+            let slack = Lower::new(cluster.len(), |row, col| leverage(offset + row, offset + col))
+                .factor(1.0, LEAST_SLACK);
             for dim in 0..dims {
-                let parts = || cluster.clone().zip(offset..).map(|(case, at)| {
-                    (at * dims + dim, self.cases.targets_of(case)[dim], solved[at / SIDE].roots[at % SIDE])
-                });
-                let mut errors = Vec::from_iter(parts().map(|(at, target, root)| f64::from((target - out[at]) * root)));
+                let parts = || {
+                    cluster.clone().zip(offset..).map(|(case, at)| {
+                        (
+                            at * dims + dim,
+                            self.cases.targets_of(case)[dim],
+                            solved[at / SIDE].roots[at % SIDE],
+                        )
+                    })
+                };
+                let mut errors = Vec::from_iter(
+                    parts().map(|(at, target, root)| f64::from((target - out[at]) * root)),
+                );
                 slack.solve(&mut errors);
-                parts().zip(errors).for_each(|((at, target, root), error)| out[at] = target - error as f32 / root);
+                parts()
+                    .zip(errors)
+                    .for_each(|((at, target, root), error)| out[at] = target - error as f32 / root);
             }
         }
     }
@@ -250,22 +301,30 @@ impl<'a> Basis<'a> {
     /// The coefficients of the kernels and the linear columns themselves.
     fn unwhitened(&self, mut coefficients: Vec<Buffer>, left_out: Vec<f32>) -> Solution {
         let (dims, Ridge { map, means, .. }) = (self.cases.dims(), self.ridge);
-        let (mut weights, mut slopes) = (Matrix::zeros(self.centers, dims), Matrix::zeros(map.shape.rows, dims));
+        let (mut weights, mut slopes) =
+            (Matrix::zeros(self.centers, dims), Matrix::zeros(map.shape.rows, dims));
         let mut intercepts = vec![];
         for dim in 0..dims {
-            let own = coefficients[dim / SIDE][self.centers * SIDE + dim % SIDE..].iter().step_by(SIDE);
+            let own =
+                coefficients[dim / SIDE][self.centers * SIDE + dim % SIDE..].iter().step_by(SIDE);
             let own = Vec::from_iter(own.map(|&value| f64::from(value)));
             let along = |row: &[f32]| {
-                self.prior.linear.sqrt() * row.iter().zip(&own).map(|(&a, b)| f64::from(a) * b).sum::<f64>() as f32
+                self.prior.linear.sqrt()
+                    * row.iter().zip(&own).map(|(&a, b)| f64::from(a) * b).sum::<f64>() as f32
             };
-            (0..map.shape.rows).for_each(|column| row_mut(&mut slopes, column)[dim] = along(map.view().row(column)));
+            (0..map.shape.rows).for_each(|column| {
+                row_mut(&mut slopes, column)[dim] = along(map.view().row(column))
+            });
             intercepts.push(CONSTANT_VARIANCE.sqrt() * own[means.len()] as f32 - along(means));
         }
         for (index, panel) in coefficients.iter_mut().enumerate() {
             panel[self.centers * SIDE..].fill(0.0);
             self.kernel.iter().for_each(|(_, factor)| factor.backward(panel));
             for (out, values) in weights.rows_mut().zip(panel.chunks(SIDE)) {
-                out[index * SIDE..dims].iter_mut().zip(values).for_each(|(out, value)| *out = *value);
+                out[index * SIDE..dims]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(out, value)| *out = *value);
             }
         }
         Solution { weights, slopes, intercepts, left_out }
@@ -281,7 +340,8 @@ fn fitted(scaled: &Scaled, coefficients: &[Buffer], dims: usize, out: &mut [f32]
     for (index, panel) in coefficients.iter().enumerate() {
         let mut values = Buffer::zeros(TILE);
         add_cross(&scaled.features, panel, &mut values);
-        for ((out, values), root) in out.chunks_mut(dims).zip(values.chunks(SIDE)).zip(scaled.roots) {
+        for ((out, values), root) in out.chunks_mut(dims).zip(values.chunks(SIDE)).zip(scaled.roots)
+        {
             out[index * SIDE..].iter_mut().zip(values).for_each(|(out, value)| *out = value / root);
         }
     }

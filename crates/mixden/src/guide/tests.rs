@@ -46,7 +46,11 @@ pub(crate) struct Simulated {
 
 impl Simulated {
     /// `row` gives the unsquashed inputs and the targets.
-    fn new(training: u32, all: usize, mut row: impl FnMut(usize, &mut Generator) -> (Vec<f32>, Vec<f32>)) -> Self {
+    fn new(
+        training: u32,
+        all: usize,
+        mut row: impl FnMut(usize, &mut Generator) -> (Vec<f32>, Vec<f32>),
+    ) -> Self {
         let rng = &mut rng();
         let (inputs, targets): (Vec<_>, Vec<_>) = (0..all).map(|at| row(at, rng)).unzip();
         let (width, numeric) = (inputs[0].len(), inputs.concat().into_iter().map(squash).collect());
@@ -137,14 +141,26 @@ fn eliminated(mut rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
 }
 
 /// The latent posterior means at `rows`, given the cases `known`, by the textbook's formula in f64.
-fn dense_means(cases: &Cases, ridge: &Ridge, prior: &Prior, known: &[usize], rows: &[u32]) -> Vec<f32> {
+fn dense_means(
+    cases: &Cases,
+    ridge: &Ridge,
+    prior: &Prior,
+    known: &[usize],
+    rows: &[u32],
+) -> Vec<f32> {
     let all = [&cases.rows_of(known), rows].concat();
-    let (kernels, points) = (prior.kernels.as_ref().unwrap(), cases.columns.on_axes(cases.inputs, &all, all.len()));
+    let (kernels, points) =
+        (prior.kernels.as_ref().unwrap(), cases.columns.on_axes(cases.inputs, &all, all.len()));
     let placed = kernels.place(kernels.warp(points.clone()).view());
     let features = ridge.features(cases, &all, all.len());
     let covariance = |a: usize, b: usize| {
         let sum = |of: &Matrix, term: fn(f64, f64) -> f64| -> f64 {
-            of.view().row(a).iter().zip(of.view().row(b)).map(|(&a, &b)| term(a.into(), b.into())).sum()
+            of.view()
+                .row(a)
+                .iter()
+                .zip(of.view().row(b))
+                .map(|(&a, &b)| term(a.into(), b.into()))
+                .sum()
         };
         let [smooth, rough] = placed.each_ref().map(|it| sum(it, |a, b| (a - b).powi(2)).sqrt());
         1.0 + f64::from(prior.linear) * sum(&features, |a, b| a * b)
@@ -153,14 +169,17 @@ fn dense_means(cases: &Cases, ridge: &Ridge, prior: &Prior, known: &[usize], row
     };
     let system = known.iter().enumerate().map(|(a, &case)| {
         let mut row = Vec::from_iter((0..known.len()).map(|b| covariance(a, b)));
-        row[a] += f64::from(prior.noise * prior.noise_swing(points.view().row(a)).exp() / cases.weights[case]);
+        row[a] += f64::from(
+            prior.noise * prior.noise_swing(points.view().row(a)).exp() / cases.weights[case],
+        );
         row.extend(cases.targets_of(case).iter().map(|&target| f64::from(target)));
         row
     });
     let (weights, mut means) = (eliminated(system.collect()), vec![]);
     for a in known.len()..all.len() {
         for (dim, extent) in cases.extents.iter().enumerate() {
-            let mean: f64 = weights.iter().enumerate().map(|(b, it)| it[dim] * covariance(a, b)).sum();
+            let mean: f64 =
+                weights.iter().enumerate().map(|(b, it)| it[dim] * covariance(a, b)).sum();
             means.push(extent.center + extent.scale * mean as f32);
         }
     }
@@ -176,12 +195,18 @@ fn with_all_rows_for_centres_it_is_the_dense_process_and_leaving_out_is_refittin
     let (cases, ridge, layout, values) = table.setting();
     let (prior, monitor) = (layout.prior(&values), Monitor::default());
     let centers = centers(&cases, prior.kernels.as_ref().unwrap(), 260, true, &mut rng()).unwrap();
-    let (guide, left_out) = Guide::solved(&cases, &ridge, prior.clone(), centers, true, monitor.task()).unwrap();
+    let (guide, left_out) =
+        Guide::solved(&cases, &ridge, prior.clone(), centers, true, monitor.task()).unwrap();
     let expected = dense_means(&cases, &ridge, &prior, &Vec::from_iter(0..260), &table.new_rows());
     assert!(distance(&table.predicted(&guide), &expected) < 2e-3);
     for cluster in cases.clusters() {
-        let (others, rows) = (Vec::from_iter((0..260).filter(|it| !cluster.contains(it))), &cases.rows[cluster.clone()]);
-        let found = Vec::from_iter(rows.iter().flat_map(|&row| &left_out[2 * row as usize..][..2]).copied());
+        let (others, rows) = (
+            Vec::from_iter((0..260).filter(|it| !cluster.contains(it))),
+            &cases.rows[cluster.clone()],
+        );
+        let found = Vec::from_iter(
+            rows.iter().flat_map(|&row| &left_out[2 * row as usize..][..2]).copied(),
+        );
         let gap = distance(&found, &dense_means(&cases, &ridge, &prior, &others, rows));
         assert!(gap < 3e-3, "{cluster:?}: {gap}");
     }
@@ -203,7 +228,10 @@ fn gradients_match_finite_differences() {
                 judge(&moved).loss
             });
             let expected = ((above - below) / 0.06) as f32;
-            assert!((found - expected).abs() < 0.03 + 0.01 * expected.abs(), "{is_clustered}, {at}: {found} for {expected}");
+            assert!(
+                (found - expected).abs() < 0.03 + 0.01 * expected.abs(),
+                "{is_clustered}, {at}: {found} for {expected}"
+            );
         }
     }
 }
@@ -232,14 +260,16 @@ fn linear_truths_get_the_ridge_that_knows_the_variances() {
             (x, vec![mean + 0.5 * normal(rng)])
         });
         let covariance = |a: usize, b: usize| {
-            1.0 + f64::from(all[a].iter().zip(&all[b]).map(|(a, b)| a * b).sum::<f32>()) / width as f64
+            1.0 + f64::from(all[a].iter().zip(&all[b]).map(|(a, b)| a * b).sum::<f32>())
+                / width as f64
         };
         let system = (0..rows).map(|a| {
             let row = (0..rows).map(|b| covariance(a, b) + 0.25 * f64::from(a == b));
             row.chain([table.targets[a].into()]).collect()
         });
         let weights = eliminated(system.collect());
-        let best = (rows..all.len()).map(|a| (0..rows).map(|b| weights[b][0] * covariance(a, b)).sum::<f64>() as f32);
+        let best = (rows..all.len())
+            .map(|a| (0..rows).map(|b| weights[b][0] * covariance(a, b)).sum::<f64>() as f32);
         let best = distance(&Vec::from_iter(best), table.new_targets());
         let guide = table.fit(GuideKind::Kernel).0;
         let error = distance(&table.predicted(&guide), table.new_targets());
@@ -262,7 +292,10 @@ fn a_faint_difference_between_collinear_inputs_is_found() {
 fn a_line_goes_on_and_a_sine_is_doubted() {
     let beyond = |mean: fn(f32) -> f32| {
         let table = Simulated::new(200, 203, |at, rng| match at.checked_sub(200) {
-            None => (vec![at as f32 / 50.0 - 2.0], vec![mean(at as f32 / 50.0 - 2.0) + 0.1 * normal(rng)]),
+            None => (
+                vec![at as f32 / 50.0 - 2.0],
+                vec![mean(at as f32 / 50.0 - 2.0) + 0.1 * normal(rng)],
+            ),
             Some(at) => (vec![[0.0, 3.0, 1e9][at]], vec![0.0]),
         });
         let guide = table.fit(GuideKind::Kernel).0;
@@ -279,7 +312,10 @@ fn a_line_goes_on_and_a_sine_is_doubted() {
 fn wild_values_leave_the_others_alone() {
     let table = Simulated::new(100, 200, |at, rng| {
         let x = normal(rng);
-        (vec![if at == 3 { 1e9 } else { x }], vec![if at == 9 { 1e15 } else { x + 0.1 * normal(rng) }])
+        (
+            vec![if at == 3 { 1e9 } else { x }],
+            vec![if at == 9 { 1e15 } else { x + 0.1 * normal(rng) }],
+        )
     });
     let error = distance(&table.predicted(&table.fit(GuideKind::Kernel).0), table.new_targets());
     assert!(error < 0.12, "{error}");
@@ -288,13 +324,21 @@ fn wild_values_leave_the_others_alone() {
 #[test]
 fn tables_with_next_to_nothing_give_values_among_the_targets() {
     for kind in [GuideKind::Linear, GuideKind::Kernel, GuideKind::Exact] {
-        for (rows, width, spread) in [(1, 2, 1.0), (2, 1, 1.0), (5, 3, 1.0), (40, 0, 1.0), (40, 2, 0.0), (5, 3000, 1.0)] {
+        for (rows, width, spread) in
+            [(1, 2, 1.0), (2, 1, 1.0), (5, 3, 1.0), (40, 0, 1.0), (40, 2, 0.0), (5, 3000, 1.0)]
+        {
             let table = Simulated::new(rows, 50, |_, rng| {
-                ((0..width).map(|_| normal(rng)).collect(), vec![7.0 + spread * rng.random::<f32>()])
+                (
+                    (0..width).map(|_| normal(rng)).collect(),
+                    vec![7.0 + spread * rng.random::<f32>()],
+                )
             });
             let (guide, left_out) = table.fit(kind);
             let values = [table.predicted(&guide), left_out].concat();
-            assert!(values.iter().all(|it| (it - 7.0).abs() <= 2.0 * spread), "{rows} × {width}: {values:?}");
+            assert!(
+                values.iter().all(|it| (it - 7.0).abs() <= 2.0 * spread),
+                "{rows} × {width}: {values:?}"
+            );
         }
     }
 }
@@ -303,26 +347,40 @@ fn tables_with_next_to_nothing_give_values_among_the_targets() {
 fn repeats_are_left_out_together_and_no_centre_is_a_row() {
     let table = Simulated::new(300, 301, |at, _| {
         let x = (at % 100) as f32 / 30.0 - 1.7;
-        (vec![x], vec![(3.0 * x).sin() + 0.3 * normal(&mut Seed(at as u64 % 100).stream(Stream::Noise))])
+        (
+            vec![x],
+            vec![(3.0 * x).sin() + 0.3 * normal(&mut Seed(at as u64 % 100).stream(Stream::Noise))],
+        )
     });
     let (guide, left_out) = table.fit(GuideKind::Kernel);
     assert_eq!(left_out[..100], left_out[100..200]);
     assert!(distance(&left_out, &table.targets[..300]) > 0.25);
     let expansion = guide.expansion.unwrap();
-    let rows = Vec::from_iter(table.inputs.numeric.iter().map(|&x| expansion.kernels.warps[0].at(x)));
-    assert!((0..expansion.centers.shape.rows).all(|at| !rows.contains(&expansion.centers.view().row(at)[0])));
+    let rows =
+        Vec::from_iter(table.inputs.numeric.iter().map(|&x| expansion.kernels.warps[0].at(x)));
+    assert!(
+        (0..expansion.centers.shape.rows)
+            .all(|at| !rows.contains(&expansion.centers.view().row(at)[0]))
+    );
 }
 
 #[test]
 fn what_clusters_share_spoils_no_new_ones() {
     // Twenty days, each with a level of its own that the time gives away.
     let mut table = Simulated::new(800, 1200, |at, rng| {
-        let (x, level) = (rng.random_range(-1.7f32..1.7), normal(&mut Seed(at as u64 / 40).stream(Stream::Noise)));
-        (vec![at as f32 / 230.0 - 1.7, x], vec![(3.0 * x).sin() + if at < 800 { 0.5 * level } else { 0.0 }])
+        let (x, level) = (
+            rng.random_range(-1.7f32..1.7),
+            normal(&mut Seed(at as u64 / 40).stream(Stream::Noise)),
+        );
+        (
+            vec![at as f32 / 230.0 - 1.7, x],
+            vec![(3.0 * x).sin() + if at < 800 { 0.5 * level } else { 0.0 }],
+        )
     });
     table.clusters = Some((0..1200).map(|row| row / 40).collect());
     let (guide, left_out) = table.fit(GuideKind::Kernel);
-    let errors = Vec::from_iter(table.predicted(&guide).iter().zip(table.new_targets()).map(|(a, b)| a - b));
+    let errors =
+        Vec::from_iter(table.predicted(&guide).iter().zip(table.new_targets()).map(|(a, b)| a - b));
     assert!(distance(&errors, &[0.0; 400]) < 0.35, "{}", distance(&errors, &[0.0; 400]));
     assert!(distance(&left_out, &table.targets[..800]) > 0.35);
 }

@@ -32,7 +32,10 @@ pub(crate) struct Trends {
 impl Trends {
     /// Those of the linear term alone, each with this variance.
     pub(super) fn linear(slopes: &Matrix, continuous: usize, variance: f32) -> Self {
-        let mut trends = Self { slopes: Matrix::zeros(continuous, slopes.shape.cols), variances: Matrix::zeros(continuous, slopes.shape.cols) };
+        let mut trends = Self {
+            slopes: Matrix::zeros(continuous, slopes.shape.cols),
+            variances: Matrix::zeros(continuous, slopes.shape.cols),
+        };
         for slot in 0..continuous {
             row_mut(&mut trends.slopes, slot).copy_from_slice(slopes.view().row(slot));
             row_mut(&mut trends.variances, slot).fill(variance);
@@ -48,17 +51,23 @@ impl Trends {
         let rows = Vec::from_iter(0..repeated.len() as u32);
         let sweep = |slot: usize| {
             let (extent, mut inputs) = (columns.extents[slot], cases.inputs.select(&repeated));
-            let offset = |at: usize| (extent.most - extent.least) * ((at % STOPS) as f32 / (STOPS - 1) as f32 - 0.5);
+            let offset = |at: usize| {
+                (extent.most - extent.least) * ((at % STOPS) as f32 / (STOPS - 1) as f32 - 0.5)
+            };
             for (at, row) in inputs.numeric.chunks_mut(columns.numeric).enumerate() {
                 let value = 0.5 * (extent.least + extent.most) + offset(at);
-                row[slot] = if columns.squashed[slot] { Scaling::squash(value.into()) } else { value };
+                row[slot] =
+                    if columns.squashed[slot] { Scaling::squash(value.into()) } else { value };
             }
             let mut values = vec![0.0; rows.len() * dims];
             guide.standardised(&inputs, &rows, &mut values);
             let places = Vec::from_iter((0..rows.len()).map(|at| offset(at) / extent.scale));
-            Vec::from_iter((0..dims).map(|dim| clear_slope(&places, values[dim..].iter().step_by(dims).copied().collect())))
+            Vec::from_iter((0..dims).map(|dim| {
+                clear_slope(&places, values[dim..].iter().step_by(dims).copied().collect())
+            }))
         };
-        let lines: Vec<_> = (0..columns.extents.len().min(MOST_AXES)).into_par_iter().map(sweep).collect();
+        let lines: Vec<_> =
+            (0..columns.extents.len().min(MOST_AXES)).into_par_iter().map(sweep).collect();
         let mut trends = guide.trends.clone();
         for (slot, lines) in lines.iter().enumerate() {
             for (dim, [slope, variance]) in lines.iter().enumerate() {
@@ -77,7 +86,8 @@ fn clear_slope(places: &[f32], mut values: Vec<f32>) -> [f32; 2] {
         sweep.iter_mut().for_each(|value| *value -= mean);
     }
     let mean = |term: &dyn Fn(f32, f32) -> f32| {
-        places.iter().zip(&values).map(|(&place, &value)| term(place, value)).sum::<f32>() / places.len() as f32
+        places.iter().zip(&values).map(|(&place, &value)| term(place, value)).sum::<f32>()
+            / places.len() as f32
     };
     let spread = mean(&|place, _| place * place).max(1e-12);
     let slope = mean(&|place, value| place * value) / spread;
