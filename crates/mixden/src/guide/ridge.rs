@@ -73,7 +73,7 @@ impl Ridge {
         });
         task.check_cancelled()?;
         let gram = Lower::gram(&features);
-        let (ridge, noise) = most_evident(&gram, &features, &targets, total, task)?;
+        let (ridge, noise) = most_evident(&gram, &features, &targets, total, width, task)?;
 
         let (side, share) = (features.len(), 1.0 / (MOST_VARIANCE * total));
         let root = Lower::new(side, |row, col| gram.0[row][col] * share)
@@ -133,6 +133,7 @@ fn most_evident(
     features: &[Vec<f64>],
     targets: &[Vec<f64>],
     total: f64,
+    width: usize,
     task: Task,
 ) -> Result<(f64, f64)> {
     let free = (targets[0].len() as f64 - 1.0).max(1.0);
@@ -153,6 +154,10 @@ fn most_evident(
         };
         let loss =
             free * mean(f64::ln) + root.ln_determinant() - features.len() as f64 * ridge.ln();
+        // With more columns than cases the evidence is nearly flat, and an arcsine prior on the
+        // share of variance explained keeps the ridge from either end.
+        let odds = width.max(1) as f64 / ridge;
+        let loss = loss + 2.0 * odds.ln_1p() - odds.ln();
         Ok([loss, ln_ridge, ridge, mean(|noise| noise)])
     };
     let best_of = |points: Vec<f64>, known: Option<[f64; 4]>| -> Result<[f64; 4]> {

@@ -381,7 +381,10 @@ fn what_clusters_share_spoils_no_new_ones() {
     let (guide, left_out) = table.fit(GuideKind::Kernel);
     let errors =
         Vec::from_iter(table.predicted(&guide).iter().zip(table.new_targets()).map(|(a, b)| a - b));
-    assert!(distance(&errors, &[0.0; 400]) < 0.35, "{}", distance(&errors, &[0.0; 400]));
+    // The curve must survive. The last days' level may be carried on, but no more than a day's usual.
+    let level = errors.iter().sum::<f32>() / 400.0;
+    let misshape = distance(&errors, &[level; 400]);
+    assert!(misshape < 0.15 && level.abs() < 0.5, "{misshape}, {level}");
     assert!(distance(&left_out, &table.targets[..800]) > 0.35);
 }
 
