@@ -200,7 +200,7 @@ mod tests {
 
     use super::*;
     use crate::guide::fit::GuideKind;
-    use crate::guide::tests::Simulated;
+    use crate::guide::tests::Specimen;
 
     fn reopened(description: &Value, tensors: &[Tensor]) -> Result<Guide> {
         let views = tensors.iter().map(|(name, dtype, shape, data)| {
@@ -213,7 +213,7 @@ mod tests {
 
     #[test]
     fn a_guide_reopens_whole_and_damage_is_refused() {
-        let table = Simulated::curved(150);
+        let table = Specimen::curved(150);
         let guide = table.fit(GuideKind::Kernel).0;
         let (saved, tensors) = GuideV2::of(&guide, "guide");
         let description = serde_json::to_value(saved).unwrap();

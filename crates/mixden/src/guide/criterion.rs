@@ -7,11 +7,11 @@ use mixden_data::Result;
 use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE};
 use rayon::prelude::*;
 
-use crate::guide::cases::Cases;
-use crate::guide::panels::{
+use crate::guide::algebra::panels::{
     TILE, Upper, add_cross, band, panels_of, row_mut, tile, tile_mut, view, view_mut,
 };
-use crate::guide::precise::Lower;
+use crate::guide::algebra::precise::Lower;
+use crate::guide::cases::Cases;
 use crate::guide::prior::{CONSTANT_VARIANCE, KINDS, Placed, PlacedPanels, Prior, as_panels};
 use crate::guide::ridge::Ridge;
 use crate::progress::Task;
@@ -22,7 +22,7 @@ const FILLER_NOISE: f32 = 1e6;
 const JITTER: f32 = 1e-5;
 
 /// Cases in whole panels.
-pub(super) struct Batch {
+pub(super) struct CaseBatch {
     /// On the kernels' axes, before these are warped.
     pub points: Matrix,
     /// 0 for a filler.
@@ -66,7 +66,7 @@ pub(super) struct Judged {
     right: Vec<Buffer>,
 }
 
-impl Batch {
+impl CaseBatch {
     /// `places` must fill whole panels. If clustered, no cluster may lie in two.
     pub fn new(
         cases: &Cases,

@@ -5,10 +5,10 @@ use std::ops::Range;
 use mixden_data::Result;
 use mixden_kernel::{AdamStep, Buffer, Isa, Left, MAX_LANES, Matrix, SIDE};
 
+use crate::guide::algebra::panels::{row_mut, times};
 use crate::guide::cases::{Cases, SAMPLE_ROWS, spread_sample};
 use crate::guide::columns::Warp;
-use crate::guide::criterion::{Batch, Judged};
-use crate::guide::panels::{row_mut, times};
+use crate::guide::criterion::{CaseBatch, Judged};
 use crate::guide::prior::{Kernels, NOISE_SWING, Prior, noise_terms};
 use crate::guide::ridge::Ridge;
 use crate::progress::Task;
@@ -187,7 +187,7 @@ impl Hyperparameters {
         &self,
         values: &[f32],
         prior: &Prior,
-        batch: &Batch,
+        batch: &CaseBatch,
         judged: &Judged,
     ) -> Vec<f32> {
         let (slopes, count) = (batch.slopes(prior, judged), self.axes.len());
@@ -263,7 +263,7 @@ impl Hyperparameters {
 }
 
 /// About `size` cases. If clustered, each panel draws on its own run of whole clusters.
-pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generator) -> Batch {
+pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generator) -> CaseBatch {
     let (total, mut places) = (cases.count(), vec![]);
     let is_clustered = cases.is_clustered();
     let folds = if is_clustered { size.min(total).div_ceil(SIDE).max(LEAST_FOLDS) } else { 1 };
@@ -280,7 +280,7 @@ pub(super) fn draw(cases: &Cases, ridge: &Ridge, size: usize, rng: &mut Generato
         places.resize(places.len().next_multiple_of(SIDE), None);
         start = end;
     }
-    Batch::new(cases, ridge, places, is_clustered)
+    CaseBatch::new(cases, ridge, places, is_clustered)
 }
 
 /// The `size` cases nearest to a random one, among several times as many. They show the detail that
@@ -291,7 +291,7 @@ fn draw_near(
     prior: &Prior,
     size: usize,
     rng: &mut Generator,
-) -> Batch {
+) -> CaseBatch {
     let kernels = prior.kernels.as_ref().expect("a learnt prior has kernels");
     let pool = spread_sample(cases.count(), NEAR_POOL * size, rng);
     let placed = kernels.place(
@@ -309,7 +309,7 @@ fn draw_near(
     near.sort_unstable();
     let mut places = Vec::from_iter(near.iter().take(size).map(|it| Some(it.1)));
     places.resize(places.len().next_multiple_of(SIDE), None);
-    Batch::new(cases, ridge, places, false)
+    CaseBatch::new(cases, ridge, places, false)
 }
 
 /// The prior after `steps` steps on batches that grow to `size`. It has kernels if they earn a place.
@@ -386,7 +386,7 @@ pub(super) fn learn(
 }
 
 /// How many cases say as much as an independent one (Kish 1965), in the batch and in the table.
-fn design_effects(cases: &Cases, batch: &Batch, judged: &Judged) -> [f32; 2] {
+fn design_effects(cases: &Cases, batch: &CaseBatch, judged: &Judged) -> [f32; 2] {
     if judged.errors.is_empty() {
         return [1.0; 2];
     }

@@ -1,13 +1,12 @@
 //! The guide: a Gaussian process for the mean of the latent targets, on which members stand.
 
+mod algebra;
 pub(crate) mod cases;
 mod centers;
 pub(crate) mod columns;
 mod criterion;
 pub(crate) mod fit;
 mod learn;
-mod panels;
-mod precise;
 pub(crate) mod predictor;
 pub(crate) mod prior;
 mod ridge;

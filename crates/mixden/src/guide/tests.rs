@@ -34,7 +34,7 @@ fn distance(found: &[f32], expected: &[f32]) -> f32 {
 }
 
 /// A table whose first `rows` are for training.
-pub(crate) struct Simulated {
+pub(crate) struct Specimen {
     inputs: Inputs,
     pub layout: InputLayout,
     squashed: Vec<bool>,
@@ -44,7 +44,7 @@ pub(crate) struct Simulated {
     rows: Vec<u32>,
 }
 
-impl Simulated {
+impl Specimen {
     /// `row` gives the unsquashed inputs and the targets.
     fn new(
         training: u32,
@@ -188,7 +188,7 @@ fn dense_means(
 
 #[test]
 fn with_all_rows_for_centres_it_is_the_dense_process_and_leaving_out_is_refitting() {
-    let mut table = Simulated::curved(260);
+    let mut table = Specimen::curved(260);
     // Alone, several to a panel, two panels, and large enough to be taken out of the sums.
     let sizes = [1, 1, 5, 20, 70, 163].into_iter().zip(0..);
     table.clusters = Some(sizes.flat_map(|(size, id)| vec![id; size]).collect());
@@ -215,7 +215,7 @@ fn with_all_rows_for_centres_it_is_the_dense_process_and_leaving_out_is_refittin
 #[test]
 fn gradients_match_finite_differences() {
     for is_clustered in [false, true] {
-        let mut table = Simulated::curved(100);
+        let mut table = Specimen::curved(100);
         table.clusters = is_clustered.then(|| (0..100).map(|row| row / 7).collect());
         let (cases, ridge, layout, values) = table.setting();
         let (batch, monitor) = (draw(&cases, &ridge, 256, &mut rng()), Monitor::default());
@@ -238,7 +238,7 @@ fn gradients_match_finite_differences() {
 
 #[test]
 fn it_learns_curves_and_its_left_out_errors_are_those_of_new_rows() {
-    let table = Simulated::new(300, 2300, |_, rng| {
+    let table = Specimen::new(300, 2300, |_, rng| {
         let x = [0; 8].map(|_| rng.random_range(-1.7f32..1.7));
         (x.into(), vec![(2.0 * (x[0] + x[1])).sin() + 0.3 * normal(rng)])
     });
@@ -252,7 +252,7 @@ fn it_learns_curves_and_its_left_out_errors_are_those_of_new_rows() {
 fn linear_truths_get_the_ridge_that_knows_the_variances() {
     for (rows, width) in [(50, 5), (200, 40), (60, 300)] {
         let (mut slopes, mut all) = (vec![], vec![]);
-        let table = Simulated::new(rows as u32, rows + 500, |_, rng| {
+        let table = Specimen::new(rows as u32, rows + 500, |_, rng| {
             slopes.resize_with(width, || normal(rng) / (width as f32).sqrt());
             let x = Vec::from_iter((0..width).map(|_| normal(rng)));
             all.push(x.clone());
@@ -279,7 +279,7 @@ fn linear_truths_get_the_ridge_that_knows_the_variances() {
 
 #[test]
 fn a_faint_difference_between_collinear_inputs_is_found() {
-    let table = Simulated::new(100, 200, |_, rng| {
+    let table = Specimen::new(100, 200, |_, rng| {
         let (level, signal) = (rng.random_range(-1.7f32..1.7), normal(rng));
         let x = (0..30).map(|at| level + 1e-3 * signal * (at as f32).sin() + 1e-5 * normal(rng));
         (x.collect(), vec![signal + 0.05 * normal(rng)])
@@ -291,7 +291,7 @@ fn a_faint_difference_between_collinear_inputs_is_found() {
 #[test]
 fn a_line_goes_on_and_a_sine_is_doubted() {
     let beyond = |mean: fn(f32) -> f32| {
-        let table = Simulated::new(200, 203, |at, rng| match at.checked_sub(200) {
+        let table = Specimen::new(200, 203, |at, rng| match at.checked_sub(200) {
             None => (
                 vec![at as f32 / 50.0 - 2.0],
                 vec![mean(at as f32 / 50.0 - 2.0) + 0.1 * normal(rng)],
@@ -310,7 +310,7 @@ fn a_line_goes_on_and_a_sine_is_doubted() {
 
 #[test]
 fn wild_values_leave_the_others_alone() {
-    let table = Simulated::new(100, 200, |at, rng| {
+    let table = Specimen::new(100, 200, |at, rng| {
         let x = normal(rng);
         (
             vec![if at == 3 { 1e9 } else { x }],
@@ -327,7 +327,7 @@ fn tables_with_next_to_nothing_give_values_among_the_targets() {
         for (rows, width, spread) in
             [(1, 2, 1.0), (2, 1, 1.0), (5, 3, 1.0), (40, 0, 1.0), (40, 2, 0.0), (5, 3000, 1.0)]
         {
-            let table = Simulated::new(rows, 50, |_, rng| {
+            let table = Specimen::new(rows, 50, |_, rng| {
                 (
                     (0..width).map(|_| normal(rng)).collect(),
                     vec![7.0 + spread * rng.random::<f32>()],
@@ -345,7 +345,7 @@ fn tables_with_next_to_nothing_give_values_among_the_targets() {
 
 #[test]
 fn repeats_are_left_out_together_and_no_centre_is_a_row() {
-    let table = Simulated::new(300, 301, |at, _| {
+    let table = Specimen::new(300, 301, |at, _| {
         let x = (at % 100) as f32 / 30.0 - 1.7;
         (
             vec![x],
@@ -367,7 +367,7 @@ fn repeats_are_left_out_together_and_no_centre_is_a_row() {
 #[test]
 fn what_clusters_share_spoils_no_new_ones() {
     // Twenty days, each with a level of its own that the time gives away.
-    let mut table = Simulated::new(800, 1200, |at, rng| {
+    let mut table = Specimen::new(800, 1200, |at, rng| {
         let (x, level) = (
             rng.random_range(-1.7f32..1.7),
             normal(&mut Seed(at as u64 / 40).stream(Stream::Noise)),
@@ -390,7 +390,7 @@ fn what_clusters_share_spoils_no_new_ones() {
 
 #[test]
 fn neither_threads_nor_other_rows_change_a_value() {
-    let table = Simulated::curved(200);
+    let table = Specimen::curved(200);
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| table.fit(GuideKind::Kernel))
@@ -409,7 +409,7 @@ fn a_fit_can_be_cancelled() {
             false
         }
     }
-    let (table, mut outcome) = (Simulated::curved(3000), None);
+    let (table, mut outcome) = (Specimen::curved(3000), None);
     let fit = |task: crate::progress::Task| {
         outcome = Guide::fit(GuideKind::Exact, true, table.given(), Seed(0), task).err();
         Ok(())

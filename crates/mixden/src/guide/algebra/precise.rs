@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 /// The lower half of a symmetric matrix, or a lower triangle: row i has i + 1 values.
 #[derive(Clone)]
-pub(super) struct Lower(pub Vec<Vec<f64>>);
+pub(crate) struct Lower(pub Vec<Vec<f64>>);
 
-pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     Isa::active().precise_dot(left, right)
 }
 

@@ -9,32 +9,32 @@ use rayon::prelude::*;
 use crate::progress::Task;
 
 /// The floats in a tile.
-pub(super) const TILE: usize = SIDE * SIDE;
+pub(crate) const TILE: usize = SIDE * SIDE;
 
-pub(super) fn view(panel: &[f32]) -> View<'_> {
+pub(crate) fn view(panel: &[f32]) -> View<'_> {
     Shape::new(panel.len() / SIDE, SIDE).view(panel)
 }
 
-pub(super) fn view_mut(panel: &mut [f32]) -> ViewMut<'_> {
+pub(crate) fn view_mut(panel: &mut [f32]) -> ViewMut<'_> {
     Shape::new(panel.len() / SIDE, SIDE).view_mut(panel)
 }
 
-pub(super) fn tile(panel: &[f32], index: usize) -> &[f32] {
+pub(crate) fn tile(panel: &[f32], index: usize) -> &[f32] {
     &panel[index * TILE..][..TILE]
 }
 
-pub(super) fn tile_mut(panel: &mut [f32], index: usize) -> &mut [f32] {
+pub(crate) fn tile_mut(panel: &mut [f32], index: usize) -> &mut [f32] {
     &mut panel[index * TILE..][..TILE]
 }
 
 /// The rows of `matrix` that panel `index` stands for.
-pub(super) fn band(matrix: &Matrix, index: usize) -> View<'_> {
+pub(crate) fn band(matrix: &Matrix, index: usize) -> View<'_> {
     let Matrix { data, shape } = matrix;
     shape.corner(SIDE, shape.cols).view(&data[index * SIDE * shape.stride()..])
 }
 
 /// The transpose of a matrix whose rows fill whole panels.
-pub(super) fn panels_of(matrix: &Matrix) -> Vec<Buffer> {
+pub(crate) fn panels_of(matrix: &Matrix) -> Vec<Buffer> {
     let panel = |index| {
         let mut panel = Buffer::zeros(matrix.shape.cols * SIDE);
         Isa::active().transpose(band(matrix, index), view_mut(&mut panel));
@@ -43,18 +43,18 @@ pub(super) fn panels_of(matrix: &Matrix) -> Vec<Buffer> {
     (0..matrix.shape.rows / SIDE).map(panel).collect()
 }
 
-pub(super) fn row_mut(matrix: &mut Matrix, row: usize) -> &mut [f32] {
+pub(crate) fn row_mut(matrix: &mut Matrix, row: usize) -> &mut [f32] {
     &mut matrix.data[row * matrix.shape.stride()..][..matrix.shape.cols]
 }
 
-pub(super) fn times(left: Left, right: &Matrix) -> Matrix {
+pub(crate) fn times(left: Left, right: &Matrix) -> Matrix {
     let mut out = Matrix::zeros(left.rows(), right.shape.cols);
     Isa::active().product(left, right.view(), out.view_mut(), Finish::Store);
     out
 }
 
 /// Adds `left`ᵀ · `right` to a tile, in pieces that stay in the first-level cache.
-pub(super) fn add_cross(left: &[f32], right: &[f32], out: &mut [f32]) {
+pub(crate) fn add_cross(left: &[f32], right: &[f32], out: &mut [f32]) {
     for (left, right) in left.chunks(TILE).zip(right.chunks(TILE)) {
         Isa::active().product(
             Left::Transposed(view(left)),
@@ -67,7 +67,7 @@ pub(super) fn add_cross(left: &[f32], right: &[f32], out: &mut [f32]) {
 
 /// The tiles on and above the diagonal of a square matrix: panel j has j + 1 of them.
 #[derive(Clone)]
-pub(super) struct Upper(pub Vec<Buffer>);
+pub(crate) struct Upper(pub Vec<Buffer>);
 
 impl Upper {
     /// `fill` is given each panel's number and its zeros.

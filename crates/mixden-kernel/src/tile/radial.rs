@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 use crate::lanes::{Lanes, Vectors};
-use crate::{isa::Isa, matrix::View, triangle::SIDE, vectorized};
+use crate::{isa::Isa, matrix::View, tile::triangle::SIDE, vectorized};
 
 /// Kernels level off at this distance, so that their products never become slow subnormals.
 const FARTHEST: f32 = 18.0;
