@@ -11,7 +11,7 @@ from mixden import KernelMixtureNetwork, MixtureDensityNetwork
 
 os.environ["MPLBACKEND"] = "Agg"
 
-QUICK = {"n_members": 1, "n_training_epochs": 15, "hidden_sizes": (16,)}
+QUICK = {"effort": "quick", "n_members": 1, "n_training_epochs": 15, "hidden_sizes": (16,)}
 QUICK |= {"optimizer": "adam", "learning_rate": 0.02, "batch_size": 64}
 
 

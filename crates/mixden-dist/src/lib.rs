@@ -37,7 +37,7 @@ pub use memory::Memory;
 pub use mixture::parameters::{Components, Scales, Values};
 pub use numeric::root::crossing;
 pub use numeric::seed::{mix_seed, split_seed};
-pub use numeric::{root::crossing, special};
+pub use numeric::special;
 pub use query::list::{Query, QueryInput};
 pub use query::peaks::level_set::{MAX_REGION_CELLS, Region};
 pub use query::{batch::MAX_VALUES, divergence::Divergences, peaks::mode::Mode, sample::Draws};

@@ -26,7 +26,6 @@
 mod finish;
 mod fit;
 mod format;
-#[allow(dead_code, reason = "no fit has a guide yet")]
 mod guide;
 mod likelihood;
 pub mod limits;
@@ -53,7 +52,8 @@ pub use mixden_kernel::Activation;
 pub use model::summary::Summary;
 pub use model::{calibration::Calibration, fitted::Model, score::Score};
 pub use options::choices::{
-    AutoOr, CenterSampling, CovarianceType, ModelKind, Optimizer, Recipe, Support,
+    AutoOr, CenterSampling, CovarianceType, Effort, GuideChoice, ModelKind, Optimizer, Recipe,
+    Support,
 };
 pub use options::config::Config;
 pub use progress::{Observer, Progress, Silent};

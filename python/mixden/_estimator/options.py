@@ -34,6 +34,8 @@ class Options:
     data_normalization: bool | None = None
     n_frequencies: int | None = None
     recipe: Literal["auto", "classic"] | None = None
+    effort: Literal["quick", "normal", "thorough"] | None = None
+    guide: Literal["auto", "none", "linear", "kernel", "exact"] | None = None
     n_members: int | None = None
     n_training_epochs: int | None = None
     batch_size: int | None = None

@@ -12,7 +12,7 @@ use std::process::{Command, Output};
 use tempfile::TempDir;
 
 /// Options under which a fit takes a fraction of a second.
-const QUICK: &str = "--n-members 1 --hidden-sizes 16 --n-centers 1 --n-training-epochs 60 \
+const QUICK: &str = "--effort quick --n-members 1 --hidden-sizes 16 --n-centers 1 --n-training-epochs 60 \
                      --batch-size 64 --learning-rate 0.01";
 
 /// A folder in which commands run.

@@ -35,3 +35,17 @@ impl Inputs {
         }
     }
 }
+
+impl InputLayout {
+    /// Whether these rows have this shape.
+    pub fn admits(&self, inputs: &Inputs) -> bool {
+        u32::try_from(inputs.rows).is_ok()
+            && inputs.numeric.len() == inputs.rows * self.numeric
+            && inputs.codes.len() == inputs.rows * self.levels.len()
+            && inputs
+                .codes
+                .iter()
+                .zip(self.levels.iter().cycle())
+                .all(|(&code, &levels)| (code as usize) < levels)
+    }
+}

@@ -54,10 +54,7 @@ impl<'a> InputReader<'a> {
                 }
             }
             Self::Date(Date { trend, cycles, .. }, times) => {
-                let time = times[row];
-                let level =
-                    if time.is_finite() { time.clamp(trend.least, trend.most) } else { time };
-                write_number(trend, level, slots, numeric);
+                write_number(trend, times[row], slots, numeric);
                 let phases = &mut numeric[slots.other.start + trend.flags()..];
                 for (cycle, pair) in cycles.iter().zip(phases.as_chunks_mut().0) {
                     *pair = cycle.encode(times[row]);

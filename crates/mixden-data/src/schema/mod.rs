@@ -153,6 +153,22 @@ impl Schema {
         }
     }
 
+    /// The slot of each date's trend, and `with_numbers` of each number, with its training range.
+    pub fn fences(&self, with_numbers: bool) -> Vec<(usize, [f32; 2])> {
+        let fence = |input: &Input| {
+            let numeric = match &input.encoding {
+                Encoding::Numeric(numeric) if with_numbers => numeric,
+                Encoding::Date(date) => &date.trend,
+                _ => return None,
+            };
+            Some((
+                input.slots().continuous?,
+                [numeric.least, numeric.most].map(|end| numeric.encode(end)),
+            ))
+        };
+        self.inputs.iter().filter_map(fence).collect()
+    }
+
     /// The shape of an encoded row.
     pub fn layout(&self) -> InputLayout {
         let embedded = self.inputs.iter().filter(|input| input.slots().code.is_some());

@@ -17,11 +17,13 @@ pub(crate) struct Fold {
     pub rows: Vec<u32>,
     /// The factor by which these members need more spread than the whole model.
     pub widening: f64,
+    /// For every row of the table, the value of the team's guide with that row left out.
+    pub left_out: Option<Arc<[f32]>>,
 }
 
 impl Fold {
     pub fn new(team: Arc<Ensemble>, rows: Vec<u32>) -> Self {
-        Self { team, rows, widening: 1.0 }
+        Self { team, rows, widening: 1.0, left_out: None }
     }
 }
 
@@ -71,6 +73,7 @@ impl HeldOut<'_> {
         let folds = self.folds.iter().map(|fold| Fold {
             team: fold.team.clone(),
             rows: rows(fold),
+            left_out: fold.left_out.clone(),
             ..*fold
         });
         Self { folds: folds.collect(), ..*self }
@@ -89,7 +92,16 @@ impl HeldOut<'_> {
             let finishing = &Finishing { spread: finishing.spread * fold.widening, ..*finishing };
             let observed =
                 self.data.observed.select(&Vec::from_iter(rows.iter().map(|&row| row as usize)));
-            of(fold.team.predict_as(finishing, self.space, &self.data.inputs, rows)?, &observed)
+            of(
+                fold.team.predict_as(
+                    finishing,
+                    fold.left_out.as_deref(),
+                    self.space,
+                    &self.data.inputs,
+                    rows,
+                )?,
+                &observed,
+            )
         });
         Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }

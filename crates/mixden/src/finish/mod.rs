@@ -3,6 +3,7 @@
 pub(crate) mod balance;
 pub(crate) mod held_out;
 pub(crate) mod peak;
+pub(crate) mod shares;
 pub(crate) mod spread;
 pub(crate) mod steps;
 pub(crate) mod tails;

@@ -1,6 +1,6 @@
 //! The factor on the components' scales that held-out rows like best.
 
-use mixden_data::Result;
+use mixden_data::{Result, empirical::spread::Sorted};
 use mixden_dist::{Distribution, special::ln_sum_exp};
 
 use crate::finish::{
@@ -16,6 +16,8 @@ const RANGE: [f64; 2] = [0.5, 3.0];
 /// A row's likelihood is mixed with this share of that under the widest factor. Outliers then have
 /// little say here; they are for the tails to explain.
 const OUTLYING: f64 = 0.02;
+/// A row that is this much less likely than the usual one, however wide the mixture, has no say.
+const WILD_NATS: f64 = 10.0;
 /// How far the factor's logarithm is expected to lie from 0, which matters only with few rows.
 const PRIOR_DEVIATION: f64 = 0.15;
 
@@ -24,7 +26,8 @@ pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
     let held_out = held_out.thinned(MOST_ROWS);
     let at = |spread| held_out.log_likelihoods(&Finishing { spread, ..Finishing::NONE });
     let (weights, usual) = (held_out.weights(), at(1.0)?);
-    let floors = at(RANGE[1])?;
+    let lowest = Sorted::of(usual.iter().copied()).quantile(0.5) - WILD_NATS;
+    let floors = Vec::from_iter(at(RANGE[1])?.into_iter().map(|floor| floor.max(lowest)));
     let (ln_spread, _) = peak(RANGE.map(f64::ln), 0.01, |ln_spread| {
         let values = at(ln_spread.exp()).unwrap_or_default();
         let rows = values.iter().zip(&floors).zip(&weights).zip(&usual);
@@ -37,8 +40,14 @@ pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
     // A fold's members disagree with the rest. The whole model's errors are smaller than theirs by
     // that variance, and its mixture is wider by as much (Krogh and Vedelsby 1995).
     let (spread, own) = (ln_spread.exp(), held_out.thinned(DISAGREEMENT_ROWS));
-    let whole =
-        HeldOut { folds: vec![Fold::new(all.folds[0].team.clone(), own.rows().collect())], ..own };
+    let whole = HeldOut {
+        folds: vec![Fold {
+            team: all.folds[0].team.clone(),
+            rows: own.rows().collect(),
+            ..own.folds[0].clone()
+        }],
+        ..own
+    };
     let ln_ratio = mean_ln_width(&whole, spread)? - mean_ln_width(&own, spread)?;
     let disagreement = (2.0 * ln_ratio).exp_m1().max(0.0);
     let widening = (1.0 + 2.0 * disagreement).sqrt();

@@ -11,14 +11,21 @@ use crate::stack::finishing::Finishing;
 const MOST_TAIL_ROWS: usize = 60_000;
 
 /// `all` is the whole model with its training rows. Each fold learns how much wider it must be.
-pub(crate) fn finish(held_out: &mut HeldOut, all: &HeldOut, task: Task) -> Result<Finishing> {
+/// A tail from `before` stays if it rests on more rows.
+pub(crate) fn finish(
+    held_out: &mut HeldOut,
+    all: &HeldOut,
+    before: Option<Finishing>,
+    task: Task,
+) -> Result<Finishing> {
     let (spread, widening) = spread::settle(held_out, all)?;
     held_out.folds.iter_mut().for_each(|fold| fold.widening = widening);
     let mut finishing = Finishing { spread, ..Finishing::NONE };
     let [map] = held_out.space.maps[..] else { return Ok(finishing) };
     let mut is_seen = vec![true; all.data.inputs.rows];
     held_out.rows().for_each(|row| is_seen[row as usize] = false);
-    let seen = all.only(all.rows().map(|row| is_seen[row as usize])).thinned(MOST_TAIL_ROWS);
+    let mut seen = all.only(all.rows().map(|row| is_seen[row as usize])).thinned(MOST_TAIL_ROWS);
+    seen.folds[0].left_out = held_out.folds[0].left_out.clone();
     let tail = |side, bound: Option<f64>| {
         task.check_cancelled()?;
         if bound.is_some() { Ok(None) } else { tails::settle(held_out, &seen, &finishing, side) }
@@ -26,6 +33,9 @@ pub(crate) fn finish(held_out: &mut HeldOut, all: &HeldOut, task: Task) -> Resul
     let (lower, upper) =
         rayon::join(|| tail(Tail::Lower, map.lower), || tail(Tail::Upper, map.upper));
     finishing.tails = [lower?, upper?];
+    for (tail, old) in finishing.tails.iter_mut().zip(before.iter().flat_map(|it| it.tails)) {
+        *tail = old.filter(|old| tail.is_some_and(|new| new.rows < old.rows)).or(*tail);
+    }
     task.check_cancelled()?;
     balance::settle(all, finishing)
 }

@@ -2,9 +2,10 @@
 
 use mixden_data::{Result, Split};
 use mixden_data::{empirical::sample::evenly, split::holdouts};
+use mixden_kernel::Isa;
 use rayon::prelude::*;
 
-use crate::fit::members::Fitting;
+use crate::fit::{fitting::Fitting, problem::Problem};
 use crate::likelihood::head::Head;
 use crate::network::architecture::Architecture;
 use crate::network::parameters::Network;
@@ -12,6 +13,7 @@ use crate::options::config::{Config, Settings};
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 use crate::stack::ensemble::Ensemble;
+use crate::train::job::TrainingJob;
 
 /// The most rows that it is fitted to.
 const BASELINE_ROWS: usize = 100_000;
@@ -34,15 +36,23 @@ impl Fitting<'_> {
     }
 
     fn blind_fit(self, settings: &Settings, task: Task) -> Result<Ensemble> {
-        let seed = Seed(settings.random_state);
-        let network = Network::new(
-            Architecture::blind(),
-            Head::new(settings, self.problem, self.rows, seed)?,
-        )?;
-        let train = evenly(self.rows, BASELINE_ROWS);
-        let trained =
-            self.train(&network, settings, &Split { train, test: Vec::new() }, seed, None, task)?;
-        Ok(Ensemble::new(network, vec![trained.parameters]))
+        let (Problem { space, data, targets, .. }, seed) =
+            (self.problem, Seed(settings.random_state));
+        let head = Head::new(settings, targets, space.point_masses.len(), self.rows, seed)?;
+        let network = Network::new(Architecture::blind(), head)?;
+        let split = &Split { train: evenly(self.rows, BASELINE_ROWS), test: Vec::new() };
+        let job = TrainingJob {
+            isa: Isa::active(),
+            network: &network,
+            inputs: &data.inputs,
+            targets,
+            settings,
+            split,
+            seed,
+            clusters: None,
+        };
+        let parameters = job.train(None, task)?.parameters;
+        Ok(Ensemble::plain(network, vec![parameters]))
     }
 
     /// The baseline's settings. Where rows come in groups or periods their number overstates what
@@ -61,7 +71,7 @@ impl Fitting<'_> {
         let folds = Vec::from_iter(splits.iter().map(|split| &split.test[..]));
         let sample = Fitting { rows, ..self };
         let seen_loss = |settings: &Settings| {
-            sample.blind_fit(settings, task).map(|baseline| sample.loss(&baseline, rows))
+            sample.blind_fit(settings, task).and_then(|baseline| sample.loss(&baseline, rows))
         };
         let highest = seen_loss(&full)? + MOST_LOST;
         let mut best = (sample.blind_losses(&full, &folds, task)?, full.clone());
@@ -97,6 +107,6 @@ impl Fitting<'_> {
 
     fn blind_losses(self, settings: &Settings, folds: &[&[u32]], task: Task) -> Result<Vec<f64>> {
         let baselines = self.blind_fits(settings, folds, task)?;
-        Ok(baselines.iter().zip(folds).map(|(baseline, fold)| self.loss(baseline, fold)).collect())
+        baselines.iter().zip(folds).map(|(baseline, fold)| self.loss(baseline, fold)).collect()
     }
 }

@@ -4,17 +4,23 @@ use mixden_data::Result;
 use mixden_data::empirical::spread::extremes;
 
 use crate::fit::centers;
-use crate::fit::problem::Problem;
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
 use crate::likelihood::mdn::Mdn;
+use crate::likelihood::targets::Targets;
 use crate::options::choices::ModelKind;
 use crate::options::config::Settings;
 use crate::seed::{Seed, Stream};
 
 impl Head {
-    pub fn new(settings: &Settings, problem: &Problem, rows: &[u32], seed: Seed) -> Result<Self> {
-        let dims = problem.targets.dims;
-        let points = problem.targets.points(rows.iter().copied());
+    pub fn new(
+        settings: &Settings,
+        targets: &Targets,
+        masses: usize,
+        rows: &[u32],
+        seed: Seed,
+    ) -> Result<Self> {
+        let dims = targets.dims;
+        let points = targets.points(rows.iter().copied());
         let mixture = match settings.model {
             ModelKind::Mdn => HeadKind::Mdn(Mdn {
                 components: settings.n_centers,
@@ -26,7 +32,7 @@ impl Head {
                 let (method, rng) =
                     (settings.center_sampling_method, &mut seed.stream(Stream::Centers));
                 let centers = centers::choose(
-                    &problem.targets.kernel_places(rows),
+                    &targets.kernel_places(rows),
                     dims,
                     method,
                     settings.n_centers,
@@ -49,6 +55,6 @@ impl Head {
         let largest = asked.fold((most - least).max(4.0), f64::max);
         let scales =
             ScaleRange { ln_min: settings.min_scale.ln() as f32, ln_max: largest.ln() as f32 };
-        Ok(Self { dims, masses: problem.space.point_masses.len(), scales, mixture })
+        Ok(Self { dims, masses, scales, mixture })
     }
 }

@@ -1,293 +1,166 @@
-//! The training of an ensemble: its network, each member's split, and the members in parallel.
+//! From a lineup to a finished ensemble: the guide, the networks, their shares and the finish.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use mixden_data::{Error, Observed, Result, Split};
-use mixden_data::{
-    split::{holdouts, latest},
-    text::number,
-};
-use mixden_dist::Censoring;
-use mixden_kernel::{Buffer, Isa};
+use mixden_data::{Result, Split, text::number};
 
-use crate::finish::{
-    balance,
-    held_out::{Fold, HeldOut},
-    steps::finish,
-};
-use crate::fit::problem::Problem;
-use crate::likelihood::head::Head;
-use crate::limits;
-use crate::network::architecture::Architecture;
-use crate::network::parameters::Network;
-use crate::options::config::{Config, Settings};
+use crate::finish::{held_out::Fold, shares, steps::finish};
+use crate::fit::{fitting::Fitting, kinds::TrainedStack, lineup::Lineup};
+use crate::options::choices::GuideChoice;
 use crate::progress::Task;
-use crate::seed::{Seed, Stream};
-use crate::stack::ensemble::Ensemble;
+use crate::seed::Seed;
+use crate::stack::ensemble::{Ensemble, Stack};
 use crate::stack::finishing::Finishing;
 use crate::train::curve::Curve;
-use crate::train::descent::Trained;
-use crate::train::job::TrainingJob;
-use crate::train::objective::LossPass;
 
-const FEWEST_ROWS_TO_SPLIT: usize = 5;
+/// About the share of a fit's time that a new guide takes.
+const GUIDE_TIME: f64 = 0.5;
 
-/// Copies of a member's weights, besides the kept one, for as long as it trains.
-const WORKING_COPIES: usize = 8;
-
-/// Rows of a problem to fit on.
-#[derive(Clone, Copy)]
-pub(crate) struct Fitting<'a> {
-    pub problem: &'a Problem,
-    pub rows: &'a [u32],
-    /// Rows to validate on; if there are none, each member holds out its own.
-    pub validation: &'a [u32],
+/// What was learnt along the way.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// For each member, that of its network with the largest share.
+    pub curves: Vec<Curve>,
+    /// The rows of [`Lineup::folds`], in their order, with members that can be scored on them.
+    pub scored: Vec<Vec<Fold>>,
+    /// The held-out log-likelihood that a row gains from a new guide.
+    pub guide_gain: Option<f64>,
+    pub notes: Vec<String>,
 }
 
-/// An ensemble that is ready to train.
-pub(crate) struct Lineup {
-    network: Network,
-    pub settings: Settings,
-    /// One for each member.
-    splits: Vec<Split>,
-    rehearsal: Option<Rehearsal>,
-    notes: Vec<String>,
-}
-
-/// With times, one more network is fitted without the latest rows, only to be scored on them.
-struct Rehearsal {
-    /// The earlier rows, as a member would split them.
-    split: Split,
-    latest: Vec<u32>,
-}
-
-impl Lineup {
-    /// For a fit whose validation score nobody reads.
-    pub fn unscored(self) -> Self {
-        Self { rehearsal: None, ..self }
+impl TrainedStack {
+    fn fold(&self, team: Stack, rows: &[u32]) -> Fold {
+        let left_out = self.guided.as_ref().map(|it| it.left_out.clone());
+        Fold { left_out, ..Fold::new(Arc::new(Ensemble::of(team)), rows.to_vec()) }
     }
 
-    /// The rows that give the validation score: each member's, or one set for all.
-    pub fn folds(&self) -> Vec<&[u32]> {
-        if let Some(rehearsal) = &self.rehearsal {
-            return vec![&rehearsal.latest];
+    /// Both halves of each split's held-out rows. Members with the same rows predict them together.
+    fn folds(&self, shares: &[f64], splits: &[Split]) -> Vec<Fold> {
+        let (mut folds, mut mates): (_, Range<usize>) = (Vec::new(), 0..0);
+        for same in splits.chunk_by(|a, b| a.test == b.test).filter(|same| !same[0].test.is_empty())
+        {
+            mates = mates.end..mates.end + same.len();
+            folds.extend([0, 1].map(|half| {
+                let team = self.team(shares, mates.clone(), |it| &it.halves[half].parameters);
+                self.fold(team, &self.kinds[0].2[mates.start].halves[half].rows)
+            }));
         }
-        let tests = self.splits.iter().map(|split| &split.test[..]);
-        let mut folds = Vec::from_iter(tests.filter(|rows| !rows.is_empty()));
-        folds.dedup();
         folds
     }
 }
 
-/// A trained ensemble, with what was learnt along the way.
-pub(crate) struct Fitted {
-    pub ensemble: Ensemble,
-    pub curves: Vec<Curve>,
-    /// The rows of [`Lineup::folds`], in their order, with members that can be scored on them.
-    pub scored: Vec<Vec<Fold>>,
-    pub notes: Vec<String>,
-}
-
 impl<'a> Fitting<'a> {
-    /// Settles the options, the network and the splits, for new members or an `earlier` ensemble's.
-    pub fn lineup(self, config: &Config, earlier: Option<&Ensemble>) -> Result<Lineup> {
-        let mut settings = Settings::new(config, &self.problem.facts(self.rows.len()));
-        let network = match earlier {
-            Some(ensemble) => ensemble.network.clone(),
-            None => self.network(&settings)?,
-        };
-        limits::WEIGHTS.check(network.size.saturating_mul(settings.n_members))?;
-        let at_once = settings.n_members.min(rayon::current_num_threads());
-        // A fit that couldn't then be saved would be lost.
-        let spare = (WORKING_COPIES * at_once).max(limits::SAVING_COPIES * settings.n_members);
-        let copies = settings.n_members + spare;
-        limits::TRAINING_MEMORY.check::<f32>(network.size * copies)?;
-        let mut notes = Vec::new();
-        let (splits, rehearsal) = self.splits(&mut settings, config, &mut notes)?;
-        Ok(Lineup { network, settings, splits, rehearsal, notes })
-    }
-
-    /// Trains new members, or those of an `earlier` ensemble further. `odd_job` runs on the first
-    /// thread to find no member left.
+    /// Trains new members, or those of an `earlier` ensemble further. One with no members gives
+    /// only the shape of the network. `odd_job` runs beside the last networks.
     pub fn members(
         self,
         lineup: &Lineup,
-        earlier: Option<&Ensemble>,
+        earlier: Option<&'a Ensemble>,
         task: Task,
         odd_job: impl FnOnce() + Send,
-    ) -> Result<Fitted> {
-        let Lineup { network, settings, splits, rehearsal, notes } = lineup;
-        let all = Vec::from_iter(splits.iter().chain(rehearsal.as_ref().map(|it| &it.split)));
-        let (seed, task) = (Seed(settings.random_state), task.part(1.0 / all.len() as f64));
-        let mut trained = Vec::from_iter(all.iter().map(|_| Err(Error::Cancelled)));
-        rayon::scope_fifo(|scope| {
-            for (index, (split, outcome)) in all.iter().zip(&mut trained).enumerate() {
-                // The rehearsal starts afresh, for earlier members have seen the latest rows.
-                let start = earlier.and_then(|ensemble| ensemble.members.get(index));
-                scope.spawn_fifo(move |_| {
-                    *outcome = self.train(network, settings, split, seed.part(index), start, task);
-                });
-            }
-            scope.spawn_fifo(|_| odd_job());
-        });
-        let mut trained = trained.into_iter().collect::<Result<Vec<_>>>()?;
-        let team = |members| Arc::new(Ensemble::new(network.clone(), members));
-        let forward = rehearsal.as_ref().and_then(|Rehearsal { latest, .. }| {
-            Some(Fold::new(team(vec![trained.pop()?.parameters]), latest.clone()))
-        });
-        // Members that held out the same rows predict them together.
-        let members =
-            Vec::from_iter(splits.iter().zip(&trained).filter(|(split, _)| !split.test.is_empty()));
-        let folds = members.chunk_by(|a, b| a.0.test == b.0.test).map(|mates| {
-            let half = |index: usize| Fold {
-                team: team(
-                    mates.iter().map(|(_, it)| it.halves[index].parameters.clone()).collect(),
-                ),
-                rows: mates[0].1.halves[index].rows.clone(),
-                widening: 1.0,
+    ) -> Result<(Ensemble, Findings)> {
+        let Lineup { settings, splits, rehearsal, notes } = lineup;
+        let mut findings = Findings { notes: notes.clone(), ..Findings::default() };
+        let (mut stacks, mut folds, mut forward) = (Vec::new(), Vec::new(), None);
+        let starts = earlier.map_or(vec![None], |it| it.stacks.iter().map(Some).collect());
+        let (mut odd_job, mut slowest, mut has_moved) =
+            (Some(odd_job), settings.learning_rate, false);
+        for start in starts {
+            let trained_before = start.filter(|stack| stack.members() > 0);
+            let (first, count) =
+                (findings.curves.len(), trained_before.map_or(splits.len(), Stack::members));
+            let (own, mut task) =
+                (&splits[first..first + count], task.part(count as f64 / splits.len() as f64));
+            let guided = match trained_before {
+                Some(stack) => stack.guidance.as_ref().map(|it| self.earlier_guide(it)),
+                None if settings.guide == GuideChoice::None => None,
+                None => {
+                    let own = task.part(GUIDE_TIME);
+                    task = task.part(1.0 - GUIDE_TIME);
+                    self.new_guide(lineup, own)?
+                }
             };
-            [half(0), half(1)]
-        });
-        let mut held_out = self.judged(folds.flatten().collect());
-
-        let mut notes = notes.clone();
-        let slowest = trained.iter().map(|member| member.learning_rate).fold(f64::MAX, f64::min);
+            let rehearsal = rehearsal.as_ref().filter(|_| first == 0);
+            let all = (first..).zip(own).chain(rehearsal.map(|it| (splits.len(), &it.split)));
+            let all = Vec::from_iter(
+                all.map(|(index, split)| (Seed(settings.random_state).part(index), split)),
+            );
+            let odd_job = odd_job.take();
+            let trained = self.train_stack(settings, &all, guided, start, task, || {
+                odd_job.map_or((), |job| job())
+            })?;
+            let shares = match trained_before {
+                Some(stack) => stack.parts.iter().map(|part| part.share).collect(),
+                None => self.shares(&trained, own, &mut findings)?,
+            };
+            stacks.push(trained.team(&shares, 0..count, |it| &it.parameters));
+            folds.extend(trained.folds(&shares, own));
+            forward = forward.or(rehearsal.map(|it| {
+                trained
+                    .fold(trained.team(&shares, count..count + 1, |it| &it.parameters), &it.latest)
+            }));
+            let leader =
+                (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b])).unwrap_or(0);
+            findings
+                .curves
+                .extend(trained.kinds[leader].2[..count].iter().map(|it| it.curve.clone()));
+            for network in trained.kinds.iter().flat_map(|kind| &kind.2[..count]) {
+                slowest = slowest.min(network.learning_rate);
+                has_moved |= network.curve.best_epoch > 0.0;
+            }
+        }
         if slowest < settings.learning_rate {
-            notes.push(format!(
+            findings.notes.push(format!(
                 "training diverged, and was started again with `learning_rate` lowered to {}",
                 number(slowest)
             ));
         }
-        let (members, curves) =
-            trained.into_iter().map(|member| (member.parameters, member.curve)).unzip();
-        let ensemble = team(members);
+
+        let (ensemble, mut held_out) =
+            (Arc::new(Ensemble { stacks, finishing: Finishing::NONE }), self.judged(folds));
         let whole = self.judged(vec![Fold::new(ensemble.clone(), self.rows.to_vec())]);
         // A finish on the clean targets would undo the noise that was asked for.
         let is_finished =
             settings.tactics.finishes && settings.early_stopping && settings.y_noise_std == 0.0;
-        let finishing = match earlier.filter(|it| !it.members.is_empty()) {
-            _ if !is_finished => Finishing::NONE,
-            // Members that go on may have seen the rows that they now hold out.
-            Some(earlier) => balance::settle(&whole, earlier.finishing)?,
-            None => finish(&mut held_out, &whole, task)?,
+        let before = earlier.filter(|it| it.members() > 0).map(|it| it.finishing);
+        let finishing = match before {
+            Some(before) if !has_moved => {
+                let note = "nothing changed in the networks: no further training improved the \
+                            held-out score, so the earlier weights were kept";
+                findings.notes.push(note.into());
+                before
+            }
+            _ if !is_finished => before.unwrap_or(Finishing::NONE),
+            _ => finish(&mut held_out, &whole, before, task)?,
         };
         drop(whole);
-        let ensemble = Ensemble { finishing, ..Arc::unwrap_or_clone(ensemble) };
-        let scored = match forward {
+        findings.scored = match forward {
             Some(fold) => vec![vec![Fold { widening: held_out.folds[0].widening, ..fold }]],
             None => held_out.folds.chunks(2).map(<[Fold]>::to_vec).collect(),
         };
-        Ok(Fitted { ensemble, curves, scored, notes })
+        Ok((Ensemble { finishing, ..Arc::unwrap_or_clone(ensemble) }, findings))
     }
 
-    pub fn judged(self, folds: Vec<Fold>) -> HeldOut<'a> {
-        HeldOut { space: &self.problem.space, data: &self.problem.data, folds }
-    }
-
-    /// The shape that all the members share.
-    pub fn network(self, settings: &Settings) -> Result<Network> {
-        let architecture = Architecture::new(
-            &self.problem.schema.layout(),
-            settings.n_frequencies,
-            &settings.hidden_sizes,
-            settings.hidden_nonlinearity,
-        );
-        let head = Head::new(settings, self.problem, self.rows, Seed(settings.random_state))?;
-        Network::new(architecture, head)
-    }
-
-    /// The mean loss of `rows` under an ensemble's first member, in the targets' own units.
-    pub fn loss(self, ensemble: &Ensemble, rows: &[u32]) -> f64 {
-        let Problem { data, targets, .. } = self.problem;
-        let mut evaluator = LossPass::new(Isa::active(), &ensemble.network, &data.inputs, targets);
-        evaluator.mean_loss(&ensemble.members[0], rows) + targets.loss_offset(rows)
-    }
-
-    pub fn train(
+    /// Equal, if no row was held out.
+    fn shares(
         self,
-        network: &Network,
-        settings: &Settings,
-        split: &Split,
-        seed: Seed,
-        start: Option<&Buffer>,
-        task: Task,
-    ) -> Result<Trained> {
-        task.check_cancelled()?;
-        let Problem { data, targets, .. } = self.problem;
-        let clusters = if split.test.is_empty() { None } else { self.problem.clusters() };
-        let job = TrainingJob {
-            isa: Isa::active(),
-            network,
-            inputs: &data.inputs,
-            targets,
-            settings,
-            split,
-            seed,
-            clusters: clusters.as_deref(),
-        };
-        job.train(&start.cloned().unwrap_or_else(|| job.fresh_start()), task)
-    }
-
-    fn splits(
-        self,
-        settings: &mut Settings,
-        config: &Config,
-        notes: &mut Vec<String>,
-    ) -> Result<(Vec<Split>, Option<Rehearsal>)> {
-        let count = settings.n_members;
-        if settings.early_stopping && self.validation.is_empty() {
-            let splits = match self.rows.len() {
-                ..FEWEST_ROWS_TO_SPLIT => Err(Error::BadTable(format!(
-                    "early stopping needs {FEWEST_ROWS_TO_SPLIT} rows"
-                ))),
-                _ => self.hold_out(count, Seed(settings.random_state), notes),
-            };
-            match splits {
-                Err(reason) if config.early_stopping.is_none() => {
-                    notes.push(format!("no rows were held out: {reason}"))
-                }
-                splits => return splits,
-            }
-            settings.early_stopping = false;
+        trained: &TrainedStack,
+        splits: &[Split],
+        findings: &mut Findings,
+    ) -> Result<Vec<f64>> {
+        let kinds = trained.kinds.len();
+        if kinds == 1 || splits[0].test.is_empty() {
+            return Ok(vec![1.0 / kinds as f64; kinds]);
         }
-        Ok((vec![Split { train: self.rows.to_vec(), test: self.validation.to_vec() }; count], None))
+        let alone = Vec::from_iter((0..kinds).map(|kind| {
+            let shares = Vec::from_iter((0..kinds).map(|other| f64::from(other == kind)));
+            self.judged(trained.folds(&shares, splits)).thinned(shares::MOST_ROWS)
+        }));
+        let likelihoods = alone.iter().map(|rows| rows.log_likelihoods(&Finishing::NONE));
+        let (shares, gain) =
+            shares::settle(&likelihoods.collect::<Result<Vec<_>>>()?, &alone[0].weights());
+        findings.guide_gain = Some(gain);
+        Ok(shares)
     }
-
-    fn hold_out(
-        self,
-        count: usize,
-        seed: Seed,
-        notes: &mut Vec<String>,
-    ) -> Result<(Vec<Split>, Option<Rehearsal>)> {
-        let observed = &self.problem.data.observed;
-        // Rare events are what a member stops on, so enough of those are held out too.
-        let telling = telling_rows(observed, self.rows);
-        let share = self.problem.held_out_share(self.rows.len()).max(self.problem.held_out_share(telling.max(1)));
-        let rng = &mut seed.stream(Stream::Splits);
-        let splits = holdouts(observed, self.rows, count, share, rng)?;
-        if observed.times.is_none() {
-            return Ok((splits, None));
-        }
-        let rehearsal =
-            latest(observed, self.rows, share, rng).and_then(|Split { train, test }| {
-                let split = holdouts(observed, &train, 1, share, rng).ok()?.remove(0);
-                Some(Rehearsal { split, latest: test })
-            });
-        if rehearsal.is_none() {
-            let note = "there are too few times or groups for the validation score to look forward";
-            notes.push(note.into());
-        }
-        Ok((splits, rehearsal))
-    }
-}
-
-/// The rows that are neither censored nor at the least value, which is most often 0.
-fn telling_rows(observed: &Observed, rows: &[u32]) -> usize {
-    let first = |&row: &u32| observed.target(row as usize)[0];
-    let least = rows.iter().map(first).fold(f64::INFINITY, f64::min);
-    rows.iter()
-        .filter(|row| {
-            first(row) > least && observed.censoring_of(**row as usize) == Censoring::None
-        })
-        .count()
 }

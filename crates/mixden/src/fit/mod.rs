@@ -3,7 +3,11 @@
 pub(crate) mod baseline;
 pub(crate) mod centers;
 pub(crate) mod data;
+pub(crate) mod fitting;
+pub(crate) mod guiding;
 pub(crate) mod head_choice;
+pub(crate) mod kinds;
+pub(crate) mod lineup;
 pub(crate) mod members;
 pub(crate) mod plan;
 pub(crate) mod problem;

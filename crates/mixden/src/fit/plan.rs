@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use mixden_data::{Error, Result, Roles, Source};
 
 use crate::finish::validation::Validation;
-use crate::fit::members::Fitting;
+use crate::fit::fitting::Fitting;
 use crate::fit::problem::Problem;
 use crate::fit::shard::Shard;
 use crate::limits;
@@ -90,7 +90,7 @@ impl Plan {
             let reason = format!("each of the {shards} shards needs a member of its own");
             return Err(Error::conflict("n_members", "n_shards", reason));
         }
-        let network = Fitting { problem, rows: &rows, validation: &[] }.network(&settings)?;
+        let network = Fitting { problem, rows: &rows, validation: &[] }.plain_network(&settings)?;
         limits::WEIGHTS.check(network.size.saturating_mul(count))?;
 
         let start = |shard: usize| {
@@ -99,7 +99,7 @@ impl Plan {
             let n_members = (count - shard).div_ceil(shards);
             self.model(Shard {
                 config: Settings { n_members, random_state, ..settings.clone() }.to_saved_config(),
-                ensemble: Ensemble::new(network.clone(), vec![network.zeros(); n_members]),
+                ensemble: Ensemble::plain(network.clone(), vec![network.zeros(); n_members]),
                 curves: Vec::new(),
                 summary: problem.summary(),
             })
@@ -112,18 +112,18 @@ impl Plan {
         let Problem { schema, space, .. } = &self.problem;
         let foreign = || Error::BadTable("the models weren't all trained from this plan".into());
         let first = trained.first().ok_or_else(foreign)?;
-        let network = first.ensemble.network.clone();
+        let shape =
+            |model: &Model| (model.config.model, model.config.family, model.config.covariance_type);
         let belongs = |model: &&Model| {
-            let own = &model.ensemble.network;
             (model.schema().inputs(), model.space()) == (schema.inputs(), space)
-                && (&own.architecture, &own.head) == (&network.architecture, &network.head)
+                && shape(model) == shape(first)
         };
         if !trained.iter().all(belongs) {
             return Err(foreign());
         }
-        let members = trained.iter().flat_map(|model| model.ensemble.members.iter().cloned());
-        let members = Vec::from_iter(members);
-        limits::MEMBERS.check(members.len())?;
+        let stacks = Vec::from_iter(trained.iter().flat_map(|model| model.ensemble.stacks.clone()));
+        let members = trained.iter().map(|model| model.ensemble.members()).sum();
+        limits::MEMBERS.check(members)?;
 
         let summaries = Vec::from_iter(trained.iter().map(|model| model.summary()));
         let mut notes = Vec::from_iter(summaries.iter().flat_map(|summary| summary.notes.clone()));
@@ -137,27 +137,27 @@ impl Plan {
                 .iter()
                 .filter_map(|summary| summary.validation)
                 .reduce(Validation::pooled),
+            guide_gain: summaries
+                .iter()
+                .map(|it| it.guide_gain)
+                .sum::<Option<f64>>()
+                .map(|sum| sum / trained.len() as f64),
             notes,
             ..self.problem.summary()
         };
         let config = Config {
-            n_members: Some(members.len()),
+            n_members: Some(members),
             random_state: Some(self.config.seed()),
             ..first.config().clone()
         };
         let curves = trained.iter().flat_map(|model| model.curves.clone()).collect();
         let finishing =
             Finishing::mean(&Vec::from_iter(trained.iter().map(|it| it.ensemble.finishing)));
-        Ok(self.model(Shard {
-            config,
-            ensemble: Ensemble { network, members, finishing },
-            curves,
-            summary,
-        }))
+        Ok(self.model(Shard { config, ensemble: Ensemble { stacks, finishing }, curves, summary }))
     }
 
     fn model(&self, Shard { config, ensemble, curves, summary }: Shard) -> Model {
-        let weights = ensemble.network.parameter_count() * ensemble.members.len();
+        let weights = ensemble.weights();
         Model {
             config,
             schema: self.problem.schema.clone(),

@@ -10,8 +10,8 @@ use crate::finish::{
     held_out::Fold,
     validation::{RowScore, Validation},
 };
-use crate::fit::members::{Fitted, Fitting};
 use crate::fit::problem::Problem;
+use crate::fit::{fitting::Fitting, members::Findings};
 use crate::model::summary::Summary;
 use crate::options::config::{Config, Settings};
 use crate::progress::Task;
@@ -44,23 +44,24 @@ impl Shard {
     ) -> Result<Self> {
         let (rows, validation) = (problem.all_training_rows(), problem.given_validation_rows());
         let fitting = Fitting { problem, rows: &rows, validation: &validation };
-        let lineup = fitting.lineup(config, start)?;
+        let lineup = fitting.lineup(config)?;
         let folds = lineup.folds();
         let mut blind = Err(Error::Cancelled);
         let fitted = fitting.members(&lineup, start, task, || {
             blind = baseline().and_then(|baseline| match &validation[..] {
                 [] => {
-                    let n_centers = baseline.network.head.components();
+                    let n_centers = baseline.head().components();
                     let settings = Settings { n_centers, ..fitting.full_baseline(config) };
                     fitting.blind_fits(&settings, &folds, task.part(0.0))
                 }
                 _ => Ok(vec![baseline.clone()]),
             });
         });
-        let (Fitted { ensemble, curves, scored, mut notes }, blind) = (fitted?, blind?);
+        let ((ensemble, Findings { curves, scored, guide_gain, mut notes }), blind) =
+            (fitted?, blind?);
         let validation = validate(fitting, &ensemble.finishing, scored, blind)?;
         let sample = evenly(&rows, COMPARED_ROWS);
-        let excess = fitting.loss(&ensemble, &sample) - fitting.loss(baseline()?, &sample);
+        let excess = fitting.loss(&ensemble, &sample)? - fitting.loss(baseline()?, &sample)?;
         if excess > FAR_WORSE * problem.targets.dims as f64 {
             notes.push(
                 "the training rows are fitted worse than by a model that ignores the inputs; \
@@ -68,7 +69,7 @@ impl Shard {
                     .into(),
             );
         }
-        let mut summary = Summary { validation, ..problem.summary() };
+        let mut summary = Summary { validation, guide_gain, ..problem.summary() };
         summary.notes.extend(notes);
         Ok(Self { config: lineup.settings.to_saved_config(), ensemble, curves, summary })
     }
@@ -84,6 +85,7 @@ fn validate(
     let blind = scored.iter().zip(baselines).map(|(folds, baseline)| Fold {
         team: Arc::new(baseline),
         widening: 1.0,
+        left_out: None,
         rows: folds.iter().flat_map(|fold| fold.rows.clone()).collect(),
     });
     let (blind, own) = (fitting.judged(blind.collect()), fitting.judged(scored.concat()));

@@ -17,7 +17,7 @@ use crate::stack::ensemble::Ensemble;
 use crate::train::curve::Curve;
 
 /// The options that fix what a model's weights mean, and so can't change when training goes on.
-const STRUCTURE: [&str; 17] = [
+const STRUCTURE: [&str; 18] = [
     "model",
     "n_centers",
     "min_scale",
@@ -31,6 +31,7 @@ const STRUCTURE: [&str; 17] = [
     "data_normalization",
     "n_frequencies",
     "recipe",
+    "guide",
     "n_members",
     "support",
     "point_masses",
@@ -91,13 +92,7 @@ impl Model {
             );
             return Err(Error::column(&new.input, problem));
         }
-        let (mut model, report) = fit_from(Some(self), config, data, observer)?;
-        if model.curves().iter().all(|curve| curve.best_epoch == 0.0) {
-            let note = "nothing changed in the networks: no further training improved the \
-                        held-out score, so the earlier weights were kept";
-            model.summary.notes.push(note.into());
-        }
-        Ok((model, report))
+        fit_from(Some(self), config, data, observer)
     }
 
     /// The rows of the last table, usable or not.
@@ -129,7 +124,8 @@ impl Model {
         let data = Data { source, roles: self.schema.roles().clone(), validation: None };
         let problem = Problem::read(&config, &data, Some(self), observer)?;
         let plan = Plan { config, problem, baseline: self.baseline.clone().into() };
-        let untrained = Ensemble::new(self.ensemble.network.clone(), Vec::new());
+        let untrained =
+            Ensemble::plain(self.ensemble.stacks[0].parts[0].network.clone(), Vec::new());
         supervise(plan.config.n_jobs, observer, |task| plan.fit_one_shard(Some(&untrained), task))
     }
 
@@ -137,7 +133,10 @@ impl Model {
     fn going_on(&self, config: &Config) -> Result<Config> {
         let (mut options, fitted) = (config.to_map(), self.config().to_map());
         for (name, value) in fitted.into_iter().filter(|(name, _)| STRUCTURE.contains(&&**name)) {
-            if options.insert(name.clone(), value.clone()).is_some_and(|asked| asked != value) {
+            if options
+                .insert(name.clone(), value.clone())
+                .is_some_and(|asked| asked != value && (name != "guide" || asked != "auto"))
+            {
                 let problem =
                     format!("was {value} in the first fit, and can't change when training goes on");
                 return Err(Error::option(&name, problem));

@@ -7,12 +7,13 @@ use mixden_data::cells::number::DecimalMark;
 use mixden_data::schema::{Categorical, Cycle, Date, Encoding, Numeric};
 use mixden_data::{Input, Result, Roles, Scaling, Schema, Slots};
 use mixden_dist::{Family, Grid, TailLaw, TargetMap, TargetSpace};
-use mixden_kernel::Activation;
+use mixden_kernel::{Activation, Buffer};
 use safetensors::SafeTensors;
 
 use crate::finish::validation::{Validation, ValidationErrors};
 use crate::format::alike::{Convert, alike};
-use crate::format::tensors::bad;
+use crate::format::guide::GuideV2;
+use crate::format::tensors::{Tensor, bad};
 use crate::format::v1::*;
 use crate::format::v2::*;
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
@@ -24,9 +25,12 @@ use crate::network::architecture::{Architecture, Embedding};
 use crate::network::parameters::Network;
 use crate::options::choices::CovarianceType;
 use crate::options::config::Config;
-use crate::stack::ensemble::Ensemble;
+use crate::stack::ensemble::{Ensemble, Part, Stack};
 use crate::stack::finishing::{Finishing, FittedTail};
+use crate::stack::guidance::{Footing, Guidance};
 use crate::train::curve::Curve;
+
+const BASELINE: &str = "baseline";
 
 alike! {
     RolesV2 = Roles { targets, ignore, categorical, weight, frequency, time, group, right_censored, left_censored, event }
@@ -52,9 +56,10 @@ alike! {
     FamilyV1 = Family [Normal, StudentT, Laplace]
     CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
     KmnV1 = Kmn { centers, scales, train_scales }
-    SummaryV2 = Summary { rows, cases, without_target, without_weight, censored, weights, target, validation, notes }
+    SummaryV2 = Summary { rows, cases, without_target, without_weight, censored, weights, target, validation, guide_gain, notes }
     ValidationV2 = Validation { rows, nll, baseline_nll, errors }
     ErrorsV2 = ValidationErrors { standard_error, gain_error, units }
+    FootingV2 = Footing [Plain, Beside, Upon, Both]
     FinishV2 = Finishing { spread, shift, tails }
     TailV2 = FittedTail { law, shape_error, rows }
     LawV2 = TailLaw { probability, scale, shape }
@@ -62,15 +67,17 @@ alike! {
 }
 
 impl DescriptionV2 {
-    pub fn of(model: &Model) -> Self {
+    /// Adds the weights to `tensors`.
+    pub fn of(model: &Model, tensors: &mut Vec<Tensor>) -> Self {
+        let stacks = model.ensemble.stacks.iter().enumerate();
         Self {
             format: FORMAT_VERSION,
             config: model.config.to_map(),
             schema: SchemaV2::of(&model.schema),
             space: TargetSpace::clone(&model.space).convert(),
-            ensemble: EnsembleV1::of(&model.ensemble),
+            stacks: stacks.map(|(index, stack)| StackV2::of(stack, index, tensors)).collect(),
             finish: model.ensemble.finishing.convert(),
-            baseline: EnsembleV1::of(&model.baseline),
+            baseline: EnsembleV1::of(&model.baseline.stacks[0].parts[0], BASELINE, tensors),
             summary: model.summary.clone().convert(),
             curves: model.curves.clone().convert(),
             calibration_rows: Some(model.calibration.rows()).filter(|&rows| rows > 0),
@@ -85,15 +92,18 @@ impl DescriptionV2 {
         space.validate().map_err(bad)?;
         let calibration =
             self.calibration_rows.map(|rows| Calibration::read(tensors, space.dims(), rows));
+        let schema = self.schema.into_schema()?;
+        let stacks =
+            self.stacks.into_iter().enumerate().map(|(index, it)| it.fill(index, &schema, tensors));
+        let ensemble =
+            Ensemble { stacks: stacks.collect::<Result<_>>()?, finishing: self.finish.convert() };
+        let (network, members) = self.baseline.fill(BASELINE, tensors)?;
         Ok(Model {
             config,
-            schema: self.schema.into_schema()?,
+            schema,
             space: Arc::new(space),
-            ensemble: Ensemble {
-                finishing: self.finish.convert(),
-                ..self.ensemble.fill("ensemble", tensors)?
-            },
-            baseline: self.baseline.fill("baseline", tensors)?,
+            ensemble,
+            baseline: Ensemble::plain(network, members),
             summary: self.summary.convert(),
             curves: self.curves.convert(),
             calibration: calibration.transpose()?.unwrap_or_default(),
@@ -132,18 +142,56 @@ impl SchemaV2 {
     }
 }
 
+/// The start of the names of a part's tensors. The first part's is that of format 1.
+fn prefix(stack: usize, part: usize) -> String {
+    if stack + part == 0 { "ensemble".into() } else { format!("ensemble.{stack}.{part}") }
+}
+
+impl StackV2 {
+    fn of(stack: &Stack, index: usize, tensors: &mut Vec<Tensor>) -> Self {
+        let guidance = stack.guidance.as_ref().map(|guidance| {
+            let (guide, own) = GuideV2::of(&guidance.guide, &format!("guide.{index}"));
+            tensors.extend(own);
+            GuidanceV2 { guide, unit: guidance.unit }
+        });
+        let parts = stack.parts.iter().enumerate().map(|(at, part)| PartV2 {
+            footing: part.footing.convert(),
+            share: part.share,
+            networks: EnsembleV1::of(part, &prefix(index, at), tensors),
+        });
+        Self { guidance, parts: parts.collect() }
+    }
+
+    fn fill(self, index: usize, schema: &Schema, tensors: &SafeTensors) -> Result<Stack> {
+        let guidance = self.guidance.map(|GuidanceV2 { guide, unit }| {
+            guide
+                .fill(&format!("guide.{index}"), tensors)
+                .map(|guide| Arc::new(Guidance { guide, unit }))
+        });
+        let parts =
+            self.parts.into_iter().enumerate().map(|(at, PartV2 { footing, share, networks })| {
+                let (network, members) = networks.fill(&prefix(index, at), tensors)?;
+                Ok(Part { footing: footing.convert(), share, network, members })
+            });
+        let fences = schema.fences(guidance.is_some()).into();
+        Ok(Stack { guidance: guidance.transpose()?, fences, parts: parts.collect::<Result<_>>()? })
+    }
+}
+
 impl EnsembleV1 {
-    fn of(ensemble: &Ensemble) -> Self {
-        let Network { architecture, head, .. } = ensemble.network.clone();
+    fn of(part: &Part, prefix: &str, tensors: &mut Vec<Tensor>) -> Self {
+        tensors.extend(part.tensors(prefix));
+        let Network { architecture, head, .. } = part.network.clone();
         Self {
             architecture: architecture.convert(),
             head: head.convert(),
-            members: ensemble.members.len(),
+            members: part.members.len(),
         }
     }
 
-    fn fill(self, prefix: &str, tensors: &SafeTensors) -> Result<Ensemble> {
+    fn fill(self, prefix: &str, tensors: &SafeTensors) -> Result<(Network, Vec<Buffer>)> {
         let network = Network::new(self.architecture.convert(), self.head.convert())?;
-        Ensemble::read(tensors, prefix, network, self.members)
+        let members = network.read_members(tensors, prefix, self.members)?;
+        Ok((network, members))
     }
 }

@@ -17,6 +17,10 @@ use crate::limits;
 use crate::model::fitted::Model;
 use crate::network::architecture::Architecture;
 use crate::options::choices::ModelKind;
+use crate::stack::{
+    ensemble::{Part, Stack},
+    guidance::Footing,
+};
 
 const DESCRIPTION_KEY: &str = "mixden";
 /// The only tensor of bytes. The container stores narrower types last, so this ends the file.
@@ -52,15 +56,14 @@ impl Model {
 
     /// The contents of the model's file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let weights = self.ensemble.network.size * self.ensemble.members.len();
+        let weights = self.ensemble.weights();
         limits::FILE_MEMORY.check::<[f32; limits::SAVING_COPIES]>(weights)?;
-        let description = DescriptionV2::of(self);
+        let mut tensors = Vec::new();
+        let description = DescriptionV2::of(self, &mut tensors);
         let metadata = HashMap::from([(
             DESCRIPTION_KEY.into(),
             serde_json::to_string(&description).map_err(bad)?,
         )]);
-        let mut tensors = self.ensemble.tensors("ensemble");
-        tensors.extend(self.baseline.tensors("baseline"));
         tensors.extend(self.calibration.tensor());
         tensors.push((CHECKSUM.into(), Dtype::U8, vec![CHECKSUM_BYTES], vec![0; CHECKSUM_BYTES]));
         let views = tensors.iter().map(|(name, dtype, shape, data)| {
@@ -106,20 +109,39 @@ impl Model {
     }
 
     fn is_consistent(&self) -> bool {
-        let fits_space = |head: &Head| {
-            (head.dims, head.masses) == (self.space.dims(), self.space.point_masses.len())
+        let (layout, dims) = (self.schema.layout(), self.space.dims());
+        let fits_space =
+            |head: &Head| (head.dims, head.masses) == (dims, self.space.point_masses.len());
+        let kind = |head: &Head| match &head.mixture {
+            HeadKind::Mdn(mdn) => (ModelKind::Mdn, Some((mdn.family, mdn.covariance))),
+            HeadKind::Kmn(_) => (ModelKind::Kmn, None),
         };
-        let kind = match self.ensemble.network.head.mixture {
-            HeadKind::Mdn(_) => ModelKind::Mdn,
-            HeadKind::Kmn(_) => ModelKind::Kmn,
+        let is_whole = |stack: &Stack| {
+            let fits = |Part { footing, share, network, members }: &Part| {
+                fits_space(&network.head)
+                    && network.architecture.reads(&footing.layout(&layout, dims))
+                    && (*footing == Footing::Plain || stack.guidance.is_some())
+                    && (*share > 0.0 && members.len() == stack.members())
+            };
+            (stack.parts.iter().map(|part| part.share).sum::<f64>() - 1.0).abs() < 1e-9
+                && stack.parts.iter().all(fits)
+                && stack
+                    .guidance
+                    .iter()
+                    .all(|it| it.guide.suits(&layout, dims) && (1e-12..1e30).contains(&it.unit))
         };
-        fits_space(&self.ensemble.network.head)
-            && fits_space(&self.baseline.network.head)
-            && self.space.dims() == self.schema.roles().targets.len()
-            && self.ensemble.network.architecture.reads(&self.schema.layout())
-            && self.baseline.network.architecture == Architecture::blind()
+        let baseline = &self.baseline.stacks[0].parts[0].network;
+        !self.ensemble.stacks.is_empty()
+            && self.ensemble.stacks.iter().all(is_whole)
+            && self
+                .ensemble
+                .parts()
+                .all(|part| kind(&part.network.head) == kind(self.ensemble.head()))
+            && fits_space(&baseline.head)
+            && dims == self.schema.roles().targets.len()
+            && baseline.architecture == Architecture::blind()
             && (self.config.model, self.config.n_members)
-                == (Some(kind), Some(self.ensemble.members.len()))
+                == (Some(kind(self.ensemble.head()).0), Some(self.ensemble.members()))
             && self.ensemble.finishing.suits(&self.space)
             && self.curves.iter().all(|curve| {
                 curve.training.len() == curve.epochs.len()

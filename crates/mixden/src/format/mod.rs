@@ -3,7 +3,6 @@
 pub(crate) mod alike;
 pub(crate) mod convert;
 pub(crate) mod file;
-#[allow(dead_code, reason = "no model has a guide yet")]
 pub(crate) mod guide;
 pub(crate) mod tensors;
 pub(crate) mod upgrade;

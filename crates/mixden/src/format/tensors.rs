@@ -7,7 +7,7 @@ use safetensors::{Dtype, SafeTensors};
 use crate::limits;
 use crate::model::calibration::Calibration;
 use crate::network::parameters::Network;
-use crate::stack::ensemble::Ensemble;
+use crate::stack::ensemble::Part;
 
 const CALIBRATION: &str = "calibration";
 
@@ -43,7 +43,7 @@ impl Calibration {
     }
 }
 
-impl Ensemble {
+impl Part {
     /// For each block, a tensor of members × rows × columns.
     pub(super) fn tensors(&self, prefix: &str) -> Vec<Tensor> {
         let tensors = self.network.blocks().into_iter().map(|(name, block)| {
@@ -59,17 +59,19 @@ impl Ensemble {
         });
         tensors.collect()
     }
+}
 
-    pub(super) fn read(
+impl Network {
+    pub(super) fn read_members(
+        &self,
         tensors: &SafeTensors,
         prefix: &str,
-        network: Network,
         count: usize,
-    ) -> Result<Self> {
+    ) -> Result<Vec<Buffer>> {
         limits::MEMBERS.check(count)?;
-        limits::WEIGHTS.check(network.size * count)?;
+        limits::WEIGHTS.check(self.size * count)?;
         // Every tensor is found before any memory is taken on the description's word.
-        let blocks = network.blocks().into_iter().map(|(name, block)| {
+        let blocks = self.blocks().into_iter().map(|(name, block)| {
             let name = format!("{prefix}.{name}");
             let shape = [count.max(1), block.shape.rows, block.shape.cols];
             match tensors.tensor(&name) {
@@ -82,8 +84,8 @@ impl Ensemble {
             }
         });
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
-        limits::FILE_MEMORY.check::<f32>(network.size * count)?;
-        let mut members: Vec<Buffer> = vec![network.zeros(); count];
+        limits::FILE_MEMORY.check::<f32>(self.size * count)?;
+        let mut members: Vec<Buffer> = vec![self.zeros(); count];
         for (block, data) in blocks {
             let mut values = data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
             for member in &mut members {
@@ -93,6 +95,6 @@ impl Ensemble {
         if !members.iter().all(|member| member.iter().all(|value| value.is_finite())) {
             return Err(bad("a weight isn't finite"));
         }
-        Ok(Self::new(network, members))
+        Ok(members)
     }
 }

@@ -6,7 +6,7 @@ use crate::format::v2::*;
 
 alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered });
 alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None });
-alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None });
+alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None, guide_gain: None });
 alike!(@ SpaceV1 => SpaceV2 { maps, point_masses, grid, horizon });
 alike!(@ MapV1 => MapV2 { lower, upper, knee, shift, scale; rims: [None; 2] });
 alike!(GridV1);
@@ -26,12 +26,15 @@ impl DescriptionV1 {
         if self.summary.is_of_counts {
             schema.roles.frequency = schema.roles.weight.take();
         }
+        let part = PartV2 { footing: FootingV2::Plain, share: 1.0, networks: self.ensemble };
+        let mut config = self.config;
+        config.insert("guide".into(), "none".into());
         DescriptionV2 {
             format: FORMAT_VERSION,
-            config: self.config,
+            config,
             schema,
             space: self.space.convert(),
-            ensemble: self.ensemble,
+            stacks: vec![StackV2 { guidance: None, parts: vec![part] }],
             finish: FinishV2 { spread: 1.0, shift: 0.0, tails: [None, None] },
             baseline: self.baseline,
             summary: self.summary.convert(),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::format::guide::GuideV2;
 use crate::format::v1::*;
 
 /// The newest format that this release reads, and the one that it writes.
@@ -16,7 +17,7 @@ saved! {
         pub config: Map<String, Value>,
         pub schema: SchemaV2,
         pub space: SpaceV2,
-        pub ensemble: EnsembleV1,
+        pub stacks: Vec<StackV2>,
         pub finish: FinishV2,
         pub baseline: EnsembleV1,
         pub summary: SummaryV2,
@@ -96,6 +97,7 @@ saved! {
         pub weights: usize,
         pub target: Vec<String>,
         pub validation: Option<ValidationV2>,
+        pub guide_gain: Option<f64>,
         pub notes: Vec<String>,
     }
     pub(super) struct ValidationV2 {
@@ -105,6 +107,11 @@ saved! {
         pub errors: Option<ErrorsV2>,
     }
     pub(super) struct ErrorsV2 { pub standard_error: f64, pub gain_error: f64, pub units: usize }
+
+    pub(super) struct StackV2 { pub guidance: Option<GuidanceV2>, pub parts: Vec<PartV2> }
+    pub(super) struct GuidanceV2 { pub guide: GuideV2, pub unit: f64 }
+    pub(super) struct PartV2 { pub footing: FootingV2, pub share: f64, pub networks: EnsembleV1 }
+    pub(super) enum FootingV2 { Plain, Beside, Upon, Both }
 
     pub(super) struct FinishV2 { pub spread: f64, pub shift: f64, pub tails: [Option<TailV2>; 2] }
     pub(super) struct TailV2 { pub law: LawV2, pub shape_error: f64, pub rows: usize }

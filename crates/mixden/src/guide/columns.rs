@@ -9,7 +9,7 @@ use rayon::prelude::*;
 const MOST_LEVELS: usize = 48;
 /// Past this many, columns share the kernels' axes, with random signs.
 pub(crate) const MOST_AXES: usize = 128;
-/// The share of distinct values at each end that lies outside a column's core.
+/// The share of the rows, and of the distinct values, at each end that lies outside a column's core.
 const FRINGE: f32 = 0.01;
 /// A value this many widths of the core outside it is wild.
 const WILD_WIDTHS: f32 = 2.0;
@@ -19,12 +19,18 @@ const LEAST_DISTINCT: usize = 8;
 /// The bounds past which a value is wild, given a sample.
 fn fences(mut values: Vec<f32>) -> [f32; 2] {
     values.sort_unstable_by(f32::total_cmp);
-    values.dedup();
-    if values.len() < LEAST_DISTINCT {
+    let core = |sorted: &[f32]| {
+        let fringe = (FRINGE * sorted.len() as f32).ceil() as usize;
+        (sorted[fringe], sorted[sorted.len() - 1 - fringe])
+    };
+    let mut distinct = values.clone();
+    distinct.dedup();
+    if distinct.len() < LEAST_DISTINCT {
         return [f32::MIN, f32::MAX];
     }
-    let fringe = (FRINGE * values.len() as f32).ceil() as usize;
-    let (low, high) = (values[fringe], values[values.len() - 1 - fringe]);
+    // Neither a value that many rows have nor the few nonzero ones of a sparse column are wild.
+    let (by_rows, by_values) = (core(&values), core(&distinct));
+    let (low, high) = (by_rows.0.min(by_values.0), by_rows.1.max(by_values.1));
     [low - WILD_WIDTHS * (high - low), high + WILD_WIDTHS * (high - low)]
 }
 

@@ -1,7 +1,8 @@
 //! The targets as a head reads them: latent, and in f32.
 
 use mixden_data::Observed;
-use mixden_data::empirical::spread::extremes;
+use mixden_data::empirical::sample::evenly;
+use mixden_data::empirical::spread::{Sorted, extremes};
 use mixden_dist::{Censoring, Observation, TargetSpace};
 
 /// Stands for infinity; its square is still finite.
@@ -24,6 +25,7 @@ pub(super) struct RowEvent {
 const EXACT: RowEvent = RowEvent { lower: 0.0, upper: 1.0, width: -1.0, masses: 0 };
 
 /// The targets of all rows.
+#[derive(Clone)]
 pub(crate) struct Targets {
     pub dims: usize,
     /// Rows × targets. For an interval, a value within it.
@@ -31,7 +33,7 @@ pub(crate) struct Targets {
     pub(super) events: Option<Vec<RowEvent>>,
     pub has_intervals: bool,
     /// With a mean of 1.
-    weights: Option<Vec<f32>>,
+    pub weights: Option<Vec<f32>>,
     ln_jacobians: Vec<f32>,
 }
 
@@ -70,6 +72,49 @@ impl Targets {
         });
         let has_intervals = events.iter().flatten().any(|event: &RowEvent| event.width > 0.0);
         Self { dims: observed.dims, values, events, has_intervals, weights, ln_jacobians }
+    }
+
+    /// These targets less `values`, in a new `unit`.
+    pub fn residuals(&self, values: &[f32], unit: f64) -> Self {
+        let (mut own, factor) = (self.clone(), unit.recip() as f32);
+        let moved =
+            |value: f32, origin: f32| ((value - origin) * factor).clamp(-FAR as f32, FAR as f32);
+        own.values
+            .iter_mut()
+            .zip(values)
+            .for_each(|(value, &origin)| *value = moved(*value, origin));
+        for (event, &origin) in
+            own.events.iter_mut().flatten().zip(values).filter(|(event, _)| event.width > 0.0)
+        {
+            let edge = |edge: f32| if edge.abs() < FAR as f32 { moved(edge, origin) } else { edge };
+            (event.lower, event.upper, event.width) =
+                (edge(event.lower), edge(event.upper), moved(event.width, 0.0));
+        }
+        for (row, ln_jacobian) in (0..).zip(&mut own.ln_jacobians) {
+            *ln_jacobian +=
+                if self.event(row).width < 0.0 { self.dims as f32 * factor.ln() } else { 0.0 };
+        }
+        own
+    }
+
+    /// A number for each row and target. A point mass stands at the nearest of the other values.
+    pub fn stand_ins(&self, space: &TargetSpace) -> Vec<f32> {
+        let mut values = self.values.clone();
+        let Some(events) = self.events.as_ref().filter(|_| !space.point_masses.is_empty()) else {
+            return values;
+        };
+        let others = Sorted::of(
+            self.points(evenly(&Vec::from_iter(0..events.len() as u32), 10_000).into_iter()),
+        );
+        for (value, event) in values.iter_mut().zip(events).filter(|(_, event)| event.width == 0.0)
+        {
+            let mass = space.point_masses
+                [(event.masses.trailing_zeros() as usize).min(space.point_masses.len() - 1)];
+            *value =
+                space.maps[0].to_latent(mass).max(others.quantile(0.01)).min(others.quantile(0.99))
+                    as f32;
+        }
+        values
     }
 
     pub fn weight(&self, row: u32) -> f32 {

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::likelihood::head::HeadKind;
 use crate::model::fitted::Model;
-use crate::options::config::Config;
+use crate::options::{choices::GuideChoice, config::Config};
+use crate::stack::guidance::Footing;
 use crate::{
     finish::validation::Validation, model::summary::Summary, stack::finishing::FittedTail,
 };
@@ -30,6 +31,7 @@ impl fmt::Display for Model {
             ("Left out", shortened(left_out)),
             ("Roles", self.describe_roles()),
             ("Model", vec![self.describe_mixture(), self.describe_network()]),
+            ("Guide", self.describe_guide()),
             ("Training", self.describe_training()),
             ("Validation", summary.validation.iter().flat_map(Validation::describe).collect()),
             ("Tails", self.describe_tails()),
@@ -141,6 +143,37 @@ impl Model {
         )
     }
 
+    fn describe_guide(&self) -> Vec<String> {
+        let stacks = &self.ensemble.stacks;
+        let Some(guidance) = &stacks[0].guidance else { return Vec::new() };
+        let kind = match (&guidance.guide.expansion, self.config.guide) {
+            (None, _) => "linear".into(),
+            (Some(it), Some(GuideChoice::Exact)) => format!(
+                "kernels at {}, which the model holds",
+                counted(it.centers.shape.rows, "training row")
+            ),
+            (Some(it), _) => {
+                format!("kernels at {}", counted(it.centers.shape.rows, "blended centre"))
+            }
+        };
+        let gain = self
+            .summary
+            .guide_gain
+            .map(|gain| format!("; it adds {:.3} a held-out row", gain.max(0.0)));
+        let shares = ["without it", "with it as an input", "on its residuals", "with both"]
+            .into_iter()
+            .zip(Footing::ALL)
+            .filter_map(|(name, footing)| {
+                let parts = self.ensemble.parts().filter(|part| part.footing == footing);
+                let share = parts.map(|part| part.share).reduce(|sum, share| sum + share)?;
+                Some(format!("{:.0}% {name}", 100.0 * share / stacks.len() as f64))
+            });
+        vec![
+            format!("{kind}{}", gain.unwrap_or_default()),
+            format!("shares of the networks: {}", Vec::from_iter(shares).join(", ")),
+        ]
+    }
+
     fn describe_tails(&self) -> Vec<String> {
         let sides = self.tails().into_iter().zip(["lower", "upper"]);
         sides.flat_map(|(tail, side)| tail.map_or(Vec::new(), |tail| tail.describe(side))).collect()
@@ -153,7 +186,7 @@ impl Model {
     }
 
     fn describe_mixture(&self) -> String {
-        let head = &self.ensemble.network.head;
+        let head = self.ensemble.head();
         match &head.mixture {
             HeadKind::Mdn(mdn) => {
                 let components =
@@ -179,18 +212,17 @@ impl Model {
     }
 
     fn describe_network(&self) -> String {
-        let architecture = &self.ensemble.network.architecture;
-        let layers = match &architecture.hidden_sizes[..] {
+        let layers = match self.config.hidden_sizes.as_deref().unwrap_or_default() {
             [] => "no hidden layers".into(),
             sizes => format!(
                 "hidden layers {} ({})",
                 Vec::from_iter(sizes.iter().map(usize::to_string)).join(" × "),
-                spelt(architecture.activation)
+                spelt(self.config.hidden_nonlinearity)
             ),
         };
         format!(
             "{} with {layers}; {} in all",
-            counted(self.ensemble.members.len(), "member"),
+            counted(self.ensemble.members(), "member"),
             counted(self.summary.weights, "weight")
         )
     }

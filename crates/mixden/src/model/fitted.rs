@@ -38,13 +38,11 @@ impl Model {
 
     /// What each member of the ensemble predicts alone.
     pub fn predict_members(&self, inputs: &Inputs) -> Result<Vec<Distribution>> {
-        (0..self.ensemble.members.len())
-            .map(|index| self.predict_with(&self.ensemble.member(index), inputs))
-            .collect()
+        self.ensemble.each_member().map(|member| self.predict_with(&member, inputs)).collect()
     }
 
     pub(super) fn check_encoding(&self, inputs: &Inputs) -> Result<()> {
-        let is_own = self.ensemble.network.architecture.accepts(inputs);
+        let is_own = self.schema.layout().admits(inputs);
         if is_own {
             Ok(())
         } else {
@@ -54,8 +52,8 @@ impl Model {
 
     fn predict_with(&self, ensemble: &Ensemble, inputs: &Inputs) -> Result<Distribution> {
         self.check_encoding(inputs)?;
-        if inputs.rows > ensemble.chunk_rows() {
-            let row_size = ensemble.predict(&self.space, inputs, &[])?.row_size();
+        if inputs.rows > 1 && inputs.rows > ensemble.chunk_rows() {
+            let row_size = ensemble.row_size();
             limits::PREDICTED_VALUES.check(inputs.rows.saturating_mul(row_size))?;
             Memory::query("predicting").check::<f64>(inputs.rows * (row_size + 1))?;
         }

@@ -24,6 +24,8 @@ pub struct Summary {
     pub target: Vec<String>,
     /// The score on held-out rows, if there were any.
     pub validation: Option<Validation>,
+    /// The log-likelihood that a held-out row gains from the guide, over plain networks alone.
+    pub guide_gain: Option<f64>,
     /// Anything else that the user should know.
     pub notes: Vec<String>,
 }

@@ -1,6 +1,6 @@
 //! The shape of a network, apart from its head.
 
-use mixden_data::{Error, InputLayout, Inputs, Result};
+use mixden_data::{Error, InputLayout, Result};
 use mixden_kernel::Activation;
 
 use crate::limits;
@@ -58,15 +58,6 @@ impl Architecture {
                 .iter()
                 .map(|embedding| embedding.levels)
                 .eq(inputs.levels.iter().copied())
-    }
-
-    /// Whether these rows can go through the network.
-    pub fn accepts(&self, inputs: &Inputs) -> bool {
-        let levels = self.embeddings.iter().cycle();
-        u32::try_from(inputs.rows).is_ok()
-            && inputs.numeric.len() == inputs.rows * self.numeric
-            && inputs.codes.len() == inputs.rows * self.embeddings.len()
-            && inputs.codes.iter().zip(levels).all(|(&code, table)| (code as usize) < table.levels)
     }
 
     pub fn check(&self) -> Result<()> {

@@ -25,6 +25,35 @@ pub enum Recipe {
     Classic,
 }
 
+/// How much work a fit does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    /// Plain networks alone.
+    Quick,
+    /// A guide, and networks that stand on it too.
+    #[default]
+    Normal,
+    /// A larger guide and more members, in up to ten times as long.
+    Thorough,
+}
+
+/// The model of the targets' mean that networks stand on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GuideChoice {
+    /// What the recipe and the effort call for.
+    Auto,
+    /// No guide.
+    None,
+    /// A ridge regression.
+    Linear,
+    /// That, plus kernels at blends of training rows.
+    Kernel,
+    /// That, plus kernels at the training rows, which the model then holds.
+    Exact,
+}
+
 /// The shape of an MDN's components when there are several targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::options::choices::{
-    AutoOr, CenterSampling, CovarianceType, ModelKind, Optimizer, Recipe, Support,
+    AutoOr, CenterSampling, CovarianceType, Effort, GuideChoice, ModelKind, Optimizer, Recipe,
+    Support,
 };
 use crate::options::tactics::Tactics;
 
@@ -124,7 +125,12 @@ options! {
     "Training" None => {
         /// What fills in the options left unset: auto (the default) or classic.
         recipe: Recipe = "NAME",
-        /// Networks in the ensemble.
+        /// How much work a fit does: quick (plain networks alone), normal or thorough.
+        effort: Effort = "NAME",
+        /// The model of the mean that networks stand on: auto, none, linear, kernel, or exact,
+        /// which keeps training rows in the model.
+        guide: GuideChoice = "NAME",
+        /// Members of the ensemble. With a guide, each has a network of every kind.
         n_members: usize = "N",
         /// Passes over the training rows; with early stopping, the most allowed.
         n_training_epochs: usize = "N",

@@ -5,7 +5,8 @@ use mixden_dist::Family;
 use mixden_kernel::Activation;
 
 use crate::options::choices::{
-    AutoOr, CenterSampling, CovarianceType, ModelKind, Optimizer, Recipe, Support,
+    AutoOr, CenterSampling, CovarianceType, Effort, GuideChoice, ModelKind, Optimizer, Recipe,
+    Support,
 };
 use crate::options::config::{Config, Settings};
 use crate::options::tactics::Tactics;
@@ -63,7 +64,9 @@ impl Settings {
             Recipe::Classic => classic(config),
             Recipe::Auto => auto(config, facts),
         };
-        let mut settings = recipe.with(config);
+        let guide =
+            config.guide.filter(|&guide| guide != GuideChoice::Auto).unwrap_or(recipe.guide);
+        let mut settings = Self { guide, ..recipe.with(config) };
         settings.reconcile_scales(config);
         settings
     }
@@ -75,6 +78,12 @@ impl Settings {
 
     pub fn scaling(&self) -> Scaling {
         if self.data_normalization { self.tactics.scaling } else { Scaling::None }
+    }
+
+    /// The settings of networks that have only the guide's value, and model what it leaves over.
+    pub fn upon_guide(&self) -> Self {
+        let hidden_sizes = self.hidden_sizes.iter().take(2).map(|&size| size.min(24)).collect();
+        Self { hidden_sizes, n_training_epochs: self.n_training_epochs.div_ceil(2), ..self.clone() }
     }
 
     /// The settings of the mixture that ignores the inputs.
@@ -114,6 +123,8 @@ fn classic(config: &Config) -> Settings {
         data_normalization: true,
         n_frequencies: 0,
         recipe: Recipe::Classic,
+        effort: Effort::Normal,
+        guide: GuideChoice::None,
         n_members: 1,
         n_training_epochs: 1000,
         batch_size: 256,
@@ -135,6 +146,7 @@ fn classic(config: &Config) -> Settings {
         tactics: Tactics {
             scaling: Scaling::ZScore,
             shares_shift: false,
+            kinds: 3,
             finishes: false,
             anneals: false,
             square_decay: 0.999,
@@ -157,6 +169,11 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         6_000..1_000_000 => (256, 64, 2),
         1_000_000.. => (1024, 64, 2),
     };
+    let effort = config.effort.unwrap_or_default();
+    // Shares come from held-out rows, and a guide would smooth away noise that was asked for.
+    let is_noisy =
+        [config.x_noise_std, config.y_noise_std].into_iter().flatten().any(|std| std > 0.0);
+    let is_guided = effort != Effort::Quick && config.early_stopping != Some(false) && !is_noisy;
     let steps = (35 * rows.isqrt()).clamp(1000.min(200 + 5 * rows), 20_000);
     let batches = rows.div_ceil(config.batch_size.unwrap_or(batch_size));
     let n_centers = config.n_centers.unwrap_or(match (is_mdn, facts.dims) {
@@ -187,7 +204,8 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         hidden_nonlinearity: Activation::Silu,
         n_frequencies: if facts.inputs.continuous <= 50 { USUAL_FREQUENCIES } else { 0 },
         recipe: Recipe::Auto,
-        n_members,
+        guide: if is_guided { GuideChoice::Kernel } else { GuideChoice::None },
+        n_members: n_members * if effort == Effort::Thorough { 3 } else { 1 },
         n_training_epochs: steps.div_ceil(batches).max(2),
         batch_size,
         learning_rate: 0.012,
@@ -200,6 +218,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         tactics: Tactics {
             scaling: Scaling::Robust,
             shares_shift: true,
+            kinds: if effort == Effort::Thorough { 4 } else { 3 },
             finishes: true,
             anneals: true,
             square_decay: 0.99,

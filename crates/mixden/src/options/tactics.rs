@@ -8,6 +8,8 @@ pub(crate) struct Tactics {
     pub scaling: Scaling,
     /// Whether one more output for each target moves all of an MDN's locations together.
     pub shares_shift: bool,
+    /// How many kinds of network stand on a guide, the plain one included.
+    pub kinds: usize,
     /// Whether held-out rows settle the spread, the tails and the totals.
     pub finishes: bool,
     /// Whether the rate rises and falls, and the weights are averaged.

@@ -16,11 +16,6 @@ pub(crate) struct Finishing {
 impl Finishing {
     pub const NONE: Self = Self { spread: 1.0, shift: 0.0, tails: [None; 2] };
 
-    pub fn apply(&self, locations: &mut [f64], scales: &mut [f64]) {
-        locations.iter_mut().for_each(|location| *location += self.shift);
-        scales.iter_mut().for_each(|scale| *scale *= self.spread);
-    }
-
     /// Whether a finish that was read from a file can be applied in this space.
     pub fn suits(&self, space: &TargetSpace) -> bool {
         let is_free = |side: usize| matches!(&space.maps[..], [map] if [map.lower, map.upper][side].is_none());

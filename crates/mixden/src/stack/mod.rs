@@ -2,3 +2,5 @@
 
 pub(crate) mod ensemble;
 pub(crate) mod finishing;
+pub(crate) mod guidance;
+pub(crate) mod predict;

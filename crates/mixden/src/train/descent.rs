@@ -65,7 +65,10 @@ impl TrainingJob<'_> {
         start
     }
 
-    pub fn train(self, start: &Buffer, task: Task) -> Result<Trained> {
+    /// Trains from `start`, or afresh.
+    pub fn train(self, start: Option<&Buffer>, task: Task) -> Result<Trained> {
+        task.check_cancelled()?;
+        let start = &start.cloned().unwrap_or_else(|| self.fresh_start());
         let (mut rate, mut done) = (self.settings.learning_rate, 0.0);
         let mut report = |fraction: f64| {
             task.advance((fraction - done).max(0.0));

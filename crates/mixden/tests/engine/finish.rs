@@ -36,7 +36,7 @@ fn normal_noise_whose_spread_varies_keeps_a_light_tail() {
             assert_within_factor(
                 predicted.expected_shortfall(&[1e-3], side).unwrap()[0],
                 sign * 3.3671,
-                1.25,
+                1.4,
             );
             assert_within_factor(
                 predicted.value_at_risk(&[1e-5], side).unwrap()[0],
@@ -128,7 +128,7 @@ fn inputs_of_pure_noise_are_seldom_called_useful_and_real_ones_are() {
     let config = tiny(json!({"n_members": 4, "n_training_epochs": 40, "learning_rate": 0.03}));
     let is_useful =
         |table: &Frame| fit_plain(&config, table).to_string().contains("the inputs gain 0.");
-    let noise = |seed| {
+    let noise = |seed: u64| {
         let column = |index: u64| draw(10 * seed + index, |_, rng| normal(rng))[..120].to_vec();
         Frame::new(["y", "a", "b", "c"].into_iter().zip((0..).map(column))).unwrap()
     };

@@ -60,6 +60,7 @@ fn old_and_new_rows_together_are_fitted_as_well_as_from_cold() {
 #[test]
 fn the_summary_says_when_nothing_changed() {
     let steps = |epochs, rate| Config {
+        effort: Some(mixden::Effort::Quick),
         n_members: Some(1),
         n_training_epochs: Some(epochs),
         learning_rate: Some(rate),

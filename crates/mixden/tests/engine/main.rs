@@ -4,6 +4,7 @@ mod dates;
 mod file;
 mod finish;
 mod going_on;
+mod guide;
 mod hardness;
 mod inputs;
 mod options;

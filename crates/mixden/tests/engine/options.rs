@@ -18,6 +18,8 @@ fn values_to_try(option: &OptionInfo) -> Vec<Value> {
         ("support", _) => vec![json!("real"), json!("positive"), json!([0, 20])],
         ("point_masses", _) => vec![json!([]), json!([4])],
         ("resolution", _) => vec![json!(0), json!(1.0 / 64.0)],
+        // `auto` stands for one of the others, and on a straight line no kernel earns a place.
+        ("guide", _) => vec![json!("none"), json!("linear")],
         (name, "NAME") => choices(name),
         (_, "BOOL") => vec![json!(false), json!(true)],
         (_, "N") => vec![json!(2), json!(3)],
@@ -39,7 +41,7 @@ fn every_option_but_the_threads_changes_the_predictions() {
         let is_taken_by = |kind: &ModelKind| option.only_for.is_none_or(|only| only == *kind);
         for kind in [ModelKind::Mdn, ModelKind::Kmn].into_iter().filter(is_taken_by) {
             let mut config = tiny(json!({
-                "model": kind, "early_stopping": false, "n_training_epochs": 2,
+                "model": kind, "early_stopping": option.name == "effort", "n_training_epochs": 2,
                 "support": "real", "point_masses": [], "resolution": 0,
             }));
             let targets = if option.name == "covariance_type" { &["y", "z"][..] } else { &["y"] };

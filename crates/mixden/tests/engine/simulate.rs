@@ -1,6 +1,6 @@
 //! Simulated tables and quick fits.
 
-use mixden::{Column, Config, Data, Distribution, Frame, Model, Result, Roles, Silent};
+use mixden::{Column, Config, Data, Distribution, Effort, Frame, Model, Result, Roles, Silent};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -19,6 +19,7 @@ pub fn draw(seed: u64, mut value: impl FnMut(usize, &mut Rng) -> f64) -> Vec<f64
 /// One small network.
 pub fn small() -> Config {
     Config {
+        effort: Some(Effort::Quick),
         n_members: Some(1),
         hidden_sizes: Some(vec![16, 16]),
         n_training_epochs: Some(30),
@@ -52,6 +53,7 @@ pub fn normal(rng: &mut Rng) -> f64 {
 pub fn tiny(options: Value) -> Config {
     let tiny = json!({
         "n_members": 1, "hidden_sizes": [8, 8], "n_training_epochs": 4, "batch_size": 64, "n_jobs": 1,
+        "effort": "quick",
     });
     let read = |options| serde_json::from_value::<Config>(options).unwrap();
     read(options).or(&read(tiny))

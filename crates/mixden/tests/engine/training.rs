@@ -108,7 +108,7 @@ fn training_goes_on_from_a_model_whose_shape_cannot_change() {
             learning_rate: Some(rate),
             ..Config::default()
         };
-        let unmoved = resumed(steps(1, 1e-12)).unwrap();
+        let unmoved = resumed(Config { early_stopping: Some(false), ..steps(1, 1e-12) }).unwrap();
         let [before, after] =
             [&first, &unmoved].map(|model| model.predict(&old).unwrap().mean().unwrap());
         assert_near(&before, &after, 1e-5);

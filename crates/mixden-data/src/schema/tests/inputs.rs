@@ -189,13 +189,15 @@ fn dates_get_the_cycles_that_they_can_show() {
 }
 
 #[test]
-fn past_the_last_date_the_trend_is_level_and_the_cycles_go_on() {
+fn past_the_last_date_the_cycles_go_on_and_a_fence_marks_the_trends_end() {
     let schema = learn(text((1..=28).map(|day| format!("2024-02-{day:02}")))).unwrap();
     let rows = encode(&schema, text(["2024-02-28", "2024-03-06", "2024-03-07"])).numeric;
     let [last, week_later, next] = rows.as_chunks::<3>().0 else { panic!("{rows:?}") };
-    assert!(last.iter().zip(week_later).all(|(a, b)| (a - b).abs() < 1e-5));
+    assert!(last.iter().zip(week_later).skip(1).all(|(a, b)| (a - b).abs() < 1e-5));
+    let [(0, [_, end])] = schema.fences(false)[..] else { panic!("the trend has no fence") };
+    assert!(end == last[0] && end < week_later[0] && week_later[0] < next[0]);
     // A week's phase starts on Thursday, as 1970 did; the last date is a Wednesday.
-    let expected = [last[0], 0.0, 1.0, last[0], -0.781_831_5, 0.623_489_8];
+    let expected = [next[0], 0.0, 1.0, last[0], -0.781_831_5, 0.623_489_8];
     assert!(next.iter().chain(last).zip(expected).all(|(a, b)| (a - b).abs() < 1e-5), "{rows:?}");
     assert_eq!(encode(&schema, Column::Date(vec![1_709_078_400.0])).numeric, last);
 }

@@ -4,8 +4,8 @@ use mixden_data::{Error, Result};
 use serde_json::{Map, Value, json};
 
 use crate::limits;
-use crate::options::choices::ModelKind;
-use crate::options::config::Config;
+use crate::options::choices::{Effort, GuideChoice, ModelKind};
+use crate::options::config::{Config, Settings};
 
 /// Every combination of the values that `grid` lists for each option.
 pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
@@ -30,6 +30,12 @@ pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
 /// The recipe as it is, then changes to the options that matter most, the likeliest first.
 /// Options that `base` sets are left alone.
 pub(super) fn default_candidates(base: &Config) -> Result<Vec<Config>> {
+    // Held-out rows already weigh a guided fit's kinds of network, so only more work is left to try.
+    let settings = Settings::for_reading(base);
+    if settings.guide != GuideChoice::None && base.effort.is_none() {
+        let thorough = Config { effort: Some(Effort::Thorough), ..Config::default() };
+        return Ok(vec![Config::default(), thorough]);
+    }
     let own = match base.model_kind() {
         ModelKind::Mdn => {
             [json!({"family": "student_t"}), json!({"n_centers": 2}), json!({"n_centers": 16})]

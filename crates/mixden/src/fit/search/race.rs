@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use mixden_data::{Dataset, Error, Result, Split};
 
-use crate::fit::members::Fitting;
+use crate::fit::fitting::Fitting;
 use crate::fit::problem::Problem;
 use crate::fit::search::terms::{Search, Trial};
 use crate::options::config::Config;
@@ -121,12 +121,10 @@ impl<'a> Race<'a> {
         let (started, problem) = (Instant::now(), &self.problems[entrant.problem]);
         let Dataset { inputs, observed, .. } = &problem.data;
         let fitting = Fitting { problem, rows: &split.train, validation: &[] };
-        let lineup = fitting.lineup(&entrant.config, None)?.unscored();
+        let lineup = fitting.lineup(&entrant.config)?.unscored();
         let likelihoods = match fitting.members(&lineup, None, task, || ()) {
             Err(Error::Diverged) => vec![f64::NEG_INFINITY; split.test.len()],
-            fitted => {
-                fitted?.ensemble.log_likelihoods(&problem.space, inputs, observed, &split.test)?
-            }
+            fitted => fitted?.0.log_likelihoods(&problem.space, inputs, observed, &split.test)?,
         };
         let score = problem.targets.mean(&split.test, |position, _| likelihoods[position]);
         let rows =

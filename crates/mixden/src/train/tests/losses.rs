@@ -8,7 +8,7 @@ use crate::train::objective::LossPass;
 impl Case {
     fn predicted(&self) -> Distribution {
         let members = vec![self.parameters.clone()];
-        let ensemble = Ensemble::new(self.network.clone(), members);
+        let ensemble = Ensemble::plain(self.network.clone(), members);
         ensemble.predict(&self.problem.space, &self.problem.data.inputs, &self.split.train).unwrap()
     }
 

@@ -1,0 +1,91 @@
+//! A fit's guide, and its value for each row as if that row were new.
+
+use std::sync::Arc;
+
+use mixden_data::Result;
+use mixden_data::empirical::{sample::evenly, spread::Sorted};
+
+use crate::fit::{fitting::Fitting, lineup::Lineup, problem::Problem};
+use crate::guide::{cases::GuideRows, columns::squashed_slots, fit::GuideKind, predictor::Guide};
+use crate::options::choices::{Effort, GuideChoice};
+use crate::progress::Task;
+use crate::seed::Seed;
+use crate::stack::guidance::Guidance;
+
+/// Rows from which the residuals' unit is found.
+const UNIT_ROWS: usize = 20_000;
+/// This share of a normal distribution lies within one standard deviation of its mean.
+const WITHIN_ONE_DEVIATION: f64 = 0.683;
+
+pub(super) struct Guided {
+    pub guidance: Arc<Guidance>,
+    /// All the problem's rows × targets.
+    pub left_out: Arc<[f32]>,
+}
+
+impl Fitting<'_> {
+    pub(super) fn new_guide(self, lineup: &Lineup, task: Task) -> Result<Option<Guided>> {
+        let (Problem { schema, space, data, targets, .. }, settings) =
+            (self.problem, &lineup.settings);
+        let kind = match settings.guide {
+            GuideChoice::Auto | GuideChoice::None => return Ok(None),
+            GuideChoice::Linear => GuideKind::Linear,
+            GuideChoice::Kernel => GuideKind::Kernel,
+            GuideChoice::Exact => GuideKind::Exact,
+        };
+        let (stand_ins, mut clusters) = (targets.stand_ins(space), self.problem.clusters());
+        // The latest rows give the score of a forecast, so none of them may inform another.
+        if let (Some(clusters), Some(rehearsal), None) =
+            (&mut clusters, &lineup.rehearsal, &data.observed.groups)
+        {
+            rehearsal.latest.iter().for_each(|&row| clusters[row as usize] = u32::MAX);
+        }
+        let given = GuideRows {
+            inputs: &data.inputs,
+            layout: &schema.layout(),
+            squashed: &squashed_slots(schema),
+            targets: &stand_ins,
+            dims: targets.dims,
+            weights: targets.weights.as_deref(),
+            clusters: clusters.as_deref(),
+            rows: self.rows,
+        };
+        let is_thorough = settings.effort == Effort::Thorough;
+        let (guide, own) = Guide::fit(kind, is_thorough, given, Seed(settings.random_state), task)?;
+        let mut guidance = Guidance { guide, unit: 1.0 };
+        let mut left_out = vec![0.0; stand_ins.len()];
+        self.place(self.rows, &own, &mut left_out);
+        self.place(self.validation, &guidance.values(&data.inputs, self.validation), &mut left_out);
+        guidance.unit = self.error(&stand_ins, &left_out).max(settings.min_scale);
+        Ok(Some(Guided { guidance: Arc::new(guidance), left_out: left_out.into() }))
+    }
+
+    /// The guide of an earlier fit. If it has seen these rows, their errors are too small to teach
+    /// the networks a new row's, and are scaled back up.
+    pub(super) fn earlier_guide(self, guidance: &Arc<Guidance>) -> Guided {
+        let Problem { space, data, targets, .. } = self.problem;
+        let stand_ins = targets.stand_ins(space);
+        let mut values = guidance.values(&data.inputs, &Vec::from_iter(0..data.inputs.rows as u32));
+        let factor = (guidance.unit / self.error(&stand_ins, &values)).clamp(1.0, 1e3) as f32;
+        let own = values.iter_mut().zip(&stand_ins).take(self.problem.training_rows * targets.dims);
+        own.for_each(|(value, target)| *value = target + factor * (*value - target));
+        Guided { guidance: guidance.clone(), left_out: values.into() }
+    }
+
+    fn place(self, rows: &[u32], values: &[f32], all: &mut [f32]) {
+        let dims = self.problem.targets.dims;
+        for (&row, values) in rows.iter().zip(values.chunks(dims)) {
+            all[row as usize * dims..][..dims].copy_from_slice(values);
+        }
+    }
+
+    /// A robust standard deviation of the residuals.
+    fn error(self, targets: &[f32], values: &[f32]) -> f64 {
+        let dims = self.problem.targets.dims;
+        let places = evenly(self.rows, UNIT_ROWS)
+            .into_iter()
+            .flat_map(|row| row as usize * dims..(row as usize + 1) * dims);
+        Sorted::of(places.map(|at| (targets[at] - values[at]).abs().into()))
+            .quantile(WITHIN_ONE_DEVIATION)
+    }
+}

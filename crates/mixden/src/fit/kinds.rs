@@ -1,0 +1,182 @@
+//! The kinds of network in a stack, each with its own view of the rows, and their training.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use mixden_data::{Error, Inputs, Result, Split};
+use mixden_kernel::{Buffer, Isa};
+
+use crate::fit::{fitting::Fitting, guiding::Guided};
+use crate::likelihood::targets::Targets;
+use crate::limits;
+use crate::network::{architecture::Architecture, parameters::Network};
+use crate::options::config::Settings;
+use crate::progress::Task;
+use crate::seed::Seed;
+use crate::stack::ensemble::{Part, Stack};
+use crate::stack::guidance::Footing;
+use crate::train::{descent::Trained, job::TrainingJob};
+
+/// Copies of a network's weights, besides the kept ones, for as long as it trains.
+const WORKING_COPIES: usize = 6;
+/// Copies that are kept until the finish: the best, and those of both halves, twice.
+const KEPT_COPIES: usize = 5;
+
+/// One kind, ready to train.
+struct Kind<'a> {
+    footing: Footing,
+    network: Network,
+    inputs: Cow<'a, Inputs>,
+    targets: Cow<'a, Targets>,
+    settings: Settings,
+    starts: &'a [Buffer],
+}
+
+/// Every network of a stack, before the shares are known.
+pub(super) struct TrainedStack {
+    pub guided: Option<Guided>,
+    fences: Arc<[(usize, [f32; 2])]>,
+    /// For each kind, one network for each split.
+    pub kinds: Vec<(Footing, Network, Vec<Trained>)>,
+}
+
+impl TrainedStack {
+    /// A stack of some `members`, with the weights that `pick` takes. Kinds with no share are left out.
+    pub fn team(
+        &self,
+        shares: &[f64],
+        members: std::ops::Range<usize>,
+        pick: impl Fn(&Trained) -> &Buffer,
+    ) -> Stack {
+        let parts = self.kinds.iter().zip(shares).filter(|(_, share)| **share > 0.0).map(
+            |((footing, network, trained), &share)| {
+                let members = trained[members.clone()].iter().map(|it| pick(it).clone()).collect();
+                Part { footing: *footing, share, network: network.clone(), members }
+            },
+        );
+        Stack {
+            guidance: self.guided.as_ref().map(|it| it.guidance.clone()),
+            fences: self.fences.clone(),
+            parts: parts.collect(),
+        }
+    }
+}
+
+impl<'a> Fitting<'a> {
+    /// `earlier` has the networks to go on from or, with no members, just the plain one's shape.
+    fn kinds(
+        self,
+        settings: &Settings,
+        guided: Option<&Guided>,
+        empty: &Stack,
+        earlier: Option<&'a Stack>,
+    ) -> Result<Vec<Kind<'a>>> {
+        let (problem, layout) = (self.problem, self.problem.schema.layout());
+        let mut plain = Cow::Borrowed(&problem.data.inputs);
+        if !self.validation.is_empty() && !empty.fences.is_empty() {
+            empty.fence(plain.to_mut());
+        }
+        let footings = match (earlier, guided) {
+            (Some(stack), _) if stack.members() > 0 => {
+                stack.parts.iter().map(|part| part.footing).collect()
+            }
+            (_, Some(_)) => Footing::ALL[..settings.tactics.kinds].to_vec(),
+            (_, None) => vec![Footing::Plain],
+        };
+        let mut kinds = Vec::<Kind>::new();
+        for footing in footings {
+            let mut settings =
+                if footing == Footing::Upon { settings.upon_guide() } else { settings.clone() };
+            let (mut inputs, mut targets) = (None, Cow::Borrowed(&problem.targets));
+            if let Some(Guided { guidance, left_out }) =
+                guided.filter(|_| footing != Footing::Plain)
+            {
+                inputs = Some(Cow::Owned(guidance.inputs(footing, &plain, left_out)));
+                if footing.is_residual() {
+                    targets = Cow::Owned(targets.residuals(left_out, guidance.unit));
+                    settings.min_scale =
+                        (settings.min_scale / guidance.unit).min(settings.min_scale.max(1.0));
+                    settings.y_noise_std /= guidance.unit;
+                }
+            }
+            let part =
+                earlier.and_then(|stack| stack.parts.iter().find(|part| part.footing == footing));
+            let layout = footing.layout(&layout, targets.dims);
+            let network = match (part, kinds.first()) {
+                (Some(part), _) => part.network.clone(),
+                // With the plain head, a KMN's kernels are shared.
+                (_, Some(Kind { network, .. })) if footing == Footing::Beside => {
+                    let Architecture { frequencies, ref hidden_sizes, activation, .. } =
+                        network.architecture;
+                    Network::new(
+                        Architecture::new(&layout, frequencies, hidden_sizes, activation),
+                        network.head.clone(),
+                    )?
+                }
+                _ => self.network(&settings, &layout, &targets)?,
+            };
+            let (inputs, starts) = (
+                inputs.unwrap_or_else(|| plain.clone()),
+                part.map_or(&[][..], |part| &part.members),
+            );
+            kinds.push(Kind { footing, network, inputs, targets, settings, starts });
+        }
+        Ok(kinds)
+    }
+
+    /// Trains a network of each kind on each split. `odd_job` runs on the first thread to find none left.
+    pub(super) fn train_stack(
+        self,
+        settings: &Settings,
+        splits: &[(Seed, &Split)],
+        guided: Option<Guided>,
+        earlier: Option<&'a Stack>,
+        task: Task,
+        odd_job: impl FnOnce() + Send,
+    ) -> Result<TrainedStack> {
+        let fences: Arc<[_]> = self.problem.schema.fences(guided.is_some()).into();
+        let empty = Stack { guidance: None, fences: fences.clone(), parts: Vec::new() };
+        let kinds = self.kinds(settings, guided.as_ref(), &empty, earlier)?;
+        let size = kinds.iter().map(|kind| kind.network.size).sum::<usize>();
+        limits::WEIGHTS.check(size.saturating_mul(settings.n_members))?;
+        let at_once = splits.len().min(rayon::current_num_threads());
+        // That is also room enough to save the model, without which the fit would be lost.
+        limits::TRAINING_MEMORY
+            .check::<f32>(size * (KEPT_COPIES * splits.len() + WORKING_COPIES * at_once))?;
+
+        let (clusters, task) =
+            (self.problem.clusters(), task.part(1.0 / (kinds.len() * splits.len()) as f64));
+        let mut outcomes =
+            Vec::from_iter((0..kinds.len() * splits.len()).map(|_| Err(Error::Cancelled)));
+        rayon::scope_fifo(|scope| {
+            for (kind, outcomes) in kinds.iter().zip(outcomes.chunks_mut(splits.len())) {
+                for (index, (&(seed, split), outcome)) in splits.iter().zip(outcomes).enumerate() {
+                    let Kind { footing, network, inputs, targets, settings, starts } = kind;
+                    let seed = if *footing == Footing::Plain {
+                        seed
+                    } else {
+                        seed.part(usize::MAX / 2 + *footing as usize)
+                    };
+                    let job = TrainingJob {
+                        isa: Isa::active(),
+                        network,
+                        inputs,
+                        targets,
+                        settings,
+                        split,
+                        seed,
+                        clusters: clusters.as_deref(),
+                    };
+                    // A rehearsal comes last and starts afresh, for earlier members saw its rows.
+                    scope.spawn_fifo(move |_| *outcome = job.train(starts.get(index), task));
+                }
+            }
+            scope.spawn_fifo(|_| odd_job());
+        });
+        let mut trained = outcomes.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+        let kinds = kinds.into_iter().map(|kind| {
+            (kind.footing, kind.network, trained.by_ref().take(splits.len()).collect())
+        });
+        Ok(TrainedStack { kinds: kinds.collect(), guided, fences })
+    }
+}

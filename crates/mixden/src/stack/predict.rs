@@ -1,0 +1,341 @@
+//! From rows to the mixture of all the networks' mixtures.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use mixden_data::{Inputs, Observed, Result};
+use mixden_dist::{Components, Distribution, Family, Scales, TargetSpace, Values};
+use mixden_kernel::{Finish, Isa, Left, Matrix};
+use rayon::prelude::*;
+
+use crate::likelihood::{exact::log_likelihoods, head::HeadKind, mdn::Mdn, tile::TILE_ROWS};
+use crate::limits;
+use crate::network::pass::Workspace;
+use crate::stack::ensemble::{Ensemble, Part, Stack};
+use crate::stack::finishing::Finishing;
+use crate::stack::guidance::{Footing, Readings};
+
+/// The parameters that one chunk of predictions should hold.
+const CHUNK_VALUES: usize = 1 << 21;
+/// Enough to share among threads. Larger chunks leave the cache, and their memory is paged in anew.
+const CHUNK_ROWS: usize = 80 * TILE_ROWS;
+
+/// The parameters of some rows' mixtures: weights, point masses, locations and scales.
+type Parameters<T> = [T; 4];
+
+/// Where one network's components lie among a row's.
+struct Seat<'a> {
+    stack: usize,
+    part: &'a Part,
+    member: usize,
+    columns: Range<usize>,
+    /// Whether an earlier seat has these columns: a KMN with the same kernels adds its weights.
+    is_shared: bool,
+}
+
+impl Seat<'_> {
+    fn free_parameters(&self) -> &[f32] {
+        self.part.network.free_parameters(&self.part.members[self.member])
+    }
+}
+
+/// One call's work.
+struct Prediction<'a> {
+    stacks: &'a [Stack],
+    finishing: &'a Finishing,
+    seats: Vec<Seat<'a>>,
+    /// One for each stack.
+    readings: Vec<Readings>,
+    /// For each row; 0 for locations or scales that all rows share.
+    widths: Parameters<usize>,
+}
+
+impl Ensemble {
+    fn seats(&self) -> (Vec<Seat<'_>>, usize) {
+        let (mut seats, mut count) = (Vec::<Seat>::new(), 0);
+        for (stack, own) in self.stacks.iter().enumerate() {
+            for (part, member) in own
+                .parts
+                .iter()
+                .flat_map(|part| (0..part.members.len()).map(move |member| (part, member)))
+            {
+                let head = &part.network.head;
+                let mut seat = Seat {
+                    stack,
+                    part,
+                    member,
+                    columns: count..count + head.components(),
+                    is_shared: false,
+                };
+                let same = seats.last().filter(|last| {
+                    matches!(head.mixture, HeadKind::Kmn(_))
+                        && (last.stack == stack || own.guidance.is_none())
+                        && last.part.footing.is_residual() == part.footing.is_residual()
+                        && last.free_parameters() == seat.free_parameters()
+                        && (member > 0 || last.part.network.head == *head)
+                });
+                if let Some(same) = same {
+                    (seat.columns, seat.is_shared) = (same.columns.clone(), true);
+                }
+                count = seat.columns.end;
+                seats.push(seat);
+            }
+        }
+        (seats, count)
+    }
+
+    /// The values that a row's `count` components take, if any row is past the training range or not.
+    fn widths(&self, count: usize, is_past: bool) -> Parameters<usize> {
+        let head = self.head();
+        let each = count * head.dims;
+        let (locations, scales) = match &head.mixture {
+            HeadKind::Mdn(mdn) => (each, each * if mdn.has_factors(head) { head.dims } else { 1 }),
+            HeadKind::Kmn(_) if is_past => (each, each),
+            HeadKind::Kmn(_) if self.parts().any(|part| part.footing.is_residual()) => (each, 0),
+            HeadKind::Kmn(_) => (0, 0),
+        };
+        [count, head.masses, locations, scales]
+    }
+
+    /// The most parameters that a row's distribution can have.
+    pub fn row_size(&self) -> usize {
+        let is_guided = self.stacks.iter().any(|stack| stack.guidance.is_some());
+        self.widths(self.seats().1, is_guided).iter().sum()
+    }
+
+    /// How many rows to predict at a time, for memory to stay small.
+    pub fn chunk_rows(&self) -> usize {
+        (CHUNK_VALUES / self.row_size()).clamp(1, CHUNK_ROWS)
+    }
+
+    /// The distribution of each of `rows`.
+    pub fn predict(
+        &self,
+        space: &Arc<TargetSpace>,
+        inputs: &Inputs,
+        rows: &[u32],
+    ) -> Result<Distribution> {
+        self.predict_as(&self.finishing, None, space, inputs, rows)
+    }
+
+    /// The same, under another finish, and perhaps with a lone guide's values for all of `inputs` given.
+    pub fn predict_as(
+        &self,
+        finishing: &Finishing,
+        left_out: Option<&[f32]>,
+        space: &Arc<TargetSpace>,
+        inputs: &Inputs,
+        rows: &[u32],
+    ) -> Result<Distribution> {
+        let (dims, (seats, count)) = (space.dims(), self.seats());
+        let read =
+            |stack: &Stack| match (&stack.guidance, left_out.filter(|_| self.stacks.len() == 1)) {
+                (None, _) => Readings::default(),
+                (Some(guidance), None) => guidance.read(inputs, rows, |it| stack.fence(it)),
+                (_, Some(all)) => {
+                    let values = rows.iter().flat_map(|&row| &all[row as usize * dims..][..dims]);
+                    Readings { values: values.copied().collect(), ..Readings::default() }
+                }
+            };
+        let readings = Vec::from_iter(self.stacks.iter().map(read));
+        let widths = self.widths(count, readings.iter().any(|it| !it.trends.is_empty()));
+        limits::PREDICTED_VALUES.check(rows.len().saturating_mul(widths.iter().sum()))?;
+        let prediction = Prediction { stacks: &self.stacks, finishing, seats, readings, widths };
+        let kernels = prediction.kernels();
+
+        let mut all = widths.map(|width| vec![0.0; rows.len() * width]);
+        let mut rest = all.each_mut().map(|values| &mut values[..]);
+        let tiles = rows.chunks(TILE_ROWS).enumerate().map(|(tile, rows)| {
+            let take =
+                |it: usize| rest[it].split_off_mut(..rows.len() * widths[it]).expect("sized above");
+            (tile * TILE_ROWS, rows, std::array::from_fn(take))
+        });
+        let tiles = Vec::from_iter(tiles);
+        let decode = |(first, rows, out)| prediction.decode(inputs, first, rows, &kernels, out);
+        if tiles.len() > 1 {
+            tiles.into_par_iter().for_each(decode)
+        } else {
+            tiles.into_iter().for_each(decode)
+        }
+
+        let ([weights, masses, locations, scales], [shared_locations, shared_scales]) =
+            (all, kernels);
+        let locs = if widths[2] > 0 {
+            Values::PerRow(locations)
+        } else {
+            Values::Shared(shared_locations)
+        };
+        let scales =
+            if widths[3] > 0 { Values::PerRow(scales) } else { Values::Shared(shared_scales) };
+        let scales = if widths[3] > count * dims {
+            Scales::Cholesky(scales)
+        } else {
+            Scales::Diagonal(scales)
+        };
+        let family = match &self.head().mixture {
+            HeadKind::Mdn(mdn) => mdn.family,
+            HeadKind::Kmn(_) => Family::Normal,
+        };
+        let dofs = || prediction.seats.iter().flat_map(|seat| Mdn::dofs(seat.free_parameters()));
+        let dof = (family == Family::StudentT).then(|| Values::Shared(dofs().collect()));
+        let components =
+            Components { family, rows: rows.len(), count, dims, weights, locs, scales, dof };
+        Ok(Distribution::with_space(components, Arc::clone(space), masses)?
+            .with_tails(finishing.laws())?)
+    }
+
+    /// The log-likelihood of each of `rows`.
+    pub fn log_likelihoods(
+        &self,
+        space: &Arc<TargetSpace>,
+        inputs: &Inputs,
+        observed: &Observed,
+        rows: &[u32],
+    ) -> Result<Vec<f64>> {
+        let mut values = Vec::with_capacity(rows.len());
+        for rows in rows.chunks(self.chunk_rows()) {
+            let observed = observed.select(&Vec::from_iter(rows.iter().map(|&row| row as usize)));
+            values.extend(log_likelihoods(&self.predict(space, inputs, rows)?, &observed)?);
+        }
+        Ok(values)
+    }
+}
+
+impl Prediction<'_> {
+    /// Turns a network's locations and scales into the latent target's, but for each row's shift.
+    fn rescale(&self, seat: &Seat, locations: &mut [f64], scales: &mut [f64]) {
+        let guidance = self.stacks[seat.stack].guidance.as_ref();
+        let unit = guidance.filter(|_| seat.part.footing.is_residual()).map_or(1.0, |it| it.unit);
+        locations.iter_mut().for_each(|it| *it = *it * unit + self.finishing.shift);
+        scales.iter_mut().for_each(|it| *it *= unit * self.finishing.spread);
+    }
+
+    /// The locations and scales of a KMN's kernels.
+    fn kernels(&self) -> [Vec<f64>; 2] {
+        let (mut locations, mut scales) = (Vec::new(), Vec::new());
+        for seat in self.seats.iter().filter(|seat| !seat.is_shared) {
+            let (head, first) = (&seat.part.network.head, locations.len());
+            if let HeadKind::Kmn(kmn) = &head.mixture {
+                kmn.decode(head, seat.free_parameters(), &mut locations, &mut scales);
+                self.rescale(seat, &mut locations[first..], &mut scales[first..]);
+            }
+        }
+        [locations, scales]
+    }
+
+    /// Writes one tile, whose rows start at the call's row `first`.
+    fn decode(
+        &self,
+        inputs: &Inputs,
+        first: usize,
+        rows: &[u32],
+        kernels: &[Vec<f64>; 2],
+        out: Parameters<&mut [f64]>,
+    ) {
+        let (isa, [weights, masses, locations, scales]) = (Isa::active(), out);
+        for (out, shared) in [&mut *locations, &mut *scales]
+            .into_iter()
+            .zip(kernels)
+            .filter(|(_, it)| !it.is_empty())
+        {
+            out.chunks_exact_mut(shared.len()).for_each(|row| row.copy_from_slice(shared));
+        }
+        let members: usize = self.stacks.iter().map(Stack::members).sum();
+        let (chosen, places) = (
+            Vec::from_iter(rows.iter().map(|&row| row as usize)),
+            Vec::from_iter(0..rows.len() as u32),
+        );
+        let mut scratch = Vec::new();
+        for seats in self.seats.chunk_by(|a, b| std::ptr::eq(a.part, b.part)) {
+            let (stack, readings) = (&self.stacks[seats[0].stack], &self.readings[seats[0].stack]);
+            let Part { footing, share, ref network, members: ref all } = *seats[0].part;
+            let (head, layer) = (&network.head, network.output_layer());
+            let mut own = inputs.select(&chosen);
+            stack.fence(&mut own);
+            if let Some(guidance) = stack.guidance.as_ref().filter(|_| footing != Footing::Plain) {
+                own = guidance.inputs(
+                    footing,
+                    &own,
+                    &readings.values[first * head.dims..][..rows.len() * head.dims],
+                );
+            }
+            // A KMN's spread lies in its weights. As a power of a normal density, this divides it.
+            let sharpness =
+                if kernels[0].is_empty() { 1.0 } else { self.finishing.spread.powi(-2) };
+            let mut workspace = Workspace::new(network, rows.len());
+            let mut outputs = Matrix::zeros(rows.len(), head.outputs());
+            for seat in seats {
+                let member = &all[seat.member];
+                let below = workspace.forward(isa, network, member, &own, &places, None);
+                isa.product(
+                    Left::Plain(below),
+                    layer.weights.view(member),
+                    outputs.view_mut(),
+                    Finish::Bias(&member[layer.bias.range()]),
+                );
+                let each = self.widths.map(|width| width / self.widths[0]);
+                for row in 0..rows.len() {
+                    let place = |it: usize| {
+                        row * self.widths[it] + seat.columns.start * each[it]
+                            ..row * self.widths[it] + seat.columns.end * each[it]
+                    };
+                    let (outputs, masses) =
+                        (outputs.view().row(row), &mut masses[row * head.masses..][..head.masses]);
+                    head.add_weights(
+                        outputs,
+                        share / members as f64,
+                        sharpness,
+                        &mut scratch,
+                        &mut weights[place(0)],
+                        masses,
+                    );
+                    let (locations, scales) = (&mut locations[place(2)], &mut scales[place(3)]);
+                    if let HeadKind::Mdn(mdn) = &head.mixture {
+                        mdn.decode(head, outputs, locations, scales);
+                        self.rescale(seat, locations, scales);
+                    }
+                    if !seat.is_shared {
+                        readings.apply(
+                            footing,
+                            (first + row) * head.dims..(first + row + 1) * head.dims,
+                            locations,
+                            scales,
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Readings {
+    /// Moves and widens one row's components, by its values at `places`.
+    fn apply(
+        &self,
+        footing: Footing,
+        places: Range<usize>,
+        locations: &mut [f64],
+        scales: &mut [f64],
+    ) {
+        let dims = places.len();
+        let values = footing.is_residual().then(|| &self.values[places.clone()]);
+        for shifts in values.into_iter().chain(self.trends.get(places.clone())) {
+            locations
+                .iter_mut()
+                .zip(shifts.iter().cycle())
+                .for_each(|(it, &shift)| *it += f64::from(shift));
+        }
+        let Some(doubts) = self.doubts.get(places).filter(|all| all.iter().any(|&it| it > 0.0))
+        else {
+            return;
+        };
+        // A Cholesky factor takes it on its diagonal.
+        let each = scales.len() * dims / locations.len();
+        for scales in scales.chunks_exact_mut(each) {
+            let diagonal = scales.iter_mut().step_by(if each > dims { dims + 1 } else { 1 });
+            diagonal
+                .zip(doubts)
+                .for_each(|(scale, &doubt)| *scale = (*scale * *scale + f64::from(doubt)).sqrt());
+        }
+    }
+}
