@@ -93,17 +93,25 @@ fn locate(
     })
 }
 
-/// The likeliest law, under weak priors that decide only when few rows are in the tail.
-fn fit(rows: &[TailRow], weights: &[f64], probability: f64) -> FittedTail {
+/// The likeliest law, under weak priors that decide only when few rows are in the tail; `None`
+/// if hardly any is seen there, as when follow-up ends before the tail begins.
+fn fit(rows: &[TailRow], weights: &[f64], probability: f64) -> Option<FittedTail> {
     let weighted = || rows.iter().zip(weights.iter().copied());
     let past = Vec::from_iter(weighted().filter(|(row, _)| row.is_past()));
+    let is_seen = |row: &TailRow| !matches!(row.excess, Excess::Between(_, f64::INFINITY));
+    let seen =
+        Vec::from_iter(past.iter().filter(|(row, _)| is_seen(row)).map(|(_, weight)| *weight));
+    let count: f64 = seen.iter().sum();
+    if count < FEWEST_ROWS {
+        return None;
+    }
     let stride = rows.len().div_ceil(SHORT_ROWS).max(1);
     let short = Vec::from_iter(weighted().step_by(stride).filter(|(row, _)| row.threshold > 0.0));
     // An exponential tail that began at the median would have this scale.
     let usual_scale = 1.0 / (0.5 / probability).ln();
     let posterior = |ln_factor: f64, shape: f64| {
         let law = TailLaw { probability, scale: usual_scale * ln_factor.exp(), shape };
-        let seen = past.iter().map(|(row, weight)| {
+        let terms = past.iter().map(|(row, weight)| {
             let tail = law.at(row.start);
             weight
                 * match row.excess {
@@ -120,19 +128,18 @@ fn fit(rows: &[TailRow], weights: &[f64], probability: f64) -> FittedTail {
         });
         let prior = -0.5 * (ln_factor / SCALE_DEVIATION).powi(2)
             - 0.75 * ((shape - USUAL_SHAPE) / NEAR_SHAPE).powi(2).ln_1p();
-        seen.sum::<f64>() - stride as f64 * expected.sum::<f64>() + prior
+        terms.sum::<f64>() - stride as f64 * expected.sum::<f64>() + prior
     };
     let best_scale = |shape| peak([-4.0, 3.0], 0.01, |ln_factor| posterior(ln_factor, shape));
     let (shape, _) = peak(SHAPES, 0.005, |shape| best_scale(shape).1);
-    let count: f64 = past.iter().map(|(_, weight)| weight).sum();
     let scale = usual_scale * best_scale(shape).0.exp();
     // Doubt about an exponential's scale makes a Pareto of it, whose shape is that doubt's variance.
     let shape = (shape + 2.0 / (count + 2.0)).min(SHAPES[1]);
-    FittedTail {
+    Some(FittedTail {
         law: TailLaw { probability, scale, shape },
-        shape_error: (1.0 + shape) / count.max(1.0).sqrt(),
-        rows: past.len(),
-    }
+        shape_error: (1.0 + shape) / count.sqrt(),
+        rows: seen.len(),
+    })
 }
 
 /// One tail, or `None` to keep the mixture's. `seen` has the rows that every member trained on.
@@ -155,7 +162,6 @@ pub(crate) fn settle(
         evidence.folds.extend_from_slice(&seen.folds);
         located.extend(others);
     }
-    let rows = evidence.count() as f64;
     let marks = || located.iter().map(|row| row.is_touched);
     // The held-out rows come first in the evidence.
     let (judges, outer) = (held_out.only(marks()), evidence.only(marks()));
@@ -167,22 +173,20 @@ pub(crate) fn settle(
         let values = judges.log_likelihoods(&Finishing { tails, ..*finishing })?;
         Ok(values.iter().zip(&outer_weights).map(|(value, weight)| value * weight).sum())
     };
-    let mut best = Some(fit(&located, &weights, first));
+    let mut best = fit(&located, &weights, first);
+    if best.is_none() {
+        return Ok(None);
+    }
     let mut best_score = judged(best)?;
     let mut probability = first;
     loop {
         probability *= STEP;
-        let tail = (probability * rows >= FEWEST_ROWS)
-            .then(|| {
-                locate(&outer, finishing, side, probability)
-                    .map(|rows| fit(&rows, &outer_weights, probability))
-            })
-            .transpose()?;
+        let tail = fit(&locate(&outer, finishing, side, probability)?, &outer_weights, probability);
         let score = judged(tail)?;
         if score > best_score + CLEAR_GAIN {
             (best, best_score) = (tail, score);
         }
-        if tail.is_none() {
+        if tail.is_none() || probability < 1.0 / root.powi(2) {
             return Ok(best);
         }
     }

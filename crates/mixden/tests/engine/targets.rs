@@ -74,7 +74,11 @@ fn a_point_mass_that_no_row_lies_on_gets_almost_no_probability() {
 
 #[test]
 fn counts_get_whole_quantiles_and_probabilities_that_sum_to_one() {
-    for predicted in predictions(|x, rng| rng.sample(Poisson::new(1.0 + 3.0 * x).unwrap())) {
+    let table = table(|x, rng| rng.sample(Poisson::new(1.0 + 3.0 * x).unwrap()));
+    for kind in [ModelKind::Mdn, ModelKind::Kmn] {
+        let config = Config { model: Some(kind), n_members: Some(4), ..small() };
+        let predicted =
+            predict_x(&fit_y(&config, &table, Roles::default()).unwrap(), vec![0.0, 1.0]);
         let none = predicted.pdf(&[0.0]).unwrap();
         assert_near(&none[..1], &[0.3679], 0.04);
         assert_near(&none[1..], &[0.0183], 0.009);
