@@ -11,20 +11,24 @@ use crate::stack::finishing::Finishing;
 const MOST_TAIL_ROWS: usize = 60_000;
 
 /// `all` is the whole model with its training rows. Each fold learns how much wider it must be.
-/// A tail from `before` stays if it rests on more rows.
+/// A tail from `before` stays if it rests on more rows. `optimism` is the log of the factor by
+/// which held-out errors are still too small.
 pub(crate) fn finish(
     held_out: &mut HeldOut,
     all: &HeldOut,
     before: Option<Finishing>,
+    optimism: f64,
     task: Task,
 ) -> Result<Finishing> {
     let (spread, widening) = spread::settle(held_out, all)?;
+    let (spread, widening) = (spread * optimism.exp(), widening / optimism.exp());
     held_out.folds.iter_mut().for_each(|fold| fold.widening = widening);
     let mut finishing = Finishing { spread, ..Finishing::NONE };
     let [map] = held_out.space.maps[..] else { return Ok(finishing) };
     let mut is_seen = vec![true; all.data.inputs.rows];
     held_out.rows().for_each(|row| is_seen[row as usize] = false);
     let mut seen = all.only(all.rows().map(|row| is_seen[row as usize])).thinned(MOST_TAIL_ROWS);
+    seen.folds[0].widening = (-optimism).exp();
     seen.folds[0].left_out = held_out.folds[0].left_out.clone();
     let tail = |side, bound: Option<f64>| {
         task.check_cancelled()?;

@@ -16,11 +16,15 @@ use crate::stack::guidance::Guidance;
 const UNIT_ROWS: usize = 20_000;
 /// This share of a normal distribution lies within one standard deviation of its mean.
 const WITHIN_ONE_DEVIATION: f64 = 0.683;
+/// Errors below this share of the usual ones show that a guide has seen the rows.
+const SEEN: f64 = 0.97;
 
 pub(super) struct Guided {
     pub guidance: Arc<Guidance>,
     /// All the problem's rows × targets.
     pub left_out: Arc<[f32]>,
+    /// The log of the factor by which those values' errors are too small.
+    pub optimism: f64,
 }
 
 impl Fitting<'_> {
@@ -52,24 +56,37 @@ impl Fitting<'_> {
         };
         let is_thorough = settings.effort == Effort::Thorough;
         let (guide, own) = Guide::fit(kind, is_thorough, given, Seed(settings.random_state), task)?;
-        let mut guidance = Guidance { guide, unit: 1.0 };
+        let mut guidance = Guidance { guide, unit: 1.0, rows: self.rows.len() };
         let mut left_out = vec![0.0; stand_ins.len()];
-        self.place(self.rows, &own, &mut left_out);
+        self.place(self.rows, &own.values, &mut left_out);
         self.place(self.validation, &guidance.values(&data.inputs, self.validation), &mut left_out);
         guidance.unit = self.error(&stand_ins, &left_out).max(settings.min_scale);
-        Ok(Some(Guided { guidance: Arc::new(guidance), left_out: left_out.into() }))
+        Ok(Some(Guided {
+            guidance: Arc::new(guidance),
+            left_out: left_out.into(),
+            optimism: own.optimism.into(),
+        }))
     }
 
-    /// The guide of an earlier fit. If it has seen these rows, their errors are too small to teach
-    /// the networks a new row's, and are scaled back up.
-    pub(super) fn earlier_guide(self, guidance: &Arc<Guidance>) -> Guided {
+    /// The guide of an earlier fit. If it has seen these rows, its errors are too small to teach
+    /// the networks a new row's; so it is fitted again, unless the rows are far fewer than it had.
+    pub(super) fn earlier_guide(
+        self,
+        guidance: &Arc<Guidance>,
+        lineup: &Lineup,
+        task: Task,
+    ) -> Result<Guided> {
         let Problem { space, data, targets, .. } = self.problem;
-        let stand_ins = targets.stand_ins(space);
-        let mut values = guidance.values(&data.inputs, &Vec::from_iter(0..data.inputs.rows as u32));
-        let factor = (guidance.unit / self.error(&stand_ins, &values)).clamp(1.0, 1e3) as f32;
-        let own = values.iter_mut().zip(&stand_ins).take(self.problem.training_rows * targets.dims);
-        own.for_each(|(value, target)| *value = target + factor * (*value - target));
-        Guided { guidance: guidance.clone(), left_out: values.into() }
+        let values = guidance.values(&data.inputs, &Vec::from_iter(0..data.inputs.rows as u32));
+        let is_seen = self.error(&targets.stand_ins(space), &values) < SEEN * guidance.unit;
+        if is_seen
+            && 2 * self.rows.len() > guidance.rows
+            && let Some(mut again) = self.new_guide(lineup, task)?
+        {
+            Arc::make_mut(&mut again.guidance).unit = guidance.unit;
+            return Ok(again);
+        }
+        Ok(Guided { guidance: guidance.clone(), left_out: values.into(), optimism: 0.0 })
     }
 
     fn place(self, rows: &[u32], values: &[f32], all: &mut [f32]) {

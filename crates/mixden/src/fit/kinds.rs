@@ -88,7 +88,7 @@ impl<'a> Fitting<'a> {
             let mut settings =
                 if footing == Footing::Upon { settings.upon_guide() } else { settings.clone() };
             let (mut inputs, mut targets) = (None, Cow::Borrowed(&problem.targets));
-            if let Some(Guided { guidance, left_out }) =
+            if let Some(Guided { guidance, left_out, .. }) =
                 guided.filter(|_| footing != Footing::Plain)
             {
                 inputs = Some(Cow::Owned(guidance.inputs(footing, &plain, left_out)));

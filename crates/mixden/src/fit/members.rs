@@ -11,7 +11,7 @@ use crate::options::choices::GuideChoice;
 use crate::progress::Task;
 use crate::seed::Seed;
 use crate::stack::ensemble::{Ensemble, Stack};
-use crate::stack::finishing::Finishing;
+use crate::stack::{finishing::Finishing, guidance::Footing};
 use crate::train::curve::Curve;
 
 /// About the share of a fit's time that a new guide takes.
@@ -26,6 +26,8 @@ pub(crate) struct Findings {
     pub scored: Vec<Vec<Fold>>,
     /// The held-out log-likelihood that a row gains from a new guide.
     pub guide_gain: Option<f64>,
+    /// The nats by which the held-out rows flatter the model for each target, through its guide.
+    pub optimism: f64,
     pub notes: Vec<String>,
 }
 
@@ -73,7 +75,11 @@ impl<'a> Fitting<'a> {
             let (own, mut task) =
                 (&splits[first..first + count], task.part(count as f64 / splits.len() as f64));
             let guided = match trained_before {
-                Some(stack) => stack.guidance.as_ref().map(|it| self.earlier_guide(it)),
+                Some(stack) => stack
+                    .guidance
+                    .as_ref()
+                    .map(|it| self.earlier_guide(it, lineup, task.part(0.0)))
+                    .transpose()?,
                 None if settings.guide == GuideChoice::None => None,
                 None => {
                     let own = task.part(GUIDE_TIME);
@@ -94,6 +100,10 @@ impl<'a> Fitting<'a> {
                 Some(stack) => stack.parts.iter().map(|part| part.share).collect(),
                 None => self.shares(&trained, own, &mut findings)?,
             };
+            let guided =
+                trained.kinds.iter().zip(&shares).filter(|(kind, _)| kind.0 != Footing::Plain);
+            findings.optimism = guided.map(|(_, share)| share).sum::<f64>()
+                * trained.guided.as_ref().map_or(0.0, |it| it.optimism);
             stacks.push(trained.team(&shares, 0..count, |it| &it.parameters));
             folds.extend(trained.folds(&shares, own));
             forward = forward.or(rehearsal.map(|it| {
@@ -132,7 +142,7 @@ impl<'a> Fitting<'a> {
                 before
             }
             _ if !is_finished => before.unwrap_or(Finishing::NONE),
-            _ => finish(&mut held_out, &whole, before, task)?,
+            _ => finish(&mut held_out, &whole, before, findings.optimism, task)?,
         };
         drop(whole);
         findings.scored = match forward {

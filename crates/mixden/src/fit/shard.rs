@@ -57,9 +57,12 @@ impl Shard {
                 _ => Ok(vec![baseline.clone()]),
             });
         });
-        let ((ensemble, Findings { curves, scored, guide_gain, mut notes }), blind) =
+        let ((ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }), blind) =
             (fitted?, blind?);
         let validation = validate(fitting, &ensemble.finishing, scored, blind)?;
+        let optimism = optimism * problem.targets.dims as f64;
+        let validation = validation.map(|it| Validation { nll: it.nll + optimism, ..it });
+        let guide_gain = guide_gain.map(|gain| gain - optimism);
         let sample = evenly(&rows, COMPARED_ROWS);
         let excess = fitting.loss(&ensemble, &sample)? - fitting.loss(baseline()?, &sample)?;
         if excess > FAR_WORSE * problem.targets.dims as f64 {

@@ -152,7 +152,7 @@ impl StackV2 {
         let guidance = stack.guidance.as_ref().map(|guidance| {
             let (guide, own) = GuideV2::of(&guidance.guide, &format!("guide.{index}"));
             tensors.extend(own);
-            GuidanceV2 { guide, unit: guidance.unit }
+            GuidanceV2 { guide, unit: guidance.unit, rows: guidance.rows }
         });
         let parts = stack.parts.iter().enumerate().map(|(at, part)| PartV2 {
             footing: part.footing.convert(),
@@ -163,10 +163,10 @@ impl StackV2 {
     }
 
     fn fill(self, index: usize, schema: &Schema, tensors: &SafeTensors) -> Result<Stack> {
-        let guidance = self.guidance.map(|GuidanceV2 { guide, unit }| {
+        let guidance = self.guidance.map(|GuidanceV2 { guide, unit, rows }| {
             guide
                 .fill(&format!("guide.{index}"), tensors)
-                .map(|guide| Arc::new(Guidance { guide, unit }))
+                .map(|guide| Arc::new(Guidance { guide, unit, rows }))
         });
         let parts =
             self.parts.into_iter().enumerate().map(|(at, PartV2 { footing, share, networks })| {

@@ -109,7 +109,7 @@ saved! {
     pub(super) struct ErrorsV2 { pub standard_error: f64, pub gain_error: f64, pub units: usize }
 
     pub(super) struct StackV2 { pub guidance: Option<GuidanceV2>, pub parts: Vec<PartV2> }
-    pub(super) struct GuidanceV2 { pub guide: GuideV2, pub unit: f64 }
+    pub(super) struct GuidanceV2 { pub guide: GuideV2, pub unit: f64, pub rows: usize }
     pub(super) struct PartV2 { pub footing: FootingV2, pub share: f64, pub networks: EnsembleV1 }
     pub(super) enum FootingV2 { Plain, Beside, Upon, Both }
 

@@ -47,6 +47,8 @@ pub(super) struct Cases<'a> {
     pub starts: Vec<u32>,
     /// The case of each training row.
     pub of_rows: Vec<u32>,
+    /// The variance of the standardised targets among a case's rows, if any case has several.
+    pub scatter: f64,
 }
 
 /// Up to `count` distinct numbers under `total`, one from each of as many even stretches.
@@ -87,6 +89,7 @@ impl<'a> Cases<'a> {
         let unit = keys.iter().map(|key| f64::from(key.3)).sum::<f64>() / rows.len() as f64;
 
         let (mut firsts, mut weights, mut targets, mut starts) = (vec![], vec![], vec![], vec![]);
+        let mut squares = 0.0;
         let (mut of_rows, mut last_cluster) = (vec![0; rows.len()], None);
         for repeats in keys.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             if last_cluster.replace(repeats[0].0) != Some(repeats[0].0) || given.clusters.is_none()
@@ -97,16 +100,58 @@ impl<'a> Cases<'a> {
             for (dim, extent) in extents.iter().enumerate() {
                 let terms = repeats.iter().map(|&(.., place, weight)| {
                     let value = given.targets[rows[place as usize] as usize * dims + dim];
-                    f64::from(weight) * f64::from(extent.standardise(extent.limit(value, 0.0)))
+                    (f64::from(weight), f64::from(extent.standardise(extent.limit(value, 0.0))))
                 });
-                targets.push((terms.sum::<f64>() / total) as f32);
+                let mean = terms.clone().map(|(weight, value)| weight * value).sum::<f64>() / total;
+                squares += terms
+                    .map(|(weight, value)| weight / unit * (value - mean).powi(2))
+                    .sum::<f64>();
+                targets.push(mean as f32);
             }
             repeats.iter().for_each(|key| of_rows[key.2 as usize] = firsts.len() as u32);
             firsts.push(rows[repeats[0].2 as usize]);
             weights.push((total / unit).max(1e-6) as f32);
         }
         starts.push(firsts.len() as u32);
-        Self { inputs, columns, extents, rows: firsts, weights, targets, starts, of_rows }
+        let scatter = squares / (dims * (rows.len() - firsts.len()).max(1)) as f64;
+        Self { inputs, columns, extents, rows: firsts, weights, targets, starts, of_rows, scatter }
+    }
+
+    /// These cases in another order, with their clusters dealt into folds that take their place.
+    /// A case that `is_apart` stays a cluster of its own.
+    pub fn folded(&self, folds: usize, is_apart: impl Fn(usize) -> bool) -> Self {
+        let fold = |(index, cluster): (usize, Range<usize>)| {
+            let fold = if is_apart(cluster.start) { folds + index } else { index % folds };
+            cluster.map(move |case| (fold, case))
+        };
+        let mut order = Vec::from_iter(self.clusters().enumerate().flat_map(fold));
+        order.par_sort_unstable();
+        let (mut places, mut starts) = (vec![0; order.len()], vec![0]);
+        (0..).zip(&order).for_each(|(place, &(_, case))| places[case] = place);
+        for fold in order.chunk_by(|a, b| a.0 == b.0) {
+            starts.push(starts[starts.len() - 1] + fold.len() as u32);
+        }
+        let cases = || order.iter().map(|&(_, case)| case);
+        Self {
+            inputs: self.inputs,
+            columns: self.columns.clone(),
+            extents: self.extents.clone(),
+            rows: cases().map(|case| self.rows[case]).collect(),
+            weights: cases().map(|case| self.weights[case]).collect(),
+            targets: cases().flat_map(|case| self.targets_of(case)).copied().collect(),
+            starts,
+            scatter: self.scatter,
+            of_rows: self.of_rows.iter().map(|&case| places[case as usize]).collect(),
+        }
+    }
+
+    /// Each case's rows, counted up to 255.
+    pub fn repeats(&self) -> Vec<u8> {
+        let mut repeats = vec![0u8; self.count()];
+        self.of_rows
+            .iter()
+            .for_each(|&case| repeats[case as usize] = repeats[case as usize].saturating_add(1));
+        repeats
     }
 
     pub fn count(&self) -> usize {

@@ -28,6 +28,19 @@ pub(crate) enum GuideKind {
     Exact,
 }
 
+/// A guide's values for its training rows, as if they were new.
+pub(crate) struct LeftOut {
+    /// Rows × targets.
+    pub values: Vec<f32>,
+    /// The log of the factor by which their errors are too small, since the prior saw all the rows.
+    pub optimism: f32,
+}
+
+/// At least ten, of a few hundred cases each. Those of a very large table are quicker if few.
+fn folds(cases: usize) -> usize {
+    if cases > 32_000 { 32 } else { cases.div_ceil(320).max(10) }
+}
+
 /// How much work a fit does.
 struct Budget {
     steps: usize,
@@ -59,15 +72,18 @@ impl Budget {
 }
 
 impl Guide {
-    /// The guide, and `given.rows` × targets of its values with each row's cluster left out.
-    /// Without clusters, rows with the same inputs are left out together.
+    /// The guide, and its values for `given.rows`, each with a whole fold left out.
+    ///
+    /// Left out alone, a row would move its value against its own target, and a network that had
+    /// learnt the guide's curve could read the target from that. A fold holds whole clusters or,
+    /// without those, all the rows that have the same inputs.
     pub fn fit(
         kind: GuideKind,
         thorough: bool,
         given: GuideRows,
         seed: Seed,
         task: Task,
-    ) -> Result<(Self, Vec<f32>)> {
+    ) -> Result<(Self, LeftOut)> {
         let rng = &mut seed.stream(Stream::Guide);
         let cases = Cases::new(given, rng);
         let ridge = Ridge::learn(&cases, rng, task)?;
@@ -86,8 +102,10 @@ impl Guide {
             prior = Prior::linear_only(ridge.noise);
         }
         let centers = centers.unwrap_or_else(|| Matrix::zeros(0, 0));
+        let (repeats, optimism) = (cases.repeats(), prior.optimism);
+        let is_common = |case: usize| given.clusters.is_none() && repeats[case] >= COMMON_ROWS;
         let (mut guide, values) = Self::solved(
-            &cases,
+            &cases.folded(folds(cases.count()), is_common),
             &ridge,
             prior,
             centers,
@@ -97,7 +115,7 @@ impl Guide {
         if guide.expansion.is_some() {
             guide.trends = Trends::with_kernels(&guide, &cases, rng);
         }
-        Ok((guide, values))
+        Ok((guide, LeftOut { values, optimism }))
     }
 
     pub(super) fn solved(
@@ -108,17 +126,9 @@ impl Guide {
         is_clustered: bool,
         task: Task,
     ) -> Result<(Self, Vec<f32>)> {
-        let mut repeats = vec![0u8; cases.count()];
-        cases
-            .of_rows
-            .iter()
-            .for_each(|&case| repeats[case as usize] = repeats[case as usize].saturating_add(1));
+        let repeats = cases.repeats();
         let stays = |case: usize| !is_clustered && repeats[case] >= COMMON_ROWS;
-        let mut solution = Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
-        let widening = prior.optimism.exp_m1();
-        for (value, target) in solution.left_out.iter_mut().zip(&cases.targets) {
-            *value += widening * (*value - target);
-        }
+        let solution = Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
         let values = cases.of_rows.iter().flat_map(|&case| {
             let own = &solution.left_out[case as usize * cases.dims()..];
             cases.extents.iter().zip(own).map(|(extent, &value)| restore(extent, value))

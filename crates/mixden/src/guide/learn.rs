@@ -22,8 +22,8 @@ const EARLY: f32 = 0.4;
 /// Later batches are neighbourhoods within a sample of this many times their size.
 const NEAR_POOL: usize = 4;
 /// The parameters' degrees of freedom are about twice their penalty (MacKay 1992), and each lowers
-/// the log of the left-out errors by about 1 / cases. Errors on new rows bear out most of that.
-const OPTIMISM: f32 = 1.5;
+/// the log of the left-out errors by about 1 / cases. Leaving out whole folds offsets half of that.
+const OPTIMISM: f32 = 1.0;
 /// The most pieces in a warp.
 const PIECES: usize = 12;
 /// Knots lie at least this far apart.

@@ -17,6 +17,9 @@ const SAMPLE_VALUES: usize = 1 << 22;
 const MOST_SAMPLED: usize = 16_384;
 /// The bounds on the log of the ridge for a case of mean weight.
 const LN_RIDGES: [f64; 2] = [-25.0, 9.0];
+/// A few cases alone can't tell noise from effects, so up to this many rows that repeat another's
+/// inputs count as evidence of the noise.
+const MOST_REPEATS: usize = 20;
 const GRID_POINTS: usize = 7;
 const HALVINGS: usize = 5;
 /// The most prior variance that any one direction gives the standardised targets. It shrinks next
@@ -73,7 +76,7 @@ impl Ridge {
         });
         task.check_cancelled()?;
         let gram = Lower::gram(&features);
-        let (ridge, noise) = most_evident(&gram, &features, &targets, total, width, task)?;
+        let (ridge, noise) = most_evident(cases, &gram, &features, &targets, total, width, task)?;
 
         let (side, share) = (features.len(), 1.0 / (MOST_VARIANCE * total));
         let root = Lower::new(side, |row, col| gram.0[row][col] * share)
@@ -129,6 +132,7 @@ fn span(columns: &[Vec<f64>], rng: &mut Generator) -> Vec<Vec<f64>> {
 
 /// The ridge with the most evidence, and the noise that goes with it.
 fn most_evident(
+    cases: &Cases,
     gram: &Lower,
     features: &[Vec<f64>],
     targets: &[Vec<f64>],
@@ -136,9 +140,13 @@ fn most_evident(
     width: usize,
     task: Task,
 ) -> Result<(f64, f64)> {
-    let free = (targets[0].len() as f64 - 1.0).max(1.0);
+    let repeats = (cases.of_rows.len() - cases.count()).min(MOST_REPEATS) as f64;
+    let free = (targets[0].len() as f64 - 1.0).max(1.0) + repeats;
     let moments = Vec::from_iter(targets.iter().map(|target| {
-        (dot(target, target), Vec::from_iter(features.iter().map(|feature| dot(feature, target))))
+        (
+            dot(target, target) + repeats * cases.scatter,
+            Vec::from_iter(features.iter().map(|feature| dot(feature, target))),
+        )
     }));
     let trial = |ln_ridge: f64| {
         task.check_cancelled()?;

@@ -93,7 +93,9 @@ impl Specimen {
     }
 
     pub fn fit(&self, kind: GuideKind) -> (Guide, Vec<f32>) {
-        Guide::fit(kind, false, self.given(), Seed(0), Monitor::default().task()).unwrap()
+        let (guide, left_out) =
+            Guide::fit(kind, false, self.given(), Seed(0), Monitor::default().task()).unwrap();
+        (guide, left_out.values)
     }
 
     fn new_rows(&self) -> Vec<u32> {

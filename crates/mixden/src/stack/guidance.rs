@@ -45,6 +45,8 @@ pub(crate) struct Guidance {
     pub guide: Guide,
     /// The typical size of its errors on rows that it hasn't seen: the unit of the residuals.
     pub unit: f64,
+    /// The rows that it was fitted to.
+    pub rows: usize,
 }
 
 /// What a guide says of some rows, each as rows × targets in latent units.

@@ -64,6 +64,22 @@ fn a_clear_trend_goes_on_in_a_number_or_a_date_and_a_sine_is_doubted() {
 }
 
 #[test]
+fn a_rows_guide_value_does_not_give_away_its_target() {
+    // The mean is flat, so all that moves a row's value is the noise that the guide was fitted to.
+    let table = |seed: u64| {
+        let x = Vec::from_iter((1..5).map(|at| draw(10 * seed + at, |_, rng| normal(rng))));
+        let y = draw(10 * seed, |row, rng| (0.5 * x[0][row]).exp() * normal(rng));
+        let columns = ["y", "a", "b", "c", "d"].into_iter().zip([y].into_iter().chain(x));
+        Frame::new(columns.map(|(name, values)| (name, values[..1_500].to_vec()))).unwrap()
+    };
+    for seed in 0..2 {
+        let model = fit_plain(&Config { n_members: Some(3), ..Config::default() }, &table(seed));
+        assert_near(&[coverage(&model, &table(9))], &[0.9], 0.03);
+        assert_near(&[model.summary().validation.unwrap().nll], &[1.419], 0.12);
+    }
+}
+
+#[test]
 fn a_guided_model_is_the_same_on_any_threads_and_after_saving() {
     let table = with_column(&line(0, 300), "z", &draw(3, |_, rng| normal(rng)));
     let new = Frame::new([("x", vec![0.3, 5.0])]).unwrap();
