@@ -6,11 +6,13 @@ use super::Schema;
 use super::categorical::{Categorical, LEAST_ROWS};
 use super::encode::code;
 use super::input::{Encoding, Input};
+use super::observed::ObservedColumns;
 use crate::cells::evidence::Want;
 use crate::cells::level::{PerLevel, level};
 use crate::cells::view::ColumnView;
 use crate::error::Result;
 use crate::frame::Source;
+use crate::rows::dataset::Dataset;
 
 /// What a scan of a later table shows.
 #[derive(Debug, Default)]
@@ -52,6 +54,27 @@ impl Schema {
         let found = marks.iter().zip(&self.inputs);
         table.new_levels = found.filter_map(|(marks, it)| marks.new_levels(it)).collect();
         Ok(table)
+    }
+
+    /// This schema, with ranges that take in a later table's usable rows too. Inputs are held within
+    /// their ranges at prediction, so a model must not learn from rows outside them.
+    pub fn widened(&self, source: &dyn Source) -> Result<Self> {
+        let (mut wider, parting) = (self.clone(), ObservedColumns::parting(source, &self.roles)?);
+        source.scan(&mut |frame| {
+            let observed = ObservedColumns::read(&self.roles, |name| self.cells(frame, name))?;
+            let rows = observed.usable_rows(parting, &mut Dataset::default())?;
+            for (input, wider) in self.inputs.iter().zip(&mut wider.inputs) {
+                let (range, want) = match &mut wider.encoding {
+                    Encoding::Numeric(numeric) => (numeric, Want::Number),
+                    Encoding::Date(date) => (&mut date.trend, Want::Date),
+                    Encoding::Categorical(_) => continue,
+                };
+                let values = self.cells(frame, &input.name)?.values(want, input.spelling())?;
+                rows.iter().for_each(|&row| range.take_in(values[row as usize]));
+            }
+            Ok(())
+        })?;
+        Ok(wider)
     }
 }
 

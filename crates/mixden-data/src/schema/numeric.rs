@@ -153,6 +153,13 @@ impl Numeric {
         self.least < self.most
     }
 
+    /// Widens the range to hold `value`. A column that didn't vary has no slot for it.
+    pub(super) fn take_in(&mut self, value: f64) {
+        if self.varies() && value.abs() <= LARGEST_VALUE {
+            (self.least, self.most) = (self.least.min(value), self.most.max(value));
+        }
+    }
+
     /// For each state that training saw besides a finite number, whether `value` is in it.
     #[inline]
     pub(super) fn states(&self, value: f64) -> impl Iterator<Item = bool> {

@@ -73,7 +73,8 @@ impl Model {
         let config = &self.going_on(config)?;
         config.check()?;
         let roles = data.roles.or_flags_of(self.schema.roles());
-        let roles = self.schema.with_roles(&roles)?.roles().clone();
+        let schema = self.schema.with_roles(&roles)?;
+        let roles = schema.roles().clone();
         let table = self.schema.compare(data.source)?;
         // The members have seen the earlier rows, which could then neither stop nor score them.
         if table.holds_first && table.rows > self.table_rows() && is_full_length(config, table.rows)
@@ -92,7 +93,8 @@ impl Model {
             );
             return Err(Error::column(&new.input, problem));
         }
-        fit_from(Some(self), config, data, observer)
+        let start = Self { schema: schema.widened(data.source)?, ..self.clone() };
+        fit_from(Some(&start), config, data, observer)
     }
 
     /// The rows of the last table, usable or not.

@@ -53,8 +53,25 @@ fn old_and_new_rows_together_are_fitted_as_well_as_from_cold() {
     // Brief training, and rows that are all new, go on from the earlier weights.
     let brief = Config { n_training_epochs: Some(1), ..config.clone() };
     for (config, table) in [(&brief, &all), (&config, &first(&test, 600))] {
-        assert_eq!(resumed(&model, config, table).unwrap().schema(), model.schema());
+        let medians =
+            |it: &Model| Vec::from_iter(it.schema().inputs().iter().map(|it| it.median()));
+        assert_eq!(medians(&resumed(&model, config, table).unwrap()), medians(&model));
     }
+}
+
+#[test]
+fn later_dates_are_learnt_and_rows_with_no_target_widen_no_range() {
+    let day = |row: usize| 86_400.0 * row as f64;
+    let y = draw(0, |row, rng| 0.004 * row as f64 + 0.5 * normal(rng));
+    let y = Vec::from_iter((0..1_300).map(|row| if row < 1_200 { y[row] } else { f64::NAN }));
+    let days = Column::Date((0..1_300).map(day).collect());
+    let all = Frame::new([("day", days), ("y", y.into())]).unwrap();
+    let config = Config { n_members: Some(2), ..Config::default() };
+    let model = fit_plain(&config, &first(&all, 600));
+    let model = resumed(&model, &config, &all.select(&Vec::from_iter(600..1_300))).unwrap();
+    assert_eq!(model.schema().inputs()[0].range(), Some((0.0, day(1_199))));
+    let means = model.predict(&all.select(&[700, 900, 1_100])).unwrap().mean().unwrap();
+    assert_near(&means, &[2.8, 3.6, 4.4], 0.3);
 }
 
 #[test]
