@@ -91,6 +91,15 @@ def test_cross_validation_uses_the_flags_or_refuses(scoring, lives):
         assert_allclose(score(model, X, lives.alive), due)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("scoring", [None, metrics.Scorer(), {"nll": metrics.Scorer()}])
+def test_a_search_that_loses_the_flags_stops_and_picks_nothing(scoring, lives):
+    grid = {"n_training_epochs": [1, 2]}
+    search = GridSearchCV(mdn(), grid, cv=HALVES, scoring=scoring, refit=False)
+    with pytest.raises(UserWarning, match="keep the flags in X"):
+        search.fit(lives[["x"]], lives.days, right_censored=lives.alive)
+
+
 def test_a_scorer_takes_weights_in_every_way(line, rng):
     (X, y), w = line, 1.0 * (rng.random(400) < 0.7)
     y, table = y + 50 * (1 - w), pd.DataFrame(X, columns=["a", "b"]).assign(w=w)

@@ -1,5 +1,6 @@
 """Matches new rows to the columns that a model was fitted on."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,13 +115,7 @@ class Layout:
                 flags = np.full(rows.count, float(EXACT[role]))
                 rows.columns[name] = rows.read(role, flags).column(0, name)
             elif role not in kept:
-                raise ValueError(
-                    f"the fit had censoring flags, and without theirs these rows would all count "
-                    f"as exact. Pass `{role}=` with a flag for each row or the name of a column of "
-                    f"X, or `{role}={EXACT[role]}` if none is censored. In `eval_set` it goes in a "
-                    "third item, a dict. In a scikit-learn search or cross-validation, keep the "
-                    "flags in X and name their column in `fit`, or enable metadata routing"
-                )
+                raise _lost_flags(role)
             rows.roles[role] = name
 
     def held_out(
@@ -132,6 +127,20 @@ class Layout:
         rows = self.observed(X, y, given, time if time in present else None)
         rows.columns = present | rows.columns
         return rows
+
+
+def _lost_flags(role: str) -> ValueError:
+    """The refusal of rows that lack the fit's flags."""
+    cause = "the fit had censoring flags, and without theirs these rows would all count as exact"
+    # A scikit-learn search would quote the error in a warning, score every candidate NaN, and
+    # pick the first. That one warning is made to stop it.
+    warnings.filterwarnings("error", f"(?s)Scoring failed.*{cause}", UserWarning)
+    return ValueError(
+        f"{cause}. Pass `{role}=` with a flag for each row or the name of a column of X, or "
+        f"`{role}={EXACT[role]}` if none is censored. In `eval_set` it goes in a third item, a "
+        "dict. In a scikit-learn search or cross-validation, keep the flags in X and name their "
+        "column in `fit`, or enable metadata routing"
+    )
 
 
 def _place_of_target(target: str, names: list[str]) -> int:
