@@ -78,7 +78,7 @@ TYPES = {
         for unit, zone, held in [("ms", None, "xcj"), ("ns", None, "c"), ("us", "Asia/Tokyo", "cj")]
     },
     **{
-        f"duration {unit}": (pa.duration(unit), span, lambda k: span(k).total_seconds(), "c")
+        f"duration {unit}": (pa.duration(unit), span, lambda k: span(k).total_seconds(), "cj")
         for unit in ("ms", "us", "ns")
     },
     "time s": (pa.time32("s"), clock, seconds, "xcj"),
@@ -293,6 +293,14 @@ def test_the_wide_integers_of_polars_are_numbers(table):
     wide = narrow.cast({"k": pl.Int128})
     models = [mixden.MixtureDensityNetwork(**TINY).fit(X, "y") for X in (narrow, wide)]
     assert_array_equal(models[1].predict(wide), models[0].predict(narrow))
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_ipc])
+def test_wide_integers_in_a_file_are_refused_by_name(write, tmp_path, capfd):
+    wide = pl.Series([1, 2, 3], dtype=pl.Int128)
+    write(pl.DataFrame({"y": [0.5, 1.5, 4.0], "wide": wide}), tmp_path / "table")
+    assert mixden_command("fit", tmp_path / "table", "--target", "y", "--out", tmp_path / "m") == 1
+    assert "column `wide`: holds 128-bit integers" in capfd.readouterr().err
 
 
 def test_gap_words_are_levels_where_levels_are_asked_for(table, tmp_path):

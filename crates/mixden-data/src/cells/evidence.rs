@@ -239,9 +239,9 @@ impl Evidence {
                                    year in four digits, or name the column as `categorical`";
                     return Err(Error::column(name, problem));
                 }
-                if self.has_last_century && first_year.is_none() {
-                    let problem = "has a two-digit year, which may be in this century or, as other \
-                                   cells are, in the last; write each year in four digits";
+                if first_year.is_none() {
+                    let problem = "has a two-digit year, which may be in this century or in the \
+                                   last; write each year in four digits";
                     refuse(&self.far_ahead, Complaint(problem, None))?;
                 }
                 let order: Option<DateOrder> = given.order.or(own.order).or(usual.order);

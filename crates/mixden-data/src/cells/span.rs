@@ -18,20 +18,29 @@ pub fn ticks_in_seconds(ticks: i64, per_second: i64) -> f64 {
     in_seconds(ticks / per_second, ticks % per_second * (NANOS / per_second))
 }
 
-/// The seconds in `09:36`, `9:36:05.5 PM`, `-36:10:00`, `2 days 01:00:00` or `PT1H30M`.
+/// The seconds in `09:36`, `9:36:05.5 PM`, `-36:10:00`, `2 days 01:00:00` or `P1DT1H30M`.
 pub fn parse_span(cell: &str) -> Option<f64> {
-    let span = match cell.split_once(" day") {
-        Some((days, rest)) => {
-            let days = SignedDuration::from_hours(24 * i64::from(days.parse::<i32>().ok()?));
-            match rest.trim_start_matches(['s', ',', ' ', '+']) {
-                "" => days,
-                rest => days + clock(rest)?,
-            }
-        }
-        None if cell.trim_start_matches('-').starts_with("PT") => cell.parse().ok()?,
-        None => cell.strip_prefix('-').map_or_else(|| clock(cell), |rest| Some(-clock(rest)?))?,
+    let span = match (cell.split_once(" day"), cell.strip_prefix('-')) {
+        (Some((count, rest)), _) => match rest.trim_start_matches(['s', ',', ' ', '+']) {
+            "" => days(count)?,
+            rest => days(count)? + clock(rest)?,
+        },
+        (None, Some(rest)) => clock(rest).or_else(|| iso(rest))?.checked_neg()?,
+        (None, None) => clock(cell).or_else(|| iso(cell))?,
     };
     Some(in_seconds(span.as_secs(), span.subsec_nanos().into()))
+}
+
+fn days(count: &str) -> Option<SignedDuration> {
+    Some(SignedDuration::from_hours(24 * i64::from(count.parse::<i32>().ok()?)))
+}
+
+/// In ISO 8601, where pandas gives the days a sign of their own. `P1D` alone may be a code.
+fn iso(text: &str) -> Option<SignedDuration> {
+    match text.strip_prefix('P')?.split_once("DT") {
+        Some((count, rest)) => days(count)?.checked_add(format!("PT{rest}").parse().ok()?),
+        None => text.parse().ok(),
+    }
 }
 
 fn clock(text: &str) -> Option<SignedDuration> {

@@ -107,8 +107,10 @@ fn other_formats_are_refused_by_name() {
 }
 
 #[test]
-fn two_digit_years_that_span_the_turn_of_their_century_are_refused() {
+fn two_digit_years_that_may_be_of_either_century_are_refused() {
     let births = "born\n5/25/75\n1/13/40\n3/3/05\n";
     assert_refused(read(births, &["born"]), &["row 2, column `born`", "two-digit year"]);
+    let elders = "born\n5/25/35\n1/13/62\n";
+    assert_refused(read(elders, &["born"]), &["row 2, column `born`", "two-digit year"]);
     assert!(read("born\n5/25/75\n1/13/2040\n3/3/05\n", &["born"]).is_ok());
 }

@@ -46,10 +46,15 @@ fn times_of_day_and_durations_are_seconds() {
         ("-1 days +23:00:00", -3600.0),
         ("1 day, 0:00:01", 86_401.0),
         ("PT1H30M", 5400.0),
+        ("P1DT4H41M33.5S", 103_293.5),
+        ("-P0DT0H54M53S", -3293.0),
+        ("P-1DT23H58M5.5S", -114.5),
     ] {
         assert_eq!(parse_span(cell), Some(seconds), "{cell}");
     }
-    for cell in ["3:1", "10:60", "13:00 PM", "2 daylight", "1:00:00:00", "PTO", ":30"] {
+    for cell in
+        ["3:1", "10:60", "13:00 PM", "2 daylight", "1:00:00:00", "PTO", "P1D", "P1MT1H", ":30"]
+    {
         assert_eq!(parse_span(cell), None, "{cell}");
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatchReader, new_null_array};
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use indexmap::IndexMap;
 use parquet::arrow::ProjectionMask;
@@ -13,6 +13,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type as Physical;
+use parquet::file::reader::{ChunkReader, Length};
 use rayon::prelude::*;
 
 use super::batch::{Batches, CellBatch, unreadable};
@@ -101,10 +102,13 @@ impl Part {
 }
 
 fn ipc(file: &SharedFile, layout: &Layout, fields: Option<Vec<usize>>) -> Result<ArrayReader> {
-    let file = BufReader::new(file.clone());
+    let reader = BufReader::new(file.clone());
     Ok(match layout {
-        Layout::ArrowStream => Box::new(StreamReader::try_new(file, fields).map_err(damaged)?),
-        _ => Box::new(FileReader::try_new(file, fields).map_err(damaged)?),
+        Layout::ArrowStream => Box::new(StreamReader::try_new(reader, fields).map_err(damaged)?),
+        _ => Box::new(
+            FileReader::try_new(reader, fields)
+                .map_err(|error| unopened(error, wide_in_feather(file)))?,
+        ),
     })
 }
 
@@ -112,8 +116,31 @@ fn damaged(error: impl std::fmt::Display) -> Error {
     unreadable(format!("it may be cut short or damaged ({error})"))
 }
 
+/// Arrow has no 128-bit integers, and opens no file in which Polars has saved a `wide` column.
+fn unopened(error: impl std::fmt::Display, wide: Option<String>) -> Error {
+    let problem = "holds 128-bit integers, which aren't read from files; cast it to 64 bits";
+    wide.map_or_else(|| damaged(error), |name| Error::column(&name, problem))
+}
+
+fn wide_in_parquet(file: &SharedFile) -> Option<String> {
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let metadata = ArrowReaderMetadata::load(file, options).ok()?;
+    let mut fields = metadata.schema().fields().iter();
+    Some(fields.find(|it| *it.data_type() == DataType::FixedSizeBinary(16))?.name().clone())
+}
+
+fn wide_in_feather(file: &SharedFile) -> Option<String> {
+    let end = file.len().checked_sub(10)?;
+    let length = read_footer_length(file.get_bytes(end, 10).ok()?[..].try_into().ok()?).ok()?;
+    let footer = file.get_bytes(end.checked_sub(length as u64)?, length).ok()?;
+    let mut fields = arrow_ipc::root_as_footer(&footer).ok()?.schema()?.fields()?.iter();
+    let wide = fields.find(|it| it.type_as_int().is_some_and(|int| int.bitWidth() == 128))?;
+    wide.name().map(String::from)
+}
+
 fn parquet_metadata(file: &SharedFile) -> Result<ArrowReaderMetadata> {
-    let metadata = ArrowReaderMetadata::load(file, ArrowReaderOptions::new()).map_err(damaged)?;
+    let metadata = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())
+        .map_err(|error| unopened(error, wide_in_parquet(file)))?;
     let roots = metadata.parquet_schema().root_schema().get_fields();
     let is_old =
         |at: usize| roots[at].is_primitive() && roots[at].get_physical_type() == Physical::INT96;
