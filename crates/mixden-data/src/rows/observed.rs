@@ -62,13 +62,22 @@ impl Observed {
     /// The given rows, in the given order.
     pub fn select(&self, rows: &[usize]) -> Self {
         Self {
+            times: self.times.as_ref().map(|values| pick(values, rows)),
+            groups: self.groups.as_ref().map(|values| pick(values, rows)),
+            ..self.outcomes(rows)
+        }
+    }
+
+    /// The same without times and groups, which rows that are only scored don't have.
+    pub fn outcomes(&self, rows: &[usize]) -> Self {
+        Self {
             dims: self.dims,
             targets: pick_rows(&self.targets, self.dims, rows),
             weights: self.weights.as_ref().map(|values| pick(values, rows)),
             frequencies: self.frequencies.as_ref().map(|values| pick(values, rows)),
             censoring: self.censoring.as_ref().map(|values| pick(values, rows)),
-            times: self.times.as_ref().map(|values| pick(values, rows)),
-            groups: self.groups.as_ref().map(|values| pick(values, rows)),
+            times: None,
+            groups: None,
         }
     }
 

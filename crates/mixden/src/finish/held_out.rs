@@ -91,7 +91,7 @@ impl HeldOut<'_> {
         let found = Vec::from_iter(chunks).into_par_iter().map(|(fold, rows)| {
             let finishing = &Finishing { spread: finishing.spread * fold.widening, ..*finishing };
             let observed =
-                self.data.observed.select(&Vec::from_iter(rows.iter().map(|&row| row as usize)));
+                self.data.observed.outcomes(&Vec::from_iter(rows.iter().map(|&row| row as usize)));
             of(
                 fold.team.predict_as(
                     finishing,
