@@ -14,7 +14,7 @@ pub struct Validation {
     /// The rows that were scored.
     pub rows: usize,
     /// Their score under members that neither trained on them nor were stopped by them. With
-    /// times, that of one more network on the latest rows, which it never saw.
+    /// times, that of one more member on the latest rows, which it never saw.
     pub nll: f64,
     /// The score of a mixture that ignores the inputs, fitted without the rows that it scores.
     pub baseline_nll: f64,

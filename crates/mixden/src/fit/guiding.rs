@@ -37,13 +37,7 @@ impl Fitting<'_> {
             GuideChoice::Kernel => GuideKind::Kernel,
             GuideChoice::Exact => GuideKind::Exact,
         };
-        let (stand_ins, mut clusters) = (targets.stand_ins(space), self.problem.clusters());
-        // The latest rows give the score of a forecast, so none of them may inform another.
-        if let (Some(clusters), Some(rehearsal), None) =
-            (&mut clusters, &lineup.rehearsal, &data.observed.groups)
-        {
-            rehearsal.latest.iter().for_each(|&row| clusters[row as usize] = u32::MAX);
-        }
+        let (stand_ins, clusters) = (targets.stand_ins(space), self.problem.clusters());
         let given = GuideRows {
             inputs: &data.inputs,
             layout: &schema.layout(),

@@ -167,7 +167,6 @@ impl<'a> Fitting<'a> {
                         seed,
                         clusters: clusters.as_deref(),
                     };
-                    // A rehearsal comes last and starts afresh, for earlier members saw its rows.
                     scope.spawn_fifo(move |_| *outcome = job.train(starts.get(index), task));
                 }
             }

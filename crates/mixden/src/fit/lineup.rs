@@ -20,7 +20,7 @@ pub(crate) struct Lineup {
     pub notes: Vec<String>,
 }
 
-/// With times, one more member is fitted without the latest rows, only to be scored on them.
+/// With times, a model of one member is fitted without the latest rows, only to be scored on them.
 pub(crate) struct Rehearsal {
     /// The earlier rows, as a member would split them.
     pub split: Split,
@@ -28,11 +28,6 @@ pub(crate) struct Rehearsal {
 }
 
 impl Lineup {
-    /// For a fit whose validation score nobody reads.
-    pub fn unscored(self) -> Self {
-        Self { rehearsal: None, ..self }
-    }
-
     /// The rows that give the validation score: each member's, or one set for all.
     pub fn folds(&self) -> Vec<&[u32]> {
         if let Some(rehearsal) = &self.rehearsal {

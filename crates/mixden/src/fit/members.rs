@@ -22,7 +22,7 @@ const GUIDE_TIME: f64 = 0.5;
 pub(crate) struct Findings {
     /// For each member, that of its network with the largest share.
     pub curves: Vec<Curve>,
-    /// The rows of [`Lineup::folds`], in their order, with members that can be scored on them.
+    /// Each member's held-out rows, or one set for all, with members that can be scored on them.
     pub scored: Vec<Vec<Fold>>,
     /// The held-out log-likelihood that a row gains from a new guide.
     pub guide_gain: Option<f64>,
@@ -62,9 +62,9 @@ impl<'a> Fitting<'a> {
         task: Task,
         odd_job: impl FnOnce() + Send,
     ) -> Result<(Ensemble, Findings)> {
-        let Lineup { settings, splits, rehearsal, notes } = lineup;
+        let Lineup { settings, splits, notes, .. } = lineup;
         let mut findings = Findings { notes: notes.clone(), ..Findings::default() };
-        let (mut stacks, mut folds, mut forward) = (Vec::new(), Vec::new(), None);
+        let (mut stacks, mut folds) = (Vec::new(), Vec::new());
         let starts = earlier.map_or(vec![None], |it| it.stacks.iter().map(Some).collect());
         let (mut odd_job, mut slowest, mut has_moved) =
             (Some(odd_job), settings.learning_rate, false);
@@ -87,11 +87,8 @@ impl<'a> Fitting<'a> {
                     self.new_guide(lineup, own)?
                 }
             };
-            let rehearsal = rehearsal.as_ref().filter(|_| first == 0);
-            let all = (first..).zip(own).chain(rehearsal.map(|it| (splits.len(), &it.split)));
-            let all = Vec::from_iter(
-                all.map(|(index, split)| (Seed(settings.random_state).part(index), split)),
-            );
+            let seeds = (first..).map(|index| Seed(settings.random_state).part(index));
+            let all = Vec::from_iter(seeds.zip(own));
             let odd_job = odd_job.take();
             let trained = self.train_stack(settings, &all, guided, start, task, || {
                 odd_job.map_or((), |job| job())
@@ -106,16 +103,10 @@ impl<'a> Fitting<'a> {
                 * trained.guided.as_ref().map_or(0.0, |it| it.optimism);
             stacks.push(trained.team(&shares, 0..count, |it| &it.parameters));
             folds.extend(trained.folds(&shares, own));
-            forward = forward.or(rehearsal.map(|it| {
-                trained
-                    .fold(trained.team(&shares, count..count + 1, |it| &it.parameters), &it.latest)
-            }));
             let leader =
                 (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b])).unwrap_or(0);
-            findings
-                .curves
-                .extend(trained.kinds[leader].2[..count].iter().map(|it| it.curve.clone()));
-            for network in trained.kinds.iter().flat_map(|kind| &kind.2[..count]) {
+            findings.curves.extend(trained.kinds[leader].2.iter().map(|it| it.curve.clone()));
+            for network in trained.kinds.iter().flat_map(|kind| &kind.2) {
                 slowest = slowest.min(network.learning_rate);
                 has_moved |= network.curve.best_epoch > 0.0;
             }
@@ -145,10 +136,7 @@ impl<'a> Fitting<'a> {
             _ => finish(&mut held_out, &whole, before, findings.optimism, task)?,
         };
         drop(whole);
-        findings.scored = match forward {
-            Some(fold) => vec![vec![Fold { widening: held_out.folds[0].widening, ..fold }]],
-            None => held_out.folds.chunks(2).map(<[Fold]>::to_vec).collect(),
-        };
+        findings.scored = held_out.folds.chunks(2).map(<[Fold]>::to_vec).collect();
         Ok((Ensemble { finishing, ..Arc::unwrap_or_clone(ensemble) }, findings))
     }
 

@@ -10,6 +10,7 @@ use crate::finish::{
     held_out::Fold,
     validation::{RowScore, Validation},
 };
+use crate::fit::lineup::{Lineup, Rehearsal};
 use crate::fit::problem::Problem;
 use crate::fit::{fitting::Fitting, members::Findings};
 use crate::model::summary::Summary;
@@ -23,6 +24,8 @@ use crate::train::curve::Curve;
 /// much for each target.
 const COMPARED_ROWS: usize = 2048;
 const FAR_WORSE: f64 = 0.5;
+/// About the share of a fit's time that a rehearsal takes.
+const REHEARSAL_TIME: f64 = 0.3;
 
 /// What the training of one shard gives.
 pub(super) struct Shard {
@@ -46,8 +49,11 @@ impl Shard {
         let fitting = Fitting { problem, rows: &rows, validation: &validation };
         let lineup = fitting.lineup(config)?;
         let folds = lineup.folds();
-        let mut blind = Err(Error::Cancelled);
-        let fitted = fitting.members(&lineup, start, task, || {
+        let (mut blind, mut forward) = (Err(Error::Cancelled), None);
+        let rehearsing = if lineup.rehearsal.is_some() { REHEARSAL_TIME } else { 0.0 };
+        let fitted = fitting.members(&lineup, start, task.part(1.0 - rehearsing), || {
+            let rehearsal = lineup.rehearsal.as_ref();
+            forward = rehearsal.map(|it| rehearse(fitting, &lineup, it, task.part(rehearsing)));
             blind = baseline().and_then(|baseline| match &validation[..] {
                 [] => {
                     let n_centers = baseline.head().components();
@@ -59,7 +65,11 @@ impl Shard {
         });
         let ((ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }), blind) =
             (fitted?, blind?);
-        let validation = validate(fitting, &ensemble.finishing, scored, blind)?;
+        let (finishing, scored) = match forward.transpose()? {
+            Some(fold) => (fold.team.finishing, vec![vec![fold]]),
+            None => (ensemble.finishing, scored),
+        };
+        let validation = validate(fitting, &finishing, scored, blind)?;
         let optimism = optimism * problem.targets.dims as f64;
         let validation = validation.map(|it| Validation { nll: it.nll + optimism, ..it });
         let guide_gain = guide_gain.map(|gain| gain - optimism);
@@ -76,6 +86,17 @@ impl Shard {
         summary.notes.extend(notes);
         Ok(Self { config: lineup.settings.to_saved_config(), ensemble, curves, summary })
     }
+}
+
+/// The latest rows, with a fresh model whose guide, networks and finish have seen none of them.
+fn rehearse(fitting: Fitting, lineup: &Lineup, rehearsal: &Rehearsal, task: Task) -> Result<Fold> {
+    let Rehearsal { split, latest } = rehearsal;
+    let mut rows = [&split.train[..], &split.test].concat();
+    rows.sort_unstable();
+    let settings = Settings { n_members: 1, ..lineup.settings.clone() };
+    let alone = Lineup { settings, splits: vec![split.clone()], rehearsal: None, notes: vec![] };
+    let (ensemble, _) = Fitting { rows: &rows, ..fitting }.members(&alone, None, task, || ())?;
+    Ok(Fold::new(Arc::new(ensemble), latest.clone()))
 }
 
 /// Scores each set of folds, beside the baseline that was fitted without it.

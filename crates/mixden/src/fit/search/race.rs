@@ -121,7 +121,7 @@ impl<'a> Race<'a> {
         let (started, problem) = (Instant::now(), &self.problems[entrant.problem]);
         let Dataset { inputs, observed, .. } = &problem.data;
         let fitting = Fitting { problem, rows: &split.train, validation: &[] };
-        let lineup = fitting.lineup(&entrant.config)?.unscored();
+        let lineup = fitting.lineup(&entrant.config)?;
         let likelihoods = match fitting.members(&lineup, None, task, || ()) {
             Err(Error::Diverged) => vec![f64::NEG_INFINITY; split.test.len()],
             fitted => fitted?.0.log_likelihoods(&problem.space, inputs, observed, &split.test)?,
