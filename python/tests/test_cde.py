@@ -30,6 +30,7 @@ def test_tail_risk_is_right(rng):
 def test_results_have_cdes_shapes(kind, ndim_y, rng):
     X, Y = rng.normal(size=(100, 3)), rng.poisson(2, (100, ndim_y))
     model = kind("name", 3, ndim_y, **QUICK).fit(X, Y, eval_set=(X, Y), verbose=False)
+    assert model.model_.options_["guide"] == "none"
     X, Y = X[:5], Y[:5]
     flat = [model.pdf(X, Y + 0.5), model.log_pdf(X, Y), model.cdf(X, Y)]
     if ndim_y == 1:

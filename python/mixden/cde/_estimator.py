@@ -18,7 +18,8 @@ from ._options import NOISES, noises, translated
 
 Limits = tuple[float, float]
 
-_CONTINUOUS: dict[str, Any] = {"support": "real", "point_masses": [], "resolution": 0}
+# cde's models are plain networks, of a continuous target on the real line.
+_PLAIN: dict[str, Any] = {"guide": "none", "support": "real", "point_masses": [], "resolution": 0}
 _ALWAYS_LISTED = ("n_centers", "center_sampling_method", "x_noise_std", "y_noise_std")
 
 
@@ -240,7 +241,7 @@ class CdeEstimator(BaseEstimator):
         return self._model().predict_distribution(matrix("X", X))
 
     def _unfitted(self, verbose: Any) -> Estimator:
-        return self._NATIVE(**translated(self.get_params()) | _CONTINUOUS, verbose=bool(verbose))
+        return self._NATIVE(**translated(self.get_params()) | _PLAIN, verbose=bool(verbose))
 
     def _noise(self, shape: tuple[int, ...]) -> Callable[[Floats, Floats], list[Floats]]:
         """What adds the noise to X and Y: once, and in their own units, as cde does."""
