@@ -6,7 +6,8 @@ use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 use serde_json::{Value, json};
 
 /// The parts of the description to change, listed more often where more depends on them.
-const PARTS: [&str; 12] = [
+/// A file has the ensemble of format 1, or the stacks and the finish of format 2.
+const PARTS: [&str; 16] = [
     "/space",
     "/space",
     "/schema",
@@ -14,6 +15,10 @@ const PARTS: [&str; 12] = [
     "/ensemble",
     "/ensemble/head",
     "/ensemble/architecture",
+    "/stacks",
+    "/stacks/0/guidance",
+    "/stacks/0/parts",
+    "/finish",
     "/baseline",
     "/config",
     "/summary",

@@ -6,7 +6,7 @@ mod alter;
 
 use libfuzzer_sys::fuzzer_mutate;
 use mixden::{Column, Frame, Model, Tail};
-use mixden_data::{ColumnKind};
+use mixden_data::ColumnKind;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut bytes = bytes.to_vec();
