@@ -1,5 +1,6 @@
 """Fits, predictions and searches on a real cluster of two worker processes."""
 
+import json
 import os
 import pickle
 
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 from conftest import kmn, mdn
 from distributed import Client, LocalCluster, WorkerPlugin
+from scipy import stats
 from sklearn.model_selection import GridSearchCV
 
 ROWS = 3000
@@ -168,10 +170,38 @@ def test_weights_and_censoring_reach_the_shards(no_cluster, rng):
     assert model.predict_quantiles(table[:50], [0.5]).mean() == pytest.approx(5, abs=0.1)
 
 
-def test_one_shard_is_a_fit_on_one_machine(no_cluster, table):
-    model = mixden.dask.fit(mdn(**QUICK), spread(table), "y", n_shards=1)
-    alone = mdn(**QUICK).fit(table, "y")
+@pytest.mark.parametrize("effort", ["quick", None])
+def test_one_shard_is_a_fit_on_one_machine(no_cluster, table, effort):
+    table = table[::5]
+    model = mixden.dask.fit(mdn(**QUICK, effort=effort), spread(table), "y", n_shards=1)
+    alone = mdn(**QUICK, effort=effort).fit(table, "y")
     assert np.array_equal(model.predict(table), alone.predict(table))
+    assert model.summary_ == alone.summary_
+
+
+def test_shards_with_guides_of_their_own_merge_into_an_ordinary_model(
+    no_cluster, table, either, tmp_path
+):
+    rows, new, path = table[::3], table[1::3], tmp_path / "model"
+    model = mixden.dask.fit(either(n_members=3, effort=None), spread(rows), "y", n_shards=2)
+    truth = stats.norm.logpdf(new.y, 2 * new.x + 3 * (new.town == "York"), 0.5).mean()
+    assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
+    # Only a guide carries the line on past the last x, which is near 3.
+    assert model.predict(pd.DataFrame({"x": [5], "town": "Ely"})) == pytest.approx(10, abs=1)
+    assert 0 < model.member_spread(new).min() and model.member_spread(new).mean() < 0.25
+
+    def guides(model):
+        model.save(path)
+        data = path.read_bytes()
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        return [it["guidance"] for it in json.loads(header["__metadata__"]["mixden"])["stacks"]]
+
+    first, second = guides(model)
+    assert first["guide"] != second["guide"]
+    assert np.array_equal(mixden.load(path).predict(new), model.predict(new))
+    model.set_params(warm_start=True).fit(table[2::3], "y")
+    assert guides(model) == [first, second]
+    assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
 
 
 def test_rows_of_zero_probability_are_numbered_across_partitions(no_cluster, table):

@@ -24,9 +24,9 @@ EXPECTED_FAILURES = {
 
 
 @pytest.mark.filterwarnings("ignore::mixden.ZeroProbabilityWarning")
-@pytest.mark.parametrize("make", [mdn, kmn])
-def test_scikit_learns_checks(make):
-    estimator = make(n_training_epochs=2, n_jobs=1)
+@pytest.mark.parametrize(("make", "effort"), [(mdn, None), (kmn, None), (mdn, "quick")])
+def test_scikit_learns_checks(make, effort):
+    estimator = make(effort=effort, n_training_epochs=2, n_jobs=1)
     check_estimator(estimator, expected_failed_checks=EXPECTED_FAILURES, on_skip=None)
 
 

@@ -29,7 +29,8 @@ def test_counts_have_whole_quantiles(either, rng):
     d = either().fit(X, rng.poisson(np.exp(X[:, 0] / 2))).predict_distribution(X[:5])
     assert (d.resolution, d.support.tolist()) == (1, [0, np.inf])
     assert (d.quantiles([0.1, 0.5, 0.9]) % 1 == 0).all()
-    assert_allclose(d.pdf_grid(np.arange(200)).sum(axis=1), 1)
+    assert_allclose(d.pdf_grid(np.arange(200)).sum(axis=1) + d.sf(199), 1)
+    assert d.sf(199).max() < 1e-5
 
 
 @pytest.mark.parametrize(

@@ -15,18 +15,23 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 GRID = {"learning_rate": [1e-9, 0.02], "hidden_sizes": [(8,), (8, 8)]}
 
 
-@pytest.mark.parametrize("cut", [200, 250])
-def test_a_validation_set_of_ones_own(either, mixed, rng, cut):
-    (X, y), weights = mixed, rng.uniform(size=300)
-    eval_set = (X[cut:], y[cut:].to_numpy(), {"sample_weight": weights[cut:]})
-    model = either().fit(X[:cut], y[:cut], weights[:cut], eval_set=eval_set)
+@pytest.mark.parametrize("effort", ["quick", None])
+@pytest.mark.parametrize("roles", [{}, {"time_column": "t"}, {"groups": np.arange(200) // 5}])
+def test_a_validation_set_of_ones_own(either, mixed, rng, effort, roles):
+    X, y, weights = mixed[0].assign(t=np.arange(300)), mixed[1], rng.uniform(size=300)
+    new = X[200:], y[200:].to_numpy(), weights[200:]
+    model = either(effort=effort, time_column=roles.get("time_column"))
+    eval_set = (*new[:2], {"sample_weight": new[2]})
+    rows = X[:200], y[:200], weights[:200]
+    model.fit(*rows, groups=roles.get("groups"), eval_set=eval_set)
     validation = model.summary_["validation"]
-    assert validation["rows"] == 300 - cut
-    assert -validation["nll"] == pytest.approx(model.score(X[cut:], y[cut:], weights[cut:]), 1e-4)
-    (curve,) = model.learning_curves_
-    # An MDN of under 240 rows is widened after its last checkpoint.
-    is_widened = either is mdn and cut < 240
-    assert (curve["validation"].min() == pytest.approx(validation["nll"], 1e-4)) != is_widened
+    assert validation["rows"] == 100
+    assert -validation["nll"] == pytest.approx(model.score(*new), abs=validation["standard_error"])
+    # Rows that choose no checkpoint are scored by the model itself.
+    model.set_params(early_stopping=False).fit(*rows, groups=roles.get("groups"), eval_set=eval_set)
+    nll = model.summary_["validation"]["nll"]
+    assert -nll == pytest.approx(model.score(*new), 1e-4)
+    assert model.learning_curves_[0]["validation"][-1] == pytest.approx(nll, 1e-4)
 
 
 def test_a_kmn_follows_a_long_tail(rng):
@@ -44,8 +49,14 @@ def test_a_warm_start_goes_on_and_a_second_fit_starts_afresh(either, line):
     X, y = line
     model = either(n_training_epochs=40).fit(X, y)
     before = model.score(X, y)
-    model.set_params(warm_start=True, n_training_epochs=1, learning_rate=1e-6).fit(X, y)
-    assert model.score(X, y) == pytest.approx(before, abs=0.001)
+    lowest = model.learning_curves_[0]["validation"].min()
+    model.set_params(warm_start=True, n_training_epochs=1, learning_rate=1e-6)
+    # With no rows held out, the spread and the tails aren't settled again.
+    assert model.set_params(early_stopping=False).fit(X, y).score(X, y) == pytest.approx(
+        before, abs=0.001
+    )
+    (curve,) = model.set_params(early_stopping=None).fit(X, y).learning_curves_
+    assert curve["validation"].min() == pytest.approx(lowest, abs=0.001)
     with pytest.raises(ValueError, match="hidden_sizes"):
         model.set_params(hidden_sizes=[3]).fit(X, y)
     assert model.set_params(warm_start=False).fit(X, y).score(X, y) < before - 0.5

@@ -133,8 +133,9 @@ def test_conformal_sets_are_saved_and_dropped_by_a_new_fit(line, rng, tmp_path):
 def test_the_spread_is_that_of_the_members_quantiles(line):
     model = mdn(n_members=3, n_centers=1, family="normal").fit(*line)
     d = model.predict_distribution(line[0])
-    quantiles = stats.norm.ppf(np.linspace(0.1, 0.9, 5)[:, None, None], d.locs, d.scales)
-    expected = np.sqrt(quantiles.var(axis=2, ddof=1).mean(axis=0))
+    members = [normal(d.locs[:, it], d.scales[:, [it]]).with_tails(**d.tails) for it in range(3)]
+    quantiles = np.array([it.quantiles(np.linspace(0.1, 0.9, 5)) for it in members])
+    expected = np.sqrt(quantiles.var(axis=0, ddof=1).mean(axis=1))
     assert_allclose(model.member_spread(line[0]), expected, rtol=1e-6)
 
 
@@ -162,7 +163,9 @@ def test_python_and_the_command_evaluate_alike(mixed, tmp_path):
     rival = mdn().fit(X[["rooms"]], y)
     baseline = metrics.evaluate(rival, X, y, against=model, scores="nll").scores["nll"].baseline
     assert baseline == ours.scores["nll"].model
-    assert next(iter(metrics.permutation_importance(model, X, y))) == "town"
+    # Under normal tails, the loss goes with the variance of an input's effect: 2 against 1.
+    bare = mdn(n_centers=1, family="normal", early_stopping=False).fit(X, y)
+    assert list(metrics.permutation_importance(bare, X, y))[:2] == ["town", "size"]
 
 
 def test_a_walk_forward_and_its_report(line, tmp_path):

@@ -54,6 +54,7 @@ impl PyModel {
             .inputs()
             .iter()
             .map(|input| json!({"name": input.name, "kind": input.kind(), "range": input.range()}));
+        let [lower, upper] = model.tails();
         let description = json!({
             "options": model.config(),
             "roles": schema.roles(),
@@ -62,6 +63,7 @@ impl PyModel {
             "unread": Vec::from_iter(schema.left_out().iter().filter(|(_, why)| may_be_informative(why))),
             "offered": schema.offered(),
             "summary": model.summary(),
+            "tails": {"lower": lower, "upper": upper},
             "curves": model.curves(),
         });
         description.to_string()

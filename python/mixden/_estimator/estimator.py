@@ -295,7 +295,8 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
         self.target_names_: list[str] = found["roles"]["targets"]
         self.options_ = {name: it for name, it in found["options"].items() if name != "model"}
-        self.summary_: dict[str, Any] = found["summary"] | {"left_out": dict(found["left_out"])}
+        self.summary_: dict[str, Any] = found["summary"] | {"tails": found["tails"]}
+        self.summary_["left_out"] = dict(found["left_out"])
         self.learning_curves_ = [
             LearningCurve(
                 epochs=np.array(curve["epochs"], float),

@@ -13,6 +13,27 @@ fn the_example_is_fitted_and_described() {
 }
 
 #[test]
+fn effort_and_guide_choose_what_is_fitted() {
+    let folder = Folder::with("t.csv", &line(100));
+    folder.write("new.csv", "x\n6\n");
+    let fit = |flags: &str| {
+        let summary = folder.run(&format!("fit t.csv --target y --n-training-epochs 20 {flags}"));
+        assert!(summary.starts_with(&folder.run("inspect model.mixden")));
+        summary + &folder.run("inspect model.mixden --options")
+    };
+    assert_has(&fit(""), &["\nGuide ", "6 members", "--effort normal", "--guide kernel"]);
+    // The line goes on past the last x, which is 4.
+    let means = column(&folder.run("predict model.mixden new.csv --stats mean"), "mean");
+    assert_near(&means, &[12.0], 0.7);
+    for flags in ["--effort quick", "--guide none"] {
+        let found = fit(flags);
+        assert!(!found.contains("\nGuide ") && found.contains("--guide none"), "{found}");
+    }
+    assert_has(&fit("--effort thorough --guide linear"), &["Guide       linear", "18 members"]);
+    folder.assert_refuses("fit t.csv --target y --effort most", &["effort", "thorough"]);
+}
+
+#[test]
 fn every_option_has_a_flag() {
     let help = Folder::with("t.csv", "").run("fit --help");
     for option in Config::OPTIONS {
@@ -131,7 +152,7 @@ fn tune_saves_the_better_candidate() {
     assert_has(&folder.run("tune --help"), &["cross-validation [default: 5]"]);
     folder.write("grid.toml", "learning_rate = [1e-7, 0.02]\n");
     let words = "tune t.csv --target y --grid grid.toml --folds 2 --n-members 1 --hidden-sizes 8";
-    let summary = folder.run(&format!("{words} --n-training-epochs 40"));
+    let summary = folder.run(&format!("{words} --n-training-epochs 40 --effort quick"));
     let ranked: Vec<_> = summary.lines().filter(|line| line.contains("--learning-rate")).collect();
     assert!(ranked.len() == 2 && ranked[0].ends_with("0.02"), "{summary}");
     let loser = Vec::from_iter(ranked[1].split_whitespace());
