@@ -65,13 +65,13 @@ impl Shard {
         });
         let ((ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }), blind) =
             (fitted?, blind?);
-        let (finishing, scored) = match forward.transpose()? {
-            Some(fold) => (fold.team.finishing, vec![vec![fold]]),
-            None => (ensemble.finishing, scored),
+        let optimism = optimism * problem.targets.dims as f64;
+        let (finishing, scored, flattery) = match forward.transpose()? {
+            Some(fold) => (fold.team.finishing, vec![vec![fold]], 0.0),
+            None => (ensemble.finishing, scored, optimism),
         };
         let validation = validate(fitting, &finishing, scored, blind)?;
-        let optimism = optimism * problem.targets.dims as f64;
-        let validation = validation.map(|it| Validation { nll: it.nll + optimism, ..it });
+        let validation = validation.map(|it| Validation { nll: it.nll + flattery, ..it });
         let guide_gain = guide_gain.map(|gain| gain - optimism);
         let sample = evenly(&rows, COMPARED_ROWS);
         let excess = fitting.loss(&ensemble, &sample)? - fitting.loss(baseline()?, &sample)?;
