@@ -188,7 +188,7 @@ def test_shards_with_guides_of_their_own_merge_into_an_ordinary_model(
     assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
     # Only a guide carries the line on past the last x, which is near 3.
     assert model.predict(pd.DataFrame({"x": [5], "town": "Ely"})) == pytest.approx(10, abs=1)
-    assert 0 < model.member_spread(new).min() and model.member_spread(new).mean() < 0.25
+    assert model.member_spread(new).min() > 0 and model.member_spread(new).mean() < 0.25
 
     def guides(model):
         model.save(path)

@@ -49,7 +49,7 @@ def test_an_infinite_variance_is_given_as_such_and_spoils_nothing_else(claims, t
     model, X, y = claims
     predicted = model.predict_distribution(X)
     assert np.isposinf(predicted.std()).all() and np.isfinite(predicted.mean()).all()
-    assert 0 < model.member_spread(X).min() and model.member_spread(X).max() < 1
+    assert model.member_spread(X).min() > 0 and model.member_spread(X).max() < 1
     page = model.report(X, y).html
     assert "the variance is infinite" in page and "NaN" not in page
 

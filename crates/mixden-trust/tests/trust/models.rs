@@ -79,9 +79,10 @@ fn chunks_change_nothing_and_the_core_score_agrees() {
 
 #[test]
 fn importance_is_the_likelihood_that_an_input_carries() {
-    // With no rows held out, the prediction is one normal: it has no guide and no fitted tails.
-    let config = Config { early_stopping: Some(false), ..quick("1") };
-    let model = mixden::fit(&config, &timed(&table(1000, 0)), &mut Silent).unwrap().0;
+    // One normal about a linear mean, as the truth is: it has no guide and no fitted tails.
+    let mut config = Config { hidden_sizes: Some(Vec::new()), ..quick("1") };
+    config.set_text("recipe", "classic").unwrap();
+    let model = mixden::fit(&config, &timed(&table(3000, 0)), &mut Silent).unwrap().0;
     let found = permutation_importance(&model, &table(3000, 1), Shuffles::default()).unwrap();
     assert_eq!(Vec::from_iter(found.iter().map(|input| &*input.name)), ["x", HOSTILE, "noise"]);
     // A shuffle adds twice the variance of the input's effect, over twice the noise's 0.25.
