@@ -199,12 +199,13 @@ def test_shards_with_guides_of_their_own_merge_into_an_ordinary_model(
     first, second = guides(model)
     assert first["guide"] != second["guide"]
     assert np.array_equal(mixden.load(path).predict(new), model.predict(new))
-    # A guide always stays if the rows are under half of its own.
-    model.set_params(warm_start=True).fit(table[2::15], "y")
-    assert guides(model) == [first, second]
+    model.set_params(warm_start=True).fit(rows, "y")
     assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
-    assert model.fit(rows, "y").score(new, "y") == pytest.approx(truth, abs=0.1)
-    assert len(guides(model)) == 2 and model.options_["n_members"] == 3
+    kept = guides(model)
+    assert len(kept) == 2 and model.options_["n_members"] == 3
+    # A guide always stays if the rows are under half of its own.
+    assert guides(model.fit(table[2::15], "y")) == kept
+    assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
 
 
 def test_rows_of_zero_probability_are_numbered_across_partitions(no_cluster, table):
