@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import CHECKOUT, cluster, shards, size, tails
+from . import CHECKOUT, cluster, shards, size, tails, truths
 from .density import report as density_report
 from .density.protocol import SIZES, Benchmark
 from .density.run import ESTIMATORS, RESULTS, Trial, record
@@ -123,6 +123,9 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--methods", nargs="+", choices=tails.METHODS, default=list(tails.METHODS))
     command.add_argument("--seeds", type=int, default=5)
     command.add_argument("--save", action="store_true", help="write the tables into docs/tails.md")
+
+    command = commands.add_parser("truths", help="lines, spectra and trends")
+    command.set_defaults(run=lambda _: truths.run())
 
     command = commands.add_parser("training", help="rows trained a second on one core")
     command.set_defaults(run=lambda args: training.run(args.trainers, args.models))

@@ -25,6 +25,8 @@ LAWS: dict[str, tuple[Any, int]] = {
     "Gumbel, lower": (stats.gumbel_r(), -1),
 }
 SIZES = (2_000, 20_000)
+#: The laws after this many are run at the smaller size alone.
+N_MAIN_LAWS = 6
 N_NEW = 500
 
 
@@ -44,10 +46,10 @@ def _ratios(name: str, method: str, n_rows: int, seed: int) -> Floats:
     return np.median(np.array(found) / size[n_rows:], axis=1) / _truth(law, sign)
 
 
-def measure(methods: Sequence[str], n_seeds: int, sizes: Sequence[int] = SIZES) -> str:
+def measure(methods: Sequence[str], n_seeds: int) -> str:
     shortfalls, quantiles = [], []
-    for name in LAWS:
-        for n_rows in sizes:
+    for index, name in enumerate(LAWS):
+        for n_rows in SIZES if index < N_MAIN_LAWS else SIZES[:1]:
             lines = [{"Noise": name, "Rows": f"{n_rows:,}"} for _ in range(2)]
             for method in methods:
                 ratios = [_ratios(name, method, n_rows, seed) for seed in range(n_seeds)]

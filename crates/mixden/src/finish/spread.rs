@@ -1,7 +1,7 @@
 //! The factor on the components' scales that held-out rows like best.
 
 use mixden_data::{Result, empirical::spread::Sorted};
-use mixden_dist::{Distribution, special::ln_sum_exp};
+use mixden_dist::{Censoring, Distribution, special::ln_sum_exp};
 
 use crate::finish::{
     held_out::{Fold, HeldOut},
@@ -25,6 +25,10 @@ const PRIOR_DEVIATION: f64 = 0.15;
 pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
     let held_out = held_out.thinned(MOST_ROWS);
     let at = |spread| held_out.log_likelihoods(&Finishing { spread, ..Finishing::NONE });
+    // A censored row says where its target lies rather than how widely, so it has little say.
+    let is_exact =
+        |row: &u32| held_out.data.observed.censoring_of(*row as usize) == Censoring::None;
+    let say = held_out.rows().filter(is_exact).count() as f64 / held_out.count() as f64;
     let (weights, usual) = (held_out.weights(), at(1.0)?);
     let lowest = Sorted::of(usual.iter().copied()).quantile(0.5) - WILD_NATS;
     let floors = Vec::from_iter(at(RANGE[1])?.into_iter().map(|floor| floor.max(lowest)));
@@ -35,7 +39,7 @@ pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
             rows.filter(|(_, usual)| usual.is_finite()).map(|(((&value, floor), weight), _)| {
                 weight * ln_sum_exp([value, floor + OUTLYING.ln()])
             });
-        terms.sum::<f64>() - 0.5 * (ln_spread / PRIOR_DEVIATION).powi(2)
+        say * terms.sum::<f64>() - 0.5 * (ln_spread / PRIOR_DEVIATION).powi(2)
     });
     // A fold's members disagree with the rest. The whole model's errors are smaller than theirs by
     // that variance, and its mixture is wider by as much (Krogh and Vedelsby 1995).

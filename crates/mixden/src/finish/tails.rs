@@ -19,7 +19,7 @@ const ROWS_PER_ROOT: f64 = 4.0;
 const STEP: f64 = 0.25;
 const FEWEST_ROWS: f64 = 4.0;
 /// A join farther out has fewer rows behind it, so it must gain this many nats in all.
-const CLEAR_GAIN: f64 = 5.0;
+const CLEAR_GAIN: f64 = 3.0;
 /// Training rows count if they reach the tail at least this share as often as they should.
 const UNLEARNT: f64 = 0.85;
 const SHAPES: [f64; 2] = [-0.6, FittedTail::HEAVIEST];

@@ -28,7 +28,13 @@ pub(super) struct Guided {
 }
 
 impl Fitting<'_> {
-    pub(super) fn new_guide(self, lineup: &Lineup, task: Task) -> Result<Option<Guided>> {
+    /// `index` tells it from the model's other guides.
+    pub(super) fn new_guide(
+        self,
+        lineup: &Lineup,
+        index: usize,
+        task: Task,
+    ) -> Result<Option<Guided>> {
         let (Problem { schema, space, data, targets, .. }, settings) =
             (self.problem, &lineup.settings);
         let kind = match settings.guide {
@@ -49,7 +55,8 @@ impl Fitting<'_> {
             rows: self.rows,
         };
         let is_thorough = settings.effort == Effort::Thorough;
-        let (guide, own) = Guide::fit(kind, is_thorough, given, Seed(settings.random_state), task)?;
+        let (guide, own) =
+            Guide::fit(kind, is_thorough, given, Seed(settings.random_state).part(index), task)?;
         let mut guidance = Guidance { guide, unit: 1.0, rows: self.rows.len() };
         let mut left_out = vec![0.0; stand_ins.len()];
         self.place(self.rows, &own.values, &mut left_out);
@@ -68,6 +75,7 @@ impl Fitting<'_> {
         self,
         guidance: &Arc<Guidance>,
         lineup: &Lineup,
+        index: usize,
         task: Task,
     ) -> Result<Guided> {
         let Problem { space, data, targets, .. } = self.problem;
@@ -75,7 +83,7 @@ impl Fitting<'_> {
         let is_seen = self.error(&targets.stand_ins(space), &values) < SEEN * guidance.unit;
         if is_seen
             && 2 * self.rows.len() > guidance.rows
-            && let Some(mut again) = self.new_guide(lineup, task)?
+            && let Some(mut again) = self.new_guide(lineup, index, task)?
         {
             Arc::make_mut(&mut again.guidance).unit = guidance.unit;
             return Ok(again);

@@ -65,26 +65,36 @@ impl<'a> Fitting<'a> {
         let Lineup { settings, splits, notes, .. } = lineup;
         let mut findings = Findings { notes: notes.clone(), ..Findings::default() };
         let (mut stacks, mut folds) = (Vec::new(), Vec::new());
-        let starts = earlier.map_or(vec![None], |it| it.stacks.iter().map(Some).collect());
+        let guides = if settings.guide == GuideChoice::None
+            || !splits.len().is_multiple_of(settings.tactics.guides)
+        {
+            1
+        } else {
+            settings.tactics.guides
+        };
+        let starts = earlier.map_or(vec![None; guides], |it| it.stacks.iter().map(Some).collect());
         let (mut odd_job, mut slowest, mut has_moved) =
             (Some(odd_job), settings.learning_rate, false);
+        let stack_count = starts.len();
         for start in starts {
             let trained_before = start.filter(|stack| stack.members() > 0);
-            let (first, count) =
-                (findings.curves.len(), trained_before.map_or(splits.len(), Stack::members));
+            let (first, count) = (
+                findings.curves.len(),
+                trained_before.map_or(splits.len() / stack_count, Stack::members),
+            );
             let (own, mut task) =
                 (&splits[first..first + count], task.part(count as f64 / splits.len() as f64));
             let guided = match trained_before {
                 Some(stack) => stack
                     .guidance
                     .as_ref()
-                    .map(|it| self.earlier_guide(it, lineup, task.part(0.0)))
+                    .map(|it| self.earlier_guide(it, lineup, first, task.part(0.0)))
                     .transpose()?,
                 None if settings.guide == GuideChoice::None => None,
                 None => {
                     let own = task.part(GUIDE_TIME);
                     task = task.part(1.0 - GUIDE_TIME);
-                    self.new_guide(lineup, own)?
+                    self.new_guide(lineup, first, own)?
                 }
             };
             let seeds = (first..).map(|index| Seed(settings.random_state).part(index));

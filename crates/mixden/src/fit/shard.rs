@@ -66,9 +66,14 @@ impl Shard {
         let ((ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }), blind) =
             (fitted?, blind?);
         let optimism = optimism * problem.targets.dims as f64;
+        // Each number that the held-out rows settled flatters them by about a nat in all (Akaike).
+        let settled = ensemble.stacks[0].parts.len() - 1 + ensemble.finishing.freedom();
+        let held_out = scored.iter().flatten().map(|fold| fold.rows.len()).sum::<usize>();
         let (finishing, scored, flattery) = match forward.transpose()? {
             Some(fold) => (fold.team.finishing, vec![vec![fold]], 0.0),
-            None => (ensemble.finishing, scored, optimism),
+            None => {
+                (ensemble.finishing, scored, optimism + settled as f64 / held_out.max(1) as f64)
+            }
         };
         let validation = validate(fitting, &finishing, scored, blind)?;
         let validation = validation.map(|it| Validation { nll: it.nll + flattery, ..it });

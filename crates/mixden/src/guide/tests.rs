@@ -244,9 +244,11 @@ fn it_learns_curves_and_its_left_out_errors_are_those_of_new_rows() {
         let x = [0; 8].map(|_| rng.random_range(-1.7f32..1.7));
         (x.into(), vec![(2.0 * (x[0] + x[1])).sin() + 0.3 * normal(rng)])
     });
-    let (guide, left_out) = table.fit(GuideKind::Kernel);
+    let (guide, left_out) =
+        Guide::fit(GuideKind::Kernel, false, table.given(), Seed(0), Monitor::default().task())
+            .unwrap();
     let error = distance(&table.predicted(&guide), table.new_targets());
-    let ratio = distance(&left_out, &table.targets[..300]) / error;
+    let ratio = left_out.optimism.exp() * distance(&left_out.values, &table.targets[..300]) / error;
     assert!(error < 0.37 && (0.88..1.12).contains(&ratio), "{error}, {ratio}");
 }
 

@@ -1,5 +1,7 @@
 //! From a row's outputs to the weights, locations and scales of its mixture.
 
+use mixden_dist::special::ln_sum_exp;
+
 use crate::likelihood::head::{Head, Kmn};
 use crate::likelihood::mdn::Mdn;
 
@@ -15,26 +17,24 @@ impl Head {
         weights: &mut [f64],
         masses: &mut [f64],
     ) {
-        let logits = &outputs[..self.logits()];
-        let largest = f64::from(logits.iter().copied().fold(f32::MIN, f32::max));
+        let (own, others) = outputs[..self.logits()].split_at(weights.len());
+        let top = f64::from(own.iter().copied().fold(f32::MIN, f32::max));
+        let term = |power: f64| move |&logit: &f32| (power * (f64::from(logit) - top)).exp();
         scratch.clear();
-        scratch.extend(logits.iter().map(|&logit| (f64::from(logit) - largest).exp()));
-        if sharpness != 1.0 {
-            let (own, logits) = (&mut scratch[..weights.len()], &logits[..weights.len()]);
-            let (part, top) = (
-                own.iter().sum::<f64>(),
-                f64::from(logits.iter().copied().fold(f32::MIN, f32::max)),
-            );
-            own.iter_mut()
-                .zip(logits)
-                .for_each(|(term, &logit)| *term = (sharpness * (f64::from(logit) - top)).exp());
-            let factor = part / own.iter().sum::<f64>();
-            own.iter_mut().for_each(|term| *term *= factor);
+        scratch.extend(own.iter().map(term(sharpness)));
+        let (sum, mut part) = (scratch.iter().sum::<f64>(), share);
+        if !others.is_empty() {
+            let plain = if sharpness == 1.0 { sum } else { own.iter().map(term(1.0)).sum() };
+            let logits = || others.iter().map(|&logit| f64::from(logit) - top);
+            let total = ln_sum_exp(logits().chain([plain.ln()]));
+            masses
+                .iter_mut()
+                .zip(logits())
+                .for_each(|(mass, logit)| *mass += share * (logit - total).exp());
+            part *= (plain.ln() - total).exp();
         }
-        let factor = share / scratch.iter().sum::<f64>();
-        for (weight, term) in weights.iter_mut().chain(masses).zip(scratch) {
-            *weight += factor * *term;
-        }
+        let factor = part / sum;
+        weights.iter_mut().zip(scratch).for_each(|(weight, term)| *weight += factor * *term);
     }
 }
 

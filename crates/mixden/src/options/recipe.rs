@@ -26,6 +26,8 @@ pub(crate) struct Facts {
 
 /// The periodic features of each continuous input, where the auto recipe gives any.
 pub(crate) const USUAL_FREQUENCIES: usize = 4;
+/// From this many rows, a table has few members with wider layers.
+const LARGE_TABLE: usize = 6_000;
 /// A target that lies farther out than this shows a heavy tail.
 const HEAVY_REACH: f64 = 12.0;
 /// A kernel so narrow that it holds fewer rows than this only fits their noise.
@@ -47,7 +49,9 @@ const MOST_HELD_OUT: f64 = 20_000.0;
 /// The share of the rows that a member holds out for early stopping.
 pub(crate) fn held_out_share(rows: usize) -> f64 {
     let rows = rows as f64;
-    let held_out = (0.1 * rows).clamp(25.0, 400.0).max(0.04 * rows).min(MOST_HELD_OUT);
+    // The few members of a large table need more each, for the finish to have rows enough.
+    let most = if rows < LARGE_TABLE as f64 { 400.0 } else { 1_000.0 };
+    let held_out = (0.1 * rows).clamp(25.0, most).max(0.04 * rows).min(MOST_HELD_OUT);
     (held_out / rows).min(0.25)
 }
 
@@ -147,6 +151,7 @@ fn classic(config: &Config) -> Settings {
             scaling: Scaling::ZScore,
             shares_shift: false,
             kinds: 3,
+            guides: 1,
             finishes: false,
             anneals: false,
             square_decay: 0.999,
@@ -165,8 +170,8 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     let (rows, is_mdn) = (facts.rows.max(1), config.model_kind() == ModelKind::Mdn);
     let (batch_size, width, n_members) = match rows {
         ..2_500 => (64, 48, 6),
-        2_500..6_000 => (128, 48, 4),
-        6_000..1_000_000 => (256, 64, 2),
+        2_500..LARGE_TABLE => (128, 48, 4),
+        LARGE_TABLE..1_000_000 => (256, 64, 2),
         1_000_000.. => (1024, 64, 2),
     };
     let effort = config.effort.unwrap_or_default();
@@ -174,7 +179,9 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     let is_noisy =
         [config.x_noise_std, config.y_noise_std].into_iter().flatten().any(|std| std > 0.0);
     let is_guided = effort != Effort::Quick && config.early_stopping != Some(false) && !is_noisy;
-    let steps = (35 * rows.isqrt()).clamp(1000.min(200 + 5 * rows), 20_000);
+    // A large table's networks still gain from more steps, for which a guided fit has the time.
+    let pace = if is_guided && rows >= LARGE_TABLE { 70 } else { 35 };
+    let steps = (pace * rows.isqrt()).clamp(1000.min(200 + 5 * rows), 20_000);
     let batches = rows.div_ceil(config.batch_size.unwrap_or(batch_size));
     let n_centers = config.n_centers.unwrap_or(match (is_mdn, facts.dims) {
         (true, _) if rows < 100 => 3,
@@ -211,7 +218,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         learning_rate: 0.012,
         optimizer: if is_narrow { Optimizer::Muon } else { Optimizer::Adam },
         early_stopping: true,
-        weight_decay: if rows < 6_000 { 0.01 } else { 0.03 },
+        weight_decay: if rows < LARGE_TABLE { 0.01 } else { 0.03 },
         support: Support::Auto,
         point_masses: AutoOr::Auto,
         resolution: AutoOr::Auto,
@@ -219,6 +226,8 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
             scaling: Scaling::Robust,
             shares_shift: true,
             kinds: if effort == Effort::Thorough { 4 } else { 3 },
+            // On few rows a guide is quick, and much depends on where its search happens to end.
+            guides: if effort == Effort::Thorough && rows < 2_500 { 3 } else { 1 },
             finishes: true,
             anneals: true,
             square_decay: 0.99,

@@ -10,6 +10,8 @@ pub(crate) struct Tactics {
     pub shares_shift: bool,
     /// How many kinds of network stand on a guide, the plain one included.
     pub kinds: usize,
+    /// Among how many guides the members are divided.
+    pub guides: usize,
     /// Whether held-out rows settle the spread, the tails and the totals.
     pub finishes: bool,
     /// Whether the rate rises and falls, and the weights are averaged.

@@ -27,6 +27,11 @@ impl Finishing {
             && self.laws().iter().enumerate().all(is_sound)
     }
 
+    /// About how many free numbers it has. Priors hold a tail's two to the worth of one.
+    pub fn freedom(&self) -> usize {
+        usize::from(self.spread != 1.0) + self.tails.iter().flatten().count()
+    }
+
     pub fn laws(&self) -> [Option<TailLaw>; 2] {
         self.tails.map(|tail| tail.map(|tail| tail.law))
     }

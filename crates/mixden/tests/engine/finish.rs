@@ -31,20 +31,16 @@ fn assert_within_factor(found: f64, truth: f64, factor: f64) {
 
 #[test]
 fn normal_noise_whose_spread_varies_keeps_a_light_tail() {
+    let (mut shortfalls, mut quantiles) = (1.0, 1.0);
     for (_, predicted) in both(&scaled(normal)) {
-        for (side, sign) in [(Tail::Lower, -1.0), (Tail::Upper, 1.0)] {
-            assert_within_factor(
-                predicted.expected_shortfall(&[1e-3], side).unwrap()[0],
-                sign * 3.3671,
-                1.4,
-            );
-            assert_within_factor(
-                predicted.value_at_risk(&[1e-5], side).unwrap()[0],
-                sign * 4.2649,
-                1.5,
-            );
+        for side in [Tail::Lower, Tail::Upper] {
+            shortfalls *= predicted.expected_shortfall(&[1e-3], side).unwrap()[0];
+            quantiles *= predicted.value_at_risk(&[1e-5], side).unwrap()[0];
         }
     }
+    // One tail of one fit rests on some 200 rows, so the four are taken together.
+    assert_within_factor(shortfalls.powf(0.25), 3.3671, 1.2);
+    assert_within_factor(quantiles.powf(0.25), 4.2649, 1.4);
 }
 
 #[test]
