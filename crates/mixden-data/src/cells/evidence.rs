@@ -74,7 +74,9 @@ pub(crate) struct Looks {
     /// Some have a currency, a percent sign, marks between thousands or the like.
     pub are_formatted: bool,
     pub have_fractions: bool,
-    pub have_leading_zeros: bool,
+    have_leading_zeros: bool,
+    /// Some have a sign, an exponent, or a fraction such as `.05`, as a version's number doesn't.
+    are_decimals: bool,
     pub differ_in_length: bool,
     /// Two spellings have one value, as `1.1` and `1.10` do.
     pub collide: bool,
@@ -84,15 +86,30 @@ pub(crate) struct Looks {
     spellings: HashMap<u64, String>,
 }
 
+fn is_padded(digits: &str) -> bool {
+    matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..])
+}
+
 impl Looks {
+    /// Whether the spelling says more than the value, as in `007`, or in `1.10` beside `1.1`.
+    pub fn may_be_codes(&self, mark: DecimalMark) -> bool {
+        !self.are_decimals
+            && match self.have_fractions {
+                true => self.collide && mark == DecimalMark::Point,
+                false => self.collide || self.have_leading_zeros,
+            }
+    }
+
     fn add(&mut self, cell: &str, value: f64) {
         self.have_fractions |= value.fract().abs() > 0.0;
         self.differ_in_length |= *self.length.get_or_insert(cell.len()) != cell.len();
         if !cell.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
             self.are_formatted |= cell.parse::<f64>().is_err();
+            self.are_decimals = true;
             return;
         }
-        self.have_leading_zeros |= matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        self.are_decimals |= cell.split_once('.').is_some_and(|it| is_padded(it.1));
+        self.have_leading_zeros |= is_padded(cell);
         match self.spellings.get(&value.to_bits()) {
             Some(first) if first != cell && text_level(first) != text_level(cell) => {
                 self.collide = true;

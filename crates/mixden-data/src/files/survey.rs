@@ -90,7 +90,16 @@ pub(crate) fn survey(
         };
         let kind = match kind {
             Some(kind) => kind,
-            None => tallies.next().expect("one a column").verdict(&name, given, usual, true)?,
+            None => {
+                let tally = tallies.next().expect("one a column");
+                match tally.verdict(&name, given, usual, true)? {
+                    // The schema sees all the rows, and judges these as it does text from any front.
+                    Kind::Number(mark) if want == Want::Any && tally.looks.may_be_codes(mark) => {
+                        Kind::Text
+                    }
+                    kind => kind,
+                }
+            }
         };
         let (is_typed, declared) = (table.is_typed(), table.declared(position));
         Ok(Conversion { name, kind, is_inferred: want == Want::Any, is_typed, declared })

@@ -80,7 +80,7 @@ impl TextTally {
         let is_serial = !looks.differ_in_length && self.levels.are_unique();
         match (looks.are_formatted, self.levels.mostly_repeat()) {
             (true, _) => true,
-            _ if looks.have_leading_zeros || numbers.cells == 0 => false,
+            _ if numbers.cells == 0 => false,
             (_, true) => looks.have_fractions && numbers.are_many() && !looks.collide,
             (_, false) => looks.have_fractions || !is_serial,
         }

@@ -54,7 +54,7 @@ fn a_sheet_is_read_below_its_title() {
         dates(&[NOON, -86_400.0]),
         numbers(&[1.234, GAP]),
         texts(&["true", "false"]),
-        numbers(&[7.0, 12.0]),
+        texts(&["007", "12"]),
     ];
     assert_eq!(sheet(None, &["when", "amount", "flag", "code"]), Ok(expected));
     assert_eq!(sheet(Some("other"), &["amount"]), Ok(vec![numbers(&[5.0])]));

@@ -120,3 +120,11 @@ fn a_month_with_a_day_is_not_taken_for_a_month_with_a_year() {
     let months = dates(&[944_006_400.0, 978_307_200.0, 1_832_976_000.0]);
     assert_eq!(read("v\nDec-99\nJan-01\nFeb-28\n", &["v"]), Ok(vec![months]));
 }
+
+#[test]
+fn leading_zeros_are_kept_whatever_the_decimal_mark() {
+    for amount in ["0.5", "0,5"] {
+        let found = read(format!("a;b\n007;{amount}\n12;1\n"), &["a", "b"]);
+        assert_eq!(found, Ok(vec![texts(&["007", "12"]), numbers(&[0.5, 1.0])]));
+    }
+}
