@@ -16,6 +16,7 @@ from mixden._mixden import run_command
 from numpy.testing import assert_allclose, assert_array_equal
 
 ROWS = 120
+VERSIONS = sorted(f"{major}.{minor}" for major in (1, 2) for minor in range(1, 13))
 START = dt.datetime(1965, 3, 1)
 TINY = {"n_members": 1, "n_training_epochs": 2, "hidden_sizes": [4], "n_jobs": 1}
 FLAGS = ["--n-members", 1, "--n-training-epochs", 2, "--hidden-sizes", 4, "--n-jobs", 1]
@@ -87,6 +88,9 @@ TYPES = {
     "gap words": (pa.large_string(), of("NA", "None", "US"), of("a", "b", "c"), ""),
     "versions": (pa.string(), of("1.1", "1.10", "1.2"), of("a", "b", "c"), "xcj"),
     "padded codes": (pa.string(), of("001", "01", "1"), of("a", "b", "c"), "xcj"),
+    "many versions": (pa.string(), lambda k: VERSIONS[k % 24], lambda k: f"v{k % 24:02}", "xcj"),
+    "postcodes": (pa.string(), of("01067", "04109", "80331"), of("a", "b", "c"), "xcj"),
+    "padded amounts": (pa.string(), lambda k: f"{k / 4:06.2f}", lambda k: k / 4, "xcj"),
     "dates in text": (
         pa.string(),
         lambda k: moment(k).strftime("%m/%d/%Y"),
@@ -303,6 +307,14 @@ def test_wide_integers_in_a_file_are_refused_by_name(write, tmp_path, capfd):
     assert "column `wide`: holds 128-bit integers" in capfd.readouterr().err
 
 
+def test_amounts_in_two_spellings_stay_numbers_in_a_csv(table, tmp_path):
+    table["x"] = np.arange(ROWS) % 30 / 20
+    spelt = [f"{x:.2f}" if row < 90 else str(x) for row, x in enumerate(table.x)]
+    table.assign(x=spelt).to_csv(tmp_path / "t.csv", index=False)
+    expected = mixden.MixtureDensityNetwork(**TINY).fit(table, "y").predict(table)
+    assert_array_equal(fitted(tmp_path / "t.csv").predict(table), expected)
+
+
 def test_gap_words_are_levels_where_levels_are_asked_for(table, tmp_path):
     table["city"] = table["city"].map({"Köln": "NA", "Paris": "None", "Zürich": "US"})
     table.to_csv(tmp_path / "t.csv", index=False)
@@ -319,11 +331,16 @@ def test_gap_words_are_levels_where_levels_are_asked_for(table, tmp_path):
 
 @pytest.mark.parametrize(
     ("spell", "reason"),
-    [("{} kg", "a unit, `kg`"), ("about {}", "not a number or a date"), ("{:09.3f}", "digits as")],
+    [
+        ("{} kg".format, "a unit, `kg`"),
+        ("about {}".format, "not a number or a date"),
+        (lambda x: f"{hash(x) % 10**9:010}", "digits as"),
+        (lambda x: 2**60 + int(x), "agree in the 15 or so digits"),
+    ],
 )
 def test_a_column_that_is_lost_is_warned_of_with_its_reason(spell, reason, table):
     with pytest.warns(mixden.LeftOutWarning, match=f"column `x` is left out: .*{reason}"):
-        mixden.MixtureDensityNetwork(**TINY).fit(table.assign(x=table.x.map(spell.format)), "y")
+        mixden.MixtureDensityNetwork(**TINY).fit(table.assign(x=table.x.map(spell)), "y")
 
 
 @pytest.mark.filterwarnings("error::mixden.LeftOutWarning")

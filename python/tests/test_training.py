@@ -195,6 +195,24 @@ def test_few_times_or_groups_leave_each_member_enough_rows(rng, times, groups, l
     assert ("look forward" not in model.summary()) == looks_forward
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [(["a"], "b"), ([1], 2), ([np.nan], 2.0), ([1.0, np.nan], 2.0)]
+)
+def test_a_warm_start_notices_new_values_in_a_column_that_had_one(old, new, rng, tmp_path):
+    shops = old * (300 // len(old)) + [new] * 400
+    y = rng.normal(np.repeat([10, 20], [300, 400]))
+    table = pd.DataFrame({"shop": shops, "x": rng.random(700), "y": y})
+    first = MixtureDensityNetwork(effort="quick", n_members=1).fit(table[:300], "y")
+    first.save(tmp_path / "model")
+    model = mixden.load(tmp_path / "model").set_params(warm_start=True)
+    with pytest.raises(ValueError, match=r"column `shop`: has values .* such as `[b2]`"):
+        model.fit(table[300:], "y")
+    model.fit(table[:200], "y")
+    if len(old) == 1:
+        model.fit(table[:200].drop(columns="shop"), "y")
+    assert model.fit(table, "y").predict(table[298:302]) == pytest.approx([10, 10, 20, 20], abs=0.6)
+
+
 def test_a_warm_start_leaks_no_late_rows_into_the_forward_score(rng):
     x, t = rng.normal(size=600), np.arange(600)
     table = pd.DataFrame({"t": t, "x": x, "y": x + 0.2 * rng.normal(size=600) + 3 * (t >= 540)})

@@ -84,7 +84,7 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         else:
             names, time = self._layout.names, self.time_column
             time = None if time is None else column_name("time_column", time, names)
-            rows = self._layout.observed(X, y, given, time)
+            rows = self._layout.observed(X, y, given, time, self.summary_["left_out"])
         self._adopt(_mixden.fit(self._job(rows, names, eval_set), earlier), names)
         return self
 

@@ -37,7 +37,8 @@ class Layout:
 
     @cached_property
     def _categorical(self) -> set[str]:
-        return {name for name, kind in self.kinds.items() if kind == "categorical"}
+        inputs = {name for name, kind in self.kinds.items() if kind == "categorical"}
+        return inputs.union(self.roles.get("categorical", ()))
 
     def _is_one_row(self, X: Any) -> bool:
         """Whether X is a pandas Series whose labels are columns, as `table.iloc[0]` is."""
@@ -69,12 +70,22 @@ class Layout:
         }
         return Rows(columns, inputs.shape[0], self.kinds)
 
-    def observed(self, X: Any, y: Any, given: Mapping[str, Any], time: str | None = None) -> Rows:
-        """Inputs, targets and other roles. A role not `given` keeps its column, if X has it."""
+    def observed(
+        self,
+        X: Any,
+        y: Any,
+        given: Mapping[str, Any],
+        time: str | None = None,
+        also: Collection[str] = (),
+    ) -> Rows:
+        """Inputs, targets and other roles, with any columns of X that are named in `also`.
+
+        A role not `given` keeps its column, if X has it.
+        """
         named, targets = named_targets(y), self.roles["targets"]
         kept = {role: self.roles.get(role) for role in ROLES.values()} | {"time": time}
         asked = [name for name in (*given.values(), time) if isinstance(name, str)] + (named or [])
-        rows = self.inputs(X, [*asked, *filter(None, kept.values())])
+        rows = self.inputs(X, [*asked, *also, *filter(None, kept.values())])
         found = {fold_name(name): name for name in rows.columns} | {it: it for it in rows.columns}
         for name in asked:
             if fold_name(name) not in found:

@@ -132,6 +132,12 @@ pub struct Categorical {
 }
 
 impl Categorical {
+    /// An encoding that tells one level, in any of its spellings, from all others.
+    pub(super) fn of_one(level: &str) -> Self {
+        let (levels, counts) = (vec![level.into()], vec![1]);
+        Self { levels, counts, rows: 1, embedded: true, merges_spellings: false }
+    }
+
     pub(super) fn is_valid(&self) -> bool {
         (1..=MOST_LEVELS).contains(&self.levels.len())
             && (self.embedded || self.levels.len() == 2)

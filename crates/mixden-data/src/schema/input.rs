@@ -87,7 +87,7 @@ impl Input {
         }
     }
 
-    fn numeric(&self) -> Option<&Numeric> {
+    pub(super) fn numeric(&self) -> Option<&Numeric> {
         match &self.encoding {
             Encoding::Numeric(numeric) | Encoding::Date(Date { trend: numeric, .. }) => {
                 Some(numeric)

@@ -24,28 +24,41 @@ pub struct LaterTable {
     /// Whether it bears every mark that the first table's rows left in the schema: the least and
     /// greatest value of each input, exactly, and as many rows of each level.
     pub holds_first: bool,
-    /// For each input that has some, the levels that have no code though they have rows enough.
+    /// For each input that has some, the levels that have no code though they have rows enough;
+    /// and for each column that had only one value, any others.
     pub new_levels: Vec<NewLevels>,
 }
 
-/// Levels of one input that a fresh schema would tell apart, and this one can't.
+/// Levels of one column that a fresh schema would tell apart, and this one can't.
 #[derive(Debug)]
 pub struct NewLevels {
-    /// The input's name.
+    /// The column's name.
     pub input: String,
-    /// The level with the most rows.
-    pub commonest: String,
+    /// One of them.
+    pub example: String,
     /// Their share of the rows, past the share that had no code in the first table.
     pub share: f64,
 }
 
 impl Schema {
-    /// Compares a table with the first, in one scan.
-    pub fn compare(&self, source: &dyn Source) -> Result<LaterTable> {
+    /// Compares a table with the first, which had `first_rows` usable rows, in one scan.
+    pub fn compare(&self, source: &dyn Source, first_rows: usize) -> Result<LaterTable> {
+        let has_no_role = |name: &str| self.roles.reserved().all(|(other, _)| other != name);
+        let constants = self.constants.iter().filter(|(name, _)| has_no_role(name));
+        let mut constants =
+            Vec::from_iter(constants.map(|(name, level)| (name, level, Strays::default())));
         let mut marks = Vec::from_iter(self.inputs.iter().map(|_| Marks::default()));
         let mut table = LaterTable::default();
         source.scan(&mut |frame| {
             (table.names, table.rows) = (frame.names().to_vec(), table.rows + frame.rows());
+            for (name, level, strays) in &mut constants {
+                // Predictions don't need the column, so a table may lack it.
+                if let Ok(cells) = self.cells(frame, name) {
+                    let (only, mut is_old) =
+                        (Categorical::of_one(level), PerLevel::new(cells.column));
+                    strays.add(&cells, |row| is_old.get_with(row, || code(&only, &cells, row) > 0));
+                }
+            }
             marks.iter_mut().zip(&self.inputs).try_for_each(|(marks, input)| {
                 marks.add(input, self.cells(frame, &input.name)?, frame.rows())
             })
@@ -53,6 +66,10 @@ impl Schema {
         table.holds_first = marks.iter().zip(&self.inputs).all(|(marks, it)| marks.has_all(it));
         let found = marks.iter().zip(&self.inputs);
         table.new_levels = found.filter_map(|(marks, it)| marks.new_levels(it)).collect();
+        for (name, _, strays) in constants {
+            table.holds_first &= table.rows - strays.rows >= first_rows;
+            table.new_levels.extend(strays.new_levels(name));
+        }
         Ok(table)
     }
 
@@ -78,10 +95,35 @@ impl Schema {
     }
 }
 
+/// The rows at other values, in a column that had only one.
+#[derive(Default)]
+struct Strays {
+    rows: usize,
+    seen: usize,
+    first: Option<String>,
+}
+
+impl Strays {
+    fn add(&mut self, cells: &ColumnView, mut is_old: impl FnMut(usize) -> bool) {
+        self.seen += cells.column.len();
+        for row in (0..cells.column.len()).filter(|&row| !is_old(row)) {
+            self.rows += 1;
+            self.first.get_or_insert_with(|| level(cells.column, row).into());
+        }
+    }
+
+    fn new_levels(&self, name: &str) -> Option<NewLevels> {
+        let share = self.rows as f64 / self.seen as f64;
+        Some(NewLevels { input: name.into(), example: self.first.clone()?, share })
+    }
+}
+
 /// What has been seen of one input.
 #[derive(Default)]
 struct Marks {
     has_extremes: [bool; 2],
+    /// For an input that had one value beside its gaps.
+    strays: Strays,
     /// The rows of each code, and then of each level that has none.
     counts: Vec<u64>,
     uncoded: BTreeMap<String, usize>,
@@ -102,6 +144,9 @@ impl Marks {
                 return Ok(());
             }
         };
+        if let Some(numeric) = input.numeric().filter(|numeric| !numeric.varies()) {
+            self.strays.add(&cells, |row| numeric.covers(values[row]));
+        }
         let extremes = input.range().into_iter().flat_map(<[f64; 2]>::from);
         for (is_seen, extreme) in self.has_extremes.iter_mut().zip(extremes) {
             *is_seen |= values.contains(&extreme);
@@ -125,12 +170,14 @@ impl Marks {
     }
 
     fn new_levels(&self, input: &Input) -> Option<NewLevels> {
-        let Encoding::Categorical(first) = &input.encoding else { return None };
+        let Encoding::Categorical(first) = &input.encoding else {
+            return self.strays.new_levels(&input.name);
+        };
         let levels = self.uncoded.iter().map(|(level, &place)| (self.counts[place], level));
         let levels = levels.filter(|&(rows, _)| rows >= LEAST_ROWS);
         let total = |counts: &[u64]| counts.iter().map(|&rows| rows as f64).sum::<f64>();
         let new = levels.clone().map(|(rows, _)| rows as f64).sum::<f64>() / total(&self.counts);
         let share = new - (1.0 - total(&first.counts) / first.rows as f64);
-        Some(NewLevels { input: input.name.clone(), commonest: levels.max()?.1.clone(), share })
+        Some(NewLevels { input: input.name.clone(), example: levels.max()?.1.clone(), share })
     }
 }

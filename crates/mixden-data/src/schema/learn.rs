@@ -11,6 +11,7 @@ use super::observed::{Groups, ObservedColumns};
 use super::text::TextTally;
 use crate::cells::evidence::Want;
 use crate::cells::kind::Spelling;
+use crate::cells::level::level;
 use crate::cells::view::ColumnView;
 use crate::column::{Column, MISSING_CODE};
 use crate::error::{Error, Result};
@@ -27,6 +28,8 @@ pub(super) struct Learner {
     pub names: Vec<String>,
     /// For each column with no role, by its position.
     pub tallies: Vec<(usize, ColumnTally)>,
+    /// The level of each column in the first usable row.
+    pub first_levels: Vec<String>,
     /// Counts the rows; it holds all but their inputs if that was asked for.
     pub data: Dataset,
     groups: Groups,
@@ -74,6 +77,7 @@ impl Learner {
             roles,
             names,
             tallies,
+            first_levels: Vec::new(),
             data: Dataset::default(),
             groups: Groups::default(),
             parting,
@@ -88,6 +92,10 @@ impl Learner {
         let find = |name: &str| Ok(frame.view(frame.position(name)?));
         let columns = ObservedColumns::read(&self.roles, find)?;
         let rows = columns.usable_rows(self.parting, &mut self.data)?;
+        if let (0, Some(&row)) = (self.data.inputs.rows, rows.first()) {
+            let levels = frame.columns().iter().map(|column| level(column, row as usize).into());
+            self.first_levels = levels.collect();
+        }
         self.data.inputs.rows += rows.len();
         self.tallies.iter_mut().try_for_each(|(at, tally)| tally.add(frame.view(*at), &rows))?;
         if !keeps_targets {

@@ -11,6 +11,10 @@ pub(super) type LeftOut = Cow<'static, str>;
 
 pub(super) const EMPTY: LeftOut = Cow::Borrowed("it is empty");
 pub(super) const CONSTANT: LeftOut = Cow::Borrowed("it is constant");
+pub(super) const ROUNDED: LeftOut = Cow::Borrowed(
+    "its numbers agree in the 15 or so digits that a float holds; if they differ further on, \
+     subtract the least, or name the column as `categorical`",
+);
 pub(super) const INFINITE: LeftOut = Cow::Borrowed("it has no finite values");
 pub(super) const INDEX: LeftOut = Cow::Borrowed("it is an index, which only identifies rows");
 pub(super) const UNIQUE: LeftOut = Cow::Borrowed("no value repeats, so it only identifies rows");
@@ -21,6 +25,10 @@ pub(super) const TOO_RARE: LeftOut = Cow::Borrowed("every value is too rare to l
 /// Whether a column that was left out for this reason may have said something of the target.
 pub fn may_be_informative(reason: &str) -> bool {
     ![EMPTY, CONSTANT, INDEX, UNIQUE, TOO_MANY].contains(&reason.into())
+}
+
+pub(super) fn is_for_sameness(reason: &LeftOut) -> bool {
+    [EMPTY, CONSTANT, ROUNDED].contains(reason)
 }
 
 pub(super) fn is_for_rarity(reason: &LeftOut) -> bool {

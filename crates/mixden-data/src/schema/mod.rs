@@ -42,6 +42,7 @@ pub struct Schema {
     roles: Roles,
     inputs: Vec<Input>,
     left_out: Vec<(String, String)>,
+    constants: Vec<(String, String)>,
     /// Empty unless these are more than the inputs.
     offered: Vec<String>,
 }
@@ -65,23 +66,29 @@ impl Schema {
     }
 
     fn learnt(learner: Learner, scaling: Scaling) -> Result<(Self, Dataset)> {
-        let Learner { roles, names, tallies, data, .. } = learner;
+        let Learner { roles, names, tallies, first_levels, data, .. } = learner;
         let time = names.iter().position(|name| Some(name) == roles.time.as_ref());
         let offered = BTreeSet::from_iter(tallies.iter().map(|(at, _)| *at).chain(time));
-        let (mut inputs, mut left_out) = (Vec::new(), Vec::new());
+        let (mut inputs, mut left_out, mut constants) = (Vec::new(), Vec::new(), Vec::new());
         for (position, tally) in tallies {
             let name = names[position].clone();
             match tally.finish(&name, scaling)? {
                 Ok(encoding) => inputs.push(Input::new(name, encoding)),
-                Err(reason) => left_out.push((name, reason.into_owned())),
+                Err(reason) => {
+                    if left_out::is_for_sameness(&reason) {
+                        constants.push((name.clone(), first_levels[position].clone()));
+                    }
+                    left_out.push((name, reason.into_owned()));
+                }
             }
         }
         let offered = offered.iter().filter(|_| offered.len() > inputs.len());
         let offered = offered.map(|&position| names[position].clone()).collect();
         // The levels go into the model's header, and a fit that can't be saved shouldn't start.
-        limits::HEADER_BYTES.check(inputs.iter().flat_map(Input::levels).map(String::len).sum())?;
+        let levels = inputs.iter().flat_map(Input::levels).chain(constants.iter().map(|it| &it.1));
+        limits::HEADER_BYTES.check(levels.map(String::len).sum())?;
         Input::assign_slots(&mut inputs);
-        Ok((Self { roles, inputs, left_out, offered }, data))
+        Ok((Self { roles, inputs, left_out, constants, offered }, data))
     }
 
     /// A schema from its saved parts, checked so that using it can't panic.
@@ -89,6 +96,7 @@ impl Schema {
         roles: Roles,
         mut inputs: Vec<Input>,
         left_out: Vec<(String, String)>,
+        constants: Vec<(String, String)>,
         offered: Vec<String>,
     ) -> Result<Self> {
         roles.check().map_err(|error| Error::BadModelFile(error.to_string()))?;
@@ -98,7 +106,7 @@ impl Schema {
             return Err(Error::BadModelFile(problem));
         }
         Input::assign_slots(&mut inputs);
-        Ok(Self { roles, inputs, left_out, offered })
+        Ok(Self { roles, inputs, left_out, constants, offered })
     }
 
     /// The roles, with each name as the training table spelt it.
@@ -143,6 +151,11 @@ impl Schema {
     /// The columns that were of no use as inputs, each with the reason.
     pub fn left_out(&self) -> &[(String, String)] {
         &self.left_out
+    }
+
+    /// Those of them that had one value or none, each with that level.
+    pub fn constants(&self) -> &[(String, String)] {
+        &self.constants
     }
 
     /// The inputs, the columns left out and the time column, in the training table's order.

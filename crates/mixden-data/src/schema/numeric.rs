@@ -1,6 +1,7 @@
 //! Numeric inputs: their centre, scale and gaps.
 
-use super::left_out::{CONSTANT, EMPTY, INFINITE, LeftOut};
+use super::left_out::{CONSTANT, EMPTY, INFINITE, LeftOut, ROUNDED};
+use crate::cells::level::FIRST_INEXACT;
 use crate::cells::number::DecimalMark;
 use crate::empirical::sample::Sample;
 use crate::empirical::spread::{Bulk, Sorted, Weighted};
@@ -92,7 +93,7 @@ impl NumericTally {
             return Err(if below || above { INFINITE } else { EMPTY });
         }
         if least == most && !(has_gaps || below || above) {
-            return Err(CONSTANT);
+            return Err(if least.abs() < FIRST_INEXACT { CONSTANT } else { ROUNDED });
         }
         let mut values = Vec::from_iter(sample.into_items());
         // A subsample can miss the only values that differ.

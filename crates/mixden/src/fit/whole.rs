@@ -75,7 +75,7 @@ impl Model {
         let roles = data.roles.or_flags_of(self.schema.roles());
         let schema = self.schema.with_roles(&roles)?;
         let roles = schema.roles().clone();
-        let table = self.schema.compare(data.source)?;
+        let table = schema.compare(data.source, self.summary.rows)?;
         // The members have seen the earlier rows, which could then neither stop nor score them.
         if table.holds_first && table.rows > self.table_rows() && is_full_length(config, table.rows)
         {
@@ -87,9 +87,10 @@ impl Model {
         }
         if let Some(new) = table.new_levels.iter().find(|new| new.share > MOST_AT_NEW_LEVELS) {
             let problem = format!(
-                "has levels that the model doesn't know, such as `{}`, and training on them would \
-                 change its predictions for the others; fit on the old and the new rows together",
-                new.commonest
+                "has values that the model doesn't know, such as `{}`, and training on them would \
+                 change its predictions for the others; fit on the old and the new rows together, \
+                 or without this column",
+                new.example
             );
             return Err(Error::column(&new.input, problem));
         }

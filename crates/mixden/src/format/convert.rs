@@ -123,6 +123,7 @@ impl SchemaV2 {
             roles: schema.roles().clone().convert(),
             inputs: schema.inputs().iter().map(input).collect(),
             left_out: schema.left_out().to_vec(),
+            constants: schema.constants().to_vec(),
             offered: offered.into_iter().flatten().map(String::from).collect(),
         }
     }
@@ -131,7 +132,13 @@ impl SchemaV2 {
         let part =
             |InputV2 { name, encoding, slots }| (Input::new(name, encoding.convert()), slots);
         let (inputs, slots): (_, Vec<_>) = self.inputs.into_iter().map(part).unzip();
-        let schema = Schema::from_parts(self.roles.convert(), inputs, self.left_out, self.offered)?;
+        let schema = Schema::from_parts(
+            self.roles.convert(),
+            inputs,
+            self.left_out,
+            self.constants,
+            self.offered,
+        )?;
         let found = schema.inputs().iter().map(|input| input.slots().clone());
         let is_in_place = found.eq(slots.into_iter().map(Convert::<Slots>::convert));
         if is_in_place {

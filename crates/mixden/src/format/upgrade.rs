@@ -4,7 +4,7 @@ use crate::format::alike::{Convert, alike};
 use crate::format::v1::*;
 use crate::format::v2::*;
 
-alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered });
+alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered; constants: Vec::new() });
 alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None });
 alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None, guide_gain: None });
 alike!(@ SpaceV1 => SpaceV2 { maps, point_masses, grid, horizon });

@@ -29,6 +29,8 @@ saved! {
         pub roles: RolesV2,
         pub inputs: Vec<InputV2>,
         pub left_out: Vec<(String, String)>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub constants: Vec<(String, String)>,
         /// Empty unless these are more than the inputs.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub offered: Vec<String>,
