@@ -28,6 +28,8 @@ const USUAL_SHAPE: f64 = 0.1;
 const NEAR_SHAPE: f64 = 0.2;
 /// How far the scale's logarithm is expected to lie from an exponential's.
 const SCALE_DEVIATION: f64 = 0.7;
+/// A row is wild if the heaviest tail would put any so far out less often than this.
+const WILD_CHANCE: f64 = 0.01;
 /// Rows that stand for all those that stay short of a tail on a grid.
 const SHORT_ROWS: usize = 256;
 
@@ -91,6 +93,19 @@ fn locate(
             .map(|(row, start)| TailRow::new(rows.space, side, start, observed, row))
             .collect())
     })
+}
+
+/// Takes away the say of targets such as 9999 for a gap, one of which would set the shape alone.
+fn ignore_wild(rows: &mut [TailRow], probability: f64) {
+    let heaviest = TailLaw { probability, scale: 1.0, shape: FittedTail::HEAVIEST };
+    let least = (WILD_CHANCE / rows.iter().filter(|row| row.is_past()).count() as f64).ln();
+    for row in rows {
+        if let Excess::At(distance) | Excess::Between(distance, _) = row.excess
+            && heaviest.at(row.start).ln_sf(distance) < least
+        {
+            (row.excess, row.is_touched) = (Excess::None, false);
+        }
+    }
 }
 
 /// The likeliest law, under weak priors that decide only when few rows are in the tail; `None`
@@ -162,6 +177,7 @@ pub(crate) fn settle(
         evidence.folds.extend_from_slice(&seen.folds);
         located.extend(others);
     }
+    ignore_wild(&mut located, first);
     let marks = || located.iter().map(|row| row.is_touched);
     // The held-out rows come first in the evidence.
     let (judges, outer) = (held_out.only(marks()), evidence.only(marks()));

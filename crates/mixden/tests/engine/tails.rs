@@ -91,3 +91,13 @@ fn the_baseline_of_a_large_table_sees_every_phase_of_a_cycle() {
     let model = fit_y(&config, &table.unwrap(), Roles::default()).unwrap();
     assert_near(&model.baseline().unwrap().cdf(&[5.0]).unwrap(), &[0.5], 0.02);
 }
+
+#[test]
+fn one_wild_target_has_no_say_in_the_tail() {
+    let y = draw(0, |row, rng| if row == 3 { 1e9 } else { normal(rng) });
+    let table = beside_noise(y).select(&Vec::from_iter(0..600));
+    let model = fit_y(&Config { n_members: Some(4), ..small() }, &table, Roles::default()).unwrap();
+    let predicted = predict_x(&model, vec![0.5]);
+    assert_near(&predicted.mean().unwrap(), &[0.0], 0.15);
+    assert_near(&predicted.quantiles(&[0.999]).unwrap(), &[3.09], 1.0);
+}
