@@ -15,14 +15,14 @@ use crate::options::config::{Config, Settings};
 use crate::options::recipe::{Facts, dated_share, held_out_share};
 use crate::progress::{Observer, Watched};
 use crate::target::check::check;
-use crate::target::choice;
+use crate::target::{choice, copies::copies};
 
 /// Everything that all the networks of a fit or a search share.
 pub(crate) struct Problem {
     pub schema: Schema,
     pub space: Arc<TargetSpace>,
     /// The training rows, and after them any that were given for validation. Without a time or a
-    /// group role, the stretches of a date input stand as groups.
+    /// group role, the stretches of a date input stand as groups, or else the copies of a row.
     pub data: Dataset,
     pub targets: Targets,
     pub training_rows: usize,
@@ -61,7 +61,8 @@ impl Problem {
         check(&space, &dataset, names)?;
         if !dataset.observed.has_clusters() {
             dataset.observed.groups =
-                dated_stretches(&schema, &dataset, dated_share(training_rows));
+                dated_stretches(&schema, &dataset, dated_share(training_rows))
+                    .or_else(|| copies(&dataset, &schema.layout(), &space));
         }
         if let Some(validation) = validation {
             check(&space, &validation, names).map_err(Error::in_validation_table)?;

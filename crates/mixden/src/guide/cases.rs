@@ -57,7 +57,7 @@ pub(super) fn spread_sample(total: usize, count: usize, rng: &mut Generator) -> 
     (0..count).map(|at| rng.random_range(at * total / count..(at + 1) * total / count)).collect()
 }
 
-pub(super) fn fingerprint(numbers: &[f32], codes: &[u32]) -> u64 {
+pub(crate) fn fingerprint(numbers: &[f32], codes: &[u32]) -> u64 {
     let words = numbers.iter().map(|value| (value + 0.0).to_bits()).chain(codes.iter().copied());
     words.fold(0, |hash, word| mixden_dist::split_seed(hash, word.into()))
 }

@@ -71,6 +71,27 @@ impl Budget {
     }
 }
 
+/// Gives each fold back its say in the overall level of the rows' left-out `values`. Without its
+/// clusters that level moves against theirs, and a network would read their level from the move.
+fn restore_level(folded: &Cases, values: &mut [f32]) {
+    let (dims, total) =
+        (folded.dims(), folded.weights.iter().map(|&it| f64::from(it)).sum::<f64>());
+    let mut of_cases = vec![0.0; folded.count()];
+    for (dim, extent) in folded.extents.iter().enumerate() {
+        let places = || folded.of_rows.iter().map(|&case| case as usize).zip((dim..).step_by(dims));
+        places().for_each(|(case, at)| of_cases[case] = values[at]);
+        for fold in folded.clusters() {
+            let error = |case: usize| {
+                let target = restore(extent, folded.targets_of(case)[dim]);
+                f64::from(folded.weights[case] * (target - of_cases[case]))
+            };
+            let shift = (fold.clone().map(error).sum::<f64>() / total) as f32;
+            of_cases[fold].iter_mut().for_each(|value| *value += shift);
+        }
+        places().for_each(|(case, at)| values[at] = of_cases[case]);
+    }
+}
+
 impl Guide {
     /// The guide, and its values for `given.rows`, each with a whole fold left out.
     ///
@@ -104,14 +125,18 @@ impl Guide {
         let centers = centers.unwrap_or_else(|| Matrix::zeros(0, 0));
         let (repeats, optimism) = (cases.repeats(), prior.optimism);
         let is_common = |case: usize| given.clusters.is_none() && repeats[case] >= COMMON_ROWS;
-        let (mut guide, values) = Self::solved(
-            &cases.folded(folds(cases.count()), is_common),
+        let folded = cases.folded(folds(cases.count()), is_common);
+        let (mut guide, mut values) = Self::solved(
+            &folded,
             &ridge,
             prior,
             centers,
             given.clusters.is_some(),
             task.part(1.0 - learnt),
         )?;
+        if cases.is_clustered() {
+            restore_level(&folded, &mut values);
+        }
         if guide.expansion.is_some() {
             guide.trends = Trends::with_kernels(&guide, &cases, rng);
         }

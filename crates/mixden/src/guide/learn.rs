@@ -363,9 +363,13 @@ pub(super) fn learn(
     let (mut prior, plain) = (layout.prior(&values), Prior::linear_only(ridge.noise));
     let batch = draw(cases, ridge, size, rng);
     let (mut judged, of_plain) = (batch.judge(&prior, task)?, batch.judge(&plain, task)?);
-    let gain = (of_plain.loss - judged.loss) * cases.count() as f64 / batch.size() as f64;
+    // A cluster's cases share their errors, so they are less evidence than as many independent ones.
+    // Kernels that have learnt the clusters by heart hide that, but the linear term's errors show it.
+    let [own, linear] =
+        [&judged, &of_plain].map(|it| cases.count() as f32 / design_effects(cases, &batch, it)[1]);
+    let gain = (of_plain.loss - judged.loss) * f64::from(own.min(linear)) / batch.size() as f64;
     let penalty = layout.pull(&values, 1.0, 1.0, &mut slopes);
-    prior.optimism = (OPTIMISM * penalty / cases.count() as f32).min(1.0);
+    prior.optimism = (OPTIMISM * penalty / own).min(1.0);
     // Settling a parameter costs evidence twice: by its prior, and by the narrowing of its posterior.
     let cost = 2.0 * f64::from(penalty) + WORTH[0] + WORTH[1] * layout.axes.len() as f64;
     if gain < cost {

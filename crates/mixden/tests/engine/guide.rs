@@ -146,3 +146,47 @@ fn going_on_with_the_same_rows_leaves_the_intervals_true() {
     assert!(first.to_string().contains("kernels at"), "{first}");
     assert_near(&[first, again].map(|model| coverage(&model, &wavy(1, 2_000))), &[0.9; 2], 0.05);
 }
+
+/// y = x + a standard normal level for each group + N(0, 0.3²), beside `traits` inputs that are
+/// constant in a group and say nothing of its level.
+fn grouped(seed: u64, groups: usize, traits: u64) -> Frame {
+    let normals = |part: u64| draw(10 * seed + part, |_, rng| normal(rng));
+    let by_group = |values: Vec<f64>| Vec::from_iter((0..400).map(|row| values[row % groups]));
+    let (x, levels, noise) = (normals(0)[..400].to_vec(), by_group(normals(1)), normals(2));
+    let y = Vec::from_iter((0..400).map(|row| x[row] + levels[row] + 0.3 * noise[row]));
+    let ids = by_group(draw(0, |row, _| row as f64));
+    let traits = (0..traits).map(|at| (format!("trait{at}"), by_group(normals(3 + at))));
+    Frame::new(traits.chain([("x".into(), x), ("group".into(), ids), ("y".into(), y)])).unwrap()
+}
+
+fn fit_grouped(config: &Config, table: &Frame) -> Model {
+    fit_y(config, table, Roles { group: Some("group".into()), ..Roles::default() }).unwrap()
+}
+
+#[test]
+fn a_group_s_level_is_not_read_from_the_intercept_without_it() {
+    let config = Config { guide: Some(GuideChoice::Linear), n_jobs: Some(2), ..Config::default() };
+    let gain = |seed| fit_grouped(&config, &grouped(seed, 10, 0)).summary().guide_gain.unwrap();
+    // Plain networks learn a line well, so a guide could gain much only from the levels.
+    let gain = (0..3).map(gain).sum::<f64>() / 3.0;
+    assert!(gain < 0.1, "{gain}");
+}
+
+#[test]
+fn kernels_do_not_learn_the_levels_of_groups_by_heart() {
+    let (config, fresh) = (guided(ModelKind::Mdn), grouped(99, 400, 3));
+    let covered = |seed| coverage(&fit_grouped(&config, &grouped(seed, 40, 3)), &fresh);
+    let covered = (0..6).map(covered).sum::<f64>() / 6.0;
+    assert_near(&[covered], &[0.9], 0.07);
+}
+
+#[test]
+fn copies_of_a_row_are_held_out_together() {
+    let (config, table) = (Config { n_jobs: Some(2), ..Config::default() }, line(0, 300));
+    let copied = table.select(&Vec::from_iter((0..900).map(|row| row % 300)));
+    let [once, thrice] = [table, copied].map(|table| fit_plain(&config, &table));
+    let validation = thrice.summary().validation.unwrap();
+    assert_eq!(3 * validation.errors.unwrap().units, validation.rows);
+    let [once, thrice] = [once, thrice].map(|model| model.score(&line(1, 2_000)).unwrap().nll);
+    assert_near(&[thrice], &[once], 0.05);
+}
