@@ -25,7 +25,8 @@ const PRIOR_DEVIATION: f64 = 0.15;
 pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
     let held_out = held_out.thinned(MOST_ROWS);
     let at = |spread| held_out.log_likelihoods(&Finishing { spread, ..Finishing::NONE });
-    // A censored row says where its target lies rather than how widely, so it has little say.
+    // A censored row says where its target lies rather than how widely, so only the exact
+    // rows' share of the correction is made.
     let is_exact =
         |row: &u32| held_out.data.observed.censoring_of(*row as usize) == Censoring::None;
     let say = held_out.rows().filter(is_exact).count() as f64 / held_out.count() as f64;
@@ -39,11 +40,11 @@ pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
             rows.filter(|(_, usual)| usual.is_finite()).map(|(((&value, floor), weight), _)| {
                 weight * ln_sum_exp([value, floor + OUTLYING.ln()])
             });
-        say * terms.sum::<f64>() - 0.5 * (ln_spread / PRIOR_DEVIATION).powi(2)
+        terms.sum::<f64>() - 0.5 * (ln_spread / PRIOR_DEVIATION).powi(2)
     });
     // A fold's members disagree with the rest. The whole model's errors are smaller than theirs by
     // that variance, and its mixture is wider by as much (Krogh and Vedelsby 1995).
-    let (spread, own) = (ln_spread.exp(), held_out.thinned(DISAGREEMENT_ROWS));
+    let (spread, own) = ((say * ln_spread).exp(), held_out.thinned(DISAGREEMENT_ROWS));
     let whole = HeldOut {
         folds: vec![Fold {
             team: all.folds[0].team.clone(),

@@ -49,6 +49,11 @@ fn most_can_outlive_the_follow_up() {
         assert_near(&predicted.sf(&[1.0]).unwrap(), &[(-0.1_f64).exp()], 0.02);
         assert_near(&predicted.sf(&[0.2]).unwrap(), &[(-0.02_f64).exp()], 0.009);
     }
+    // Over all the rows, the finish keeps the share that was seen to outlive it.
+    let (table, kmn) = (with_column(&table, "alive", &flags), Some(ModelKind::Kmn));
+    let model = fit_y(&Config { model: kmn, n_members: Some(4), ..small() }, &table, roles);
+    let chances = model.unwrap().predict(&table).unwrap().sf(&[1.0; ROWS]).unwrap();
+    assert_near(&[chances.iter().sum()], &[flags.iter().sum()], 25.0);
 }
 
 #[test]
