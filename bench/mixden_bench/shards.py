@@ -19,7 +19,7 @@ def run(data: Path, tables: Sequence[str], shards: Sequence[int]) -> None:
     for name in tables:
         split = TABLES[name].split(data, 0)
         rows = split.task.x.assign(y=split.task.y)
-        default = {"time_column": split.task.time_column}
+        default = {"time_column": split.task.time_column, "effort": "quick"}
         if split.task.plain_density:
             default |= {"point_masses": [], "resolution": 0}
         models = {"one machine": mixden.MixtureDensityNetwork(**default).fit(rows, "y")}

@@ -2,6 +2,7 @@
 
 #: The module and function that give each part's Markdown.
 PARTS = {
+    "effort": "effort:costs",
     "cores": "fits:cores",
     "extras": "fits:extras",
     "quantiles": "queries:quantiles",

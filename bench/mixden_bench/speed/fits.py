@@ -15,6 +15,8 @@ from ..timing import in_turns, seconds
 
 N_ROWS = 20_000
 N_INPUTS = 8
+#: The networks alone; the part `effort` has the cost of a guide.
+Quick = partial(MixtureDensityNetwork, effort="quick")
 
 
 def rows(scale: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -25,34 +27,32 @@ def rows(scale: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
 
 def cores(scale: float) -> str:
     x, y = rows(scale)
-    fitted = MixtureDensityNetwork(n_training_epochs=2).fit(x, y)
+    fitted = Quick(n_training_epochs=2).fit(x, y)
     many = np.tile(x, (5, 1))
     wide: dict[str, Any] = {"recipe": "classic", "hidden_sizes": [256] * 3, "n_training_epochs": 3}
 
     def search(n_jobs: int) -> object:
-        model = MixtureDensityNetwork(n_members=1, n_training_epochs=3, n_jobs=n_jobs)
+        model = Quick(n_members=1, n_training_epochs=3, n_jobs=n_jobs)
         return model.fit_by_cv(x, y, {"n_centers": [2, 4, 8]}, cv=4, drop_early=False)
 
     def separate_fits(n_jobs: int) -> object:
-        models = [MixtureDensityNetwork(n_members=1, n_training_epochs=16, n_jobs=1) for _ in "ab"]
+        models = [Quick(n_members=1, n_training_epochs=16, n_jobs=1) for _ in "ab"]
         with ThreadPoolExecutor(n_jobs) as threads:
             return list(threads.map(lambda model: model.fit(x, y), models))
 
     works: dict[str, Callable[[int], object]] = {
         "Two separate fits: what the machine allows": separate_fits,
-        "An ensemble of 4": lambda n_jobs: MixtureDensityNetwork(
+        "An ensemble of 4": lambda n_jobs: Quick(
             n_members=4, n_training_epochs=8, n_jobs=n_jobs
         ).fit(x, y),
         "A search of 3 one-member candidates × 4 folds, with its refit": search,
-        "The default search, at 3 epochs a fit": lambda n_jobs: MixtureDensityNetwork(
+        "The default search, at 3 epochs a fit": lambda n_jobs: Quick(
             n_training_epochs=3, n_jobs=n_jobs
         ).fit_by_cv(x, y),
         f"3 quantiles for each of {len(many):,} rows": lambda n_jobs: (
             copy(fitted).set_params(n_jobs=n_jobs).predict_quantiles(many, [0.05, 0.5, 0.95])
         ),
-        "One network of 256 × 256 × 256": lambda n_jobs: MixtureDensityNetwork(
-            **wide, n_jobs=n_jobs
-        ).fit(x, y),
+        "One network of 256 × 256 × 256": lambda n_jobs: Quick(**wide, n_jobs=n_jobs).fit(x, y),
     }
     lines = []
     for name, work in works.items():
@@ -65,7 +65,7 @@ def cores(scale: float) -> str:
 
 def extras(scale: float) -> str:
     x, y = rows(scale)
-    chosen = MixtureDensityNetwork(n_training_epochs=1).fit(x, y).options_
+    chosen = Quick(n_training_epochs=1).fit(x, y).options_
     shape = ("n_centers", "family", "hidden_sizes", "hidden_nonlinearity", "batch_size")
     plain = {name: chosen[name] for name in shape} | {"recipe": "classic"}
     noise = {"x_noise_std": 0.1, "dropout": 0.05}
@@ -87,9 +87,7 @@ def extras(scale: float) -> str:
         """From the difference of two fits, so that set-up cancels."""
 
         def cost(epochs: int) -> tuple[float, float]:
-            model = MixtureDensityNetwork(
-                **options, n_members=1, n_training_epochs=epochs, n_jobs=1
-            )
+            model = Quick(**options, n_members=1, n_training_epochs=epochs, n_jobs=1)
             took = seconds(lambda: model.fit(x, y))
             held_out = (model.summary_["validation"] or {"rows": 0})["rows"]
             return took, model.learning_curves_[0]["epochs"][-1] * (len(x) - held_out)

@@ -72,12 +72,10 @@ def one_row(scale: float) -> str:
     theirs = CdeNetwork(ndim_x=x.shape[1], ndim_y=1, n_training_epochs=1, random_seed=0)
     theirs.fit(x, y[:, None], verbose=False)
     same = MixtureDensityNetwork(recipe="classic", n_training_epochs=1).fit(x, y)
-    default = MixtureDensityNetwork(n_training_epochs=1).fit(x, y)
     row, value = x[:1], y[:1, None]
     works = {
         "cde's `log_pdf`": lambda: theirs.log_pdf(row, value),
         "mixden, the same network": lambda: same.predict_distribution(row).logpdf(value),
-        "mixden, the default ensemble": lambda: default.predict_distribution(row).logpdf(value),
     }
     with one_core():
         times = in_turns({name: partial(seconds, work, CALLS) for name, work in works.items()})

@@ -1,4 +1,4 @@
 """How true the tails, the totals and the validation score are."""
 
-PARTS = ("laws", "totals", "noise")
+PARTS = ("laws", "totals", "coverage", "noise")
 METHODS = ("mdn", "kmn", "pareto", "lightgbm")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import CHECKOUT
 from ..markdown import replace_block
-from . import laws, noise, totals
+from . import coverage, laws, noise, totals
 
 PAGE = CHECKOUT / "docs" / "tails.md"
 
@@ -14,6 +14,7 @@ def run(data: Path, parts: Sequence[str], methods: Sequence[str], n_seeds: int, 
     measures = {
         "laws": lambda: laws.measure(methods, n_seeds),
         "totals": lambda: totals.measure(data, n_seeds),
+        "coverage": lambda: coverage.measure(data, n_seeds),
         "noise": lambda: noise.measure(n_seeds),
     }
     for part in parts:
