@@ -259,9 +259,10 @@ impl Prediction<'_> {
                     &readings.values[first * head.dims..][..rows.len() * head.dims],
                 );
             }
-            // A KMN's spread lies in its weights. As a power of a normal density, this divides it.
+            // A KMN's spread lies in its weights. As a power of a normal density, this widens it.
+            // They are never sharpened: rows that want narrow kernels would get narrow intervals.
             let sharpness =
-                if kernels[0].is_empty() { 1.0 } else { self.finishing.spread.powi(-2) };
+                if kernels[0].is_empty() { 1.0 } else { self.finishing.spread.max(1.0).powi(-2) };
             let mut workspace = Workspace::new(network, rows.len());
             let mut outputs = Matrix::zeros(rows.len(), head.outputs());
             for seat in seats {
