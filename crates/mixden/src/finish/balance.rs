@@ -15,6 +15,8 @@ const TRIAL_ROWS: usize = 2_048;
 const PRECISION: f64 = 0.004;
 /// The step of the finite differences, in latent units and in shape.
 const STEP: f64 = 0.02;
+/// The shape moves by at most this many of its standard errors.
+const MOST_ERRORS: f64 = 0.75;
 /// A gap that would cost more nats a row than this to close comes from wild targets, and stays.
 const MOST_COST: f64 = 0.01;
 
@@ -92,22 +94,25 @@ pub(crate) fn settle(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
     let (by_shift, by_shape) =
         (growth(&moved(STEP, 0.0))? / STEP, growth(&moved(0.0, -STEP))? / -STEP);
     let unit = gap / (by_shift.powi(2) * shift_variance + by_shape.powi(2) * shape_variance);
-    let along = |part: f64| {
-        moved(part * unit * by_shift * shift_variance, part * unit * by_shape * shape_variance)
-    };
-    let miss = |part: f64| growth(&along(part)).map_or(f64::NAN, |growth| growth / gap - 1.0);
-    let far = miss(4.0);
-    if far.is_nan() {
+    // A gap that the tail's own rows don't bear out is the body's, however sure that seems.
+    let room = MOST_ERRORS * shape_variance.sqrt();
+    let heavier = (unit * by_shape * shape_variance).clamp(-room, room);
+    let reshaped = moved(0.0, heavier);
+    let rest = gap - growth(&reshaped)?;
+    if !(rest / by_shift).is_finite() {
         return Ok(finishing);
     }
-    let balanced = along(if far > 0.0 {
-        crossing(miss, [(0.0, -1.0), (4.0, far)], 0.5 * PRECISION / gap.abs())
-    } else {
-        4.0
-    });
+    let along = |part: f64| moved(part * rest / by_shift, heavier);
+    let miss = |part: f64| growth(&along(part)).map_or(f64::NAN, |it| (it - gap) / rest);
+    let (far, tolerance) = (miss(3.0), 0.5 * PRECISION / rest.abs());
+    if far.is_nan() || tolerance >= 1.0 {
+        return Ok(reshaped);
+    }
+    let balanced =
+        along(if far > 0.0 { crossing(miss, [(0.0, -1.0), (3.0, far)], tolerance) } else { 3.0 });
     let cost = weighted_mean(
         likelihood(&balanced)?.iter().zip(&usual).map(|(new, old)| old - new),
         &weights,
     );
-    Ok(if cost <= MOST_COST { balanced } else { finishing })
+    Ok(if cost <= MOST_COST { balanced } else { reshaped })
 }
