@@ -13,6 +13,7 @@ use crate::stack::finishing::{Finishing, FittedTail};
 const TRIAL_ROWS: usize = 2_048;
 /// The predicted total is estimated from enough rows to have this relative error.
 const PRECISION: f64 = 0.004;
+const ROUNDS: usize = 4;
 /// The step of the finite differences, in latent units and in shape.
 const STEP: f64 = 0.02;
 /// The shape moves by at most this many of its standard errors.
@@ -27,7 +28,20 @@ fn weighted_mean(values: impl IntoIterator<Item = f64>, weights: &[f64]) -> f64 
 
 /// `all` is the whole model with its training rows. Only one target, with a bound to measure it
 /// from and no censored row, has a total to match.
-pub(crate) fn settle(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
+pub(crate) fn settle(all: &HeldOut, mut finishing: Finishing) -> Result<Finishing> {
+    // A change is tried on a sample, which misjudges it where a few rows have most of the counts.
+    let rounds = if all.space.grid.is_some() && all.count() > TRIAL_ROWS { ROUNDS } else { 1 };
+    for _ in 0..rounds {
+        let before = finishing;
+        finishing = adjust(all, before)?;
+        if finishing == before {
+            break;
+        }
+    }
+    Ok(finishing)
+}
+
+fn adjust(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
     let [map] = all.space.maps[..] else { return Ok(finishing) };
     let half = all.space.grid.map_or(0.0, |grid| 0.5 * grid.step);
     let bound = map.lower.map(|lower| lower + half).or(map.upper.map(|upper| upper - half));
@@ -64,7 +78,7 @@ pub(crate) fn settle(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
         * outcomes().zip(&all_weights).map(|(y, weight)| y * weight).fold(0.0, f64::max)
         / count;
     let gap = (predicted.clamp(actual - slack, actual + slack) / predicted).ln();
-    if gap == 0.0 || !gap.is_finite() {
+    if gap.abs() < 0.5 * PRECISION || !gap.is_finite() {
         return Ok(finishing);
     }
 
@@ -94,25 +108,29 @@ pub(crate) fn settle(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
     let (by_shift, by_shape) =
         (growth(&moved(STEP, 0.0))? / STEP, growth(&moved(0.0, -STEP))? / -STEP);
     let unit = gap / (by_shift.powi(2) * shift_variance + by_shape.powi(2) * shape_variance);
-    // A gap that the tail's own rows don't bear out is the body's, however sure that seems.
+    let (shift, heavier) = (unit * by_shift * shift_variance, unit * by_shape * shape_variance);
+    // A gap that the tail's own rows don't bear out is the body's, however sure that seems. But rare
+    // counts lie wholly in the tail, where a shift has little hold on them.
     let room = MOST_ERRORS * shape_variance.sqrt();
-    let heavier = (unit * by_shape * shape_variance).clamp(-room, room);
-    let reshaped = moved(0.0, heavier);
-    let rest = gap - growth(&reshaped)?;
-    if !(rest / by_shift).is_finite() {
+    let (limit, farthest) = match all.space.grid {
+        Some(_) => (f64::INFINITY, 4.0),
+        None => (room, 3.0 * gap / (shift * by_shift)),
+    };
+    let along = |part: f64| moved(part * shift, (part * heavier).clamp(-limit, limit));
+    let miss = |part: f64| growth(&along(part)).map_or(f64::NAN, |it| it / gap - 1.0);
+    let far = if farthest.is_finite() { miss(farthest) } else { f64::NAN };
+    if far.is_nan() {
         return Ok(finishing);
     }
-    let along = |part: f64| moved(part * rest / by_shift, heavier);
-    let miss = |part: f64| growth(&along(part)).map_or(f64::NAN, |it| (it - gap) / rest);
-    let (far, tolerance) = (miss(3.0), 0.5 * PRECISION / rest.abs());
-    if far.is_nan() || tolerance >= 1.0 {
-        return Ok(reshaped);
-    }
-    let balanced =
-        along(if far > 0.0 { crossing(miss, [(0.0, -1.0), (3.0, far)], tolerance) } else { 3.0 });
+    let tolerance = 0.5 * PRECISION / gap.abs();
+    let balanced = along(if far > 0.0 {
+        crossing(miss, [(0.0, -1.0), (farthest, far)], tolerance)
+    } else {
+        farthest
+    });
     let cost = weighted_mean(
         likelihood(&balanced)?.iter().zip(&usual).map(|(new, old)| old - new),
         &weights,
     );
-    Ok(if cost <= MOST_COST { balanced } else { reshaped })
+    Ok(if cost <= MOST_COST { balanced } else { moved(0.0, heavier.clamp(-room, room)) })
 }

@@ -114,7 +114,11 @@ fn training_goes_on_from_a_model_whose_shape_cannot_change() {
         assert_near(&before, &after, 1e-5);
 
         let further = resumed(steps(40, 0.01)).unwrap();
-        assert_eq!((further.schema(), further.space()), (first.schema(), first.space()));
+        // Only the inputs' ranges grow, to take in the new rows.
+        assert_eq!(
+            (further.schema().layout(), further.space()),
+            (first.schema().layout(), first.space())
+        );
         let [before, after] =
             [&first, &further].map(|model| model.score(&line(2, 200)).unwrap().nll);
         assert!(after < 0.5 && after + 0.2 < before, "{kind}: from {before} to {after}");
