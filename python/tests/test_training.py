@@ -26,7 +26,8 @@ def test_a_validation_set_of_ones_own(either, mixed, rng, effort, roles):
     model.fit(*rows, groups=roles.get("groups"), eval_set=eval_set)
     validation = model.summary_["validation"]
     assert validation["rows"] == 100
-    assert -validation["nll"] == pytest.approx(model.score(*new), abs=validation["standard_error"])
+    # The summary allows for what these rows chose, so it is the worse of the two.
+    assert 0 < validation["nll"] + model.score(*new) < 2 * validation["standard_error"]
     # Rows that choose no checkpoint are scored by the model itself.
     model.set_params(early_stopping=False).fit(*rows, groups=roles.get("groups"), eval_set=eval_set)
     nll = model.summary_["validation"]["nll"]
