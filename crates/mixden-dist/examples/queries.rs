@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use mixden_dist::{
-    Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetMap, TargetSpace,
-    Values,
+    Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetKind, TargetMap,
+    TargetSpace, Values,
 };
 
 /// Evenly scattered values in (0, 1).
@@ -45,14 +45,14 @@ fn main() -> Result<(), Error> {
     let levels: Vec<f64> = (1..20).map(|step| f64::from(step) / 20.0).collect();
     let ys: Vec<f64> = scattered(rows, 11.0).map(|u| (20.0 * u).ceil()).collect();
     let positive = TargetMap { lower: Some(0.0), knee: 5.0, ..TargetMap::affine(1.0, 1.5) };
-    let counts = TargetSpace {
+    let counts = TargetKind {
         grid: Some(Grid { origin: 0.0, step: 1.0 }),
-        ..TargetSpace::continuous(vec![TargetMap { lower: Some(-0.5), ..positive }])
+        ..TargetKind::continuous(TargetMap { lower: Some(-0.5), ..positive })
     };
     let spaces = [
         ("real", TargetSpace::continuous(vec![TargetMap::affine(10.0, 5.0)])),
         ("positive", TargetSpace::continuous(vec![positive])),
-        ("counts", counts),
+        ("counts", TargetSpace::of([counts])),
     ];
     println!(
         "| Components | Target | joins | logpdf | mean | std | 19 quantiles | shortfall | crps |"
@@ -69,7 +69,7 @@ fn main() -> Result<(), Error> {
             let components = mixtures(family, rows, count, is_shared);
             let batch = Distribution::with_space(components, Arc::new(space.clone()), Vec::new())?;
             let law = Some(TailLaw { probability: 0.05, scale: 0.4, shape: 0.2 });
-            let laws = [law.filter(|_| space.maps[0].lower.is_none()), law];
+            let laws = [law.filter(|_| space.first().map.lower.is_none()), law];
             let tailed = batch.clone().with_tails(laws)?;
             let joins = time(rows, || batch.clone().with_tails(laws))?;
             print!("| {name} | {kind} | {joins:.1} |");

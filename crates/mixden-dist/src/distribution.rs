@@ -8,7 +8,7 @@ use crate::family::tail_law::TailLaw;
 use crate::mixture::joined_tail::{JoinedTail, TailJoin};
 use crate::mixture::joint_row::JointRow;
 use crate::mixture::parameters::{Components, NON_NEGATIVE, select_rows};
-use crate::space::{MAX_POINT_MASSES, TargetSpace};
+use crate::space::{TargetSpace, kind::MAX_POINT_MASSES};
 use crate::{error::Error, memory::Memory, tail::Tail};
 
 /// A batch of probability distributions, one for each row.
@@ -66,9 +66,9 @@ impl Distribution {
         space.validate()?;
         if space.dims() != components.dims {
             let (expected, found) = (components.dims, space.dims());
-            return Err(Error::Shape { name: "maps", expected, found });
+            return Err(Error::Shape { name: "kinds", expected, found });
         }
-        let masses = space.point_masses.len();
+        let masses = space.masses();
         NON_NEGATIVE.check("mass_weights", &mass_weights, components.rows, masses)?;
         Self::normalised(components, space, mass_weights)
     }
@@ -78,7 +78,7 @@ impl Distribution {
         space: Arc<TargetSpace>,
         mut mass_weights: Vec<f64>,
     ) -> Result<Self, Error> {
-        let masses = space.point_masses.len();
+        let masses = space.masses();
         for (row, weights) in components.weights.chunks_mut(components.count).enumerate() {
             let mass_weights = &mut mass_weights[row * masses..][..masses];
             let total: f64 = weights.iter().chain(&*mass_weights).sum();
@@ -110,7 +110,7 @@ impl Distribution {
 
     /// How many parameters each row has to itself.
     pub fn row_size(&self) -> usize {
-        self.components.row_size() + self.space.point_masses.len()
+        self.components.row_size() + self.space.masses()
     }
 
     /// The components, in latent space. A row's weights and mass weights together sum to 1.
@@ -122,9 +122,12 @@ impl Distribution {
     /// The components in the targets' own units, before any [`Self::tails`] or rounding to a
     /// grid; `None` if a target has bounds, which bend them out of their family.
     pub fn target_components(&self) -> Option<Components> {
-        let maps = &self.space.maps;
-        let (shifts, scales): (Vec<_>, Vec<_>) = maps.iter().map(|m| (m.shift, m.scale)).unzip();
-        maps.iter().all(|map| map.is_affine()).then(|| self.components.rescaled(&shifts, &scales))
+        let (shifts, scales): (Vec<_>, Vec<_>) =
+            self.space.maps().map(|m| (m.shift, m.scale)).unzip();
+        self.space
+            .maps()
+            .all(|map| map.is_affine())
+            .then(|| self.components.rescaled(&shifts, &scales))
     }
 
     /// The kind of each target.
@@ -146,17 +149,17 @@ impl Distribution {
     pub(crate) fn row_tails(&self, row: usize) -> impl Iterator<Item = JoinedTail> {
         (0..2).filter_map(move |at| {
             let (law, join, side) = (self.tails[at]?, self.joins[row][at], Tail::BOTH[at]);
-            join.z.is_finite().then(|| JoinedTail { side, join, law, map: self.space.maps[0] })
+            join.z.is_finite().then(|| JoinedTail { side, join, law, map: self.space.first().map })
         })
     }
 
     pub(crate) fn row_mass_weights(&self, row: usize) -> &[f64] {
-        let masses = self.space.point_masses.len();
+        let masses = self.space.masses();
         &self.mass_weights[row * masses..][..masses]
     }
 
     pub(crate) fn joint_row(&self, row: usize) -> JointRow<'_> {
-        JointRow::new(&self.components, &self.space.maps, row)
+        JointRow::new(&self.components, &self.space, row)
     }
 
     /// The given rows, in the given order; a row may repeat.
@@ -168,7 +171,7 @@ impl Distribution {
         Ok(Self {
             components: self.components.select(rows),
             space: Arc::clone(&self.space),
-            mass_weights: select_rows(&self.mass_weights, rows, self.space.point_masses.len()),
+            mass_weights: select_rows(&self.mass_weights, rows, self.space.masses()),
             tails: self.tails,
             joins: rows.iter().filter_map(|&row| self.joins.get(row).copied()).collect(),
         })
@@ -176,14 +179,14 @@ impl Distribution {
 
     /// The distributions of one target alone.
     pub fn marginal(&self, target: usize) -> Result<Self, Error> {
-        let Some(&map) = self.space.maps.get(target) else {
+        let Some(kind) = self.space.kinds.get(target) else {
             return Err(Error::TargetOutOfRange { target, dims: self.dims() });
         };
         let row_size = self.row_size().min(4 * self.components.count + MAX_POINT_MASSES);
         Memory::query("marginal").check::<f64>(self.len() * row_size)?;
         Ok(Self {
             components: self.components.marginal(target),
-            space: Arc::new(TargetSpace { maps: vec![map], ..TargetSpace::clone(&self.space) }),
+            space: Arc::new(TargetSpace { kinds: vec![kind.clone()], horizon: self.space.horizon }),
             mass_weights: self.mass_weights.clone(),
             tails: self.tails,
             joins: self.joins.clone(),

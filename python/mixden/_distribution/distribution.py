@@ -163,24 +163,22 @@ class Distribution:
     @property
     def support(self) -> Floats:
         """The lower and upper bound: (2,), or (targets, 2)."""
-        space = self._space()
-        bounds = np.array([[it["lower"], it["upper"]] for it in space["maps"]], float)
-        if space["grid"]:
-            # The map's bounds are the outer edges of the first and last cells.
-            bounds += np.array([0.5, -0.5]) * space["grid"]["step"]
+        kinds = self._kinds()
+        bounds = np.array([[it["map"]["lower"], it["map"]["upper"]] for it in kinds], float)
+        # On a grid, the map's bounds are the outer edges of the first and last cells.
+        bounds += np.outer([_step(kind) for kind in kinds], [0.5, -0.5])
         bounds = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds)
         return bounds if self.n_targets > 1 else bounds[0]
 
     @property
     def point_masses(self) -> Floats:
         """The values that have a probability of their own."""
-        return np.array(self._space()["point_masses"], float)
+        return np.array(self._kinds()[0]["point_masses"], float)
 
     @property
     def resolution(self) -> float:
         """The step of the target's grid; 0 if it is continuous."""
-        grid = self._space()["grid"]
-        return grid["step"] if grid else 0.0
+        return _step(self._kinds()[0])
 
     @property
     def horizon(self) -> float | None:
@@ -370,8 +368,8 @@ class Distribution:
         flat = _mixden.divergences(self._engine, other._engine, logpdf, _draws(draws, rng))
         return Divergences(*flat.reshape(-1, 3).T)
 
-    def _space(self) -> dict[str, Any]:
-        return json.loads(self._engine.space()[0])
+    def _kinds(self) -> list[dict[str, Any]]:
+        return json.loads(self._engine.space()[0])["kinds"]
 
     def _position(self, target: int | str) -> int:
         names = list(self.target_names or [])
@@ -413,6 +411,10 @@ class Distribution:
             return per_row("y", y, self._rows)
         array = joint("y", y, self.n_targets, self.target_names)
         return array.ravel(), result_shape("y", array.shape[:-1], self._rows)
+
+
+def _step(kind: dict[str, Any]) -> float:
+    return kind["grid"]["step"] if kind["grid"] else 0.0
 
 
 def _is_upper(tail: Tail) -> bool:

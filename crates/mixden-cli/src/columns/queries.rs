@@ -70,7 +70,7 @@ pub struct QueryColumns {
 impl ResultFlags {
     /// `has_sets` says that other columns were asked for, so that no default is needed.
     pub fn for_model(&self, model: &Model, has_sets: bool) -> Result<QueryColumns> {
-        let (horizon, masses) = (model.space().horizon, &model.space().point_masses);
+        let (horizon, masses) = (model.space().horizon, &model.space().first().point_masses);
         let plain = |query: Query, values| (query, values, vec![query.name().to_owned()]);
         let numbered = |query, prefix: &str, values: &[f64]| {
             let cells = Cells::from(values.to_vec());

@@ -121,7 +121,7 @@ impl SetColumns<'_> {
             return Ok(predicted);
         }
         let (values, width) = (self.read(frame)?, self.given.len());
-        let map = |at: usize| self.model.space().maps[self.given[at % width]];
+        let map = |at: usize| self.model.space().kinds[self.given[at % width]].map;
         if let Some(at) = (0..values.len()).find(|&at| !map(at).contains(values[at])) {
             return Err(Error::BadCell {
                 row: frame.first_row() + at / width + 1,

@@ -4,13 +4,13 @@ use crate::family::Family;
 use crate::mixture::component::Part;
 use crate::mixture::latent::{LatentMixture, UNDERFLOW_RISK};
 use crate::numeric::special::ln_sum_exp;
-use crate::space::{Censoring, Observation, TargetSpace};
+use crate::space::kind::{Censoring, Observation, TargetKind};
 use crate::space::{grid::Grid, map::TargetMap};
 use crate::tail::Tail;
 
 /// One distribution of one target.
 pub(crate) struct TargetRow<'a> {
-    pub space: &'a TargetSpace,
+    pub space: &'a TargetKind,
     /// One for each point mass, or none at all.
     pub mass_weights: &'a [f64],
     pub mixture: LatentMixture,
@@ -19,7 +19,7 @@ pub(crate) struct TargetRow<'a> {
 impl<'a> TargetRow<'a> {
     /// A row of these parts, with no point masses.
     pub fn of(
-        space: &'a TargetSpace,
+        space: &'a TargetKind,
         family: Family,
         parts: impl IntoIterator<Item = Part>,
     ) -> Self {
@@ -29,7 +29,7 @@ impl<'a> TargetRow<'a> {
     }
 
     pub fn map(&self) -> &TargetMap {
-        &self.space.maps[0]
+        &self.space.map
     }
 
     /// Whether the row is its parts and masses, unbent, which gives closed forms.

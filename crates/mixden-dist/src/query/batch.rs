@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::mixture::{joint_row::JointRow, kernel_cdfs::KernelCdfs, target_row::TargetRow};
-use crate::space::Censoring;
+use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error, memory::Memory};
 
 /// The most values that a grid of results, or a set of samples, may hold: 4 GB of them.
@@ -61,7 +61,7 @@ pub(crate) struct RowReader<'a> {
 
 impl<'a> RowReader<'a> {
     pub fn new(batch: &'a Distribution, table: Option<&'a KernelCdfs>) -> Self {
-        let single = (None, TargetRow::of(&batch.space, batch.components.family, []));
+        let single = (None, TargetRow::of(batch.space.first(), batch.components.family, []));
         Self { batch, table, single, joint: None }
     }
 

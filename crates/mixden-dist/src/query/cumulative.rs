@@ -2,7 +2,7 @@
 
 use crate::query::batch::{Cost, RowArguments};
 use crate::query::joint::orthant::Orthant;
-use crate::space::Censoring;
+use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error, tail::Tail};
 
 impl Distribution {

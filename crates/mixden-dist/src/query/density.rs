@@ -1,7 +1,7 @@
 //! Densities and likelihoods.
 
 use crate::query::batch::{Cost, RowArguments, check_one_or_each};
-use crate::space::Censoring;
+use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error};
 
 impl Distribution {
@@ -48,8 +48,8 @@ impl Distribution {
     /// P(Y = m) for each point mass m: rows × masses. On a grid this includes what the
     /// components put in the mass's cell, which [`Self::mass_weights`] leaves out.
     pub fn mass_probabilities(&self) -> Result<Vec<f64>, Error> {
-        match self.space.grid {
-            Some(_) => self.pdf_grid(&self.space.point_masses),
+        match self.space.first().grid {
+            Some(_) => self.pdf_grid(&self.space.first().point_masses),
             None => Ok(self.mass_weights().to_vec()),
         }
     }

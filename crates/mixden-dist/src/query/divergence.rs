@@ -10,7 +10,7 @@ use crate::numeric::quadrature::{Integrals, IntegrandValues};
 use crate::numeric::special::ln_sum_exp;
 use crate::query::batch::{Cost, RowReader};
 use crate::query::sample::Draws;
-use crate::space::Censoring;
+use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error};
 
 /// The divergences between a first density p and a second q, for one row.
@@ -44,7 +44,7 @@ impl Distribution {
         other: &Self,
         draws: Draws,
     ) -> Result<Vec<Divergences>, Error> {
-        if self.space.grid.is_some() || !self.space.point_masses.is_empty() {
+        if self.space.first().grid.is_some() || !self.space.first().point_masses.is_empty() {
             let cause = "the outline of a density must be continuous";
             return Err(Error::Incomparable { cause });
         }
@@ -63,7 +63,7 @@ impl Distribution {
             return refuse("their numbers of rows differ, and neither is 1");
         } else if self.dims() != other.dims() {
             return refuse("their numbers of targets differ");
-        } else if self.space.grid != other.space.grid {
+        } else if self.space.first().grid != other.space.first().grid {
             return refuse("they are not rounded to the same grid");
         }
         draws.check(self.dims())?;

@@ -35,7 +35,7 @@ impl Distribution {
             return Err(Error::OneTargetOption { option: "a tail law", dims: self.dims() });
         }
         for (side, law) in Tail::BOTH.into_iter().zip(laws) {
-            let bound = self.space.maps[0].bound(side).map(|_| "the target has a bound there");
+            let bound = self.space.first().map.bound(side).map(|_| "the target has a bound there");
             if let Some(rule) = law.and_then(|law| bound.or(law.broken_rule())) {
                 return Err(Error::TailLaw { side: side.pick("lower", "upper"), rule });
             }

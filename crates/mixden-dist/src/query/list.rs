@@ -1,7 +1,7 @@
 //! The one list of queries that give numbers, each with its shape and its rule for the horizon.
 
 use crate::query::sample::Draws;
-use crate::space::Censoring;
+use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error, tail::Tail};
 
 /// What a [`Query`] is asked with. Each reads only the fields that its method takes.
@@ -138,7 +138,7 @@ impl Query {
             QueryShape::Ends => vec![answer.len() / 2, 2],
             QueryShape::WithErrors => vec![2, answer.len() / 2],
             QueryShape::Crossed => vec![rows, input.values.len() / dims],
-            QueryShape::Masses => vec![rows, of.space().point_masses.len()],
+            QueryShape::Masses => vec![rows, of.space().masses()],
             QueryShape::Targets => [&[rows], targets].concat(),
             QueryShape::Matrices => vec![rows, dims, dims],
             QueryShape::Drawn => [&[input.draws.count, rows], targets].concat(),

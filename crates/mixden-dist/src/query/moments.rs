@@ -73,10 +73,11 @@ impl Distribution {
             let components = &single.components;
             if single.space.is_plain() {
                 return single.joined_moments(Cost::EVALUATION, orders, result, |_, row| {
-                    let masses = single.space.point_masses.iter().zip(single.row_mass_weights(row));
+                    let masses =
+                        single.space.first().point_masses.iter().zip(single.row_mass_weights(row));
                     closed_form(
                         components.family,
-                        &single.space.maps[0],
+                        &single.space.first().map,
                         components.parts(row),
                         masses,
                     )
@@ -90,12 +91,14 @@ impl Distribution {
             // Shared components have the same moments in every row.
             let own = single.fill(components.count, 1, Cost::EVALUATION, |_, index, out| {
                 let part = Part::along(0, &components.get(0, index, 1.0));
-                out[0] = TargetRow::of(&single.space, components.family, [part]).moments(orders);
+                out[0] =
+                    TargetRow::of(single.space.first(), components.family, [part]).moments(orders);
             });
             let cost = if single.joins.is_empty() { Cost::EVALUATION } else { Cost::CURVE };
             single.joined_moments(cost, orders, result, |_, row| {
                 let parts = components.row_weights(row).iter().copied().zip(own.iter().copied());
-                let masses = single.space.point_masses.iter().map(|&mass| RawMoments::point(mass));
+                let masses =
+                    single.space.first().point_masses.iter().map(|&mass| RawMoments::point(mass));
                 let masses = single.row_mass_weights(row).iter().copied().zip(masses);
                 RawMoments::mixed(parts.chain(masses))
             })
@@ -114,7 +117,7 @@ impl Distribution {
             if self.joins.is_empty() {
                 return result(&of_mixture(rows, row));
             }
-            let quick = self.space.grid.is_none().then(|| {
+            let quick = self.space.first().grid.is_none().then(|| {
                 let moments = of_mixture(rows, row);
                 let parts = rows.without_tails(row);
                 parts.mass_weights = &[];

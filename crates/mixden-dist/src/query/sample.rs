@@ -104,7 +104,7 @@ impl Distribution {
             let pick = (rng.random::<f64>() * total).min(total.next_down());
             let chosen = ends.partition_point(|&end| end <= pick);
             let Some(part) = parts.get(chosen) else {
-                y[0] = self.space.point_masses[chosen - parts.len()];
+                y[0] = self.space.first().point_masses[chosen - parts.len()];
                 continue;
             };
             draw(rng, y, part.dof);
@@ -112,13 +112,13 @@ impl Distribution {
             if let Some(joined) = tails.iter().find(|joined| joined.is_passed(y[0])) {
                 y[0] = joined.quantile(rng.sample(Exp1));
             }
-            for (y, map) in y.iter_mut().zip(&self.space.maps) {
+            for (y, map) in y.iter_mut().zip(self.space.maps()) {
                 // Rounding must not put a draw on a bound, where the density is zero.
                 let (lower, upper) = map.support();
                 *y = map.from_latent(*y).max(lower.next_up()).min(upper.next_down());
             }
-            if let Some(grid) = self.space.grid {
-                let (first, last) = self.space.cell_range(grid);
+            if let Some(grid) = self.space.first().grid {
+                let (first, last) = self.space.first().cell_range(grid);
                 y[0] = grid.value(grid.nearest_cell(y[0]).clamp(first, last));
             }
         }

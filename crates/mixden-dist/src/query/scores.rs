@@ -28,7 +28,7 @@ impl Distribution {
         let distance = |a: &[f64], b: &[f64]| {
             a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
         };
-        let is_open = !self.space.maps.iter().all(TargetMap::is_capped);
+        let is_open = !self.space.maps().all(TargetMap::is_capped);
         Ok(self.fill(y.len, 1, Cost::of(draws.count), |_, index, out| {
             let (row, y) = y.get(index);
             if is_open && self.components.row(row).any(|part| part.dof <= 0.5) {
@@ -54,11 +54,11 @@ impl Distribution {
         if self.dims() == 1 {
             return Ok(self.each_row(Cost::CURVE, |rows, row| rows.get(row).squared_pdf_integral()));
         }
-        let (family, maps) = (self.components.family, &self.space.maps);
+        let (family, maps) = (self.components.family, self.space.maps());
         Ok(self.each_row(Cost::of(draws.count), |_, row| {
             let parts: Vec<Component> = self.components.row(row).collect();
             let has_spike = |part: &Component| {
-                maps.iter().enumerate().any(|(axis, map)| is_spike(family, map, part.scale(axis)))
+                maps.clone().enumerate().any(|(axis, map)| is_spike(family, map, part.scale(axis)))
             };
             if parts.iter().any(has_spike) {
                 f64::INFINITY
@@ -68,7 +68,7 @@ impl Distribution {
                         + 2.0 * parts[..k].iter().map(|b| normal_overlap(a, b)).sum::<f64>()
                 };
                 let latent: f64 = parts.iter().enumerate().map(with_earlier).sum();
-                maps.iter().fold(latent, |overlap, map| overlap / map.scale)
+                maps.clone().fold(latent, |overlap, map| overlap / map.scale)
             } else {
                 self.drawn_ln_densities(row, draws).iter().map(|ln| ln.exp()).sum::<f64>()
                     / draws.count as f64

@@ -1,70 +1,53 @@
-//! The values that the targets can take, and what an observation says about the latent variable.
+//! The values that the targets can take.
 
 pub(crate) mod grid;
+pub(crate) mod kind;
 pub(crate) mod map;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::space::{grid::Grid, map::TargetMap};
+use crate::space::{grid::Grid, kind::TargetKind, map::TargetMap};
 
-/// The most point masses that a target may have.
-pub const MAX_POINT_MASSES: usize = 32;
-
-/// How a recorded value c relates to the true one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Censoring {
-    /// Y = c.
-    #[default]
-    None,
-    /// Y > c.
-    Right,
-    /// Y ≤ c.
-    Left,
-}
-
-/// What a recorded value says, in latent terms.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Observation {
-    /// The likelihood is the latent density at `z` times the Jacobian.
-    Point {
-        /// The latent value.
-        z: f64,
-        /// ln dz/dy there.
-        ln_jacobian: f64,
-    },
-    /// The likelihood is the probability of a latent interval, plus that of some point masses.
-    Event {
-        /// The interval's start; may be −∞. Equal to `upper` when there is no interval.
-        lower: f64,
-        /// The interval's end; may be +∞.
-        upper: f64,
-        /// Bit i is set when point mass i belongs to the event.
-        masses: u32,
-    },
-    /// No distribution on this space can produce the value.
-    Impossible,
-}
-
-/// The kind of each target: its bounds, point masses and grid.
+/// The kind of each target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "SpaceRecord")]
 pub struct TargetSpace {
-    /// One map for each target. With a grid, bounds are the outer edges of the end cells.
-    pub maps: Vec<TargetMap>,
-    /// Values with a probability of their own, in increasing order. One target only.
-    pub point_masses: Vec<f64>,
-    /// The values to which the target is rounded. One target only.
-    pub grid: Option<Grid>,
+    /// At least one.
+    pub kinds: Vec<TargetKind>,
     /// The longest follow-up of right-censored data. It changes no answer, but
     /// [`Query::beyond_horizon`](crate::Query::beyond_horizon) flags those that pass it.
     pub horizon: Option<f64>,
 }
 
+/// A serialised space has either `kinds`, or `maps` that share their point masses and grid.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SpaceRecord {
+    kinds: Vec<TargetKind>,
+    maps: Vec<TargetMap>,
+    point_masses: Vec<f64>,
+    grid: Option<Grid>,
+    horizon: Option<f64>,
+}
+
+impl From<SpaceRecord> for TargetSpace {
+    fn from(SpaceRecord { mut kinds, maps, point_masses, grid, horizon }: SpaceRecord) -> Self {
+        let kind = |map| TargetKind { map, point_masses: point_masses.clone(), grid };
+        kinds.extend(maps.into_iter().map(kind));
+        Self { kinds, horizon }
+    }
+}
+
 impl TargetSpace {
+    /// Targets of these kinds.
+    pub fn of(kinds: impl IntoIterator<Item = TargetKind>) -> Self {
+        Self { kinds: kinds.into_iter().collect(), horizon: None }
+    }
+
     /// Continuous targets with these maps.
     pub fn continuous(maps: Vec<TargetMap>) -> Self {
-        Self { maps, point_masses: Vec::new(), grid: None, horizon: None }
+        Self::of(maps.into_iter().map(TargetKind::continuous))
     }
 
     /// Continuous targets on the real line, with z = y.
@@ -74,138 +57,46 @@ impl TargetSpace {
 
     /// The number of targets.
     pub fn dims(&self) -> usize {
-        self.maps.len()
+        self.kinds.len()
+    }
+
+    /// The kind of the first target, which for most queries is the only one.
+    pub fn first(&self) -> &TargetKind {
+        &self.kinds[0]
+    }
+
+    /// Each target's map.
+    pub fn maps(&self) -> impl ExactSizeIterator<Item = &TargetMap> + Clone {
+        self.kinds.iter().map(|kind| &kind.map)
+    }
+
+    /// The number of point masses, of all the targets together.
+    pub fn masses(&self) -> usize {
+        self.kinds.iter().map(|kind| kind.point_masses.len()).sum()
+    }
+
+    /// Whether there are several targets, and some have point masses or a grid.
+    pub fn is_mixed(&self) -> bool {
+        self.dims() > 1 && !self.kinds.iter().all(TargetKind::is_continuous)
     }
 
     /// Checks every rule stated on the fields.
     pub fn validate(&self) -> Result<(), Error> {
-        let (dims, masses) = (self.dims(), &self.point_masses);
-        if dims == 0 {
+        if self.kinds.is_empty() {
             return Err(Error::EmptyMixture);
         }
-        for (target, map) in self.maps.iter().enumerate() {
-            if let Some(rule) = map.broken_rule() {
-                return Err(Error::Map { target, rule });
-            }
-        }
-        if dims > 1 && !masses.is_empty() {
-            return Err(Error::OneTargetOption { option: "point_masses", dims });
-        }
-        if masses.len() > MAX_POINT_MASSES {
-            return Err(Error::TooManyMasses { found: masses.len(), limit: MAX_POINT_MASSES });
-        }
-        if !masses.iter().all(|mass| mass.is_finite()) || !masses.is_sorted_by(|a, b| a < b) {
-            return Err(Error::PointMasses { rule: "finite, distinct and in increasing order" });
+        if self.is_mixed() {
+            return Err(Error::OneTargetOption { option: "point_masses", dims: self.dims() });
         }
         if let Some(value) = self.horizon.filter(|horizon| !horizon.is_finite()) {
             return Err(Error::Horizon { value });
         }
-        self.grid.map_or(Ok(()), |grid| self.validate_grid(grid))
+        self.kinds.iter().enumerate().try_for_each(|(target, kind)| kind.validate(target))
     }
 
-    fn validate_grid(&self, grid: Grid) -> Result<(), Error> {
-        let [map] = self.maps[..] else {
-            return Err(Error::OneTargetOption { option: "resolution", dims: self.dims() });
-        };
-        if !(grid.origin.is_finite() && grid.step.is_finite() && grid.step > 0.0) {
-            let rule = "its origin must be finite, and its step positive and finite";
-            return Err(Error::Grid { rule });
-        }
-        let is_edge = |bound: &f64| grid.cell(bound + 0.5 * grid.step).is_some();
-        let (first, last) = self.cell_range(grid);
-        if !map.lower.iter().chain(&map.upper).all(is_edge) || first > last {
-            return Err(Error::Grid { rule: "each bound must lie half a step beyond a value" });
-        }
-        let cells: Option<Vec<f64>> = self.point_masses.iter().map(|&y| grid.cell(y)).collect();
-        if !cells.is_some_and(|cells| cells.is_sorted_by(|a, b| a < b)) {
-            return Err(Error::PointMasses { rule: "distinct values on the resolution's grid" });
-        }
-        Ok(())
-    }
-
-    /// Reads a value of the first target. Training and scoring both go through this rule.
-    ///
-    /// An uncensored value is impossible off the grid, and at or beyond a bound unless a point
-    /// mass stands there or the bound has a rim. NaN is impossible.
-    pub fn observe(&self, y: f64, censoring: Censoring) -> Observation {
-        let Some(map) = self.maps.first().filter(|_| !y.is_nan()) else {
-            return Observation::Impossible;
-        };
-        let (lower, upper, masses) = match (censoring, self.grid) {
-            (Censoring::None, None) => match self.masses_where(|mass| mass == y) {
-                0 => {
-                    let Some(y) = map.reading(y) else { return Observation::Impossible };
-                    let ln_jacobian = map.ln_jacobian(y);
-                    return Observation::Point { z: map.to_latent(y), ln_jacobian };
-                }
-                masses => (0.0, 0.0, masses),
-            },
-            (Censoring::None, Some(grid)) => {
-                let Some(cell) = grid.cell(y) else { return Observation::Impossible };
-                self.cell_event(grid, cell)
-            }
-            (Censoring::Left, _) => {
-                let (z, below) = self.split(y);
-                (f64::NEG_INFINITY, z, self.masses_where(|_| true) & low_bits(below))
-            }
-            (Censoring::Right, _) => {
-                let (z, below) = self.split(y);
-                (z, f64::INFINITY, self.masses_where(|_| true) & !low_bits(below))
-            }
-        };
-        match (lower < upper, masses) {
-            (true, _) => Observation::Event { lower, upper, masses },
-            (false, 0) => Observation::Impossible,
-            (false, _) => Observation::Event { lower: 0.0, upper: 0.0, masses },
-        }
-    }
-
-    /// Whether components keep their family in the targets' units, which gives closed forms.
+    /// Whether the distribution is its components, unbent, and any point masses beside them, which
+    /// gives closed forms.
     pub(crate) fn is_plain(&self) -> bool {
-        self.grid.is_none() && self.maps.iter().all(TargetMap::is_affine)
+        !self.is_mixed() && self.kinds.iter().all(TargetKind::is_plain)
     }
-
-    /// The event Y ≤ y: the latent value at which it ends, and how many point masses it holds.
-    pub(crate) fn split(&self, y: f64) -> (f64, usize) {
-        let masses = &self.point_masses;
-        let Some(grid) = self.grid else {
-            return (self.maps[0].to_latent(y), masses.partition_point(|&mass| mass <= y));
-        };
-        let cell = grid.floor_cell(y);
-        let below = masses.partition_point(|&mass| grid.nearest_cell(mass) <= cell);
-        (self.latent_edge(grid, cell), below)
-    }
-
-    /// The latent ends of a cell, and the bit of any point mass in it.
-    pub(crate) fn cell_event(&self, grid: Grid, cell: f64) -> (f64, f64, u32) {
-        let masses = self.masses_where(|mass| grid.nearest_cell(mass) == cell);
-        (self.latent_edge(grid, cell - 1.0), self.latent_edge(grid, cell), masses)
-    }
-
-    /// The first and last cells within the bounds.
-    pub(crate) fn cell_range(&self, grid: Grid) -> (f64, f64) {
-        let (lower, upper) = self.maps[0].support();
-        (grid.position(lower).ceil(), grid.position(upper).floor())
-    }
-
-    /// The latent value of a cell's upper edge; exactly infinite at the bounds.
-    pub(crate) fn latent_edge(&self, grid: Grid, cell: f64) -> f64 {
-        let (first, last) = self.cell_range(grid);
-        if cell < first {
-            f64::NEG_INFINITY
-        } else if cell >= last {
-            f64::INFINITY
-        } else {
-            self.maps[0].to_latent(grid.upper_edge(cell))
-        }
-    }
-
-    fn masses_where(&self, belongs: impl Fn(f64) -> bool) -> u32 {
-        let bits = (0..u32::BITS).zip(&self.point_masses);
-        bits.filter(|&(_, &mass)| belongs(mass)).map(|(bit, _)| 1 << bit).sum()
-    }
-}
-
-fn low_bits(count: usize) -> u32 {
-    !u32::MAX.unbounded_shl(count as u32)
 }

@@ -4,7 +4,8 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use mixden_dist::{
-    Censoring, Components, Distribution, Family, Grid, Scales, Tail, TargetMap, TargetSpace, Values,
+    Censoring, Components, Distribution, Family, Grid, Scales, Tail, TargetKind, TargetMap,
+    TargetSpace, Values,
 };
 
 use crate::support::{
@@ -81,7 +82,7 @@ fn a_variance_that_barely_exists_is_integrated_in_full() {
 fn a_fine_grid_adds_the_variance_of_rounding() {
     for (family, variance) in [(Family::Normal, 1.0), (Family::StudentT, 5.0)] {
         let grid = Some(Grid { origin: 0.0, step: 0.001 });
-        let space = Arc::new(TargetSpace { grid, ..TargetSpace::identity(1) });
+        let space = Arc::new(TargetSpace::of([TargetKind { grid, ..TargetKind::default() }]));
         let batch = Distribution::with_space(
             components(family, 2.5, &[[1.0, 0.3, 1.0]]),
             space,

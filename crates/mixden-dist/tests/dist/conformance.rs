@@ -8,12 +8,13 @@ use crate::support::{ReferenceCase, assert_close, cases, mean, midpoints};
 fn the_pdf_adds_up_to_the_cdf() {
     for ReferenceCase { name, batch, .. } in cases() {
         let ends = batch.quantiles(&[0.3, 0.97]).unwrap();
-        let found = if batch.space().grid.is_some() {
+        let found = if batch.space().first().grid.is_some() {
             let cells = (ends[0] as i32 + 1..=ends[1] as i32).map(f64::from);
             batch.pdf(&cells.collect::<Vec<_>>()).unwrap().iter().sum()
         } else {
             let curve = batch.pdf(&midpoints(ends[0], ends[1], 40_000)).unwrap();
-            let masses = batch.space().point_masses.iter().zip(batch.mass_probabilities().unwrap());
+            let masses =
+                batch.space().first().point_masses.iter().zip(batch.mass_probabilities().unwrap());
             let held: f64 =
                 masses.filter(|(y, _)| ends[0] < **y && **y <= ends[1]).map(|(_, p)| p).sum();
             mean(curve.into_iter()) * (ends[1] - ends[0]) + held
@@ -37,7 +38,8 @@ fn quantiles_invert_the_cdf() {
                 before[i] - 1e-12 <= *level && *level <= through[i] + 1e-12,
                 "{name} at {level}"
             );
-            let jumps = batch.space().grid.is_some() || batch.space().point_masses.contains(&ys[i]);
+            let jumps = batch.space().first().grid.is_some()
+                || batch.space().first().point_masses.contains(&ys[i]);
             let jump = if jumps { pdf[i] } else { 0.0 };
             assert!((through[i] - before[i] - jump).abs() < 1e-12, "{name} at {level}");
             if jumps {
@@ -71,7 +73,7 @@ fn samples_follow_the_cdf_and_the_moments() {
 fn the_modes_are_the_peaks_of_the_pdf() {
     for ReferenceCase { name, batch, .. } in cases() {
         let ends = batch.interval(&[0.99]).unwrap();
-        let ys = match batch.space().grid {
+        let ys = match batch.space().first().grid {
             Some(_) => (-1..80).map(f64::from).collect(),
             None => midpoints(ends[0], ends[1], 20_000),
         };

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use mixden_dist::{Distribution, Draws, Error, Family, Grid, Tail, TargetMap, TargetSpace};
+use mixden_dist::{
+    Distribution, Draws, Error, Family, Grid, Tail, TargetKind, TargetMap, TargetSpace,
+};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -23,7 +25,7 @@ fn wild_batches(rounds: usize) -> Vec<Distribution> {
         };
         let parts: Vec<_> = (0..count).map(part).collect();
         let space = Arc::new(TargetSpace::clone(case.batch.space()));
-        let masses = space.point_masses.iter().map(|_| magnitude(-3.0, 0.0)).collect();
+        let masses = space.first().point_masses.iter().map(|_| magnitude(-3.0, 0.0)).collect();
         let components =
             components(case.batch.components().family, 2.0 + magnitude(-1.0, 3.0), &parts);
         let batch = Distribution::with_space(components, space, masses).unwrap();
@@ -41,9 +43,10 @@ fn quantiles_never_cross() {
         let ys = batch.quantiles(&levels).unwrap();
         assert!(ys.is_sorted() && ys.iter().all(|y| y.is_finite()), "{batch:?}: {ys:?}");
         for (y, level) in ys.into_iter().zip(&levels) {
-            let nudge = 1e-11 * (y.abs() + batch.space().maps[0].shift.abs());
+            let nudge = 1e-11 * (y.abs() + batch.space().first().map.shift.abs());
             let around = batch.cdf(&[y - nudge - 1e-300, y + nudge + 1e-300]).unwrap();
-            let is_below = around[0] <= level * (1.0 + 1e-9) || batch.space().grid.is_some();
+            let is_below =
+                around[0] <= level * (1.0 + 1e-9) || batch.space().first().grid.is_some();
             assert!(
                 is_below && around[1] >= level * (1.0 - 1e-9),
                 "{batch:?} at {level}: {around:?}"
@@ -80,7 +83,8 @@ fn peaks_regions_and_comparisons_stay_valid() -> Result<(), Error> {
         assert!(batch.mode()?[0].is_finite(), "{batch:?}");
         assert!(batch.squared_pdf_integral(Draws::default())?[0] > 0.0, "{batch:?}");
         let held = batch.highest_density_region(&[0.9])?[0].probability;
-        let jumps = batch.space().grid.is_some() || batch.mass_weights().iter().sum::<f64>() > 0.9;
+        let jumps =
+            batch.space().first().grid.is_some() || batch.mass_weights().iter().sum::<f64>() > 0.9;
         assert!(held > 0.9 - 1e-7 && (jumps || held < 0.9 + 1e-7), "{batch:?}: {held}");
         let [there, back] = [(batch, other), (other, batch)]
             .map(|(p, q)| p.divergences(q, Draws::default()).unwrap()[0]);
@@ -97,7 +101,7 @@ fn peaks_regions_and_comparisons_stay_valid() -> Result<(), Error> {
 fn a_grid_whose_map_overflows_is_summed_in_finite_time() {
     let map = TargetMap { lower: Some(-1e308), knee: 1e-3, ..TargetMap::affine(0.31375, 1.27) };
     let grid = Some(Grid { origin: 0.0, step: 500.0 });
-    let space = Arc::new(TargetSpace { grid, ..TargetSpace::continuous(vec![map]) });
+    let space = Arc::new(TargetSpace::of([TargetKind { grid, ..TargetKind::continuous(map) }]));
     for far in [1e-20, 1e-3, 0.5] {
         let parts = [[1.0, -2.6, 0.25], [1.0, 1.0, 1.5], [far, 1.8e19, 0.8]];
         let parts = components(Family::Normal, 0.0, &parts);

@@ -95,7 +95,7 @@ fn samples_agree_with_every_joint_query() {
             (batch.pdf(&drawn).unwrap(), batch.density_threshold(&[0.8], MANY).unwrap());
         let inside = batch.region_contains(&drawn, &threshold).unwrap();
         assert_close(&[mean(inside.into_iter().map(f64::from))], &[0.8], 0.012);
-        if batch.space().maps.iter().all(TargetMap::is_affine) {
+        if batch.space().maps().all(TargetMap::is_affine) {
             assert_close(
                 &batch.squared_pdf_integral(MANY).unwrap(),
                 &[mean(pdf.iter().copied())],

@@ -35,7 +35,7 @@ fn a_region_holds_its_coverage_and_exactly_the_likeliest_values() {
                 batch.cdf(&[high]).unwrap()[0] - batch.cdf_left(&[low]).unwrap()[0]
             };
             assert_close(&[region.intervals.iter().map(held).sum()], &[region.probability], 1e-7);
-            let on_grid = batch.space().grid.is_some();
+            let on_grid = batch.space().first().grid.is_some();
             if on_grid {
                 assert!(
                     region.probability >= coverage
@@ -58,7 +58,7 @@ fn a_region_holds_its_coverage_and_exactly_the_likeliest_values() {
             let members = batch.region_contains(&ys, &threshold).unwrap();
             for (i, y) in ys.iter().enumerate() {
                 let expected = pdf[i] >= region.threshold
-                    || !on_grid && batch.space().point_masses.contains(y);
+                    || !on_grid && batch.space().first().point_masses.contains(y);
                 let within = region.intervals.iter().any(|[low, high]| low <= y && y <= high);
                 assert_eq!(
                     [within, members[i], ranks[i] < coverage],

@@ -18,7 +18,7 @@ fn rebuilt(batch: &Distribution, components: Components) -> Distribution {
 fn the_trapezoid_rule_agrees_with_adaptive_quadrature() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
     let is_bent = |case: &ReferenceCase| {
-        case.batch.space().grid.is_none() && !case.batch.space().maps[0].is_affine()
+        case.batch.space().first().grid.is_none() && !case.batch.space().first().map.is_affine()
     };
     let templates: Vec<ReferenceCase> = cases().into_iter().filter(is_bent).take(4).collect();
     for ReferenceCase { batch, .. } in templates.iter().cycle().take(1200) {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use mixden_dist::special::normal_cdf;
 use mixden_dist::{
-    Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetSpace, Values,
+    Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetKind, TargetSpace,
+    Values,
 };
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -120,7 +121,7 @@ fn sums_over_a_grid_match_the_cells_one_by_one() -> Result<(), Error> {
     {
         for scale in [0.1, 0.4, 2.0] {
             let grid = Some(Grid { origin: 0.0, step });
-            let space = Arc::new(TargetSpace { grid, ..TargetSpace::identity(1) });
+            let space = Arc::new(TargetSpace::of([TargetKind { grid, ..TargetKind::default() }]));
             let parts = components(Family::Normal, 0.0, &[[1.0, 0.3, 1.0]]);
             let batch = Distribution::with_space(parts, space, Vec::new())?
                 .with_tails([None, law(0.2, scale, shape)])?;
@@ -177,7 +178,10 @@ fn samples_reach_the_far_tail() -> Result<(), Error> {
 
 #[test]
 fn a_row_that_is_all_point_mass_takes_no_tail() -> Result<(), Error> {
-    let space = Arc::new(TargetSpace { point_masses: vec![2.0], ..TargetSpace::identity(1) });
+    let space = Arc::new(TargetSpace::of([TargetKind {
+        point_masses: vec![2.0],
+        ..TargetKind::default()
+    }]));
     let parts = components(Family::Normal, 0.0, &[[0.0, 0.0, 1.0]]);
     let batch =
         Distribution::with_space(parts, space, vec![1.0])?.with_tails([law(0.1, 1.0, 0.7); 2])?;

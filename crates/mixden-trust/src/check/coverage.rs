@@ -65,7 +65,8 @@ pub(crate) fn hits(
         let (lows, highs): (Vec<f64>, Vec<f64>) =
             intervals.iter().skip(target).step_by(dims).map(|&[low, high]| (low, high)).unzip();
         let space = marginal.space();
-        let is_exact = conformal || space.grid.is_none() && space.point_masses.is_empty();
+        let is_exact =
+            conformal || space.first().grid.is_none() && space.first().point_masses.is_empty();
         let chances = if is_exact {
             vec![[(1.0 - level) / 2.0; 2]; lows.len()]
         } else {
@@ -75,7 +76,8 @@ pub(crate) fn hits(
         let hit = |row: usize| {
             let (y, at) = (observed.target(row)[target], row % lows.len());
             // A value stored as `f32` is only near its place on the grid.
-            let y = space.grid.and_then(|grid| Some(grid.value(grid.cell(y)?))).unwrap_or(y);
+            let y =
+                space.first().grid.and_then(|grid| Some(grid.value(grid.cell(y)?))).unwrap_or(y);
             let inside = (lows[at]..=highs[at]).contains(&y);
             let [below, above] = chances[at];
             let extra_misses = [f64::from(y < lows[at]) - below, f64::from(y > highs[at]) - above];

@@ -125,9 +125,9 @@ impl SideSums {
 /// For each row, the least and the most probability that may lie below its outcome, and above.
 fn beyond(predicted: &Distribution, observed: &Observed) -> Result<Vec<[[f64; 2]; 2]>> {
     let space = predicted.space();
-    let is_jump = |y: &f64| space.grid.is_some() || space.point_masses.contains(y);
+    let is_jump = |y: &f64| space.first().grid.is_some() || space.first().point_masses.contains(y);
     // A value that was rounded to a bound isn't as extreme as the bound.
-    let read = |&y: &f64| space.maps[0].reading(y).filter(|_| !is_jump(&y)).unwrap_or(y);
+    let read = |&y: &f64| space.first().map.reading(y).filter(|_| !is_jump(&y)).unwrap_or(y);
     let y = Vec::from_iter(observed.targets.iter().map(read));
     let (at, above) = (predicted.cdf(&y)?, predicted.sf(&y)?);
     // Far out, a jump is lost in the difference of two values near 1.

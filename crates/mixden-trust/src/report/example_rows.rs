@@ -53,7 +53,8 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
 /// A range that shows the bulk of one target's distribution, and the outcome.
 fn view(predicted: &Distribution, y: f64) -> Result<[f64; 2]> {
     let [low, high] = quantiles(predicted.ppf(&[0.005, 0.99])?.into_iter().chain([y]), [0.0, 1.0]);
-    let margin = (0.08 * (high - low)).max(predicted.space().grid.map_or(0.0, |grid| grid.step));
+    let margin =
+        (0.08 * (high - low)).max(predicted.space().first().grid.map_or(0.0, |grid| grid.step));
     let margin = if margin > 0.0 { margin } else { 1.0 };
     Ok([low - margin, high + margin])
 }
@@ -70,12 +71,12 @@ fn density(
 ) -> Result<String> {
     let (space, [low, high]) = (predicted.space(), view(predicted, y)?);
     let mut ys = midpoints([low, high], POINTS);
-    if let Some(grid) = space.grid {
+    if let Some(grid) = space.first().grid {
         ys.iter_mut().for_each(|y| *y = grid.round(*y));
         ys.dedup();
     } else {
         // A point mass has a probability, which has no place on a curve of densities.
-        ys.retain(|y| !space.point_masses.contains(y));
+        ys.retain(|y| !space.first().point_masses.contains(y));
     }
     let curve = |of: &Distribution| -> Result<Vec<ChartPoint>> {
         Ok(ys.iter().zip(of.pdf(&ys)?).map(|(&y, pdf)| [y, pdf]).collect())
@@ -90,7 +91,7 @@ fn density(
     if let Some(horizon) = space.horizon.filter(|&horizon| horizon < high) {
         chart.boxes("chance", [[[horizon, 0.0], [high, f64::INFINITY]]]);
     }
-    if let Some(grid) = space.grid.filter(|grid| (high - low) / grid.step <= MOST_BARS) {
+    if let Some(grid) = space.first().grid.filter(|grid| (high - low) / grid.step <= MOST_BARS) {
         for (class, is_shaded) in [("bar", true), ("band", false)] {
             let bars = points.iter().filter(|point| (point[1] >= threshold) == is_shaded);
             chart.boxes(
@@ -111,7 +112,7 @@ fn density(
         Censoring::Right => "above ",
         Censoring::Left => "at most ",
     };
-    let masses = space.point_masses.iter().zip(predicted.mass_probabilities()?);
+    let masses = space.first().point_masses.iter().zip(predicted.mass_probabilities()?);
     let masses: String =
         masses.map(|(&at, p)| format!("; P({}) = {}", statistic(at), fine_percent(p))).collect();
     Ok(chart.figure(title, &format!("Observed: {relation}{}{masses}", statistic(y)), name))

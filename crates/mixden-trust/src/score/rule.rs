@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Neg;
 use std::str::FromStr;
 
-use mixden::dist::{Draws, TargetSpace};
+use mixden::dist::{Draws, TargetKind, TargetSpace};
 use mixden::internal::log_likelihoods;
 use mixden::{Distribution, Error, Result};
 use mixden_data::Observed;
@@ -93,11 +93,13 @@ impl Rule {
 
     /// Whether two models' scores are on one scale. A probability and a density are not.
     pub(crate) fn compares(self, first: &TargetSpace, second: &TargetSpace) -> bool {
-        let is_same_kind = match (first.grid, second.grid) {
+        let is_same = |(first, second): (&TargetKind, &TargetKind)| match (first.grid, second.grid)
+        {
             (Some(a), Some(b)) => a.step == b.step && a.cell(b.origin).is_some(),
             (None, None) => first.point_masses == second.point_masses,
             _ => false,
         };
+        let is_same_kind = first.kinds.iter().zip(&second.kinds).all(is_same);
         is_same_kind || !matches!(self, Self::Nll | Self::CdeLoss)
     }
 

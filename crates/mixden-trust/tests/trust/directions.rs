@@ -37,8 +37,10 @@ fn of_intervals_and_the_pit() {
 
 #[test]
 fn an_interval_of_one_value_is_never_too_wide() {
-    let space =
-        TargetSpace { grid: Some(Grid { origin: 0.0, step: 1.0 }), ..TargetSpace::identity(1) };
+    let space = TargetSpace::of([TargetKind {
+        grid: Some(Grid { origin: 0.0, step: 1.0 }),
+        ..TargetKind::default()
+    }]);
     // A count of 1 has the chance 0.04.
     let claims =
         Distribution::with_space(components(vec![0.325], 0.1, 1, 1), Arc::new(space), vec![]);

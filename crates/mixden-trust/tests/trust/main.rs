@@ -11,7 +11,7 @@ mod totals_and_tails;
 
 use std::sync::Arc;
 
-use mixden::dist::{Components, Grid, Scales, TargetMap, TargetSpace, Values};
+use mixden::dist::{Components, Grid, Scales, TargetKind, TargetMap, TargetSpace, Values};
 use mixden::{Distribution, Family};
 use mixden_data::Observed;
 use mixden_trust::{Evaluation, Options, evaluate_distributions};
@@ -57,10 +57,10 @@ impl Simulated {
         let locs = (0..rows * dims).map(|at| 3.0 * (at as f64 * 2f64.sqrt()).fract()).collect();
         let (mut space, mut masses) = (TargetSpace::identity(dims), Vec::new());
         match self {
-            Self::Counts => space.grid = Some(Grid { origin: 0.0, step: 1.0 }),
+            Self::Counts => space.kinds[0].grid = Some(Grid { origin: 0.0, step: 1.0 }),
             Self::Zeros => {
-                space.maps[0] = TargetMap { lower: Some(0.0), ..TargetMap::IDENTITY };
-                (space.point_masses, masses) = (vec![0.0], vec![0.5; rows]);
+                space.kinds[0].map = TargetMap { lower: Some(0.0), ..TargetMap::IDENTITY };
+                (space.kinds[0].point_masses, masses) = (vec![0.0], vec![0.5; rows]);
             }
             Self::Continuous | Self::Joint => {}
         }

@@ -27,7 +27,8 @@ fn a_crash_fails_the_test_of_depth_and_is_named() {
 #[test]
 fn a_slice_without_events_is_a_fault_only_if_many_were_due() {
     let chance = |chance: f64| {
-        let space = TargetSpace { point_masses: vec![0.0], ..TargetSpace::identity(1) };
+        let space =
+            TargetSpace::of([TargetKind { point_masses: vec![0.0], ..TargetKind::default() }]);
         let mass = vec![(1.0 - chance) / chance];
         Distribution::with_space(components(vec![5.0], 1.0, 1, 1), Arc::new(space), mass).unwrap()
     };

@@ -4,7 +4,7 @@
 //! takes a part of the gap in proportion to how unsure the rows leave it.
 
 use mixden_data::Result;
-use mixden_dist::crossing;
+use mixden_dist::{TargetKind, crossing};
 
 use crate::finish::held_out::HeldOut;
 use crate::stack::finishing::{Finishing, FittedTail};
@@ -30,7 +30,8 @@ fn weighted_mean(values: impl IntoIterator<Item = f64>, weights: &[f64]) -> f64 
 /// from and no censored row, has a total to match.
 pub(crate) fn settle(all: &HeldOut, mut finishing: Finishing) -> Result<Finishing> {
     // A change is tried on a sample, which misjudges it where a few rows have most of the counts.
-    let rounds = if all.space.grid.is_some() && all.count() > TRIAL_ROWS { ROUNDS } else { 1 };
+    let rounds =
+        if all.space.first().grid.is_some() && all.count() > TRIAL_ROWS { ROUNDS } else { 1 };
     for _ in 0..rounds {
         let before = finishing;
         finishing = adjust(all, before)?;
@@ -42,8 +43,8 @@ pub(crate) fn settle(all: &HeldOut, mut finishing: Finishing) -> Result<Finishin
 }
 
 fn adjust(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
-    let [map] = all.space.maps[..] else { return Ok(finishing) };
-    let half = all.space.grid.map_or(0.0, |grid| 0.5 * grid.step);
+    let [TargetKind { map, .. }] = all.space.kinds[..] else { return Ok(finishing) };
+    let half = all.space.first().grid.map_or(0.0, |grid| 0.5 * grid.step);
     let bound = map.lower.map(|lower| lower + half).or(map.upper.map(|upper| upper - half));
     let (Some(bound), None) = (bound, all.data.observed.censored_rows().next()) else {
         return Ok(finishing);
@@ -112,7 +113,7 @@ fn adjust(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
     // A gap that the tail's own rows don't bear out is the body's, however sure that seems. But rare
     // counts lie wholly in the tail, where a shift has little hold on them.
     let room = MOST_ERRORS * shape_variance.sqrt();
-    let (limit, farthest) = match all.space.grid {
+    let (limit, farthest) = match all.space.first().grid {
         Some(_) => (f64::INFINITY, 4.0),
         None => (room, 3.0 * gap / (shift * by_shift)),
     };

@@ -1,7 +1,7 @@
 //! The steps of a finish, in their order.
 
 use mixden_data::Result;
-use mixden_dist::Tail;
+use mixden_dist::{Tail, TargetKind};
 
 use crate::finish::{balance, held_out::HeldOut, spread, tails};
 use crate::progress::Task;
@@ -24,7 +24,7 @@ pub(crate) fn finish(
     let (spread, widening) = (spread * optimism.exp(), widening / optimism.exp());
     held_out.folds.iter_mut().for_each(|fold| fold.widening = widening);
     let mut finishing = Finishing { spread, ..Finishing::NONE };
-    let [map] = held_out.space.maps[..] else { return Ok(finishing) };
+    let [TargetKind { map, .. }] = held_out.space.kinds[..] else { return Ok(finishing) };
     let mut is_seen = vec![true; all.data.inputs.rows];
     held_out.rows().for_each(|row| is_seen[row as usize] = false);
     let mut seen = all.only(all.rows().map(|row| is_seen[row as usize])).thinned(MOST_TAIL_ROWS);

@@ -63,9 +63,9 @@ impl TailRow {
         let (sign, outward) =
             if side == Tail::Upper { (1.0, Censoring::Right) } else { (-1.0, Censoring::Left) };
         let (distance, half) =
-            (sign * (y - start.join), space.grid.map_or(0.0, |grid| 0.5 * grid.step));
+            (sign * (y - start.join), space.first().grid.map_or(0.0, |grid| 0.5 * grid.step));
         let excess = match censoring {
-            _ if distance <= half || space.point_masses.contains(&y) => Excess::None,
+            _ if distance <= half || space.first().point_masses.contains(&y) => Excess::None,
             Censoring::None if half == 0.0 => Excess::At(distance),
             Censoring::None => Excess::Between(distance - half, distance + half),
             // Right censoring leaves out the recorded cell, and left censoring takes it in.

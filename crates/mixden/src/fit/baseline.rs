@@ -38,7 +38,7 @@ impl Fitting<'_> {
     fn blind_fit(self, settings: &Settings, task: Task) -> Result<Ensemble> {
         let (Problem { space, data, targets, .. }, seed) =
             (self.problem, Seed(settings.random_state));
-        let head = Head::new(settings, targets, space.point_masses.len(), self.rows, seed)?;
+        let head = Head::new(settings, targets, space.masses(), self.rows, seed)?;
         let network = Network::new(Architecture::blind(), head)?;
         let split = &Split { train: evenly(self.rows, BASELINE_ROWS), test: Vec::new() };
         let job = TrainingJob {

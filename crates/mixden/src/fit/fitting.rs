@@ -35,7 +35,7 @@ impl<'a> Fitting<'a> {
             *settings;
         let architecture =
             Architecture::new(layout, n_frequencies, hidden_sizes, hidden_nonlinearity);
-        let masses = self.problem.space.point_masses.len();
+        let masses = self.problem.space.masses();
         Network::new(
             architecture,
             Head::new(settings, targets, masses, self.rows, Seed(random_state))?,

@@ -115,7 +115,7 @@ impl Problem {
             dims: self.targets.dims,
             inputs: self.schema.layout(),
             has_intervals: self.targets.has_intervals,
-            has_bounds: !self.space.maps.iter().all(|map| map.is_affine()),
+            has_bounds: !self.space.maps().all(|map| map.is_affine()),
             reach: self.targets.reach(),
         }
     }

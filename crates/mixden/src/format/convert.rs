@@ -6,7 +6,7 @@ use mixden_data::cells::date::DateOrder;
 use mixden_data::cells::number::DecimalMark;
 use mixden_data::schema::{Categorical, Cycle, Date, Encoding, Numeric};
 use mixden_data::{Input, Result, Roles, Scaling, Schema, Slots};
-use mixden_dist::{Family, Grid, TailLaw, TargetMap, TargetSpace};
+use mixden_dist::{Family, Grid, TailLaw, TargetKind, TargetMap, TargetSpace};
 use mixden_kernel::{Activation, Buffer};
 use safetensors::SafeTensors;
 
@@ -43,7 +43,8 @@ alike! {
     DateV2 = Date { trend, cycles, order }
     DateOrderV2 = DateOrder [DayFirst, MonthFirst]
     CycleV1 = Cycle [Day, Week, Year]
-    SpaceV2 = TargetSpace { maps, point_masses, grid, horizon }
+    SpaceV2 = TargetSpace { kinds, horizon }
+    KindV2 = TargetKind { map, point_masses, grid }
     MapV2 = TargetMap { lower, upper, knee, shift, scale, rims }
     GridV1 = Grid { origin, step }
     ArchitectureV1 = Architecture { numeric, continuous, frequencies, embeddings, hidden_sizes, activation }

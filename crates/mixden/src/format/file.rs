@@ -110,8 +110,7 @@ impl Model {
 
     fn is_consistent(&self) -> bool {
         let (layout, dims) = (self.schema.layout(), self.space.dims());
-        let fits_space =
-            |head: &Head| (head.dims, head.masses) == (dims, self.space.point_masses.len());
+        let fits_space = |head: &Head| (head.dims, head.masses) == (dims, self.space.masses());
         let kind = |head: &Head| match &head.mixture {
             HeadKind::Mdn(mdn) => (ModelKind::Mdn, Some((mdn.family, mdn.covariance))),
             HeadKind::Kmn(_) => (ModelKind::Kmn, None),

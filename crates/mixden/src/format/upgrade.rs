@@ -7,9 +7,7 @@ use crate::format::v2::*;
 alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered; constants: Vec::new() });
 alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None });
 alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None, guide_gain: None });
-alike!(@ SpaceV1 => SpaceV2 { maps, point_masses, grid, horizon });
 alike!(@ MapV1 => MapV2 { lower, upper, knee, shift, scale; rims: [None; 2] });
-alike!(GridV1);
 alike!(@ InputV1 => InputV2 { name, encoding, slots });
 alike!(@ EncodingV1 => EncodingV2 [Numeric(it), Categorical(it), Date(it)]);
 // Format 1 took an infinity for the greatest or least value, and `01` for the level `1`.
@@ -19,6 +17,18 @@ alike!(@ DateV1 => DateV2 { trend, cycles; order: None });
 alike!(SlotsV1, ScalingV1, CycleV1);
 alike!((String, String));
 alike!(@ ValidationV1 => ValidationV2 { rows, nll, baseline_nll; errors: None });
+
+impl Convert<SpaceV2> for SpaceV1 {
+    /// Only a lone target had point masses or a grid.
+    fn convert(mut self) -> SpaceV2 {
+        let kind = |map: MapV1| KindV2 {
+            map: map.convert(),
+            point_masses: std::mem::take(&mut self.point_masses),
+            grid: self.grid.take(),
+        };
+        SpaceV2 { kinds: self.maps.into_iter().map(kind).collect(), horizon: self.horizon }
+    }
+}
 
 impl DescriptionV1 {
     pub fn upgrade(self) -> DescriptionV2 {

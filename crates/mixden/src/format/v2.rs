@@ -74,12 +74,8 @@ saved! {
         pub event: Option<String>,
     }
 
-    pub(super) struct SpaceV2 {
-        pub maps: Vec<MapV2>,
-        pub point_masses: Vec<f64>,
-        pub grid: Option<GridV1>,
-        pub horizon: Option<f64>,
-    }
+    pub(super) struct SpaceV2 { pub kinds: Vec<KindV2>, pub horizon: Option<f64> }
+    pub(super) struct KindV2 { pub map: MapV2, pub point_masses: Vec<f64>, pub grid: Option<GridV1> }
 
     pub(super) struct MapV2 {
         pub lower: Option<f64>,

@@ -45,10 +45,12 @@ impl Targets {
         let mut values = Vec::with_capacity(observed.targets.len());
         let mut ln_jacobians = Vec::with_capacity(rows);
         // Even if no row lies on a point mass, every row must count against it.
-        let mut events = (!space.point_masses.is_empty()).then(|| vec![EXACT; rows]);
+        let mut events = (!space.first().point_masses.is_empty()).then(|| vec![EXACT; rows]);
         for (row, y) in observed.targets.chunks_exact(observed.dims).enumerate() {
             let censoring = observed.censoring.as_ref().map_or(Censoring::None, |all| all[row]);
-            if let Observation::Event { lower, upper, masses } = space.observe(y[0], censoring) {
+            if let Observation::Event { lower, upper, masses } =
+                space.first().observe(y[0], censoring)
+            {
                 let width = narrow(upper - lower);
                 events.get_or_insert_with(|| vec![EXACT; rows])[row] =
                     RowEvent { lower: narrow(lower), upper: narrow(upper), width, masses };
@@ -61,7 +63,7 @@ impl Targets {
                 ln_jacobians.push(0.0);
             } else {
                 let axes =
-                    || space.maps.iter().zip(y).map(|(map, &y)| (map, map.reading(y).unwrap_or(y)));
+                    || space.maps().zip(y).map(|(map, &y)| (map, map.reading(y).unwrap_or(y)));
                 values.extend(axes().map(|(map, y)| narrow(map.to_latent(y))));
                 ln_jacobians.push(axes().map(|(map, y)| map.ln_jacobian(y)).sum::<f64>() as f32);
             }
@@ -100,7 +102,8 @@ impl Targets {
     /// A number for each row and target. A point mass stands at the nearest of the other values.
     pub fn stand_ins(&self, space: &TargetSpace) -> Vec<f32> {
         let mut values = self.values.clone();
-        let Some(events) = self.events.as_ref().filter(|_| !space.point_masses.is_empty()) else {
+        let Some(events) = self.events.as_ref().filter(|_| !space.first().point_masses.is_empty())
+        else {
             return values;
         };
         let others = Sorted::of(
@@ -108,11 +111,14 @@ impl Targets {
         );
         for (value, event) in values.iter_mut().zip(events).filter(|(_, event)| event.width == 0.0)
         {
-            let mass = space.point_masses
-                [(event.masses.trailing_zeros() as usize).min(space.point_masses.len() - 1)];
-            *value =
-                space.maps[0].to_latent(mass).max(others.quantile(0.01)).min(others.quantile(0.99))
-                    as f32;
+            let mass = space.first().point_masses
+                [(event.masses.trailing_zeros() as usize).min(space.masses() - 1)];
+            *value = space
+                .first()
+                .map
+                .to_latent(mass)
+                .max(others.quantile(0.01))
+                .min(others.quantile(0.99)) as f32;
         }
         values
     }

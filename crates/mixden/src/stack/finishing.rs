@@ -1,6 +1,6 @@
 //! What held-out rows settle about a model's predictions, once its members are trained.
 
-use mixden_dist::{TailLaw, TargetSpace};
+use mixden_dist::{TailLaw, TargetKind, TargetSpace};
 
 /// Corrections that apply to every row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,7 +18,7 @@ impl Finishing {
 
     /// Whether a finish that was read from a file can be applied in this space.
     pub fn suits(&self, space: &TargetSpace) -> bool {
-        let is_free = |side: usize| matches!(&space.maps[..], [map] if [map.lower, map.upper][side].is_none());
+        let is_free = |side: usize| matches!(&space.kinds[..], [TargetKind { map, .. }] if [map.lower, map.upper][side].is_none());
         let is_sound = |(side, law): (usize, &Option<TailLaw>)| {
             law.is_none_or(|law| is_free(side) && law.broken_rule().is_none())
         };

@@ -9,10 +9,11 @@ use crate::target::resolution;
 pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Result<()> {
     for row in 0..data.observed.rows() {
         let censoring = data.observed.censoring_of(row);
-        let plain = censoring == Censoring::None && space.grid.is_none();
+        let plain = censoring == Censoring::None && space.first().grid.is_none();
         for (target, &y) in data.observed.target(row).iter().enumerate() {
-            let possible = (plain && space.maps[target].reading(y).is_some())
-                || (space.dims() == 1 && space.observe(y, censoring) != Observation::Impossible);
+            let possible = (plain && space.kinds[target].map.reading(y).is_some())
+                || (space.dims() == 1
+                    && space.first().observe(y, censoring) != Observation::Impossible);
             if !possible {
                 let problem = explain(space, target, y, censoring);
                 return Err(Error::cell(data.source_rows[row] as usize, &names[target], problem));
@@ -23,9 +24,9 @@ pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Re
 }
 
 fn explain(space: &TargetSpace, target: usize, y: f64, censoring: Censoring) -> String {
-    let (lower, upper) = space.maps[target].support();
+    let (lower, upper) = space.kinds[target].map.support();
     let side = if y <= lower { "below" } else { "above" };
-    match (censoring, space.grid) {
+    match (censoring, space.first().grid) {
         (Censoring::Right, _) => {
             format!("is censored at {y}, but the support has nothing above that; widen `support`")
         }

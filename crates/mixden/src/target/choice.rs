@@ -3,7 +3,7 @@
 use mixden_data::empirical::spread::extremes;
 use mixden_data::text::number;
 use mixden_data::{Dataset, Error, Observed, Result};
-use mixden_dist::{Censoring, TargetMap, TargetSpace};
+use mixden_dist::{Censoring, TargetKind, TargetMap, TargetSpace};
 
 use crate::options::choices::{AutoOr, Support};
 use crate::target::check::check;
@@ -40,7 +40,7 @@ pub(crate) fn choose(
     check(&choice.space, data, names)?;
     for target in 0..names.len() {
         let is_guessed = support == Support::Auto;
-        choice.space.maps[target] =
+        choice.space.kinds[target].map =
             map::fit(&choice.space, &data.observed, target, is_guessed, normalize);
     }
     choice.space.validate()?;
@@ -81,8 +81,8 @@ fn choose_one(
     reasons.extend(horizon.map(|horizon| {
         format!("horizon: {}, the longest follow-up; the data say nothing past it", number(horizon))
     }));
-    let maps = vec![bounds.to_map(grid)?];
-    Ok(TargetChoice { space: TargetSpace { maps, point_masses, grid, horizon }, reasons })
+    let kinds = vec![TargetKind { map: bounds.to_map(grid)?, point_masses, grid }];
+    Ok(TargetChoice { space: TargetSpace { kinds, horizon }, reasons })
 }
 
 /// The longest follow-up, if any row is censored on the right.

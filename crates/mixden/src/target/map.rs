@@ -27,12 +27,12 @@ pub(super) fn fit(
     is_guessed: bool,
     normalize: bool,
 ) -> TargetMap {
-    let bounds = space.maps[target];
+    let bounds = space.kinds[target].map;
     let mut sample = Sample::new(SAMPLE_SIZE);
     let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
     for row in 0..observed.rows() {
         let y = observed.target(row)[target];
-        if bounds.contains(y) && !space.point_masses.contains(&y) {
+        if bounds.contains(y) && !space.first().point_masses.contains(&y) {
             sample.push((y, observed.weight(row)));
             (least, most) = (least.min(y), most.max(y));
         }
@@ -47,7 +47,9 @@ pub(super) fn fit(
     }
     spread::sort(&mut values);
     let rim = |(bound, nearest): (Option<f64>, f64)| {
-        let is_bare = |bound: &f64| space.grid.is_none() && !space.point_masses.contains(bound);
+        let is_bare = |bound: &f64| {
+            space.first().grid.is_none() && !space.first().point_masses.contains(bound)
+        };
         let halfway = bound.filter(|bound| is_guessed && is_bare(bound))?.midpoint(nearest);
         Some(if bounds.contains(halfway) { halfway } else { nearest })
     };
@@ -58,7 +60,7 @@ pub(super) fn fit(
     }
     let (shift, deviation) = moments(map, &values);
     let median = spread::quantile(&values, 0.5);
-    let least_scale = match space.grid {
+    let least_scale = match space.first().grid {
         Some(grid) => 0.5 * grid.step * map.ln_jacobian(median).exp(),
         None if deviation > 0.0 => 0.0,
         None => constant_scale(shift),
@@ -69,7 +71,7 @@ pub(super) fn fit(
 
 /// With every row at a point mass, the continuous part is unused; this keeps it among the masses.
 fn fit_to_masses(space: &TargetSpace, bounds: TargetMap, normalize: bool) -> TargetMap {
-    let center = space.point_masses.first().copied().unwrap_or(0.0);
+    let center = space.first().point_masses.first().copied().unwrap_or(0.0);
     let map = match single_bound(bounds) {
         Some(bound) if bound != center => TargetMap { knee: (center - bound).abs(), ..bounds },
         Some(bound) => TargetMap { knee: constant_scale(bound), ..bounds },

@@ -164,7 +164,7 @@ fn a_new_value_on_an_inferred_bound_is_as_likely_as_its_neighbours() {
             data.roles.ignore.extend((targets.len() == 1).then(|| "z".into()));
             let model = mixden::fit(&small(), &data, &mut Silent).unwrap().0;
             let model = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
-            let map = model.space().maps[0];
+            let map = model.space().first().map;
             assert!([map.lower, map.upper].contains(&Some(bound)), "{map:?}");
             let predicted = model.predict(&table.select(&[0])).unwrap();
             let found = predicted.logpdf(&vec![bound; targets.len()]).unwrap()[0];

@@ -31,7 +31,7 @@ impl Distribution {
         Memory::query("conditional").check::<f64>(3 * values.len * count * width)?;
         let parts = self.fill(values.len, count * width, Cost::INTEGRAL, |_, index, out| {
             let (row, y) = values.get(index);
-            let latent = |(&axis, &y): (&usize, _)| self.space.maps[axis].to_latent(y);
+            let latent = |(&axis, &y): (&usize, _)| self.space.kinds[axis].map.to_latent(y);
             let z = Vec::from_iter(targets.iter().zip(y).map(latent));
             for (k, &weight) in self.components.row_weights(row).iter().enumerate() {
                 let part = self.components.get(row, k, weight);
@@ -70,7 +70,7 @@ impl Distribution {
             dof: family.formulas().has_dof.then(|| gather(1, 2)),
         };
         let space =
-            TargetSpace::continuous(rest.iter().map(|&axis| self.space.maps[axis]).collect());
+            TargetSpace::continuous(rest.iter().map(|&axis| self.space.kinds[axis].map).collect());
         Self::with_space(components, Arc::new(space), Vec::new())
     }
 }

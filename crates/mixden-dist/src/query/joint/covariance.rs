@@ -5,7 +5,7 @@ use crate::integral::latent_panels::integrate_line;
 use crate::mixture::component::{Component, Part};
 use crate::mixture::target_row::TargetRow;
 use crate::query::batch::{Cost, check_size};
-use crate::space::TargetSpace;
+use crate::space::kind::TargetKind;
 use crate::{distribution::Distribution, error::Error, tail::Tail};
 
 impl Distribution {
@@ -18,8 +18,7 @@ impl Distribution {
         }
         check_size("cov", &[self.len(), dims, dims])?;
         let variances = self.var()?;
-        let spaces: Vec<_> =
-            self.space.maps.iter().map(|&map| TargetSpace::continuous(vec![map])).collect();
+        let spaces = &self.space.kinds;
         let (family, are_independent) =
             (self.components.family, self.components.has_independent_axes());
         Ok(self.fill(self.len(), dims * dims, Cost::INTEGRAL, |_, row, out| {
@@ -28,7 +27,7 @@ impl Distribution {
                 out[i * dims + i] = variances[row * dims + i];
                 for j in 0..i {
                     // An affine target has a closed-form mean, so it is the one to take inside.
-                    let axes = if spaces[i].maps[0].is_affine() { [j, i] } else { [i, j] };
+                    let axes = if spaces[i].map.is_affine() { [j, i] } else { [i, j] };
                     let pair = TargetPair { family, parts, axes, spaces: axes.map(|i| &spaces[i]) };
                     out[i * dims + j] = pair.covariance(are_independent);
                     out[j * dims + i] = out[i * dims + j];
@@ -43,12 +42,12 @@ struct TargetPair<'a> {
     family: Family,
     parts: &'a [Component<'a>],
     axes: [usize; 2],
-    spaces: [&'a TargetSpace; 2],
+    spaces: [&'a TargetKind; 2],
 }
 
 impl TargetPair<'_> {
     fn covariance(&self, independent_axes: bool) -> f64 {
-        let maps = self.spaces.map(|space| &space.maps[0]);
+        let maps = self.spaces.map(|space| &space.map);
         let open_axes = maps.iter().filter(|map| !map.is_capped()).count();
         if self.parts.iter().any(|part| part.dof <= open_axes as f64) {
             f64::NAN
@@ -88,7 +87,7 @@ impl TargetPair<'_> {
         let marginal =
             |side: usize| self.parts.iter().map(move |part| Part::along(self.axes[side], part));
         let means = [0, 1].map(|side| self.mean(side, marginal(side)));
-        let [map, inner_map] = self.spaces.map(|space| &space.maps[0]);
+        let [map, inner_map] = self.spaces.map(|space| &space.map);
         let outer = TargetRow::of(self.spaces[0], self.family, marginal(0)).mixture;
         let product = |parts: &[Component], z: f64| {
             let mut given: Vec<Part> = parts.iter().map(|part| self.conditional(part, z)).collect();
@@ -101,7 +100,7 @@ impl TargetPair<'_> {
         };
         // The product can vanish by symmetry, so errors are measured against the marginals' spread.
         let spread = |side: usize| {
-            let map = &self.spaces[side].maps[0];
+            let map = &self.spaces[side].map;
             let width = |part: Part| map.difference(part.loc - part.scale, 2.0 * part.scale);
             marginal(side).map(|part| part.weight * width(part)).sum::<f64>()
         };

@@ -36,7 +36,7 @@ impl Orthant {
 
 impl Distribution {
     pub(crate) fn orthant(&self, row: usize, tail: Tail, y: &[f64]) -> Orthant {
-        let z: Vec<f64> = self.space.maps.iter().zip(y).map(|(map, &y)| map.to_latent(y)).collect();
+        let z: Vec<f64> = self.space.maps().zip(y).map(|(map, &y)| map.to_latent(y)).collect();
         let (family, mut error) = (self.components.family, 0.0_f64);
         // A fixed seed makes the result a function of its arguments alone.
         let mut shifts = Xoshiro256PlusPlus::seed_from_u64(0);

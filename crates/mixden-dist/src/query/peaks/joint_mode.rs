@@ -13,13 +13,13 @@ const MAX_STEPS: usize = 5000;
 
 impl Distribution {
     pub(crate) fn joint_modes(&self) -> Result<Vec<f64>, Error> {
-        let edges = |axis: usize| match self.space.maps[axis].is_affine() {
+        let edges = |axis: usize| match self.space.kinds[axis].map.is_affine() {
             true => Ok(Vec::new()),
             false => self.marginal(axis)?.quantiles(&[FRINGE_SHARE, 1.0 - FRINGE_SHARE]),
         };
         let edges = (0..self.dims()).map(edges).collect::<Result<Vec<_>, _>>()?;
         let find = |rows: &mut RowReader, row: usize, out: &mut [f64]| {
-            let core = self.space.maps.iter().zip(&edges).map(|(map, edges)| {
+            let core = self.space.maps().zip(&edges).map(|(map, edges)| {
                 let edge = |side: usize| map.to_latent(edges[2 * row + side]);
                 [map.lower.map_or(f64::MIN, |_| edge(0)), map.upper.map_or(f64::MAX, |_| edge(1))]
             });
@@ -53,7 +53,7 @@ impl Distribution {
             (merit(joint, &z), z)
         });
         if let Some((_, z)) = peaks.reduce(|best, peak| if peak.0 > best.0 { peak } else { best }) {
-            for ((out, z), map) in out.iter_mut().zip(z).zip(&self.space.maps) {
+            for ((out, z), map) in out.iter_mut().zip(z).zip(self.space.maps()) {
                 *out = map.from_latent(z);
             }
         }
@@ -67,7 +67,7 @@ impl Distribution {
         precisions: &[Vec<f64>],
         z: &mut [f64],
     ) {
-        let (family, dims, maps) = (self.components.family, z.len(), &self.space.maps);
+        let (family, dims, maps) = (self.components.family, z.len(), self.space.maps());
         for _ in 0..MAX_STEPS {
             let terms = joint.shares_at(z).zip(parts).map(|((ln_share, squares), part)| {
                 (ln_share, family.conditional(part.dof, dims, squares).0.powi(-2))
@@ -76,7 +76,7 @@ impl Distribution {
             let ln_density = ln_sum_exp(terms.iter().map(|term| term.0));
             let mut curvature = vec![0.0; dims * dims];
             let mut gradient: Vec<f64> =
-                maps.iter().zip(&*z).map(|(map, &z)| map.pull(z)).collect();
+                maps.clone().zip(&*z).map(|(map, &z)| map.pull(z)).collect();
             for ((part, precision), (ln_share, stiffness)) in
                 parts.iter().zip(precisions).zip(terms)
             {
@@ -93,7 +93,7 @@ impl Distribution {
             let before = z.to_vec();
             z.iter_mut().zip(&step).for_each(|(z, step)| *z += step);
 
-            let at_bound = maps.iter().zip(&*z).any(|(map, &z)| map.slope(z) == 0.0);
+            let at_bound = maps.clone().zip(&*z).any(|(map, &z)| map.slope(z) == 0.0);
             if dot(&step, &gradient) < 1e-26 || before == z || at_bound {
                 return;
             }

@@ -9,8 +9,8 @@ use crate::mixture::quantile_search::fringe_edge;
 use crate::mixture::target_row::TargetRow;
 use crate::numeric::root::crossing;
 use crate::query::batch::Cost;
-use crate::space::Censoring;
 use crate::space::grid::Grid;
+use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error, tail::Tail};
 
 /// The scan for peaks moves by this share of the nearest component's scale.

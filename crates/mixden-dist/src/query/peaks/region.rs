@@ -4,7 +4,7 @@ use crate::mixture::{joint_row::JointRow, parameters::NON_NEGATIVE, target_row::
 use crate::query::batch::{Cost, RowArguments, check_one_or_each, check_probabilities};
 use crate::query::peaks::level_set::{MAX_REGION_CELLS, Region, RegionExtent};
 use crate::query::sample::Draws;
-use crate::space::Censoring;
+use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error, memory::Memory};
 
 impl Distribution {
@@ -48,7 +48,8 @@ impl Distribution {
             if self.len() == 1 && ln_pdf.len() == 1 { threshold.len() } else { ln_pdf.len() };
         check_one_or_each("threshold", threshold.len(), results)?;
         let is_mass = |index: usize| {
-            self.space.grid.is_none() && self.space.point_masses.contains(&y[index % y.len()])
+            self.space.first().grid.is_none()
+                && self.space.first().point_masses.contains(&y[index % y.len()])
         };
         let contains = |index: usize| {
             let ln_pdf = ln_pdf[index % ln_pdf.len()];

@@ -20,7 +20,10 @@ fn with_masses_off_auto_infers_no_bound_that_a_row_lies_on() {
     let choice = settle(&claims, Support::Auto, Given(vec![]), Auto).unwrap();
     assert_eq!(bounds(&choice.space), (None, None));
     let choice = settle(&claims, Support::Auto, Given(vec![0.0, -0.0]), Auto).unwrap();
-    assert_eq!((bounds(&choice.space), choice.space.point_masses), ((Some(0.0), None), vec![0.0]));
+    assert_eq!(
+        (bounds(&choice.space), choice.space.first().point_masses.clone()),
+        ((Some(0.0), None), vec![0.0])
+    );
 }
 
 #[test]
@@ -66,8 +69,8 @@ proptest! {
         let all_auto = support == Support::Auto && resolution != Given(0.1);
         match settle(&dataset(1, &values), support, masses, resolution) {
             Ok(TargetChoice { space, .. }) => {
-                let mut continuous = values.iter().filter(|y| !space.point_masses.contains(y));
-                prop_assert!(continuous.all(|&y| space.maps[0].to_latent(y).abs() < 2e12));
+                let mut continuous = values.iter().filter(|y| !space.first().point_masses.contains(y));
+                prop_assert!(continuous.all(|&y| space.first().map.to_latent(y).abs() < 2e12));
             }
             Err(error) => prop_assert!(!all_auto && !matches!(error, Error::Distribution(_)), "{error}"),
         }

@@ -22,7 +22,7 @@ fn bounds_are_inferred_only_where_the_values_press() {
         for (case, (values, expected)) in cases.into_iter().enumerate() {
             let space = auto(&values);
             assert_eq!(bounds(&space), expected, "case {case}, seed {seed}");
-            assert!(space.grid.is_none() && space.point_masses.is_empty());
+            assert!(space.first().grid.is_none() && space.first().point_masses.is_empty());
         }
     }
 }
@@ -59,20 +59,21 @@ fn censored_times_start_at_zero_however_few_or_far_from_it() {
 #[test]
 fn masses_are_found_at_zero_and_the_extremes_only() {
     let normal = draw(0, 2_000, Normal::new(0.0, 1_000.0).unwrap());
-    let masses = |change: fn(f64) -> f64| auto(&changed(&normal, change)).point_masses;
+    let masses =
+        |change: fn(f64) -> f64| auto(&changed(&normal, change)).kinds[0].point_masses.clone();
     assert_eq!(masses(|y| y.clamp(0.0, 1_500.0).round()), [0.0, 1_500.0]);
     assert_eq!(masses(|y| if y.abs() < 50.0 { 0.0 } else { y }), [0.0]);
     assert!(masses(|y| if y.abs() < 50.0 { 7.0 } else { y }).is_empty());
     assert!(masses(|y| (y / 20.0).round()).is_empty());
     let lone_zero = [draw(0, 500, Exp1), vec![0.0]].concat();
-    assert_eq!(auto(&lone_zero).point_masses, [0.0]);
+    assert_eq!(auto(&lone_zero).kinds[0].point_masses, [0.0]);
 }
 
 #[test]
 fn a_grid_is_inferred_only_where_it_is_coarse() {
     let normal = draw(1, 2_000, Normal::new(0.0, 3.0).unwrap());
     let grid = |change: fn(f64) -> f64| {
-        auto(&changed(&normal, change)).grid.map(|Grid { origin, step }| (origin, step))
+        auto(&changed(&normal, change)).kinds[0].grid.map(|Grid { origin, step }| (origin, step))
     };
     assert_eq!(grid(f64::round), Some((0.0, 1.0)));
     assert_eq!(grid(|y| 1e9 + 5.0 * y.round()), Some((0.0, 5.0)));
@@ -81,8 +82,8 @@ fn a_grid_is_inferred_only_where_it_is_coarse() {
     assert_eq!(grid(|y| [0.0, 2.0, 5.0][y.abs() as usize % 3]), Some((0.0, 1.0)));
     assert!((grid(|y| y.round() / 3.0).unwrap().1 - 1.0 / 3.0).abs() < 1e-12);
     assert_eq!(grid(|y| (500.0 + 30.0 * y).round()), None);
-    assert_eq!(auto(&(0..30).map(f64::from).collect::<Vec<_>>()).grid, None);
-    assert_eq!(auto(&[vec![0.0; 50], vec![523.17]].concat()).grid, None);
+    assert_eq!(auto(&(0..30).map(f64::from).collect::<Vec<_>>()).kinds[0].grid, None);
+    assert_eq!(auto(&[vec![0.0; 50], vec![523.17]].concat()).kinds[0].grid, None);
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn counts_are_whole_and_start_at_zero() {
     let poisson = [0.2, 3.0, 30.0].map(|mean| draw(2, 2_000, Poisson::new(mean).unwrap()));
     for counts in poisson.iter().chain([&long_tailed]) {
         let space = auto(counts);
-        assert_eq!(space.grid, Some(Grid { origin: 0.0, step: 1.0 }));
+        assert_eq!(space.first().grid, Some(Grid { origin: 0.0, step: 1.0 }));
         assert_eq!(bounds(&space), (Some(-0.5), None));
     }
 }
@@ -108,14 +109,15 @@ fn zeros_and_ones_get_an_upper_bound_only_where_a_count_would_have_shown_a_two()
 #[test]
 fn a_constant_target_is_one_point_mass() {
     let space = auto(&[5.0; 10]);
-    assert_eq!(space.point_masses, [5.0]);
-    assert!((space.maps[0].from_latent(10.0) - 5.0).abs() < 1e-4);
+    assert_eq!(space.first().point_masses, [5.0]);
+    assert!((space.first().map.from_latent(10.0) - 5.0).abs() < 1e-4);
 }
 
 #[test]
 fn the_map_standardises_in_any_unit_and_is_linear_far_out() {
     let prices = draw(3, 5_000, LogNormal::new(7.0, 1.0).unwrap());
-    let (map, scaled) = (auto(&prices).maps[0], auto(&changed(&prices, |y| 1e3 * y)).maps[0]);
+    let (map, scaled) =
+        (auto(&prices).kinds[0].map, auto(&changed(&prices, |y| 1e3 * y)).kinds[0].map);
     assert!(prices.iter().all(|&y| (map.to_latent(y) - scaled.to_latent(1e3 * y)).abs() < 1e-9));
     let moment = |power| prices.iter().map(|&y| map.to_latent(y).powi(power)).sum::<f64>() / 5e3;
     assert!(moment(1).abs() < 1e-9 && (moment(2) - 1.0).abs() < 1e-9);
@@ -126,7 +128,7 @@ fn the_map_standardises_in_any_unit_and_is_linear_far_out() {
 #[test]
 fn one_wild_target_leaves_the_scale_of_the_others() {
     let values = [draw(4, 2_000, Normal::new(0.0, 2.0).unwrap()), vec![1e9]].concat();
-    assert!((auto(&values).maps[0].scale - 2.0).abs() < 0.1);
+    assert!((auto(&values).kinds[0].map.scale - 2.0).abs() < 0.1);
 }
 
 #[test]
@@ -137,7 +139,7 @@ fn censored_rows_set_the_horizon_but_make_no_mass() {
     data.observed.censoring = Some(flags.collect());
     let space = settle(&data, Support::Auto, Auto, Auto).unwrap().space;
     assert_eq!((bounds(&space), space.horizon), ((Some(0.0), None), Some(1.0)));
-    assert!(space.point_masses.is_empty());
+    assert!(space.first().point_masses.is_empty());
 
     // Censored from the left at 0, the true values go below it.
     data.observed.censoring =
@@ -151,6 +153,6 @@ fn censored_rows_set_the_horizon_but_make_no_mass() {
 fn each_of_several_targets_has_its_own_bounds() {
     let pairs: Vec<f64> = draw(6, 500, Exp1).iter().flat_map(|&y| [y, y.round()]).collect();
     let choice = settle(&dataset(2, &pairs), Support::Auto, Auto, Auto).unwrap();
-    assert!(choice.space.maps.iter().map(|map| map.lower).eq([Some(0.0), None]));
+    assert!(choice.space.maps().map(|map| map.lower).eq([Some(0.0), None]));
     assert!(choice.reasons[2].starts_with("`z` is coarsely rounded"), "{:?}", choice.reasons);
 }

@@ -42,5 +42,5 @@ fn auto(targets: &[f64]) -> TargetSpace {
 }
 
 fn bounds(space: &TargetSpace) -> (Option<f64>, Option<f64>) {
-    (space.maps[0].lower, space.maps[0].upper)
+    (space.first().map.lower, space.first().map.upper)
 }

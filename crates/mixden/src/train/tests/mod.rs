@@ -119,14 +119,9 @@ impl Case {
         settings.tactics = Settings::new(&config, &problem.facts(rows)).tactics;
         let split = Split { train: problem.all_training_rows(), test: Vec::new() };
 
-        let mut head = Head::new(
-            &settings,
-            &problem.targets,
-            problem.space.point_masses.len(),
-            &split.train,
-            Seed(0),
-        )
-        .unwrap();
+        let mut head =
+            Head::new(&settings, &problem.targets, problem.space.masses(), &split.train, Seed(0))
+                .unwrap();
         // At the ends of this range the gradient leads inward, and isn't the loss's own.
         head.scales = ScaleRange { ln_min: -20.0, ln_max: 20.0 };
         let Settings { n_frequencies, hidden_sizes, hidden_nonlinearity, .. } = &settings;
