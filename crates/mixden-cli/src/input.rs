@@ -7,6 +7,7 @@ use mixden::{Model, Roles};
 use mixden_data::ColumnKind;
 use mixden_data::files::{DateOrder, DecimalMark, HashRows, ReadOptions, Selection, Table, Want};
 
+use crate::flags::roles::want;
 use crate::output::{files, terminal};
 
 /// The help of every argument that names a table.
@@ -150,7 +151,7 @@ pub fn inputs<'a>(model: &Model, table: &'a Table) -> mixden::Result<Selection<'
     inputs_and(model, table, &[])
 }
 
-/// The model's inputs, targets and censoring flags, its weights and frequencies if the table has
+/// The model's inputs, targets and required roles, its weights and frequencies if the table has
 /// them, and some `others`.
 pub fn inputs_and_targets<'a>(
     model: &Model,
@@ -161,7 +162,8 @@ pub fn inputs_and_targets<'a>(
     let weights = roles.weight.iter().chain(&roles.frequency);
     let numbers = roles.targets.iter().chain(weights.filter(|name| table.position(name).is_ok()));
     let numbers = numbers.map(|name| (&**name, Want::Number));
-    let columns = Vec::from_iter(numbers.chain(roles.flags().map(|(name, _)| (name, Want::Text))));
+    let columns =
+        Vec::from_iter(numbers.chain(roles.required().map(|(name, role)| (name, want(role)))));
     inputs_and(model, table, &[&columns, others].concat())
 }
 

@@ -1,6 +1,7 @@
 //! The parts that columns can play besides being plain inputs.
 
 use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,103 +10,198 @@ use crate::limits;
 use crate::names::find_name;
 
 const IGNORED: &str = "ignored";
-const GROUP: &str = "the group";
 
-/// The columns that aren't plain inputs, by name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Roles {
-    /// What to predict.
-    pub targets: Vec<String>,
-    /// Columns to leave out.
-    pub ignore: Vec<String>,
-    /// Inputs to read as categories, whatever they hold.
-    pub categorical: Vec<String>,
-    /// How much each row counts beside the others. Only the ratios matter.
-    pub weight: Option<String>,
-    /// How many cases each row stands for.
-    pub frequency: Option<String>,
-    /// Orders the rows, so that validation looks only forward.
-    pub time: Option<String>,
-    /// Keeps an entity's rows in one fold.
-    pub group: Option<String>,
-    /// Marks rows whose true target lies above the recorded one.
-    pub right_censored: Option<String>,
-    /// Marks rows whose true target lies below the recorded one.
-    pub left_censored: Option<String>,
-    /// The opposite of `right_censored`: marks rows whose target was seen.
-    pub event: Option<String>,
+/// What a [`Role`] does, which settles how its column is read and whether a table may lack it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RoleKind {
+    /// Says how much a row counts.
+    Weighting,
+    /// Says which rows belong together.
+    Clustering,
+    /// Marks a target as only a limit.
+    Flag,
+    /// Makes the target one end of an interval.
+    Interval,
+    /// Says which targets would have been recorded.
+    Truncation,
+    /// Is a known part of the target's size, and so is needed at prediction too.
+    Known,
+}
+
+impl RoleKind {
+    /// For a kind that later tables must have if the fit did: what the fit had, and what it would
+    /// mean to go without.
+    pub fn if_absent(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Weighting | Self::Clustering => None,
+            Self::Flag => Some(("censoring flags", "count as exact")),
+            Self::Interval => Some(("intervals' ends", "count as exact")),
+            Self::Truncation => Some(("truncation limits", "count as untruncated")),
+            Self::Known => Some(("an exposure or offset", "be predicted at the wrong size")),
+        }
+    }
+}
+
+macro_rules! roles {
+    ($($role:ident $field:ident $kind:ident $title:literal $help:literal;)*) => {
+        /// The columns that aren't plain inputs, by name.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub struct Roles {
+            /// What to predict.
+            pub targets: Vec<String>,
+            /// Columns to leave out.
+            pub ignore: Vec<String>,
+            /// Inputs to read as categories, whatever they hold.
+            pub categorical: Vec<String>,
+            $(#[doc = $help] pub $field: Option<String>,)*
+        }
+
+        /// A role that one column can have.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Role {
+            $(#[doc = $help] $role,)*
+        }
+
+        impl Role {
+            /// Every role, with `role` at position `role as usize`.
+            pub const ALL: &[Self] = &[$(Self::$role),*];
+
+            /// Its name as a field of [`Roles`].
+            pub fn name(self) -> &'static str {
+                [$(stringify!($field)),*][self as usize]
+            }
+
+            /// What it does.
+            pub fn kind(self) -> RoleKind {
+                [$(RoleKind::$kind),*][self as usize]
+            }
+
+            /// What a sentence calls its column.
+            pub fn title(self) -> &'static str {
+                [$($title),*][self as usize]
+            }
+
+            /// One sentence on its meaning.
+            pub fn help(self) -> &'static str {
+                [$($help),*][self as usize]
+            }
+        }
+
+        impl Index<Role> for Roles {
+            type Output = Option<String>;
+
+            fn index(&self, role: Role) -> &Option<String> {
+                match role { $(Role::$role => &self.$field,)* }
+            }
+        }
+
+        impl IndexMut<Role> for Roles {
+            fn index_mut(&mut self, role: Role) -> &mut Option<String> {
+                match role { $(Role::$role => &mut self.$field,)* }
+            }
+        }
+    };
+}
+
+roles! {
+    Weight weight Weighting "the weight" "How much each row counts beside the others.";
+    Frequency frequency Weighting "the frequency" "How many cases each row stands for.";
+    Time time Clustering "the time" "Orders the rows, so that validation looks only forward.";
+    Group group Clustering "the group" "Keeps rows with the same value in one fold.";
+    RightCensored right_censored Flag "the right-censoring flag"
+        "Is 1 where the true target lies above the recorded one.";
+    LeftCensored left_censored Flag "the left-censoring flag"
+        "Is 1 where the true target lies below the recorded one.";
+    Event event Flag "the event flag"
+        "Is 1 where the target was seen, and 0 where it is censored on the right.";
+    IntervalEnd interval_end Interval "the interval's end"
+        "The true target lies above the recorded one, and is at most this.";
+    TruncatedBelow truncated_below Truncation "the lower truncation limit"
+        "The row would not have been recorded with a target below this.";
+    TruncatedAbove truncated_above Truncation "the upper truncation limit"
+        "The row would not have been recorded with a target above this.";
+    Exposure exposure Known "the exposure" "What the mean count is proportional to.";
+    Offset offset Known "the offset" "A known part of the target, which is added to predictions.";
+}
+
+impl Role {
+    /// The role that says the same the other way round.
+    fn opposite(self) -> Option<Self> {
+        match self {
+            Self::RightCensored => Some(Self::Event),
+            Self::Event => Some(Self::RightCensored),
+            _ => None,
+        }
+    }
 }
 
 impl Roles {
+    /// The column of each [`Role`] that has one.
+    pub fn named(&self) -> impl Iterator<Item = (&str, Role)> {
+        Role::ALL.iter().filter_map(|&role| Some((self[role].as_deref()?, role)))
+    }
+
+    /// Those without which a table's targets would be misread.
+    pub fn required(&self) -> impl Iterator<Item = (&str, Role)> {
+        self.named().filter(|(_, role)| role.kind().if_absent().is_some())
+    }
+
     /// Every column that isn't an input, with the name of its role.
     pub fn reserved(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        let roles = [
-            (&self.targets[..], "a target"),
-            (&self.ignore[..], IGNORED),
-            (self.weight.as_slice(), "the weight"),
-            (self.frequency.as_slice(), "the frequency"),
-            (self.time.as_slice(), "the time"),
-            (self.group.as_slice(), GROUP),
-            (self.right_censored.as_slice(), "the right-censoring flag"),
-            (self.left_censored.as_slice(), "the left-censoring flag"),
-            (self.event.as_slice(), "the event flag"),
-        ];
-        roles.into_iter().flat_map(|(names, role)| names.iter().map(move |name| (&**name, role)))
+        let lists = [(&self.targets, "a target"), (&self.ignore, IGNORED)].into_iter();
+        let lists = lists.flat_map(|(names, role)| names.iter().map(move |name| (&**name, role)));
+        lists.chain(self.named().map(|(name, role)| (name, role.title())))
     }
 
-    /// The columns of censoring flags, each with the name of its role as an option.
-    pub fn flags(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        let flags = [
-            (&self.right_censored, "right_censored"),
-            (&self.left_censored, "left_censored"),
-            (&self.event, "event"),
-        ];
-        flags.into_iter().filter_map(|(name, role)| Some((name.as_deref()?, role)))
+    /// These roles, but for those that `is_dropped` picks.
+    pub fn without(&self, is_dropped: impl Fn(Role) -> bool) -> Self {
+        let mut roles = self.clone();
+        Role::ALL.iter().filter(|&&role| is_dropped(role)).for_each(|&role| roles[role] = None);
+        roles
     }
 
-    /// These roles, for a table in which no row is censored.
+    /// These roles, for a table in which every target is exact.
     pub fn uncensored(&self) -> Self {
-        Self { right_censored: None, left_censored: None, event: None, ..self.clone() }
+        self.without(|role| matches!(role.kind(), RoleKind::Flag | RoleKind::Interval))
     }
 
-    /// These roles, with `other`'s flags for each side that has none here.
-    pub fn or_flags_of(&self, other: &Self) -> Self {
-        let right =
-            if self.right_censored.is_some() || self.event.is_some() { self } else { other };
-        Self {
-            right_censored: right.right_censored.clone(),
-            event: right.event.clone(),
-            left_censored: self.left_censored.clone().or(other.left_censored.clone()),
-            ..self.clone()
+    /// These roles, for a table in which any target would have been recorded.
+    pub fn untruncated(&self) -> Self {
+        self.without(|role| role.kind() == RoleKind::Truncation)
+    }
+
+    /// These roles, with those that `other` requires where they have none.
+    pub fn or_required_of(&self, other: &Self) -> Self {
+        let mut roles = self.clone();
+        for (name, role) in other.required() {
+            if role.opposite().is_none_or(|opposite| self[opposite].is_none()) {
+                roles[role].get_or_insert_with(|| name.into());
+            }
         }
+        roles
     }
 
-    /// These roles, with `other`'s flags, weight and frequency where they have none. A column
-    /// that has a role here keeps only that.
+    /// The same, and with `other`'s weight and frequency. A column that has a role here keeps only
+    /// that.
     pub fn or_outcomes_of(&self, other: &Self) -> Self {
-        let is_free = |name: &String| self.reserved().all(|(taken, _)| taken != name);
-        let either = |own: &Option<String>, theirs: &Option<String>| {
-            own.clone().or(theirs.clone().filter(is_free))
-        };
-        Self {
-            weight: either(&self.weight, &other.weight),
-            frequency: either(&self.frequency, &other.frequency),
-            ..self.or_flags_of(other)
+        let mut roles = self.or_required_of(other);
+        for (name, role) in other.named().filter(|(_, role)| role.kind() == RoleKind::Weighting) {
+            if self.reserved().all(|(taken, _)| taken != name) {
+                roles[role].get_or_insert_with(|| name.into());
+            }
         }
+        roles
     }
 
     /// These roles, checked, with each name as the table spells it.
     pub(crate) fn resolve(&self, names: &[String]) -> Result<Self> {
         let mut roles = self.clone();
         let lists = [&mut roles.targets, &mut roles.ignore, &mut roles.categorical];
-        let single = [&mut roles.weight, &mut roles.frequency, &mut roles.time, &mut roles.group];
-        let single = single.into_iter().chain([
-            &mut roles.right_censored,
-            &mut roles.left_censored,
-            &mut roles.event,
-        ]);
-        for name in lists.into_iter().flatten().chain(single.flatten()) {
+        for name in lists.into_iter().flatten() {
             *name = names[find_name(names, name)?].clone();
+        }
+        for (name, role) in self.named() {
+            roles[role] = Some(names[find_name(names, name)?].clone());
         }
         roles.check()?;
         Ok(roles)
@@ -127,7 +223,8 @@ impl Roles {
             return Err(Error::column(name, problem));
         }
         for name in &self.categorical {
-            if let Some(role) = taken.get(&**name).filter(|role| ![IGNORED, GROUP].contains(role)) {
+            let allowed = [IGNORED, Role::Group.title()];
+            if let Some(role) = taken.get(&**name).filter(|role| !allowed.contains(role)) {
                 let problem = format!("can't be both {role} and a categorical input");
                 return Err(Error::column(name, problem));
             }
@@ -136,9 +233,23 @@ impl Roles {
             let reason = "each is the opposite of the other, so give only one";
             return Err(Error::conflict("event", "right_censored", reason));
         }
-        match self.flags().next().filter(|_| self.targets.len() > 1) {
-            Some((_, option)) => Err(Error::option(option, "isn't supported with several targets")),
+        if let Some((_, role)) = self.required().find(|(_, role)| UNREADY.contains(role)) {
+            return Err(Error::option(role.name(), "isn't supported yet"));
+        }
+        match self.required().next().filter(|_| self.targets.len() > 1) {
+            Some((_, role)) => {
+                Err(Error::option(role.name(), "isn't supported with several targets"))
+            }
             None => Ok(()),
         }
     }
 }
+
+const UNREADY: &[Role] = &[
+    Role::IntervalEnd,
+    Role::TruncatedBelow,
+    Role::TruncatedAbove,
+    // Known parts of the target.
+    Role::Exposure,
+    Role::Offset,
+];

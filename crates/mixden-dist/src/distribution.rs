@@ -186,7 +186,7 @@ impl Distribution {
         Memory::query("marginal").check::<f64>(self.len() * row_size)?;
         Ok(Self {
             components: self.components.marginal(target),
-            space: Arc::new(TargetSpace { kinds: vec![kind.clone()], horizon: self.space.horizon }),
+            space: Arc::new(TargetSpace { kinds: vec![kind.clone()], ..*self.space }),
             mass_weights: self.mass_weights.clone(),
             tails: self.tails,
             joins: self.joins.clone(),

@@ -41,6 +41,7 @@ pub use numeric::special;
 pub use query::list::{Query, QueryInput};
 pub use query::peaks::level_set::{MAX_REGION_CELLS, Region};
 pub use query::{batch::MAX_VALUES, divergence::Divergences, peaks::mode::Mode, sample::Draws};
-pub use space::kind::{Censoring, MAX_POINT_MASSES, Observation, TargetKind};
+pub use space::kind::{Censoring, LatentOutcome, MAX_POINT_MASSES, TargetKind};
+pub use space::record::{TruncatedSide, Truncation};
 pub use space::{TargetSpace, grid::Grid, map::TargetMap};
 pub use tail::Tail;

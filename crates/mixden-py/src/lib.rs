@@ -42,6 +42,12 @@ fn fold_name(name: &str) -> String {
     mixden_data::fold_name(name)
 }
 
+/// For a role that later rows must have: what the fit had, and what it would mean to go without.
+#[pyfunction]
+fn if_absent(role: &str) -> Option<(&'static str, &'static str)> {
+    mixden::Role::ALL.iter().find(|it| it.name() == role)?.kind().if_absent()
+}
+
 /// A number as the engine writes it for people.
 #[pyfunction]
 fn number(value: f64) -> String {
@@ -69,7 +75,7 @@ mod _mixden {
         cells::{PyArrowTable, bytes_level, iso_seconds, seconds},
         distribution::PyDistribution,
         fit::{fit, tune},
-        fold_name, median,
+        fold_name, if_absent, median,
         model::PyModel,
         number,
         plan::{PyPlan, train_shard},

@@ -27,6 +27,7 @@ fn observed(of: &PyDistribution, (y, roles): &NumpyOutcomes) -> OrRaised<Observe
         censoring: censoring(sides.as_ref())?,
         times: read(times)?,
         groups: read(groups)?.map(|groups| groups.iter().map(|&group| group as u32).collect()),
+        ..Observed::default()
     })
 }
 

@@ -44,8 +44,8 @@ pub use fit::search::terms::{Folds, Search, Trial};
 pub use fit::search::tune::{Tuned, cross_validate, tune};
 pub use fit::whole::{Report, fit};
 pub use mixden_data::{
-    Column, ColumnKind, Error, Frame, Input, MISSING_CODE, Observed, Result, Roles, Schema, Source,
-    Split,
+    Column, ColumnKind, Error, Frame, Input, MISSING_CODE, Observation, Observed, Result, Role,
+    RoleKind, Roles, Schema, Source, Split,
 };
 pub use mixden_dist::{self as dist, Distribution, Family, Tail};
 pub use mixden_kernel::Activation;

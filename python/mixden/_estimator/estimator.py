@@ -50,11 +50,16 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         right_censored: Any = None,
         left_censored: Any = None,
         event: Any = None,
+        interval_end: Any = None,
+        truncated_below: Any = None,
+        truncated_above: Any = None,
+        exposure: Any = None,
+        offset: Any = None,
         eval_set: Sequence[Any] | None = None,
     ) -> Self:
         """Fits the model.
 
-        Each argument from `y` to `event` is one value a row, or the name of a column of X, which
+        Each argument from `y` to `offset` is one value a row, or the name of a column of X, which
         then isn't an input.
 
         Parameters
@@ -73,9 +78,19 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             1 where the true target is above (or at most) the recorded one, else 0.
         event
             The opposite of `right_censored`: 1 where the target was seen.
+        interval_end
+            The true target lies in (y, interval_end]. Equal ends are exact, and an end that is
+            infinite or missing is open.
+        truncated_below, truncated_above
+            The row would not have been recorded with a target past this, as with a deductible or
+            delayed entry. One number may stand for every row, and a missing one is no limit.
+        exposure
+            What the mean count is proportional to.
+        offset
+            A known part of the target.
         eval_set
             `(X, y)` to validate on, in place of held-out rows. A third item is a dict with its
-            weights, frequencies and censoring flags, named as above.
+            other roles, named as above.
         """
         given = by_role(locals())
         earlier = getattr(self, "_model", None) if self.warm_start else None
@@ -103,6 +118,11 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         right_censored: Any = None,
         left_censored: Any = None,
         event: Any = None,
+        interval_end: Any = None,
+        truncated_below: Any = None,
+        truncated_above: Any = None,
+        exposure: Any = None,
+        offset: Any = None,
     ) -> Self:
         """Chooses options by cross-validated log-likelihood, then fits the best on all the rows.
 
@@ -174,11 +194,17 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         right_censored: Any = None,
         left_censored: Any = None,
         event: Any = None,
+        interval_end: Any = None,
+        truncated_below: Any = None,
+        truncated_above: Any = None,
+        exposure: Any = None,
+        offset: Any = None,
     ) -> float:
         """The mean log-likelihood; higher is better. The arguments are as in `fit`.
 
-        A weight, frequency or censoring column of the fit is used unasked if X has it. If the fit
-        had censoring flags these rows need theirs; `right_censored=False` says that none is.
+        A role's column in the fit is used unasked if X has it. Only weights and frequencies may
+        be left out: `right_censored=False` says that no row is censored, and the same goes for
+        `left_censored`, `interval_end` and the truncation limits.
         """
         given = by_role(locals())
         return mean_score([self._score_part(X, y, given)])

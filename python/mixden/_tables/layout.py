@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
-from .._mixden import fold_name
-from .rows import EXACT, ROLES, Rows, named_targets, numbered, read_inputs, states_no_censoring
+from .._mixden import fold_name, if_absent
+from .rows import NEUTRAL, REQUIRED, ROLES, Rows, is_neutral, named_targets, numbered, read_inputs
 
 _WIDEST_ROW = 20_000
-_SIDES = ("right_censored", "event"), ("left_censored",)
+_ALIKE = [
+    ("right_censored", "event"),
+    *((it,) for it in sorted(REQUIRED - {"right_censored", "event"})),
+]
+"""The required roles, with those that can stand for each other together."""
 
 
 @dataclass(frozen=True)
@@ -109,24 +113,28 @@ class Layout:
         kept = {
             role: it for role, it in kept.items() if it and fold_name(it) in found.keys() - taken
         }
-        rows.roles |= {role: it for role, it in kept.items() if role not in {*rows.roles, *EXACT}}
-        for side in _SIDES:
+        rows.roles |= {
+            role: it for role, it in kept.items() if role not in {*rows.roles, *REQUIRED}
+        }
+        for side in _ALIKE:
             if not rows.roles.keys() & side:
-                self._keep_flags(rows, side, given, kept)
+                self._keep_required(rows, side, given, kept)
         rows.roles.update(targets=targets, ignore=[], categorical=[])
         return rows
 
-    def _keep_flags(
+    def _keep_required(
         self, rows: Rows, side: Collection[str], given: Mapping[str, Any], kept: Collection[str]
     ) -> None:
-        """Gives rows the flags that the fit had on one side, or refuses them."""
+        """Gives rows whichever of these roles the fit had, or refuses them."""
         for role in filter(self.roles.get, side):
             name = self.roles[role]
-            if any(states_no_censoring(label, given.get(label)) for label in side):
-                flags = np.full(rows.count, float(EXACT[role]))
-                rows.columns[name] = rows.read(role, flags).column(0, name)
+            if any(is_neutral(label, given.get(label)) for label in side):
+                usual = np.nan if role.startswith("truncated") else float(NEUTRAL[role])
+                rows.columns[name] = rows.read(role, np.full(rows.count, usual)).column(0, name)
+                if role == "interval_end":
+                    rows.columns[name] = rows.columns[self.roles["targets"][0]]
             elif role not in kept:
-                raise _lost_flags(role)
+                raise _lost_role(role)
             rows.roles[role] = name
 
     def held_out(
@@ -140,16 +148,20 @@ class Layout:
         return rows
 
 
-def _lost_flags(role: str) -> ValueError:
-    """The refusal of rows that lack the fit's flags."""
-    cause = "the fit had censoring flags, and without theirs these rows would all count as exact"
+def _lost_role(role: str) -> ValueError:
+    """The refusal of rows that lack a role that the fit had."""
+    what, effect = if_absent(role)
+    cause = f"the fit had {what}, and without theirs these rows would all {effect}"
     # A scikit-learn search would quote the error in a warning, score every candidate NaN, and
     # pick the first. That one warning is made to stop it.
     warnings.filterwarnings("error", f"(?s)Scoring failed.*{cause}", UserWarning)
+    state = "truncated" if role.startswith("truncated") else "censored"
+    noun = "flags" if "flags" in what else "values"
+    otherwise = f", or `{role}={NEUTRAL[role]}` if none is {state}" if role in NEUTRAL else ""
     return ValueError(
-        f"{cause}. Pass `{role}=` with a flag for each row or the name of a column of X, or "
-        f"`{role}={EXACT[role]}` if none is censored. In `eval_set` it goes in a third item, a "
-        "dict. In a scikit-learn search or cross-validation, keep the flags in X and name their "
+        f"{cause}. Pass `{role}=` with a value for each row or the name of a column of X"
+        f"{otherwise}. In `eval_set` it goes in a third item, a dict. In a scikit-learn search or "
+        f"cross-validation, keep the {noun} in X and name their "
         "column in `fit`, or enable metadata routing"
     )
 
@@ -169,7 +181,7 @@ def validation_rows(owner: str, training: Rows, names: list[str], eval_set: Any)
         case (X, y, Mapping() as given):
             pass
         case _:
-            raise TypeError("eval_set must be (X, y), or (X, y, dict of weights and flags)")
+            raise TypeError("eval_set must be (X, y), or (X, y, dict of roles)")
     roles = training.roles
     reserved = {*roles["targets"], *(roles.get(role) for role in (*ROLES.values(), "time"))}
     kinds = {

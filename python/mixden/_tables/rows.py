@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,26 @@ ROLES = {
     "right_censored": "right_censored",
     "left_censored": "left_censored",
     "event": "event",
+    "interval_end": "interval_end",
+    "truncated_below": "truncated_below",
+    "truncated_above": "truncated_above",
+    "exposure": "exposure",
+    "offset": "offset",
 }
 """The engine's name for each argument that is one value a row."""
-EXACT = {"right_censored": False, "left_censored": False, "event": True}
-"""Each censoring flag of a row that isn't censored. Given alone, it says that of every row."""
+NEUTRAL = {
+    "right_censored": False,
+    "left_censored": False,
+    "event": True,
+    "interval_end": False,
+    "truncated_below": False,
+    "truncated_above": False,
+}
+"""What is given for a role to say that no row is censored or truncated in that way."""
+AMOUNTS = "truncated_below", "truncated_above", "exposure", "offset"
+"""The roles for which one number may stand for every row."""
+REQUIRED = {*NEUTRAL, *AMOUNTS}
+"""The roles that later rows must have if the fit did."""
 
 
 def by_role(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,8 +45,8 @@ def by_role(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {label: it for label, it in arguments.items() if label in ROLES}
 
 
-def states_no_censoring(label: str, data: Any) -> bool:
-    return isinstance(data, bool | np.bool_) and bool(data) is EXACT.get(label)
+def is_neutral(label: str, data: Any) -> bool:
+    return isinstance(data, bool | np.bool_) and bool(data) is NEUTRAL.get(label)
 
 
 def numbered(prefix: str, count: int) -> list[str]:
@@ -84,7 +100,9 @@ class Rows:
                 raise TypeError(f"unknown argument `{label}`; expected {', '.join(ROLES)}")
             if isinstance(data, str):
                 self.roles[ROLES[label]] = data
-            elif data is not None and not states_no_censoring(label, data):
+            elif data is not None and not is_neutral(label, data):
+                if label in AMOUNTS and isinstance(data, Real) and not isinstance(data, bool):
+                    data = np.full(self.count, float(data))
                 if np.isscalar(data):
                     raise ValueError(f"{label} must be one value a row, not {data!r}")
                 columns = self.read(label, data)
@@ -93,7 +111,7 @@ class Rows:
                 name = columns.names[0] if columns.names else label
                 column = columns.column(0, name, [name] if label == "groups" else [])
                 # `~table.died` is still named `died`: a later table's column means the opposite.
-                is_own = label not in EXACT or self._holds(name, column)
+                is_own = label not in REQUIRED or self._holds(name, column)
                 self.roles[ROLES[label]] = self.add(name if is_own else label, column)
 
 

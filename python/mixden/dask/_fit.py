@@ -46,6 +46,11 @@ def fit(
     right_censored: str | bool | None = None,
     left_censored: str | bool | None = None,
     event: str | bool | None = None,
+    interval_end: str | bool | None = None,
+    truncated_below: str | float | None = None,
+    truncated_above: str | float | None = None,
+    exposure: str | float | None = None,
+    offset: str | float | None = None,
     n_shards: int | None = None,
 ) -> _Estimator:
     """Fits `estimator` to a Dask DataFrame, and returns it as an ordinary fitted estimator.
@@ -55,8 +60,8 @@ def fit(
 
     Parameters
     ----------
-    y, sample_weight, frequency, groups, right_censored, left_censored, event
-        As in the estimator's own `fit`, but always the names of columns.
+    y, sample_weight, frequency, groups and the other roles
+        As in the estimator's own `fit`, but names of columns in place of values for each row.
     n_shards
         Fewer give a better model, and take more of a worker's memory. The default is the fewest
         that suit the workers' memory limits, and at least 2.

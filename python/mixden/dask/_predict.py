@@ -56,6 +56,11 @@ def score(
     right_censored: str | bool | None = None,
     left_censored: str | bool | None = None,
     event: str | bool | None = None,
+    interval_end: str | bool | None = None,
+    truncated_below: str | float | None = None,
+    truncated_above: str | float | None = None,
+    exposure: str | float | None = None,
+    offset: str | float | None = None,
 ) -> float:
     """The mean log-likelihood, as the model's own `score` gives it. Arguments name columns."""
     given = by_role(locals())

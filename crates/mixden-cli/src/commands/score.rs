@@ -33,7 +33,8 @@ impl ScoreArgs {
         self.files.with(|model, table| {
             let shared = rival.as_ref().map(|rival| model.with_roles_of(rival)).transpose()?;
             let model = &self.outcomes.apply(shared.as_ref().unwrap_or(model), table)?;
-            let rival = rival.map(|it| it.with_any_roles(&it.schema().roles().uncensored()));
+            let rival =
+                rival.map(|it| it.with_any_roles(&it.schema().roles().uncensored().untruncated()));
             let rival = rival.transpose()?;
             let mut others = rival.as_ref().map(input::wanted).unwrap_or_default();
             others.extend(self.measures.by.iter().map(|name| (&**name, Want::Any)));

@@ -53,12 +53,13 @@ fn describe(model: &Model, chunk: &Frame, picked: &[usize]) -> Result<String> {
                 line.push(cell(frame.column(&input.name)?, row));
             }
             line.extend(more.clone());
-            let relation = match observed.censoring_of(row) {
-                Censoring::Right => "> ",
-                Censoring::Left => "≤ ",
-                Censoring::None => "",
-            };
-            line.push(relation.to_owned() + &rounded(observed.target(row)[target], digits));
+            let y = rounded(observed.target(row)[target], digits);
+            line.push(match observed.censoring_of(row) {
+                Censoring::Right => format!("> {y}"),
+                Censoring::Left => format!("≤ {y}"),
+                Censoring::Until(end) => format!("({y}, {}]", rounded(end, digits)),
+                Censoring::None => y,
+            });
             line.extend(quantiles.iter().map(|&quantile| rounded(quantile, digits)));
             lines.push(line);
         }

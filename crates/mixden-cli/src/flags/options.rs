@@ -49,7 +49,7 @@ pub fn settle_switches(mut args: Vec<OsString>) -> Vec<OsString> {
     args
 }
 
-fn long(name: &str) -> String {
+pub fn long(name: &str) -> String {
     name.replace('_', "-")
 }
 

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use mixden::Roles;
+use clap::{Arg, ArgMatches, Command};
+use mixden::{Role, RoleKind, Roles};
 use mixden_data::files::{Selection, Table, Want};
+
+use crate::flags::options::long;
 
 /// The name that the reader gives to an index that pandas or R saved.
 const UNNAMED_INDEX: &str = "Unnamed: 0";
@@ -20,54 +23,72 @@ pub struct RoleFlags {
     /// Read a column of numeric codes as categories; may be repeated
     #[arg(long, value_name = "COL")]
     categorical: Vec<String>,
-    /// Orders the rows, so that validation looks only forward
-    #[arg(long, value_name = "COL")]
-    time: Option<String>,
-    /// Keeps rows with the same value in one fold
-    #[arg(long, value_name = "COL")]
-    group: Option<String>,
     #[command(flatten)]
-    outcomes: OutcomeColumns,
+    others: RoleColumns<true>,
 }
 
-/// The roles that a table to be scored can have too.
-#[derive(Clone, Default, clap::Args)]
-pub struct OutcomeColumns {
-    /// How much each row counts beside the others
-    #[arg(long, value_name = "COL")]
-    weight: Option<String>,
-    /// How many cases each row stands for
-    #[arg(long, value_name = "COL")]
-    frequency: Option<String>,
-    /// Is 1 where the true target lies above the recorded one
-    #[arg(long, value_name = "COL")]
-    right_censored: Option<String>,
-    /// Is 1 where the true target lies below the recorded one
-    #[arg(long, value_name = "COL")]
-    left_censored: Option<String>,
-    /// Is 1 where the target was seen, and 0 where it is censored on the right
-    #[arg(long, value_name = "COL")]
-    event: Option<String>,
+/// A flag for each [`Role`]. Only a table to be fitted takes a time and a group.
+#[derive(Clone, Default)]
+pub struct RoleColumns<const IS_FITTED: bool>(Vec<(Role, String)>);
+
+impl<const IS_FITTED: bool> RoleColumns<IS_FITTED> {
+    fn offered() -> impl Iterator<Item = Role> {
+        Role::ALL.iter().copied().filter(|role| IS_FITTED || role.kind() != RoleKind::Clustering)
+    }
+
+    /// `roles`, with these in place of its own, spelt as in `table`.
+    pub fn set_in(&self, roles: &Roles, table: &Table) -> mixden::Result<Roles> {
+        let mut roles = roles.without(|role| Self::offered().any(|offered| offered == role));
+        for (role, name) in &self.0 {
+            roles[*role] = Some(table.names()[table.position(name)?].clone());
+        }
+        Ok(roles)
+    }
 }
 
-impl OutcomeColumns {
-    /// `roles`, with these in place of its own.
-    pub fn set_in(&self, roles: Roles) -> Roles {
-        let Self { weight, frequency, right_censored, left_censored, event } = self.clone();
-        Roles { weight, frequency, right_censored, left_censored, event, ..roles }
+impl<const IS_FITTED: bool> clap::Args for RoleColumns<IS_FITTED> {
+    fn augment_args(command: Command) -> Command {
+        command.args(Self::offered().map(|role| {
+            let flag = Arg::new(role.name()).long(long(role.name())).value_name("COL");
+            flag.help(role.help().trim_end_matches('.'))
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<const IS_FITTED: bool> clap::FromArgMatches for RoleColumns<IS_FITTED> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |role: Role| Some((role, matches.get_one::<String>(role.name())?.clone()));
+        Ok(Self(Self::offered().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| self.0.extend(given.0))
+    }
+}
+
+/// How the column of a role is read.
+pub fn want(role: Role) -> Want {
+    match role {
+        Role::Time => Want::Any,
+        _ if matches!(role.kind(), RoleKind::Clustering | RoleKind::Flag) => Want::Text,
+        _ => Want::Number,
     }
 }
 
 impl RoleFlags {
     pub fn roles(&self) -> Roles {
-        self.outcomes.set_in(Roles {
+        let mut roles = Roles {
             targets: self.target.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
-            time: self.time.clone(),
-            group: self.group.clone(),
             ..Roles::default()
-        })
+        };
+        self.others.0.iter().for_each(|(role, name)| roles[*role] = Some(name.clone()));
+        roles
     }
 
     /// Every column of the table, those that are ignored being blank.
@@ -75,24 +96,15 @@ impl RoleFlags {
         let names = table.names();
         let mut wants: Vec<_> =
             names.iter().map(|name| (name != UNNAMED_INDEX).then_some(Want::Any)).collect();
-        let assignments = [
-            (self.time.as_slice(), Some(Want::Any)),
-            (&self.target, Some(Want::Number)),
-            (self.outcomes.weight.as_slice(), Some(Want::Number)),
-            (self.outcomes.frequency.as_slice(), Some(Want::Number)),
-            (&self.categorical, Some(Want::Text)),
-            (self.group.as_slice(), Some(Want::Text)),
-            (self.outcomes.right_censored.as_slice(), Some(Want::Text)),
-            (self.outcomes.left_censored.as_slice(), Some(Want::Text)),
-            (self.outcomes.event.as_slice(), Some(Want::Text)),
-            (&self.ignore, None),
-        ];
-        for (assigned, want) in assignments {
-            for name in assigned {
-                let spelt = &names[table.position(name)?];
-                let repeats = names.iter().zip(&mut wants).filter(|(name, _)| *name == spelt);
-                repeats.for_each(|(_, slot)| *slot = want);
-            }
+        let others = self.others.0.iter().map(|(role, name)| (name, Some(want(*role))));
+        let assignments = (self.target.iter().map(|name| (name, Some(Want::Number))))
+            .chain(self.categorical.iter().map(|name| (name, Some(Want::Text))))
+            .chain(others)
+            .chain(self.ignore.iter().map(|name| (name, None)));
+        for (name, want) in assignments {
+            let spelt = &names[table.position(name)?];
+            let repeats = names.iter().zip(&mut wants).filter(|(name, _)| *name == spelt);
+            repeats.for_each(|(_, slot)| *slot = want);
         }
         let read = Vec::from_iter((0..).zip(&wants).filter_map(|(at, &want)| Some((at, want?))));
         let unread = names.iter().zip(&wants).filter(|(_, want)| want.is_none());

@@ -3,6 +3,7 @@
 use mixden_dist::Censoring;
 
 use super::inputs::Inputs;
+use super::observation::Observation;
 use super::observed::Observed;
 use crate::error::Result;
 use crate::limits::ROW_MEMORY;
@@ -21,6 +22,8 @@ pub struct Dataset {
     pub without_target: usize,
     /// Rows left out because their weight or frequency is 0.
     pub without_weight: usize,
+    /// Rows left out because their exposure is 0.
+    pub without_exposure: usize,
     /// The sum of the frequencies, if the rows had any.
     pub cases: Option<u64>,
 }
@@ -48,7 +51,7 @@ impl Dataset {
     }
 
     /// Adds rows that are only ever scored, and so need no times or groups.
-    pub fn append(&mut self, other: Self) {
+    pub fn append(&mut self, mut other: Self) {
         fn join<T: Copy>(
             all: &mut Option<Vec<T>>,
             added: Option<Vec<T>>,
@@ -61,7 +64,11 @@ impl Dataset {
             }
         }
         let rows = [self.inputs.rows, other.inputs.rows];
-        join(&mut self.observed.weights, other.observed.weights, rows, 1.0);
+        for ((role, all), (_, added)) in
+            self.observed.numbers_mut().zip(other.observed.numbers_mut())
+        {
+            join(all, added.take(), rows, Observation::usual(role));
+        }
         if let Some(weights) = &mut self.observed.weights {
             // Weights are later divided by their mean, which the added rows must not move.
             let (own, added) = weights.split_at_mut(rows[0]);

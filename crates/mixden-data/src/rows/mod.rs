@@ -3,4 +3,5 @@
 pub mod cases;
 pub(crate) mod dataset;
 pub(crate) mod inputs;
+pub(crate) mod observation;
 pub(crate) mod observed;

@@ -1,8 +1,10 @@
 //! What each row says of its target.
 
-use mixden_dist::Censoring;
+use mixden_dist::{Censoring, Truncation};
 
+use super::observation::Observation;
 use crate::column::{pick, pick_rows};
+use crate::roles::Role;
 
 /// The targets, and everything else about each row that isn't an input.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,15 +17,63 @@ pub struct Observed {
     pub weights: Option<Vec<f64>>,
     /// How many cases each row stands for.
     pub frequencies: Option<Vec<f64>>,
-    /// Whether each row's target is exact or only a limit.
+    /// Whether each row's target is exact, only a limit, or the start of an interval.
     pub censoring: Option<Vec<Censoring>>,
+    /// The target below which each row would not have been recorded; NaN is none.
+    pub truncated_below: Option<Vec<f64>>,
+    /// The same above.
+    pub truncated_above: Option<Vec<f64>>,
+    /// What each row's mean count is proportional to.
+    pub exposures: Option<Vec<f64>>,
+    /// The known part of each row's target.
+    pub offsets: Option<Vec<f64>>,
     /// Each row's time.
     pub times: Option<Vec<f64>>,
     /// Each row's group, numbered in order of first appearance.
     pub groups: Option<Vec<u32>>,
 }
 
+macro_rules! numbers {
+    ($($role:ident $field:ident),*) => {
+        impl Observed {
+            /// The numbers of a role that an [`Observation`] holds as they are.
+            #[inline]
+            pub fn numbers(&self, role: Role) -> Option<&[f64]> {
+                match role { $(Role::$role => self.$field.as_deref(),)* _ => None }
+            }
+
+            /// The place of each such role's numbers.
+            pub fn numbers_mut(&mut self) -> impl Iterator<Item = (Role, &mut Option<Vec<f64>>)> {
+                [$((Role::$role, &mut self.$field)),*].into_iter()
+            }
+        }
+    };
+}
+
+numbers! {
+    Weight weights, Frequency frequencies, TruncatedBelow truncated_below,
+    TruncatedAbove truncated_above, Exposure exposures, Offset offsets
+}
+
 impl Observed {
+    /// All that one row says.
+    #[inline]
+    pub fn observation(&self, row: usize) -> Observation<'_> {
+        let value = |role| self.numbers(role).map(|values| values[row]);
+        Observation::new(self.target(row), self.censoring_of(row), value)
+    }
+
+    /// Whether the rows have truncation limits.
+    pub fn is_truncated(&self) -> bool {
+        self.truncated_below.is_some() || self.truncated_above.is_some()
+    }
+
+    /// The limits of every row, if they have any.
+    pub fn truncations(&self) -> Option<Vec<Truncation>> {
+        let all = || (0..self.rows()).map(|row| self.observation(row).truncation).collect();
+        self.is_truncated().then(all)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.targets.len() / self.dims.max(1)
@@ -70,20 +120,21 @@ impl Observed {
 
     /// The same without times and groups, which rows that are only scored don't have.
     pub fn outcomes(&self, rows: &[usize]) -> Self {
-        Self {
+        let mut picked = Self {
             dims: self.dims,
             targets: pick_rows(&self.targets, self.dims, rows),
-            weights: self.weights.as_ref().map(|values| pick(values, rows)),
-            frequencies: self.frequencies.as_ref().map(|values| pick(values, rows)),
             censoring: self.censoring.as_ref().map(|values| pick(values, rows)),
-            times: None,
-            groups: None,
+            ..Self::default()
+        };
+        for (role, numbers) in picked.numbers_mut() {
+            *numbers = self.numbers(role).map(|values| pick(values, rows));
         }
+        picked
     }
 
-    /// The rows that have a target and some weight.
+    /// The rows that have a target, and some weight and exposure.
     pub fn usable_rows(&self) -> Vec<usize> {
-        (0..self.rows()).filter(|&row| self.has_target(row) && self.weight(row) > 0.0).collect()
+        (0..self.rows()).filter(|&row| self.observation(row).is_usable()).collect()
     }
 
     /// Whether the rows have times or groups, and so may not be independent.

@@ -49,7 +49,11 @@ impl Learner {
         parting.share_out(&mut learner.data);
         let Self { roles, data, .. } = &learner;
         match (data.inputs.rows, data.without_target, data.without_weight) {
-            (0, 0, 0) => Err(no_rows()),
+            (0, 0, 0) if data.without_exposure == 0 => Err(no_rows()),
+            (0, ..) if data.without_exposure > 0 => {
+                let name = roles.exposure.as_deref().unwrap_or_default();
+                Err(Error::column(name, "no row with a target has any exposure"))
+            }
             (0, _, 0) => {
                 let targets = roles.targets.join("` and `");
                 Err(Error::BadTable(format!("no row has a value for `{targets}`")))

@@ -28,7 +28,7 @@ use crate::cells::view::ColumnView;
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Source};
 use crate::limits::{self, ROW_MEMORY};
-use crate::roles::Roles;
+use crate::roles::{RoleKind, Roles};
 use crate::rows::dataset::Dataset;
 use crate::rows::inputs::{InputLayout, Inputs};
 use crate::rows::observed::Observed;
@@ -114,7 +114,7 @@ impl Schema {
         &self.roles
     }
 
-    /// This schema, for a table in which other columns give the weights, times, groups or censoring.
+    /// This schema, for a table in which other columns have the roles.
     pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
         let schema = self.with_any_roles(roles)?;
         let is_input = |name: &str| self.inputs.iter().any(|input| input.name == name);
@@ -133,6 +133,14 @@ impl Schema {
             let problem =
                 format!("the model predicts `{targets}`, and can't go on with other targets");
             return Err(Error::BadTable(problem));
+        }
+        let mut known = roles.named().filter(|(_, role)| role.kind() == RoleKind::Known);
+        if let Some((_, role)) = known.find(|&(_, role)| self.roles[role].is_none()) {
+            return Err(Error::option(role.name(), "the model was fitted without one"));
+        }
+        let mut known = self.roles.named().filter(|(_, role)| role.kind() == RoleKind::Known);
+        if let Some((_, role)) = known.find(|&(_, role)| roles[role].is_none()) {
+            return Err(Error::option(role.name(), "the model was fitted with one, and needs it"));
         }
         let roles = Roles { ignore: Vec::new(), ..roles.clone() };
         let has_no_role = |name: &String| roles.reserved().all(|(other, _)| other != name);
@@ -199,7 +207,7 @@ impl Schema {
         Ok(inputs)
     }
 
-    /// The targets of every row, and its censoring flags, with whichever of the other roles'
+    /// The targets of every row, and its required roles, with whichever of the other roles'
     /// columns the frame has.
     pub fn observed(&self, frame: &Frame) -> Result<Observed> {
         let columns = ObservedColumns::read(&self.roles, |name| self.cells(frame, name))?;

@@ -1,4 +1,4 @@
-//! Reads and checks the targets, weights, frequencies, censoring flags, times and groups of a chunk.
+//! Reads and checks the columns of a chunk that aren't inputs.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -10,14 +10,12 @@ use crate::cells::level::{GAP, PerLevel};
 use crate::cells::view::ColumnView;
 use crate::error::{Error, Result};
 use crate::frame::Source;
-use crate::roles::Roles;
+use crate::roles::{Role, RoleKind, Roles};
 use crate::rows::cases::Parting;
 use crate::rows::dataset::Dataset;
+use crate::rows::observation::{LARGEST, Observation};
 use crate::rows::observed::Observed;
 use crate::text::number;
-
-/// The largest size of a target or a weight; sums of their squares must not overflow.
-const LARGEST: f64 = 1e100;
 
 struct RoleValues<'a> {
     cells: ColumnView<'a>,
@@ -43,56 +41,73 @@ impl RoleValues<'_> {
 /// The columns of one chunk that aren't inputs.
 pub(super) struct ObservedColumns<'a> {
     targets: Vec<RoleValues<'a>>,
-    weight: Option<RoleValues<'a>>,
-    frequency: Option<RoleValues<'a>>,
-    right: Option<RoleValues<'a>>,
-    event: Option<RoleValues<'a>>,
-    left: Option<RoleValues<'a>>,
-    time: Option<RoleValues<'a>>,
+    /// By role, but for the group.
+    others: [Option<RoleValues<'a>>; Role::ALL.len()],
     group: Option<ColumnView<'a>>,
 }
 
+/// Whether a row is used, or why not.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum RowFate {
+    Used,
+    NoTarget,
+    NoWeight,
+    NoExposure,
+}
+
 impl<'a> ObservedColumns<'a> {
-    /// Only the targets and the censoring flags have to be there.
+    /// Only the targets and the required roles have to be there.
     pub fn read(roles: &Roles, find: impl Fn(&str) -> Result<ColumnView<'a>>) -> Result<Self> {
         let values = |cells, read: fn(&ColumnView<'a>) -> Result<_>| {
             Ok(RoleValues { cells, values: read(&cells)? })
         };
-        let present = |name: &Option<String>| match name.as_deref().map(&find) {
-            Some(Err(Error::MissingColumn { .. })) => Ok(None),
-            found => found.transpose(),
-        };
-        let optional = |name, read| present(name)?.map(|cells| values(cells, read)).transpose();
         let targets = roles.targets.iter().map(|name| values(find(name)?, ColumnView::numbers));
         let targets = targets.collect::<Result<_>>()?;
-        let is_missing = |name| matches!(find(name), Err(Error::MissingColumn { .. }));
-        if let Some((name, _)) = roles.flags().find(|(name, _)| is_missing(name)) {
-            let problem = "had the censoring flags in the fit, but this table lacks it, so censored \
-                           rows would count as exact; add it, even if no row is censored";
-            return Err(Error::column(name, problem));
+        let mut columns = Self { targets, others: Default::default(), group: None };
+        for (name, role) in roles.named() {
+            let cells = match (find(name), role.kind().if_absent()) {
+                (Err(Error::MissingColumn { .. }), None) => continue,
+                (Err(Error::MissingColumn { .. }), Some((what, effect))) => {
+                    let problem = format!(
+                        "had {what} in the fit, but this table lacks it, so its rows would all \
+                         {effect}; add it"
+                    );
+                    return Err(Error::column(name, problem));
+                }
+                (found, _) => found?,
+            };
+            let read = match role {
+                Role::Group => {
+                    columns.group = Some(cells);
+                    continue;
+                }
+                Role::Time => ColumnView::times,
+                _ if role.kind() == RoleKind::Flag => ColumnView::flags,
+                _ => ColumnView::numbers,
+            };
+            columns.others[role as usize] = Some(values(cells, read)?);
         }
-        Ok(Self {
-            targets,
-            weight: optional(&roles.weight, ColumnView::numbers)?,
-            frequency: optional(&roles.frequency, ColumnView::numbers)?,
-            event: optional(&roles.event, ColumnView::flags)?,
-            right: optional(&roles.right_censored, ColumnView::flags)?,
-            left: optional(&roles.left_censored, ColumnView::flags)?,
-            time: optional(&roles.time, ColumnView::times)?,
-            group: present(&roles.group)?,
-        })
+        Ok(columns)
+    }
+
+    fn of(&self, role: Role) -> Option<&RoleValues<'a>> {
+        self.others[role as usize].as_ref()
     }
 
     /// How a table's rows are to be parted into cases. It is scanned only if they have frequencies.
     pub fn parting(source: &dyn Source, roles: &Roles) -> Result<Parting> {
         let (mut rows, mut cases) = (0, 0.0);
-        let roles = Roles { time: None, group: None, ..roles.uncensored() };
         if roles.frequency.is_some() {
             source.scan(&mut |frame| {
                 let find = |name: &str| Ok(frame.view(frame.position(name)?));
+                // The next scan says what is missing.
+                let is_absent = |role| roles[role].as_deref().is_some_and(|it| find(it).is_err());
+                let roles = roles.without(|it| it.kind() == RoleKind::Clustering || is_absent(it));
                 let columns = ObservedColumns::read(&roles, find)?;
                 for row in 0..frame.rows() {
-                    if let (true, Some(frequency)) = (columns.check(row)?, &columns.frequency) {
+                    if let (RowFate::Used, Some(frequency)) =
+                        (columns.check(row)?, columns.of(Role::Frequency))
+                    {
                         (rows, cases) = (rows + 1, cases + frequency.values[row]);
                     }
                 }
@@ -103,24 +118,29 @@ impl<'a> ObservedColumns<'a> {
     }
 
     fn has_target(&self, row: usize) -> bool {
-        self.targets.iter().all(|target| !target.values[row].is_nan())
+        match self.of(Role::IntervalEnd) {
+            Some(end) => {
+                self.targets[0].values[row] > f64::NEG_INFINITY || end.values[row] < f64::INFINITY
+            }
+            None => self.targets.iter().all(|target| !target.values[row].is_nan()),
+        }
     }
 
-    /// Whether a row has its targets and some weight. If so, its cells are checked.
-    pub fn check(&self, row: usize) -> Result<bool> {
+    /// Whether a row is used. If it has its targets and some weight, its cells are checked.
+    pub fn check(&self, row: usize) -> Result<RowFate> {
         if !self.has_target(row) {
-            return Ok(false);
+            return Ok(RowFate::NoTarget);
         }
-        if let Some(weight) = &self.weight {
+        if let Some(weight) = self.of(Role::Weight) {
             match weight.values[row] {
-                0.0 => return Ok(false),
+                0.0 => return Ok(RowFate::NoWeight),
                 0.0..=LARGEST => {}
                 _ => return weight.refuse(row, "a weight must be a number from 0 to 1e100"),
             }
         }
-        if let Some(frequency) = &self.frequency {
+        if let Some(frequency) = self.of(Role::Frequency) {
             match frequency.values[row] {
-                0.0 => return Ok(false),
+                0.0 => return Ok(RowFate::NoWeight),
                 cases if Observed::is_frequency(cases) => {}
                 _ => {
                     return frequency.refuse(
@@ -130,10 +150,20 @@ impl<'a> ObservedColumns<'a> {
                 }
             }
         }
-        if let Some(target) = self.targets.iter().find(|t| t.values[row].abs() > LARGEST) {
+        let (first, censoring) = self.record(row)?;
+        let is_wild = |(at, target): &(usize, &RoleValues)| {
+            (if *at == 0 { first } else { target.values[row] }).abs() > LARGEST
+        };
+        if let Some((_, target)) = self.targets.iter().enumerate().find(is_wild) {
             return target.refuse(row, "a target must be finite and within ±1e100");
         }
-        self.censoring(row).map(|_| true)
+        let value = |role| self.of(role).map(|column| column.values[row]);
+        let observation = Observation::new(std::slice::from_ref(&first), censoring, value);
+        match observation.broken_rule().and_then(|(role, rule)| Some((self.of(role)?, rule))) {
+            Some((column, rule)) => column.refuse(row, &rule),
+            None if observation.exposure == 0.0 => Ok(RowFate::NoExposure),
+            None => Ok(RowFate::Used),
+        }
     }
 
     /// The rows to train on, once for each copy. The others are counted in `counts`.
@@ -141,33 +171,45 @@ impl<'a> ObservedColumns<'a> {
         let count = self.targets.first().map_or(0, |target| target.values.len());
         let mut rows = Vec::with_capacity(count);
         for row in 0..count {
-            match (self.check(row)?, &self.time) {
-                (true, Some(time)) if !time.values[row].is_finite() => {
+            match (self.check(row)?, self.of(Role::Time)) {
+                (RowFate::Used, Some(time)) if !time.values[row].is_finite() => {
                     return time.refuse(row, "every row needs a finite time");
                 }
-                (true, _) => match &self.frequency {
+                (RowFate::Used, _) => match self.of(Role::Frequency) {
                     Some(it) => rows.extend(repeat_n(row as u32, parting.copies(it.values[row]))),
                     None => rows.push(row as u32),
                 },
-                (false, _) if self.has_target(row) => counts.without_weight += 1,
-                (false, _) => counts.without_target += 1,
+                (RowFate::NoTarget, _) => counts.without_target += 1,
+                (RowFate::NoWeight, _) => counts.without_weight += 1,
+                (RowFate::NoExposure, _) => counts.without_exposure += 1,
             }
         }
         Ok(rows)
     }
 
-    fn censoring(&self, row: usize) -> Result<Censoring> {
-        let is_set = |flags: &Option<RoleValues>| match flags {
+    /// The first target's value, and how it relates to the true one.
+    fn record(&self, row: usize) -> Result<(f64, Censoring)> {
+        let (y, flag) = (self.targets[0].values[row], self.flag(row)?);
+        match self.of(Role::IntervalEnd) {
+            Some(end) => {
+                flag.with_interval(y, end.values[row]).or_else(|rule| end.refuse(row, rule))
+            }
+            None => Ok((y, flag)),
+        }
+    }
+
+    fn flag(&self, row: usize) -> Result<Censoring> {
+        let is_set = |role| match self.of(role) {
             Some(flags) => flags.flag(row, "a censoring flag must be 1 (censored) or 0"),
             None => Ok(false),
         };
-        let is_right = match &self.event {
+        let is_right = match self.of(Role::Event) {
             Some(event) => {
                 !event.flag(row, "an event flag must be 1 (it happened) or 0 (censored)")?
             }
-            None => is_set(&self.right)?,
+            None => is_set(Role::RightCensored)?,
         };
-        match (is_right, is_set(&self.left)?, &self.left) {
+        match (is_right, is_set(Role::LeftCensored)?, self.of(Role::LeftCensored)) {
             (true, true, Some(left)) => {
                 Err(left.cells.error(row, "a row can't be censored on both the left and the right"))
             }
@@ -183,19 +225,23 @@ impl<'a> ObservedColumns<'a> {
         to.dims = self.targets.len();
         to.targets.reserve(rows().len() * to.dims);
         rows().for_each(|row| to.targets.extend(self.targets.iter().map(|t| t.values[row])));
-        for (from, to) in [
-            (&self.weight, &mut to.weights),
-            (&self.frequency, &mut to.frequencies),
-            (&self.time, &mut to.times),
-        ] {
-            if let Some(from) = from {
+        let copy = |role, to: &mut Option<Vec<f64>>| {
+            if let Some(from) = self.of(role) {
                 to.get_or_insert_default().extend(rows().map(|row| from.values[row]));
             }
-        }
-        if self.right.is_some() || self.event.is_some() || self.left.is_some() {
-            // Only a row that counts for nothing can have a bad flag here.
-            let flags = rows().map(|row| self.censoring(row).unwrap_or(Censoring::None));
-            to.censoring.get_or_insert_default().extend(flags);
+        };
+        to.numbers_mut().for_each(|(role, numbers)| copy(role, numbers));
+        copy(Role::Time, &mut to.times);
+        let censors = |role: &Role| matches!(role.kind(), RoleKind::Flag | RoleKind::Interval);
+        if Role::ALL.iter().any(|role| censors(role) && self.of(*role).is_some()) {
+            let (censoring, start) =
+                (to.censoring.get_or_insert_default(), to.targets.len() - rows().len());
+            for (row, y) in rows().zip(&mut to.targets[start..]) {
+                // Only a row that counts for nothing can break a rule here.
+                let (value, flag) = self.record(row).unwrap_or((*y, Censoring::None));
+                *y = value;
+                censoring.push(flag);
+            }
         }
         if let Some(cells) = self.group {
             let mut levels = PerLevel::new(cells.column);

@@ -4,7 +4,7 @@ use crate::family::Family;
 use crate::mixture::component::Part;
 use crate::mixture::latent::{LatentMixture, UNDERFLOW_RISK};
 use crate::numeric::special::ln_sum_exp;
-use crate::space::kind::{Censoring, Observation, TargetKind};
+use crate::space::kind::{Censoring, LatentOutcome, TargetKind};
 use crate::space::{grid::Grid, map::TargetMap};
 use crate::tail::Tail;
 
@@ -79,9 +79,9 @@ impl<'a> TargetRow<'a> {
 
     pub fn ln_likelihood(&self, y: f64, censoring: Censoring) -> f64 {
         match self.space.observe(y, censoring) {
-            Observation::Point { z, ln_jacobian } => self.mixture.ln_density(z) + ln_jacobian,
-            Observation::Event { lower, upper, masses } => self.ln_event(lower, upper, masses),
-            Observation::Impossible => f64::NEG_INFINITY,
+            LatentOutcome::Point { z, ln_jacobian } => self.mixture.ln_density(z) + ln_jacobian,
+            LatentOutcome::Event { lower, upper, masses } => self.ln_event(lower, upper, masses),
+            LatentOutcome::Impossible => f64::NEG_INFINITY,
         }
     }
 

@@ -9,7 +9,7 @@ use crate::space::{grid::Grid, map::TargetMap};
 pub const MAX_POINT_MASSES: usize = 32;
 
 /// How a recorded value c relates to the true one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Censoring {
     /// Y = c.
@@ -19,11 +19,13 @@ pub enum Censoring {
     Right,
     /// Y ≤ c.
     Left,
+    /// c < Y ≤ this.
+    Until(f64),
 }
 
 /// What a recorded value says, in latent terms.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Observation {
+pub enum LatentOutcome {
     /// The likelihood is the latent density at `z` times the Jacobian.
     Point {
         /// The latent value.
@@ -108,22 +110,22 @@ impl TargetKind {
     ///
     /// An uncensored value is impossible off the grid, and at or beyond a bound unless a point
     /// mass stands there or the bound has a rim. NaN is impossible.
-    pub fn observe(&self, y: f64, censoring: Censoring) -> Observation {
+    pub fn observe(&self, y: f64, censoring: Censoring) -> LatentOutcome {
         if y.is_nan() {
-            return Observation::Impossible;
+            return LatentOutcome::Impossible;
         }
         let map = &self.map;
         let (lower, upper, masses) = match (censoring, self.grid) {
             (Censoring::None, None) => match self.masses_where(|mass| mass == y) {
                 0 => {
-                    let Some(y) = map.reading(y) else { return Observation::Impossible };
+                    let Some(y) = map.reading(y) else { return LatentOutcome::Impossible };
                     let ln_jacobian = map.ln_jacobian(y);
-                    return Observation::Point { z: map.to_latent(y), ln_jacobian };
+                    return LatentOutcome::Point { z: map.to_latent(y), ln_jacobian };
                 }
                 masses => (0.0, 0.0, masses),
             },
             (Censoring::None, Some(grid)) => {
-                let Some(cell) = grid.cell(y) else { return Observation::Impossible };
+                let Some(cell) = grid.cell(y) else { return LatentOutcome::Impossible };
                 self.cell_event(grid, cell)
             }
             (Censoring::Left, _) => {
@@ -134,11 +136,16 @@ impl TargetKind {
                 let (z, below) = self.split(y);
                 (z, f64::INFINITY, self.masses_where(|_| true) & !low_bits(below))
             }
+            (Censoring::Until(end), _) if end > y => {
+                let ((lower, before), (upper, through)) = (self.split(y), self.split(end));
+                (lower, upper, low_bits(through) & !low_bits(before))
+            }
+            (Censoring::Until(_), _) => return LatentOutcome::Impossible,
         };
         match (lower < upper, masses) {
-            (true, _) => Observation::Event { lower, upper, masses },
-            (false, 0) => Observation::Impossible,
-            (false, _) => Observation::Event { lower: 0.0, upper: 0.0, masses },
+            (true, _) => LatentOutcome::Event { lower, upper, masses },
+            (false, 0) => LatentOutcome::Impossible,
+            (false, _) => LatentOutcome::Event { lower: 0.0, upper: 0.0, masses },
         }
     }
 

@@ -3,11 +3,12 @@
 pub(crate) mod grid;
 pub(crate) mod kind;
 pub(crate) mod map;
+pub(crate) mod record;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::space::{grid::Grid, kind::TargetKind, map::TargetMap};
+use crate::space::{grid::Grid, kind::TargetKind, map::TargetMap, record::TruncatedSide};
 
 /// The kind of each target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub struct TargetSpace {
     /// The longest follow-up of right-censored data. It changes no answer, but
     /// [`Query::beyond_horizon`](crate::Query::beyond_horizon) flags those that pass it.
     pub horizon: Option<f64>,
+    /// The lower and the upper side, where the training rows were truncated.
+    pub truncation: [Option<TruncatedSide>; 2],
 }
 
 /// A serialised space has either `kinds`, or `maps` that share their point masses and grid.
@@ -29,20 +32,23 @@ struct SpaceRecord {
     point_masses: Vec<f64>,
     grid: Option<Grid>,
     horizon: Option<f64>,
+    truncation: [Option<TruncatedSide>; 2],
 }
 
 impl From<SpaceRecord> for TargetSpace {
-    fn from(SpaceRecord { mut kinds, maps, point_masses, grid, horizon }: SpaceRecord) -> Self {
+    fn from(
+        SpaceRecord { mut kinds, maps, point_masses, grid, horizon, truncation }: SpaceRecord,
+    ) -> Self {
         let kind = |map| TargetKind { map, point_masses: point_masses.clone(), grid };
         kinds.extend(maps.into_iter().map(kind));
-        Self { kinds, horizon }
+        Self { kinds, horizon, truncation }
     }
 }
 
 impl TargetSpace {
     /// Targets of these kinds.
     pub fn of(kinds: impl IntoIterator<Item = TargetKind>) -> Self {
-        Self { kinds: kinds.into_iter().collect(), horizon: None }
+        Self { kinds: kinds.into_iter().collect(), horizon: None, truncation: [None; 2] }
     }
 
     /// Continuous targets with these maps.

@@ -54,7 +54,7 @@ impl EventSums {
             self.sides[1] |= censoring == Censoring::Left;
             self.seen.add(f64::from(is_seen), row);
             let [low, high] = match (censoring, spans[at]) {
-                (Censoring::None, span) => span,
+                (Censoring::None | Censoring::Until(_), span) => span,
                 (Censoring::Right, [limit, _]) | (Censoring::Left, [_, limit]) => [limit; 2],
             };
             // Found as 1 less another, a probability is no finer than the least of these.

@@ -137,7 +137,7 @@ fn beyond(predicted: &Distribution, observed: &Observed) -> Result<Vec<[[f64; 2]
         let jump = if is_jump(&y[row]) { heights[row] } else { 0.0 };
         match observed.censoring_of(row) {
             Censoring::None => [[(at - jump).max(0.0), at], [above, above + jump]],
-            Censoring::Right => [[at, 1.0], [0.0, above]],
+            Censoring::Right | Censoring::Until(_) => [[at, 1.0], [0.0, above]],
             Censoring::Left => [[0.0, at], [above, 1.0]],
         }
     };

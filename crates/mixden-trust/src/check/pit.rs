@@ -63,6 +63,7 @@ pub(crate) fn spans(predicted: &Distribution, observed: &Observed) -> Result<Vec
         Censoring::None => [before[row], at[row]],
         Censoring::Right => [at[row], 1.0],
         Censoring::Left => [0.0, at[row]],
+        Censoring::Until(_) => [at[row], 1.0],
     };
     Ok((0..y.len()).map(span).collect())
 }

@@ -116,6 +116,10 @@ fn check_pairing(predicted: &Distribution, observed: &Observed) -> Result<()> {
     let lengths = [
         ("weights", observed.weights.as_ref().map(Vec::len)),
         ("frequencies", observed.frequencies.as_ref().map(Vec::len)),
+        ("lower limits", observed.truncated_below.as_ref().map(Vec::len)),
+        ("upper limits", observed.truncated_above.as_ref().map(Vec::len)),
+        ("exposures", observed.exposures.as_ref().map(Vec::len)),
+        ("offsets", observed.offsets.as_ref().map(Vec::len)),
         ("censoring flags", observed.censoring.as_ref().map(Vec::len)),
         ("times", observed.times.as_ref().map(Vec::len)),
         ("groups", observed.groups.as_ref().map(Vec::len)),

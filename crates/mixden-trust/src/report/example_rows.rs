@@ -107,15 +107,16 @@ fn density(
     }
     chart.line("ideal", curve(baseline)?);
     chart.upright("seen", y);
-    let relation = match censoring {
-        Censoring::None => "",
-        Censoring::Right => "above ",
-        Censoring::Left => "at most ",
+    let outcome = match censoring {
+        Censoring::None => statistic(y),
+        Censoring::Right => format!("above {}", statistic(y)),
+        Censoring::Left => format!("at most {}", statistic(y)),
+        Censoring::Until(end) => format!("from {} to {}", statistic(y), statistic(end)),
     };
     let masses = space.first().point_masses.iter().zip(predicted.mass_probabilities()?);
     let masses: String =
         masses.map(|(&at, p)| format!("; P({}) = {}", statistic(at), fine_percent(p))).collect();
-    Ok(chart.figure(title, &format!("Observed: {relation}{}{masses}", statistic(y)), name))
+    Ok(chart.figure(title, &format!("Observed: {outcome}{masses}"), name))
 }
 
 fn contours(

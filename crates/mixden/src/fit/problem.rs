@@ -42,7 +42,7 @@ impl Problem {
         let source = Watched { source: data.source, observer };
         let schema = match earlier {
             Some(model) => {
-                model.schema().with_roles(&data.roles.or_flags_of(model.schema().roles()))?
+                model.schema().with_roles(&data.roles.or_required_of(model.schema().roles()))?
             }
             None => Schema::learn(&source, &data.roles, settings.scaling())?,
         };
@@ -129,6 +129,7 @@ impl Problem {
             cases: self.data.cases,
             without_target: self.data.without_target,
             without_weight: self.data.without_weight,
+            without_exposure: self.data.without_exposure,
             censored: censored.count(),
             target: self.reasons.clone(),
             ..Summary::default()

@@ -72,7 +72,7 @@ impl Model {
     ) -> Result<(Self, Report)> {
         let config = &self.going_on(config)?;
         config.check()?;
-        let roles = data.roles.or_flags_of(self.schema.roles());
+        let roles = data.roles.or_required_of(self.schema.roles());
         let schema = self.schema.with_roles(&roles)?;
         let roles = schema.roles().clone();
         let table = schema.compare(data.source, self.summary.rows)?;
@@ -100,7 +100,10 @@ impl Model {
 
     /// The rows of the last table, usable or not.
     fn table_rows(&self) -> usize {
-        self.summary.rows + self.summary.without_target + self.summary.without_weight
+        self.summary.rows
+            + self.summary.without_target
+            + self.summary.without_weight
+            + self.summary.without_exposure
     }
 
     /// `roles` for a fresh fit of `table` that takes no column which this model wasn't offered.

@@ -6,7 +6,7 @@ use mixden_data::cells::date::DateOrder;
 use mixden_data::cells::number::DecimalMark;
 use mixden_data::schema::{Categorical, Cycle, Date, Encoding, Numeric};
 use mixden_data::{Input, Result, Roles, Scaling, Schema, Slots};
-use mixden_dist::{Family, Grid, TailLaw, TargetKind, TargetMap, TargetSpace};
+use mixden_dist::{Family, Grid, TailLaw, TargetKind, TargetMap, TargetSpace, TruncatedSide};
 use mixden_kernel::{Activation, Buffer};
 use safetensors::SafeTensors;
 
@@ -33,7 +33,7 @@ use crate::train::curve::Curve;
 const BASELINE: &str = "baseline";
 
 alike! {
-    RolesV2 = Roles { targets, ignore, categorical, weight, frequency, time, group, right_censored, left_censored, event }
+    RolesV2 = Roles { targets, ignore, categorical, weight, frequency, time, group, right_censored, left_censored, event, interval_end, truncated_below, truncated_above, exposure, offset }
     SlotsV1 = Slots { continuous, other, code }
     EncodingV2 = Encoding [Numeric(it), Categorical(it), Date(it)]
     NumericV2 = Numeric { scaling, center, scale, least, median, most, has_gaps, has_minus_infinity, has_infinity, mark }
@@ -43,7 +43,8 @@ alike! {
     DateV2 = Date { trend, cycles, order }
     DateOrderV2 = DateOrder [DayFirst, MonthFirst]
     CycleV1 = Cycle [Day, Week, Year]
-    SpaceV2 = TargetSpace { kinds, horizon }
+    SpaceV2 = TargetSpace { kinds, horizon, truncation }
+    TruncatedSideV2 = TruncatedSide { outermost, is_strict }
     KindV2 = TargetKind { map, point_masses, grid }
     MapV2 = TargetMap { lower, upper, knee, shift, scale, rims }
     GridV1 = Grid { origin, step }
@@ -57,7 +58,7 @@ alike! {
     FamilyV1 = Family [Normal, StudentT, Laplace]
     CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
     KmnV1 = Kmn { centers, scales, train_scales }
-    SummaryV2 = Summary { rows, cases, without_target, without_weight, censored, weights, target, validation, guide_gain, notes }
+    SummaryV2 = Summary { rows, cases, without_target, without_weight, without_exposure, censored, weights, target, validation, guide_gain, notes }
     ValidationV2 = Validation { rows, nll, baseline_nll, errors }
     ErrorsV2 = ValidationErrors { standard_error, gain_error, units }
     FootingV2 = Footing [Plain, Beside, Upon, Both]

@@ -5,8 +5,8 @@ use crate::format::v1::*;
 use crate::format::v2::*;
 
 alike!(@ SchemaV1 => SchemaV2 { roles, inputs, left_out, offered; constants: Vec::new() });
-alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None });
-alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None, guide_gain: None });
+alike!(@ RolesV1 => RolesV2 { targets, ignore, categorical, weight, time, group, right_censored, left_censored; frequency: None, event: None, interval_end: None, truncated_below: None, truncated_above: None, exposure: None, offset: None });
+alike!(@ SummaryV1 => SummaryV2 { rows, without_target, without_weight, censored, weights, target, validation, notes; cases: None, without_exposure: 0, guide_gain: None });
 alike!(@ MapV1 => MapV2 { lower, upper, knee, shift, scale; rims: [None; 2] });
 alike!(@ InputV1 => InputV2 { name, encoding, slots });
 alike!(@ EncodingV1 => EncodingV2 [Numeric(it), Categorical(it), Date(it)]);
@@ -26,7 +26,11 @@ impl Convert<SpaceV2> for SpaceV1 {
             point_masses: std::mem::take(&mut self.point_masses),
             grid: self.grid.take(),
         };
-        SpaceV2 { kinds: self.maps.into_iter().map(kind).collect(), horizon: self.horizon }
+        SpaceV2 {
+            kinds: self.maps.into_iter().map(kind).collect(),
+            horizon: self.horizon,
+            truncation: [None, None],
+        }
     }
 }
 

@@ -72,9 +72,15 @@ saved! {
         pub right_censored: Option<String>,
         pub left_censored: Option<String>,
         pub event: Option<String>,
+        pub interval_end: Option<String>,
+        pub truncated_below: Option<String>,
+        pub truncated_above: Option<String>,
+        pub exposure: Option<String>,
+        pub offset: Option<String>,
     }
 
-    pub(super) struct SpaceV2 { pub kinds: Vec<KindV2>, pub horizon: Option<f64> }
+    pub(super) struct SpaceV2 { pub kinds: Vec<KindV2>, pub horizon: Option<f64>, pub truncation: [Option<TruncatedSideV2>; 2] }
+    pub(super) struct TruncatedSideV2 { pub outermost: Option<f64>, pub is_strict: bool }
     pub(super) struct KindV2 { pub map: MapV2, pub point_masses: Vec<f64>, pub grid: Option<GridV1> }
 
     pub(super) struct MapV2 {
@@ -91,6 +97,7 @@ saved! {
         pub cases: Option<u64>,
         pub without_target: usize,
         pub without_weight: usize,
+        pub without_exposure: usize,
         pub censored: usize,
         pub weights: usize,
         pub target: Vec<String>,

@@ -3,7 +3,7 @@
 use mixden_data::Observed;
 use mixden_data::empirical::sample::evenly;
 use mixden_data::empirical::spread::{Sorted, extremes};
-use mixden_dist::{Censoring, Observation, TargetSpace};
+use mixden_dist::{Censoring, LatentOutcome, TargetSpace};
 
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;
@@ -48,7 +48,7 @@ impl Targets {
         let mut events = (!space.first().point_masses.is_empty()).then(|| vec![EXACT; rows]);
         for (row, y) in observed.targets.chunks_exact(observed.dims).enumerate() {
             let censoring = observed.censoring.as_ref().map_or(Censoring::None, |all| all[row]);
-            if let Observation::Event { lower, upper, masses } =
+            if let LatentOutcome::Event { lower, upper, masses } =
                 space.first().observe(y[0], censoring)
             {
                 let width = narrow(upper - lower);

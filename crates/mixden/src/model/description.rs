@@ -121,6 +121,7 @@ impl Model {
             (censored, "of them censored"),
             (without_target, "left out for having no target"),
             (without_weight, "left out for having weight 0"),
+            (self.summary.without_exposure, "left out for having no exposure"),
         ];
         let others = others
             .iter()

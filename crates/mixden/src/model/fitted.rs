@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mixden_data::{Error, Frame, Inputs, Result, Roles, Schema};
+use mixden_data::{Error, Frame, Inputs, Result, RoleKind, Roles, Schema};
 use mixden_dist::{Distribution, Memory, TargetSpace};
 
 use crate::limits;
@@ -80,8 +80,9 @@ impl Model {
         &self.schema
     }
 
-    /// This model, for tables in which other columns give the weights, times, groups or censoring.
-    /// [`Roles::uncensored`] states that a table has no censored rows, and so needs no flags.
+    /// This model, for tables in which other columns have the roles.
+    /// [`Roles::uncensored`] states that a table has no censored rows, and so needs no flags;
+    /// [`Roles::untruncated`] does the same for limits.
     pub fn with_roles(&self, roles: &Roles) -> Result<Self> {
         Ok(Self { schema: self.schema.with_roles(roles)?, ..self.clone() })
     }
@@ -94,7 +95,7 @@ impl Model {
         let roles = Roles {
             time: own.time.clone().or(theirs.time.clone().filter(is_free)),
             group: own.group.clone().or(theirs.group.clone().filter(is_free)),
-            ..own.or_outcomes_of(theirs)
+            ..own.or_outcomes_of(&theirs.without(|role| role.kind() == RoleKind::Known))
         };
         self.with_any_roles(&roles)
     }

@@ -16,6 +16,8 @@ pub struct Summary {
     pub without_target: usize,
     /// The rows left out because their weight or frequency is 0.
     pub without_weight: usize,
+    /// The rows left out because their exposure is 0.
+    pub without_exposure: usize,
     /// The used rows that are censored.
     pub censored: usize,
     /// The parameters of all the members.

@@ -1,7 +1,7 @@
 //! Refuses rows that a target's space can't hold, naming the option that helps.
 
 use mixden_data::{Dataset, Error, Result};
-use mixden_dist::{Censoring, Observation, TargetSpace};
+use mixden_dist::{Censoring, LatentOutcome, TargetSpace};
 
 use crate::target::resolution;
 
@@ -13,7 +13,7 @@ pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Re
         for (target, &y) in data.observed.target(row).iter().enumerate() {
             let possible = (plain && space.kinds[target].map.reading(y).is_some())
                 || (space.dims() == 1
-                    && space.first().observe(y, censoring) != Observation::Impossible);
+                    && space.first().observe(y, censoring) != LatentOutcome::Impossible);
             if !possible {
                 let problem = explain(space, target, y, censoring);
                 return Err(Error::cell(data.source_rows[row] as usize, &names[target], problem));
@@ -33,6 +33,10 @@ fn explain(space: &TargetSpace, target: usize, y: f64, censoring: Censoring) -> 
         (Censoring::Left, _) => {
             format!("is censored at {y}, but the support has nothing below that; widen `support`")
         }
+        (Censoring::Until(end), _) => format!(
+            "lies above {y} and is at most {end}, but the target has no such value; widen \
+             `support`, or change `resolution` (0 is continuous)"
+        ),
         (_, Some(grid)) if grid.cell(y).is_none() => format!(
             "{y} is not on the grid of {}; round it, or change `resolution` (0 is continuous)",
             resolution::describe(grid)

@@ -82,7 +82,7 @@ fn choose_one(
         format!("horizon: {}, the longest follow-up; the data say nothing past it", number(horizon))
     }));
     let kinds = vec![TargetKind { map: bounds.to_map(grid)?, point_masses, grid }];
-    Ok(TargetChoice { space: TargetSpace { kinds, horizon }, reasons })
+    Ok(TargetChoice { space: TargetSpace { kinds, horizon, truncation: [None; 2] }, reasons })
 }
 
 /// The longest follow-up, if any row is censored on the right.

@@ -35,6 +35,7 @@ impl TargetValues {
             match observed.censoring_of(row) {
                 Censoring::None => sorted.push(y),
                 Censoring::Right => right = widen(right, y),
+                Censoring::Until(end) => right = widen(widen(right, y), end),
                 Censoring::Left => left = widen(left, y),
             }
         }

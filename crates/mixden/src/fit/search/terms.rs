@@ -71,7 +71,10 @@ impl Folds {
             Self::Given(given) => given,
         };
         let data = &problem.data;
-        let rows = data.first_copies().count() + data.without_target + data.without_weight;
+        let rows = data.first_copies().count()
+            + data.without_target
+            + data.without_weight
+            + data.without_exposure;
         if let Some(row) = given
             .iter()
             .flat_map(|split| split.train.iter().chain(&split.test))

@@ -1,0 +1,64 @@
+//! How a value came to be recorded: in part, or only because it lay within limits.
+
+use serde::{Deserialize, Serialize};
+
+use crate::space::kind::Censoring;
+
+impl Censoring {
+    /// The value and the censoring of a row that has the interval (`start`, `end`] besides this
+    /// flag, or the rule that it breaks. An end that is infinite or NaN is open.
+    pub fn with_interval(self, start: f64, end: f64) -> Result<(f64, Self), &'static str> {
+        let (has_start, has_end) = (start > f64::NEG_INFINITY, end < f64::INFINITY);
+        match (self, has_start, has_end) {
+            (_, false, false) => Ok((f64::NAN, Self::None)),
+            _ if end < start || end == f64::NEG_INFINITY => {
+                Err("an interval's end can't lie below its start, which is the target")
+            }
+            _ if end == start => Ok((start, self)),
+            (Self::None | Self::Left, false, _) => Ok((end, Self::Left)),
+            (Self::None, _, false) => Ok((start, Self::Right)),
+            (Self::None, ..) => Ok((start, Self::Until(end))),
+            (_, _, false) => Ok((start, self)),
+            _ => Err("a row that is flagged as censored can't have an interval's end too"),
+        }
+    }
+
+    /// The ends of the range in which the true value lies.
+    pub fn range(self, recorded: f64) -> [f64; 2] {
+        match self {
+            Self::None => [recorded; 2],
+            Self::Right => [recorded, f64::INFINITY],
+            Self::Left => [f64::NEG_INFINITY, recorded],
+            Self::Until(end) => [recorded, end],
+        }
+    }
+}
+
+/// The limits past which a row would not have been recorded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Truncation {
+    /// −∞ if there is none.
+    pub below: f64,
+    /// +∞ if there is none.
+    pub above: f64,
+}
+
+impl Truncation {
+    /// Any value would have been recorded.
+    pub const NONE: Self = Self { below: f64::NEG_INFINITY, above: f64::INFINITY };
+
+    /// NaN stands for no limit.
+    pub fn new(below: f64, above: f64) -> Self {
+        Self { below: below.max(f64::NEG_INFINITY), above: above.min(f64::INFINITY) }
+    }
+}
+
+/// What a fit to truncated rows saw of one side.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TruncatedSide {
+    /// The outermost limit, past which the data say nothing; `None` if some row had no limit.
+    pub outermost: Option<f64>,
+    /// Whether a value on its row's limit would have gone unrecorded too. That matters only on a
+    /// grid or at a point mass.
+    pub is_strict: bool,
+}
