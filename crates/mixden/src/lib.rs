@@ -52,8 +52,8 @@ pub use mixden_kernel::Activation;
 pub use model::summary::Summary;
 pub use model::{calibration::Calibration, fitted::Model, score::Score};
 pub use options::choices::{
-    AutoOr, CenterSampling, CovarianceType, Effort, GuideChoice, ModelKind, Optimizer, Recipe,
-    Support,
+    AutoOr, CenterSampling, CovarianceType, Directions, Effort, GuideChoice, ModelKind, Optimizer,
+    Recipe, Support,
 };
 pub use options::config::Config;
 pub use progress::{Observer, Progress, Silent};

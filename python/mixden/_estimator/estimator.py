@@ -299,7 +299,7 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         return tags
 
     def _job(self, rows: Rows, names: list[str], eval_set: Any = None) -> "_mixden._Job":
-        settings = options.to_json(self._MODEL, self.get_params(deep=False))
+        settings = options.to_json(self._MODEL, self.get_params(deep=False), names)
         if eval_set is not None:
             eval_set = validation_rows(type(self).__name__, rows, names, eval_set).table()
         return settings, rows.table(), eval_set, Progress() if self.verbose else None

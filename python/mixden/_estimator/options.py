@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _mixden
+from .._tables.rows import column_name
 
 OPTIONS: dict[str, dict[str, Any]] = {
     option["name"]: option for option in json.loads(_mixden.OPTIONS) if option["name"] != "model"
@@ -33,6 +34,7 @@ class Options:
     weight_normalization: bool | None = None
     data_normalization: bool | None = None
     n_frequencies: int | None = None
+    monotone: Mapping[str, int] | Mapping[int, int] | None = None
     recipe: Literal["auto", "classic"] | None = None
     effort: Literal["quick", "normal", "thorough"] | None = None
     guide: Literal["auto", "none", "linear", "kernel", "exact"] | None = None
@@ -81,6 +83,8 @@ def plain(name: str, value: Any) -> Any:
             ends = zip(value, (-math.inf, math.inf), strict=True)
             value = [None if bound == open_end else bound for bound, open_end in ends]
         return [plain(name, item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): plain(name, item) for key, item in value.items()}
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"option `{name}`: can't be {value}")
     if value is None or isinstance(value, bool | int | float | str):
@@ -88,6 +92,9 @@ def plain(name: str, value: Any) -> Any:
     raise TypeError(f"option `{name}`: can't be a {type(value).__name__}")
 
 
-def to_json(model: str, params: Mapping[str, Any]) -> str:
+def to_json(model: str, params: Mapping[str, Any], columns: Sequence[str]) -> str:
+    if isinstance(directions := params.get("monotone"), Mapping):
+        named = {column_name("monotone", key, columns): it for key, it in directions.items()}
+        params = {**params, "monotone": named}
     options = {name: plain(name, value) for name, value in params.items() if name in OPTIONS}
     return json.dumps({"model": model, **options})

@@ -77,7 +77,7 @@ def fit(
     params = estimator.get_params(deep=False)
     # Dask gives a task one core.
     params["n_jobs"] = 1 if estimator.n_jobs is None else estimator.n_jobs
-    options = to_json(estimator._MODEL, params)
+    options = to_json(estimator._MODEL, params, names)
 
     partitions = frame.to_delayed()
     scan = _Scan([dask.delayed(reader.read)(partition) for partition in partitions])

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use clap::error::ErrorKind;
-use clap::{Arg, ArgMatches, Command, FromArgMatches};
+use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
 use mixden::internal::OptionInfo;
 use mixden::{Config, ModelKind};
 use serde_json::{Map, Value};
@@ -29,6 +29,7 @@ fn flag(option: &OptionInfo) -> Arg {
     match option.value {
         "BOOL" => flag.num_args(0..=1),
         "NAME" => flag,
+        _ if option.name == "monotone" => flag.action(ArgAction::Append),
         _ => flag.allow_hyphen_values(true),
     }
 }
@@ -71,8 +72,8 @@ impl FromArgMatches for OptionFlags {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for OptionInfo { name, .. } in Config::OPTIONS {
-            if let Some(text) = matches.get_one::<String>(name) {
-                let set = self.0.set_text(name, text);
+            if let Some(texts) = matches.get_many::<String>(name) {
+                let set = self.0.set_text(name, &Vec::from_iter(texts.cloned()).join(","));
                 set.map_err(|error| clap::Error::raw(ErrorKind::InvalidValue, error))?;
             }
         }
@@ -99,6 +100,10 @@ pub fn as_flags(config: &Config) -> String {
                 format!("-inf,{}", typed(&items[1]))
             }
             Value::Array(items) => items.iter().map(typed).collect::<Vec<_>>().join(","),
+            Value::Object(pairs) if pairs.is_empty() => "none".into(),
+            Value::Object(pairs) => {
+                Vec::from_iter(pairs.iter().map(|(name, it)| format!("{name}={it}"))).join(",")
+            }
             Value::String(text) => text.clone(),
             // Only an open side of `support` is null.
             Value::Null => "inf".into(),

@@ -72,7 +72,8 @@ impl Distribution {
 
 impl TargetRow<'_> {
     /// A tail's density only falls, so it can't begin where the mixture's is about to rise: it
-    /// would put a false peak at the join, or smear a second mode over a vast distance.
+    /// would put a false peak at the join, or smear a second mode over a vast distance. That is
+    /// judged in latent space, so that a shift of the mixture moves its join with it.
     fn join(
         &self,
         search: &mut QuantileSearch,
@@ -91,9 +92,9 @@ impl TargetRow<'_> {
             let at = mixture.evaluate_parts(z);
             let (held, unit) = (at.tail(side), map.difference(median, z - median).abs());
             let mills = held / at.density * map.slope(z);
-            let falls = side.sign() * (at.slope / at.density + map.pull(z)) < 0.0;
+            let (falls, latent_mills) = (side.sign() * at.slope < 0.0, held / at.density);
             // A density that kept falling would need half its Mills ratio to hold half the tail.
-            let mut reach = || map.difference(z, search.solve(side, 0.5 * level) - z).abs();
+            let mut reach = || (search.solve(side, 0.5 * level) - z).abs();
             let start = TailStart {
                 join: map.from_latent(z),
                 probability: held / mixture.total,
@@ -102,7 +103,8 @@ impl TargetRow<'_> {
             };
             let is_resolved = [unit, mills].iter().all(|length| (1e-290..1e290).contains(length))
                 && held < 1.5 * level;
-            (falls && is_resolved && (mills <= VALLEY * unit || mills <= 2.0 * reach()))
+            let is_near = latent_mills <= VALLEY * (z - median).abs();
+            (falls && is_resolved && (is_near || latent_mills <= 2.0 * reach()))
                 .then_some(TailJoin { z, start })
         })
     }

@@ -13,7 +13,7 @@ use crate::options::config::{Config, Settings};
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 use crate::stack::ensemble::Ensemble;
-use crate::train::job::TrainingJob;
+use crate::train::{added::Added, job::TrainingJob};
 
 /// The most rows that it is fitted to.
 const BASELINE_ROWS: usize = 100_000;
@@ -50,6 +50,7 @@ impl Fitting<'_> {
             split,
             seed,
             clusters: None,
+            added: Added::Nothing,
         };
         let parameters = job.train(None, task)?.parameters;
         Ok(Ensemble::plain(network, vec![parameters]))

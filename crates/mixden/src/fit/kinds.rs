@@ -14,8 +14,8 @@ use crate::options::config::Settings;
 use crate::progress::Task;
 use crate::seed::Seed;
 use crate::stack::ensemble::{Part, Stack};
-use crate::stack::guidance::Footing;
-use crate::train::{descent::Trained, job::TrainingJob};
+use crate::stack::{guidance::Footing, monotone::MonotoneEffect};
+use crate::train::{added::Added, descent::Trained, job::TrainingJob};
 
 /// Copies of a network's weights, besides the kept ones, for as long as it trains.
 const WORKING_COPIES: usize = 6;
@@ -35,6 +35,7 @@ struct Kind<'a> {
 /// Every network of a stack, before the shares are known.
 pub(super) struct TrainedStack {
     pub guided: Option<Guided>,
+    pub effects: Vec<MonotoneEffect>,
     fences: Arc<[(usize, [f32; 2])]>,
     /// For each kind, one network for each split.
     pub kinds: Vec<(Footing, Network, Vec<Trained>)>,
@@ -166,6 +167,11 @@ impl<'a> Fitting<'a> {
                         split,
                         seed,
                         clusters: clusters.as_deref(),
+                        added: self
+                            .problem
+                            .mass_logits
+                            .as_deref()
+                            .map_or(Added::Nothing, Added::Logits),
                     };
                     scope.spawn_fifo(move |_| *outcome = job.train(starts.get(index), task));
                 }
@@ -176,6 +182,6 @@ impl<'a> Fitting<'a> {
         let kinds = kinds.into_iter().map(|kind| {
             (kind.footing, kind.network, trained.by_ref().take(splits.len()).collect())
         });
-        Ok(TrainedStack { kinds: kinds.collect(), guided, fences })
+        Ok(TrainedStack { kinds: kinds.collect(), guided, effects: Vec::new(), fences })
     }
 }

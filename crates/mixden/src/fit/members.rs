@@ -6,6 +6,7 @@ use std::sync::Arc;
 use mixden_data::{Result, Split, text::number};
 
 use crate::finish::{held_out::Fold, shares, steps::finish};
+use crate::fit::monotone::slots::slots;
 use crate::fit::{fitting::Fitting, kinds::TrainedStack, lineup::Lineup};
 use crate::options::choices::GuideChoice;
 use crate::progress::Task;
@@ -16,6 +17,8 @@ use crate::train::curve::Curve;
 
 /// About the share of a fit's time that a new guide takes.
 const GUIDE_TIME: f64 = 0.5;
+/// And that the pilots take.
+const PILOT_TIME: f64 = 0.2;
 
 /// What was learnt along the way.
 #[derive(Default)]
@@ -34,7 +37,8 @@ pub(crate) struct Findings {
 impl TrainedStack {
     fn fold(&self, team: Stack, rows: &[u32]) -> Fold {
         let left_out = self.guided.as_ref().map(|it| it.left_out.clone());
-        Fold { left_out, ..Fold::new(Arc::new(Ensemble::of(team)), rows.to_vec()) }
+        let team = Ensemble { effects: self.effects.clone(), ..Ensemble::of(team) };
+        Fold { left_out, ..Fold::new(Arc::new(team), rows.to_vec()) }
     }
 
     /// Both halves of each split's held-out rows. Members with the same rows predict them together.
@@ -65,6 +69,20 @@ impl<'a> Fitting<'a> {
         let Lineup { settings, splits, notes, .. } = lineup;
         let mut findings = Findings { notes: notes.clone(), ..Findings::default() };
         let (mut stacks, mut folds) = (Vec::new(), Vec::new());
+        let (effects, task) = match &slots(&settings.monotone, &self.problem.schema)?[..] {
+            [] => (Vec::new(), task),
+            slots => {
+                let before = earlier.map_or(&[][..], |it| &it.effects);
+                (
+                    self.effects(slots, settings, before, task.part(PILOT_TIME))?,
+                    task.part(1.0 - PILOT_TIME),
+                )
+            }
+        };
+        let remainder = (!effects.is_empty()).then(|| self.problem.without(&effects));
+        let training = Fitting { problem: remainder.as_ref().unwrap_or(self.problem), ..self };
+        // A shape that was chosen for the whole targets doesn't suit what the effects leave of them.
+        let earlier = earlier.filter(|it| it.members() > 0 || effects.is_empty());
         let guides = if settings.guide == GuideChoice::None
             || !splits.len().is_multiple_of(settings.tactics.guides)
         {
@@ -88,21 +106,22 @@ impl<'a> Fitting<'a> {
                 Some(stack) => stack
                     .guidance
                     .as_ref()
-                    .map(|it| self.earlier_guide(it, lineup, first, task.part(0.0)))
+                    .map(|it| training.earlier_guide(it, lineup, first, task.part(0.0)))
                     .transpose()?,
                 None if settings.guide == GuideChoice::None => None,
                 None => {
                     let own = task.part(GUIDE_TIME);
                     task = task.part(1.0 - GUIDE_TIME);
-                    self.new_guide(lineup, first, own)?
+                    training.new_guide(lineup, first, own)?
                 }
             };
             let seeds = (first..).map(|index| Seed(settings.random_state).part(index));
             let all = Vec::from_iter(seeds.zip(own));
             let odd_job = odd_job.take();
-            let trained = self.train_stack(settings, &all, guided, start, task, || {
+            let mut trained = training.train_stack(settings, &all, guided, start, task, || {
                 odd_job.map_or((), |job| job())
             })?;
+            trained.effects.clone_from(&effects);
             let shares = match trained_before {
                 Some(stack) => stack.parts.iter().map(|part| part.share).collect(),
                 None => self.shares(&trained, own, &mut findings)?,
@@ -121,6 +140,11 @@ impl<'a> Fitting<'a> {
                 has_moved |= network.curve.best_epoch > 0.0;
             }
         }
+        // The effects have seen the held-out rows. About half their knots are free to follow those.
+        findings.optimism += effects
+            .iter()
+            .map(|it| 0.5 * it.knots.len() as f64 / it.rows.max(4 * it.knots.len()) as f64)
+            .sum::<f64>();
         if slowest < settings.learning_rate {
             findings.notes.push(format!(
                 "training diverged, and was started again with `learning_rate` lowered to {}",
@@ -128,8 +152,10 @@ impl<'a> Fitting<'a> {
             ));
         }
 
-        let (ensemble, mut held_out) =
-            (Arc::new(Ensemble { stacks, finishing: Finishing::NONE }), self.judged(folds));
+        let (ensemble, mut held_out) = (
+            Arc::new(Ensemble { stacks, finishing: Finishing::NONE, effects }),
+            self.judged(folds),
+        );
         let whole = self.judged(vec![Fold::new(ensemble.clone(), self.rows.to_vec())]);
         // A finish on the clean targets would undo the noise that was asked for.
         let is_finished =

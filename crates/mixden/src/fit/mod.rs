@@ -9,6 +9,7 @@ pub(crate) mod head_choice;
 pub(crate) mod kinds;
 pub(crate) mod lineup;
 pub(crate) mod members;
+pub(crate) mod monotone;
 pub(crate) mod plan;
 pub(crate) mod problem;
 pub(crate) mod search;

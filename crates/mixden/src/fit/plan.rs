@@ -6,6 +6,7 @@ use mixden_data::{Error, Result, Roles, Source};
 
 use crate::finish::validation::Validation;
 use crate::fit::fitting::Fitting;
+use crate::fit::monotone::slots::slots;
 use crate::fit::problem::Problem;
 use crate::fit::shard::Shard;
 use crate::limits;
@@ -16,7 +17,7 @@ use crate::options::config::{Config, Settings};
 use crate::progress::{Observer, Task, supervise};
 use crate::seed::Seed;
 use crate::stack::ensemble::Ensemble;
-use crate::stack::finishing::Finishing;
+use crate::stack::{finishing::Finishing, monotone::MonotoneEffect};
 
 /// Rows are dealt at random, so with fewer than this on average a shard could get none.
 const LEAST_SHARD_ROWS: usize = 20;
@@ -44,6 +45,7 @@ impl Plan {
     ) -> Result<Self> {
         config.check()?;
         let problem = Problem::read_targets(config, source, roles)?;
+        slots(&Settings::for_reading(config).monotone, &problem.schema)?;
         let plan = Self::of(config, problem);
         supervise(config.n_jobs, observer, |task| plan.baseline(task).map(drop))?;
         Ok(plan)
@@ -153,7 +155,9 @@ impl Plan {
         let curves = trained.iter().flat_map(|model| model.curves.clone()).collect();
         let finishing =
             Finishing::mean(&Vec::from_iter(trained.iter().map(|it| it.ensemble.finishing)));
-        Ok(self.model(Shard { config, ensemble: Ensemble { stacks, finishing }, curves, summary }))
+        let effects = Vec::from_iter(trained.iter().map(|it| &it.ensemble.effects[..]));
+        let ensemble = Ensemble { stacks, finishing, effects: MonotoneEffect::pooled(&effects) };
+        Ok(self.model(Shard { config, ensemble, curves, summary }))
     }
 
     fn model(&self, Shard { config, ensemble, curves, summary }: Shard) -> Model {

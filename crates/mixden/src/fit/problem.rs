@@ -14,6 +14,7 @@ use crate::model::summary::Summary;
 use crate::options::config::{Config, Settings};
 use crate::options::recipe::{Facts, dated_share, held_out_share};
 use crate::progress::{Observer, Watched};
+use crate::stack::monotone::{EndMasses, MonotoneEffect, lifts};
 use crate::target::check::check;
 use crate::target::{choice, copies::copies};
 
@@ -26,6 +27,8 @@ pub(crate) struct Problem {
     pub data: Dataset,
     pub targets: Targets,
     pub training_rows: usize,
+    /// Rows × point masses: what monotone inputs add to their logits.
+    pub mass_logits: Option<Vec<f32>>,
     /// Why the target space is as it is.
     reasons: Vec<String>,
 }
@@ -85,7 +88,25 @@ impl Problem {
 
     fn new(schema: Schema, space: Arc<TargetSpace>, data: Dataset, reasons: Vec<String>) -> Self {
         let (targets, training_rows) = (Targets::new(&data.observed, &space), data.inputs.rows);
-        Self { schema, space, data, targets, training_rows, reasons }
+        Self { schema, space, data, targets, training_rows, mass_logits: None, reasons }
+    }
+
+    /// What `effects` leave to be learnt, with their inputs hidden.
+    pub fn without(&self, effects: &[MonotoneEffect]) -> Self {
+        let (mut data, masses) = (self.data.clone(), EndMasses::of(&self.space));
+        let lifts = lifts(effects, &data.inputs, &Vec::from_iter(0..data.inputs.rows as u32));
+        effects.iter().for_each(|effect| effect.slot.hide(&mut data.inputs));
+        let shifts = Vec::from_iter(lifts.iter().map(|lift| lift[0] as f32));
+        let logits = lifts.iter().flat_map(|&lift| masses.logits(lift));
+        Self {
+            schema: self.schema.clone(),
+            space: self.space.clone(),
+            data,
+            targets: self.targets.residuals(&shifts, 1.0),
+            training_rows: self.training_rows,
+            mass_logits: Some(logits.map(|logit| logit as f32).collect()),
+            reasons: Vec::new(),
+        }
     }
 
     pub fn all_training_rows(&self) -> Vec<u32> {

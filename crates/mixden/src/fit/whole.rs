@@ -17,7 +17,7 @@ use crate::stack::ensemble::Ensemble;
 use crate::train::curve::Curve;
 
 /// The options that fix what a model's weights mean, and so can't change when training goes on.
-const STRUCTURE: [&str; 18] = [
+const STRUCTURE: &[&str] = &[
     "model",
     "n_centers",
     "min_scale",
@@ -36,6 +36,7 @@ const STRUCTURE: [&str; 18] = [
     "support",
     "point_masses",
     "resolution",
+    "monotone",
 ];
 
 /// Up to this share of the rows at new levels, the fallback can stand for those.
@@ -137,7 +138,9 @@ impl Model {
 
     /// `config`, with the options that shaped this model.
     fn going_on(&self, config: &Config) -> Result<Config> {
-        let (mut options, fitted) = (config.to_map(), self.config().to_map());
+        let monotone = Some(self.config().monotone.clone().unwrap_or_default());
+        let (mut options, fitted) =
+            (config.to_map(), Config { monotone, ..self.config().clone() }.to_map());
         for (name, value) in fitted.into_iter().filter(|(name, _)| STRUCTURE.contains(&&**name)) {
             if options
                 .insert(name.clone(), value.clone())

@@ -19,8 +19,8 @@ impl<A: Convert<B>, B> Convert<Option<B>> for Option<A> {
     }
 }
 
-impl<A: Convert<B>, B> Convert<[B; 2]> for [A; 2] {
-    fn convert(self) -> [B; 2] {
+impl<A: Convert<B>, B, const N: usize> Convert<[B; N]> for [A; N] {
+    fn convert(self) -> [B; N] {
         self.map(A::convert)
     }
 }

@@ -28,6 +28,7 @@ use crate::options::config::Config;
 use crate::stack::ensemble::{Ensemble, Part, Stack};
 use crate::stack::finishing::{Finishing, FittedTail};
 use crate::stack::guidance::{Footing, Guidance};
+use crate::stack::monotone::{MonotoneEffect, MonotoneSlot};
 use crate::train::curve::Curve;
 
 const BASELINE: &str = "baseline";
@@ -62,6 +63,8 @@ alike! {
     ValidationV2 = Validation { rows, nll, baseline_nll, errors }
     ErrorsV2 = ValidationErrors { standard_error, gain_error, units }
     FootingV2 = Footing [Plain, Beside, Upon, Both]
+    MonotoneV2 = MonotoneEffect { slot, knots, heights, rows }
+    MonotoneSlotV2 = MonotoneSlot { index, is_squashed, is_falling }
     FinishV2 = Finishing { spread, shift, tails }
     TailV2 = FittedTail { law, shape_error, rows }
     LawV2 = TailLaw { probability, scale, shape }
@@ -79,6 +82,7 @@ impl DescriptionV2 {
             space: TargetSpace::clone(&model.space).convert(),
             stacks: stacks.map(|(index, stack)| StackV2::of(stack, index, tensors)).collect(),
             finish: model.ensemble.finishing.convert(),
+            monotone: model.ensemble.effects.clone().convert(),
             baseline: EnsembleV1::of(&model.baseline.stacks[0].parts[0], BASELINE, tensors),
             summary: model.summary.clone().convert(),
             curves: model.curves.clone().convert(),
@@ -97,8 +101,11 @@ impl DescriptionV2 {
         let schema = self.schema.into_schema()?;
         let stacks =
             self.stacks.into_iter().enumerate().map(|(index, it)| it.fill(index, &schema, tensors));
-        let ensemble =
-            Ensemble { stacks: stacks.collect::<Result<_>>()?, finishing: self.finish.convert() };
+        let ensemble = Ensemble {
+            stacks: stacks.collect::<Result<_>>()?,
+            finishing: self.finish.convert(),
+            effects: self.monotone.convert(),
+        };
         let (network, members) = self.baseline.fill(BASELINE, tensors)?;
         Ok(Model {
             config,

@@ -142,6 +142,7 @@ impl Model {
             && (self.config.model, self.config.n_members)
                 == (Some(kind(self.ensemble.head()).0), Some(self.ensemble.members()))
             && self.ensemble.finishing.suits(&self.space)
+            && self.ensemble.effects.iter().all(|it| dims == 1 && it.suits(layout.continuous))
             && self.curves.iter().all(|curve| {
                 curve.training.len() == curve.epochs.len()
                     && [0, curve.epochs.len()].contains(&curve.validation.len())

@@ -50,6 +50,7 @@ impl DescriptionV1 {
             space: self.space.convert(),
             stacks: vec![StackV2 { guidance: None, parts: vec![part] }],
             finish: FinishV2 { spread: 1.0, shift: 0.0, tails: [None, None] },
+            monotone: Vec::new(),
             baseline: self.baseline,
             summary: self.summary.convert(),
             curves: self.curves,

@@ -19,6 +19,8 @@ saved! {
         pub space: SpaceV2,
         pub stacks: Vec<StackV2>,
         pub finish: FinishV2,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub monotone: Vec<MonotoneV2>,
         pub baseline: EnsembleV1,
         pub summary: SummaryV2,
         pub curves: Vec<CurveV1>,
@@ -117,6 +119,9 @@ saved! {
     pub(super) struct GuidanceV2 { pub guide: GuideV2, pub unit: f64, pub rows: usize }
     pub(super) struct PartV2 { pub footing: FootingV2, pub share: f64, pub networks: EnsembleV1 }
     pub(super) enum FootingV2 { Plain, Beside, Upon, Both }
+
+    pub(super) struct MonotoneV2 { pub slot: MonotoneSlotV2, pub knots: Vec<f64>, pub heights: Vec<[f64; 3]>, pub rows: usize }
+    pub(super) struct MonotoneSlotV2 { pub index: usize, pub is_squashed: bool, pub is_falling: bool }
 
     pub(super) struct FinishV2 { pub spread: f64, pub shift: f64, pub tails: [Option<TailV2>; 2] }
     pub(super) struct TailV2 { pub law: LawV2, pub shape_error: f64, pub rows: usize }

@@ -56,7 +56,7 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    pub(super) fn of(sample: Vec<f32>, all: impl Iterator<Item = f32>) -> Self {
+    pub fn of(sample: Vec<f32>, all: impl Iterator<Item = f32>) -> Self {
         let [low, high] = fences(sample.clone());
         let origin = sample.into_iter().find(|value| (low..=high).contains(value)).unwrap_or(0.0);
         let (mut least, mut most, mut sums) = (origin, origin, [0.0; 3]);

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::likelihood::head::HeadKind;
 use crate::model::fitted::Model;
 use crate::options::{choices::GuideChoice, config::Config};
-use crate::stack::guidance::Footing;
+use crate::stack::{guidance::Footing, monotone::MonotoneEffect};
 use crate::{
     finish::validation::Validation, model::summary::Summary, stack::finishing::FittedTail,
 };
@@ -30,6 +30,7 @@ impl fmt::Display for Model {
             ("Inputs", if inputs.len() == 0 { vec!["none".into()] } else { shortened(inputs) }),
             ("Left out", shortened(left_out)),
             ("Roles", self.describe_roles()),
+            ("Monotone", self.describe_effects()),
             ("Model", vec![self.describe_mixture(), self.describe_network()]),
             ("Guide", self.describe_guide()),
             ("Training", self.describe_training()),
@@ -142,6 +143,22 @@ impl Model {
             )
             .into_iter(),
         )
+    }
+
+    fn describe_effects(&self) -> Vec<String> {
+        let line = |MonotoneEffect { slot, heights, .. }: &MonotoneEffect| {
+            let mut inputs = self.schema.inputs().iter();
+            let input = inputs.find(|it| it.slots().continuous == Some(slot.index));
+            let (name, way) =
+                (input.map_or("", |it| &it.name), if slot.is_falling { "falls" } else { "rises" });
+            match heights.first() == heights.last() {
+                true => format!(
+                    "{name}: the rows show no sign that the target {way} with it, so it has no effect"
+                ),
+                false => format!("{name}: the target only {way} with it"),
+            }
+        };
+        shortened(self.ensemble.effects.iter().map(line))
     }
 
     fn describe_guide(&self) -> Vec<String> {

@@ -60,6 +60,8 @@ pub(crate) struct Network {
     /// A row of frequencies and a row of phases.
     pub waves: WeightBlock,
     pub free: WeightBlock,
+    /// Empty but in a pilot, where each row has the rises of one part of the monotone effects.
+    pub rises: WeightBlock,
     pub size: usize,
 }
 
@@ -87,8 +89,15 @@ impl Network {
             .collect();
         let waves = block(2, architecture.periodic_features());
         let free = block(1, head.free_parameters());
+        let rises = block(0, 0);
         limits::WEIGHTS.check(size)?;
-        Ok(Self { architecture, head, layers, tables, waves, free, size })
+        Ok(Self { architecture, head, layers, tables, waves, free, rises, size })
+    }
+
+    /// This network as a pilot, which learns effects with so many `pieces` in all.
+    pub fn with_rises(self, pieces: usize) -> Self {
+        let rises = WeightBlock { offset: self.size, shape: Shape::new(3, pieces) };
+        Self { rises, size: rises.range().end, ..self }
     }
 
     pub fn zeros(&self) -> Buffer {

@@ -17,6 +17,7 @@ impl Config {
         self.check_counts()?;
         self.check_numbers()?;
         self.check_target()?;
+        self.check_directions()?;
         self.check_combinations()
     }
 
@@ -89,6 +90,16 @@ impl Config {
             return Err(Error::option("resolution", "must be `auto`, a positive step, or 0"));
         }
         Ok(())
+    }
+
+    fn check_directions(&self) -> Result<()> {
+        match self.monotone.iter().flatten().find(|(_, direction)| !(-1..=1).contains(*direction)) {
+            Some((name, direction)) => Err(Error::option(
+                "monotone",
+                format!("gives `{name}` {direction}, but a direction is 1 or -1"),
+            )),
+            None => Ok(()),
+        }
     }
 
     fn check_combinations(&self) -> Result<()> {

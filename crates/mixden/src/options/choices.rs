@@ -1,5 +1,7 @@
 //! The values of options that are more than a number.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -91,6 +93,9 @@ pub enum Optimizer {
     /// Orthogonalised momentum for the hidden matrices, and Adam for the rest.
     Muon,
 }
+
+/// For some inputs, by name: 1 if the target rises with it, −1 if it falls, or 0 for either.
+pub type Directions = BTreeMap<String, i64>;
 
 /// The values that a target can take.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::options::choices::{
-    AutoOr, CenterSampling, CovarianceType, Effort, GuideChoice, ModelKind, Optimizer, Recipe,
-    Support,
+    AutoOr, CenterSampling, CovarianceType, Directions, Effort, GuideChoice, ModelKind, Optimizer,
+    Recipe, Support,
 };
 use crate::options::tactics::Tactics;
 
@@ -121,6 +121,8 @@ options! {
         data_normalization: bool = "BOOL",
         /// Learnt periodic features for each numeric input; 0 for none.
         n_frequencies: usize = "N",
+        /// Numeric inputs with which every quantile and the mean may only rise (1) or fall (-1).
+        monotone: Directions = "COLUMN=1|-1,...",
     }
     "Training" None => {
         /// What fills in the options left unset: auto (the default) or classic.
@@ -196,12 +198,32 @@ impl Settings {
             self.model == ModelKind::Kmn && self.center_sampling_method == CenterSampling::All;
         Config {
             n_jobs: None,
+            monotone: (!self.monotone.is_empty()).then(|| self.monotone.clone()),
             n_centers: (!takes_all).then_some(self.n_centers),
             x_noise_std: (!self.tactics.regulates_x_noise).then_some(self.x_noise_std),
             dropout: (!self.tactics.regulates_dropout).then_some(self.dropout),
             ..self.to_config()
         }
     }
+}
+
+/// Reads `age=1,price=-1`. A name may have commas of its own.
+fn directions(text: &str) -> Result<Directions> {
+    let (mut read, mut item) = (Directions::new(), String::new());
+    for piece in text.split_inclusive(',').filter(|_| text != "none") {
+        item.push_str(piece);
+        let pair = item.trim_end_matches(',').rsplit_once('=');
+        if let Some((name, Ok(direction))) = pair.map(|(name, it)| (name.trim(), it.trim().parse()))
+        {
+            if read.insert(name.into(), direction).is_some() {
+                return Err(Error::option("monotone", format!("names `{name}` twice")));
+            }
+            item.clear();
+        }
+    }
+    let problem =
+        || format!("can't be `{text}`: give each column a direction, as in age=1,price=-1");
+    if item.is_empty() { Ok(read) } else { Err(Error::option("monotone", problem())) }
 }
 
 impl Config {
@@ -232,6 +254,8 @@ impl Config {
                         .replace("X,...", "a list of numbers")
                         .replace('X', "a number")
                 )
+            } else if name == "monotone" {
+                "expected 1 or -1 for each column's name, as in {\"age\": 1, \"price\": -1}".into()
             } else {
                 error
                     .to_string()
@@ -247,6 +271,9 @@ impl Config {
     /// Sets one option from the command line's form: lists have commas, and `none` is an empty one.
     pub fn set_text(&mut self, name: &str, text: &str) -> Result<()> {
         let form = Self::info(name)?.value;
+        if name == "monotone" {
+            return directions(text).map(|read| self.monotone = Some(read));
+        }
         let scalar =
             |text: &str| match (text.parse::<i64>(), text.parse::<u64>(), text.parse::<f64>()) {
                 (Ok(whole), ..) => Value::from(whole),

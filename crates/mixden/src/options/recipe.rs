@@ -5,8 +5,8 @@ use mixden_dist::Family;
 use mixden_kernel::Activation;
 
 use crate::options::choices::{
-    AutoOr, CenterSampling, CovarianceType, Effort, GuideChoice, ModelKind, Optimizer, Recipe,
-    Support,
+    AutoOr, CenterSampling, CovarianceType, Directions, Effort, GuideChoice, ModelKind, Optimizer,
+    Recipe, Support,
 };
 use crate::options::config::{Config, Settings};
 use crate::options::tactics::Tactics;
@@ -126,6 +126,7 @@ fn classic(config: &Config) -> Settings {
         weight_normalization: false,
         data_normalization: true,
         n_frequencies: 0,
+        monotone: Directions::new(),
         recipe: Recipe::Classic,
         effort: Effort::Normal,
         guide: GuideChoice::None,

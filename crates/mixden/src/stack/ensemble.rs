@@ -9,6 +9,7 @@ use crate::likelihood::head::Head;
 use crate::network::parameters::Network;
 use crate::stack::finishing::Finishing;
 use crate::stack::guidance::{Footing, Guidance};
+use crate::stack::monotone::MonotoneEffect;
 
 /// Networks of one kind: one for each member.
 #[derive(Clone, Debug)]
@@ -50,11 +51,13 @@ impl Stack {
 pub(crate) struct Ensemble {
     pub stacks: Vec<Stack>,
     pub finishing: Finishing,
+    /// Of the monotone inputs, which the stacks don't see.
+    pub effects: Vec<MonotoneEffect>,
 }
 
 impl Ensemble {
     pub fn of(stack: Stack) -> Self {
-        Self { stacks: vec![stack], finishing: Finishing::NONE }
+        Self { stacks: vec![stack], finishing: Finishing::NONE, effects: Vec::new() }
     }
 
     /// Networks of one shape, with no guide and no fences.
@@ -96,6 +99,7 @@ impl Ensemble {
                         fences,
                         parts: stack.parts.iter().map(own).collect(),
                     }],
+                    effects: self.effects.clone(),
                     ..*self
                 }
             })

@@ -3,4 +3,5 @@
 pub(crate) mod ensemble;
 pub(crate) mod finishing;
 pub(crate) mod guidance;
+pub(crate) mod monotone;
 pub(crate) mod predict;

@@ -14,6 +14,7 @@ use crate::network::pass::Workspace;
 use crate::stack::ensemble::{Ensemble, Part, Stack};
 use crate::stack::finishing::Finishing;
 use crate::stack::guidance::{Footing, Readings};
+use crate::stack::monotone::{EndMasses, lifts};
 
 /// The parameters that one chunk of predictions should hold.
 const CHUNK_VALUES: usize = 1 << 21;
@@ -91,6 +92,7 @@ impl Ensemble {
         let (locations, scales) = match &head.mixture {
             HeadKind::Mdn(mdn) => (each, each * if mdn.has_factors(head) { head.dims } else { 1 }),
             HeadKind::Kmn(_) if is_past => (each, each),
+            HeadKind::Kmn(_) if !self.effects.is_empty() => (each, 0),
             HeadKind::Kmn(_) if self.parts().any(|part| part.footing.is_residual()) => (each, 0),
             HeadKind::Kmn(_) => (0, 0),
         };
@@ -128,12 +130,15 @@ impl Ensemble {
         rows: &[u32],
     ) -> Result<Distribution> {
         let (dims, (seats, count)) = (space.dims(), self.seats());
+        let (given, hidden) = ((inputs, rows), self.hide_monotone(inputs, rows));
+        let (inputs, rows) = hidden.as_ref().map_or(given, |(inputs, rows)| (inputs, rows));
         let read =
             |stack: &Stack| match (&stack.guidance, left_out.filter(|_| self.stacks.len() == 1)) {
                 (None, _) => Readings::default(),
                 (Some(guidance), None) => guidance.read(inputs, rows, |it| stack.fence(it)),
                 (_, Some(all)) => {
-                    let values = rows.iter().flat_map(|&row| &all[row as usize * dims..][..dims]);
+                    let values =
+                        given.1.iter().flat_map(|&row| &all[row as usize * dims..][..dims]);
                     Readings { values: values.copied().collect(), ..Readings::default() }
                 }
             };
@@ -156,6 +161,11 @@ impl Ensemble {
             tiles.into_par_iter().for_each(decode)
         } else {
             tiles.into_iter().for_each(decode)
+        }
+
+        if hidden.is_some() {
+            let [_, masses, locations, _] = &mut all;
+            EndMasses::of(space).apply(&lifts(&self.effects, given.0, given.1), locations, masses);
         }
 
         let ([weights, masses, locations, scales], [shared_locations, shared_scales]) =
@@ -182,6 +192,15 @@ impl Ensemble {
             Components { family, rows: rows.len(), count, dims, weights, locs, scales, dof };
         Ok(Distribution::with_space(components, Arc::clone(space), masses)?
             .with_tails(finishing.laws())?)
+    }
+
+    /// If the model has monotone inputs, these rows with those hidden, and their new places.
+    fn hide_monotone(&self, inputs: &Inputs, rows: &[u32]) -> Option<(Inputs, Vec<u32>)> {
+        (!self.effects.is_empty()).then(|| {
+            let mut own = inputs.select(&Vec::from_iter(rows.iter().map(|&row| row as usize)));
+            self.effects.iter().for_each(|effect| effect.slot.hide(&mut own));
+            (own, (0..rows.len() as u32).collect())
+        })
     }
 
     /// The log-likelihood of each of `rows`.

@@ -96,7 +96,7 @@ impl TrainingJob<'_> {
         let schedule = Schedule::new(self.settings, train.len());
         let mut objective = Objective::new(self, schedule.largest_batch());
         let mut stepper = Stepper::new(self, start, schedule.averaging());
-        let mut evaluator = LossPass::new(self.isa, self.network, self.inputs, self.targets);
+        let mut evaluator = LossPass::new(self);
         let (training_offset, validation_offset) =
             (self.targets.loss_offset(train), self.targets.loss_offset(test));
         let weights = judges.each_ref().map(|rows| self.targets.total_weight(rows));

@@ -7,6 +7,7 @@ use crate::likelihood::targets::Targets;
 use crate::network::parameters::Network;
 use crate::options::config::Settings;
 use crate::seed::Seed;
+use crate::train::added::Added;
 
 /// What one network is trained on, and how.
 #[derive(Clone, Copy)]
@@ -20,4 +21,5 @@ pub(crate) struct TrainingJob<'a> {
     pub seed: Seed,
     /// For each training row, a number that it shares with rows that may share its errors.
     pub clusters: Option<&'a [u32]>,
+    pub added: Added<'a>,
 }

@@ -1,5 +1,6 @@
 //! The training of one network on one split.
 
+pub(crate) mod added;
 pub(crate) mod curve;
 pub(crate) mod descent;
 pub(crate) mod job;

@@ -17,7 +17,7 @@ use crate::network::pass::{Transposes, Workspace};
 use crate::options::config::Settings;
 use crate::progress::Task;
 use crate::seed::Stream;
-use crate::train::job::TrainingJob;
+use crate::train::{added::Added, job::TrainingJob};
 
 /// The multiply-adds of a forward pass that repay handing part of a batch to another thread.
 const SHARD_WORK: usize = 6_000_000;
@@ -38,11 +38,14 @@ pub(crate) struct LossPass<'a> {
     tile: TileTargets,
     scratch: HeadScratch,
     losses: Buffer,
+    added: Added<'a>,
 }
 
 impl<'a> LossPass<'a> {
-    pub fn new(isa: Isa, network: &'a Network, inputs: &'a Inputs, targets: &'a Targets) -> Self {
+    pub fn new(job: TrainingJob<'a>) -> Self {
+        let TrainingJob { isa, network, inputs, targets, added, .. } = job;
         Self {
+            added,
             isa,
             network,
             inputs,
@@ -96,6 +99,7 @@ impl<'a> LossPass<'a> {
         let Self { isa, network, inputs, .. } = *self;
         let below = self.workspace.forward(isa, network, parameters, inputs, rows, noise);
         self.last.forward(isa, network, parameters, below);
+        self.added.forward(network, parameters, rows, &mut self.last.outputs);
     }
 
     fn head_loss(
@@ -156,6 +160,7 @@ impl BatchPart<'_> {
                 Some(by_free),
             );
             let LossPass { workspace, last, .. } = evaluator;
+            job.added.backward(network, rows, &last.outputs, gradient);
             let by_outputs =
                 last.backward(isa, network, workspace.top(rows.len()), index == 0, gradient);
             workspace.backward(isa, network, transposes, by_outputs, index == 0, gradient);
@@ -176,7 +181,7 @@ pub(super) struct Objective<'a> {
 
 impl<'a> Objective<'a> {
     pub fn new(job: TrainingJob<'a>, batch_rows: usize) -> Self {
-        let TrainingJob { isa, network, inputs, targets, settings, .. } = job;
+        let TrainingJob { network, settings, .. } = job;
         let worthwhile =
             (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows.div_ceil(TILE_ROWS));
         let count = worthwhile.min(SHARD_MEMORY / network.size).clamp(1, MOST_SHARDS);
@@ -186,7 +191,7 @@ impl<'a> Objective<'a> {
             let perturbation =
                 Perturbation { noise: Noise::new(rng.next_u64()), rng, x_std, dropout };
             BatchPart {
-                evaluator: LossPass::new(isa, network, inputs, targets),
+                evaluator: LossPass::new(job),
                 perturbation,
                 gradient: network.zeros(),
                 loss: 0.0,

@@ -117,6 +117,7 @@ impl<'a> Stepper<'a> {
             ..AdamStep::new(rate, [0.9, square_decay], self.steps)
         };
         self.apply_rules(step, gradient);
+        self.raw[network.rises.range()].iter_mut().for_each(|rise| *rise = rise.max(0.0));
         if input_shrinkage > 0.0 && self.steps.is_multiple_of(SHRINKAGE_INTERVAL) {
             self.shrink_inputs(SHRINKAGE_INTERVAL as f32 * rate * input_shrinkage);
         }

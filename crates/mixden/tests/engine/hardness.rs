@@ -178,6 +178,7 @@ fn any_options(rng: &mut Rng) -> Config {
             ("support", _) => json!(["auto", "real", "positive", [-5, 30], [null, 1e10]]),
             ("point_masses", _) => json!(["auto", [], [0], [-1, 5]]),
             ("resolution", _) => json!(["auto", 0, 1, 1e-3]),
+            ("monotone", _) => json!([{"a": 1}, {"a": -1, "b": 1}]),
             (name, "NAME") => choices(name).into(),
             (_, "BOOL") => json!([false, true]),
             (_, "N") => json!([1, 2, 5]),

@@ -7,6 +7,7 @@ mod going_on;
 mod guide;
 mod hardness;
 mod inputs;
+mod monotone;
 mod options;
 mod process;
 mod repeatability;

@@ -18,6 +18,7 @@ fn values_to_try(option: &OptionInfo) -> Vec<Value> {
         ("support", _) => vec![json!("real"), json!("positive"), json!([0, 20])],
         ("point_masses", _) => vec![json!([]), json!([4])],
         ("resolution", _) => vec![json!(0), json!(1.0 / 64.0)],
+        ("monotone", _) => vec![json!({}), json!({"x": 1}), json!({"x": -1})],
         // `auto` stands for one of the others, and on a straight line no kernel earns a place.
         ("guide", _) => vec![json!("none"), json!("linear")],
         (name, "NAME") => choices(name),

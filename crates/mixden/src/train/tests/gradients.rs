@@ -1,7 +1,9 @@
 //! Gradients against finite differences, on every instruction set that this processor has.
 
 use super::*;
+use crate::fit::fitting::Fitting;
 use crate::likelihood::tile::TILE_ROWS;
+use crate::stack::monotone::MonotoneSlot;
 use crate::train::weight_norm::WeightNorm;
 
 /// Whether `slope` is the derivative at 0 of `loss`.
@@ -43,6 +45,7 @@ fn check(case: &Case) {
             assert!(largest.is_none_or(|slope| slope > 1e-3), "{context}: too flat to judge");
             block.places().for_each(|place| gradient[place] = 0.0);
         }
+        case.network.rises.places().for_each(|place| gradient[place] = 0.0);
         assert!(gradient.iter().all(|&slope| slope == 0.0), "{}: in the padding", case.name);
     }
 }
@@ -122,6 +125,41 @@ fn of_weight_normalisation() {
                 assert!(is_derivative(norm.by_length[unit], along), "length {unit}");
             }
         }
+    }
+}
+
+#[test]
+fn of_the_rises_of_monotone_effects() {
+    for (table, family) in [
+        (TableKind::Plain, "student_t"),
+        (TableKind::Counts, "normal"),
+        (TableKind::Censored, "laplace"),
+    ] {
+        let mut options = json!({"recipe": "auto", "family": family});
+        if table == TableKind::Censored {
+            options["support"] = json!([0, 3]);
+        }
+        let mut case = Case::new(table, options);
+        let fitting = Fitting { problem: &case.problem, rows: &case.split.train, validation: &[] };
+        let slots =
+            [0, 1].map(|index| MonotoneSlot { index, is_squashed: false, is_falling: index > 0 });
+        let (_, ramps) = fitting.ramps(&slots);
+        case.network = case.network.with_rises(ramps.pieces());
+        let mut parameters = case.network.zeros();
+        parameters[..case.parameters.len()].copy_from_slice(&case.parameters);
+        let rises = case.network.rises;
+        rises.places().for_each(|place| parameters[place] = 0.02 * (place % 7) as f32);
+        (case.parameters, case.ramps) = (parameters, Some(ramps));
+        check(&case);
+
+        let (_, gradient) = case.evaluate(Isa::active(), &case.parameters);
+        for place in rises.places() {
+            let loss = |step| case.evaluate(Isa::active(), &moved(&case.parameters, place, step)).0;
+            assert!(is_derivative(gradient[place], loss), "{}, rise {place}", case.name);
+        }
+        let moving =
+            (0..3).filter(|&part| gradient[rises.row(part)].iter().any(|it| it.abs() > 1e-3));
+        assert_eq!(moving.count(), if table == TableKind::Censored { 3 } else { 1 });
     }
 }
 

@@ -24,9 +24,9 @@ impl Case {
     }
 
     fn assert_each_loss_is_the_negative_log_likelihood(&self) {
-        let Problem { data, targets, .. } = &self.problem;
+        let Problem { targets, .. } = &self.problem;
         for isa in Isa::available() {
-            let mut evaluator = LossPass::new(isa, &self.network, &data.inputs, targets);
+            let mut evaluator = LossPass::new(self.job(isa));
             for (row, expected) in (0..).zip(self.log_likelihoods()) {
                 let loss =
                     evaluator.mean_loss(&self.parameters, &[row]) + targets.loss_offset(&[row]);

@@ -8,6 +8,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
+use super::added::{Added, Ramps};
 use super::job::TrainingJob;
 use super::objective::Objective;
 use crate::fit::problem::Problem;
@@ -99,6 +100,7 @@ struct Case {
     network: Network,
     split: Split,
     parameters: Buffer,
+    ramps: Option<Ramps>,
 }
 
 impl Case {
@@ -136,7 +138,7 @@ impl Case {
                 .places()
                 .for_each(|place| parameters[place] = rng.random_range(-size..size) * 1.5);
         }
-        Self { name, problem, settings, network, split, parameters }
+        Self { name, problem, settings, network, split, parameters, ramps: None }
     }
 
     /// Every head, on every kind of target that it takes.
@@ -163,6 +165,7 @@ impl Case {
         let Self { problem: Problem { data, targets, .. }, settings, network, split, .. } = self;
         TrainingJob {
             clusters: None,
+            added: self.ramps.as_ref().map_or(Added::Nothing, Added::Ramps),
             isa,
             network,
             inputs: &data.inputs,

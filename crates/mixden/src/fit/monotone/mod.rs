@@ -1,0 +1,4 @@
+//! Inputs whose effect may go only one way.
+
+pub(crate) mod pilot;
+pub(crate) mod slots;
