@@ -178,8 +178,8 @@ pub(crate) struct EndMasses {
 
 impl EndMasses {
     pub fn of(space: &TargetSpace) -> Self {
-        let (masses, (lower, upper)) = (&space.point_masses, space.maps[0].support());
-        let step = space.grid.map_or(0.0, |grid| grid.step);
+        let (masses, (lower, upper)) = (&space.first().point_masses, space.first().map.support());
+        let step = space.first().grid.map_or(0.0, |grid| grid.step);
         let low = masses.partition_point(|&mass| mass <= lower || mass < lower + step);
         let high = masses.partition_point(|&mass| mass < upper && mass <= upper - step);
         Self { lowest: 0..low, highest: high.max(low)..masses.len() }
