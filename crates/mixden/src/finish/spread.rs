@@ -55,7 +55,7 @@ pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
     };
     let ln_ratio = mean_ln_width(&whole, spread)? - mean_ln_width(&own, spread)?;
     let disagreement = say * (2.0 * ln_ratio).exp_m1().max(0.0);
-    let widening = (1.0 + 2.0 * disagreement).sqrt();
+    let widening = (1.0 + 2.0 * disagreement).sqrt().min(RANGE[1]);
     Ok((spread / widening, widening))
 }
 

@@ -224,7 +224,10 @@ fn is_deserved(error: &Error, table: &Frame, roles: &Roles, config: &Config) -> 
         Error::BadOption { .. } | Error::Conflict { .. } => {
             let mut monotone = config.monotone.iter().flat_map(|it| it.keys());
             let is_unfit = |name| roles.targets.len() > 1 || !table.names().contains(name);
-            config.check().is_err() || monotone.any(is_unfit) || names_own_option() || (has_flags && roles.targets.len() > 1)
+            config.check().is_err()
+                || monotone.any(is_unfit)
+                || names_own_option()
+                || (has_flags && roles.targets.len() > 1)
         }
         Error::BadTable(_) => {
             let may_not_split = usable.len() < 5 || roles.time.is_some() || roles.group.is_some();
