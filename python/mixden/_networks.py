@@ -24,7 +24,7 @@ class MixtureDensityNetwork(Estimator):
     _MODEL = "mdn"
 
     covariance_type: Literal["isotropic", "diagonal", "full"] | None = None
-    family: Literal["normal", "student_t", "laplace"] | None = None
+    family: Literal["normal", "student_t", "laplace", "poisson", "negative_binomial"] | None = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -125,7 +125,7 @@ pub fn load(path: &Path) -> Result<Model> {
 /// A column that is needed, and how to read it.
 pub type Wanted<'a> = (&'a str, Want);
 
-/// The model's inputs, each as the kind that it was in training.
+/// The model's inputs, each as the kind that it was in training, and any exposure or offset.
 pub fn wanted(model: &Model) -> Vec<Wanted<'_>> {
     let inputs = model.schema().inputs().iter().map(|input| {
         let want = match input.kind() {
@@ -135,7 +135,7 @@ pub fn wanted(model: &Model) -> Vec<Wanted<'_>> {
         };
         (&*input.name, want)
     });
-    inputs.collect()
+    inputs.chain(model.schema().roles().known().map(|(name, _)| (name, Want::Number))).collect()
 }
 
 /// The model's time and group columns, if the table has them.

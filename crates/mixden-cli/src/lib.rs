@@ -14,6 +14,7 @@ mod fitting {
 }
 /// Flags that several subcommands share.
 mod flags {
+    pub mod known;
     pub mod measures;
     pub mod options;
     pub mod outcomes;

@@ -146,6 +146,11 @@ impl Roles {
         self.named().filter(|(_, role)| role.kind().if_absent().is_some())
     }
 
+    /// The exposure or the offset, which a prediction needs besides its inputs.
+    pub fn known(&self) -> Option<(&str, Role)> {
+        self.named().find(|(_, role)| role.kind() == RoleKind::Known)
+    }
+
     /// Every column that isn't an input, with the name of its role.
     pub fn reserved(&self) -> impl Iterator<Item = (&str, &'static str)> {
         let lists = [(&self.targets, "a target"), (&self.ignore, IGNORED)].into_iter();
@@ -233,6 +238,10 @@ impl Roles {
             let reason = "each is the opposite of the other, so give only one";
             return Err(Error::conflict("event", "right_censored", reason));
         }
+        if self.exposure.is_some() && self.offset.is_some() {
+            let reason = "for counts, multiply the exposure by the exponential of the offset";
+            return Err(Error::conflict("exposure", "offset", reason));
+        }
         if let Some((_, role)) = self.required().find(|(_, role)| UNREADY.contains(role)) {
             return Err(Error::option(role.name(), "isn't supported yet"));
         }
@@ -245,11 +254,4 @@ impl Roles {
     }
 }
 
-const UNREADY: &[Role] = &[
-    Role::IntervalEnd,
-    Role::TruncatedBelow,
-    Role::TruncatedAbove,
-    // Known parts of the target.
-    Role::Exposure,
-    Role::Offset,
-];
+const UNREADY: &[Role] = &[Role::IntervalEnd, Role::TruncatedBelow, Role::TruncatedAbove];

@@ -48,11 +48,14 @@ impl TryFrom<UncheckedDistribution> for Distribution {
 }
 
 impl Distribution {
-    /// Mixtures on the real line. Each row's weights are normalised.
+    /// Mixtures on the real line, or of a count family. Each row's weights are normalised.
     pub fn new(components: Components) -> Result<Self, Error> {
-        components.validate()?;
-        let space = Arc::new(TargetSpace::identity(components.dims));
-        Self::normalised(components, space, Vec::new())
+        let components = components.validated()?;
+        let space = match components.family.is_count() {
+            true => TargetSpace::counts(),
+            false => TargetSpace::identity(components.dims),
+        };
+        Self::normalised(components, Arc::new(space), Vec::new())
     }
 
     /// Mixtures in the latent space of `space`. `mass_weights` is rows × point masses, and is
@@ -62,8 +65,13 @@ impl Distribution {
         space: Arc<TargetSpace>,
         mass_weights: Vec<f64>,
     ) -> Result<Self, Error> {
-        components.validate()?;
+        let components = components.validated()?;
         space.validate()?;
+        if components.family.is_count() && !space.is_of_counts() {
+            return Err(Error::CountFamily {
+                rule: "need the whole numbers from 0 up as their space",
+            });
+        }
         if space.dims() != components.dims {
             let (expected, found) = (components.dims, space.dims());
             return Err(Error::Shape { name: "kinds", expected, found });
@@ -122,6 +130,9 @@ impl Distribution {
     /// The components in the targets' own units, before any [`Self::tails`] or rounding to a
     /// grid; `None` if a target has bounds, which bend them out of their family.
     pub fn target_components(&self) -> Option<Components> {
+        if self.components.family.is_count() {
+            return Some(self.components.clone());
+        }
         let (shifts, scales): (Vec<_>, Vec<_>) =
             self.space.maps().map(|m| (m.shift, m.scale)).unzip();
         self.space

@@ -13,8 +13,13 @@ pub enum Error {
     Parameter { name: &'static str, rule: &'static str, row: usize, value: f64 },
     #[error("the weights of row {row} sum to {total}; the sum must be positive and finite")]
     WeightTotal { row: usize, total: f64 },
-    #[error("degrees of freedom are needed by the student_t family, and by no other")]
+    #[error(
+        "degrees of freedom are needed by the student_t family, sizes by negative_binomial, and \
+         neither by any other"
+    )]
     DofMismatch,
+    #[error("poisson and negative_binomial components {rule}")]
+    CountFamily { rule: &'static str },
     #[error("laplace components are independent along each axis, so they take no full covariance")]
     LaplaceCovariance,
     #[error("the map of target {target} is invalid: {rule}")]

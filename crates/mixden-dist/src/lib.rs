@@ -32,6 +32,7 @@ mod tail;
 pub use distribution::Distribution;
 pub use error::Error;
 pub use family::Family;
+pub use family::count::CountLaw;
 pub use family::tail_law::{TailCurve, TailLaw, TailStart};
 pub use memory::Memory;
 pub use mixture::parameters::{Components, Scales, Values};

@@ -65,6 +65,16 @@ class Distribution:
         """Mixtures of Student-t components, with degrees of freedom shaped like `weights`."""
         return cls(mixture("student_t", weights, locs, scales, dofs=dofs))
 
+    @classmethod
+    def poisson(cls, weights: ArrayLike, means: ArrayLike) -> Self:
+        """Mixtures of Poisson components, with means shaped like `weights`."""
+        return cls(mixture("poisson", weights, means, 1.0))
+
+    @classmethod
+    def negative_binomial(cls, weights: ArrayLike, means: ArrayLike, sizes: ArrayLike) -> Self:
+        """Mixtures of negative binomial components, each of variance mean + mean² / size."""
+        return cls(mixture("negative_binomial", weights, means, 1.0, dofs=sizes))
+
     def __len__(self) -> int:
         return self._rows
 
@@ -147,18 +157,24 @@ class Distribution:
 
     @property
     def locs(self) -> Floats:
-        """(rows, components), with a last axis for several targets."""
+        """(rows, components), with a last axis for several targets. For counts, the means."""
         return shapes(self._engine)[0]
 
     @property
     def scales(self) -> Floats:
-        """Shaped like `locs`; with full covariance, lower Cholesky factors, with one more axis."""
+        """Shaped like `locs`; with full covariance, lower Cholesky factors, with one more axis.
+        For counts, the standard deviations."""
         return shapes(self._engine)[1]
 
     @property
     def dofs(self) -> Floats | None:
         """The degrees of freedom of Student-t components: (rows, components)."""
-        return shapes(self._engine, latent=True)[2]
+        return shapes(self._engine, latent=True)[2] if self.family == "student_t" else None
+
+    @property
+    def sizes(self) -> Floats | None:
+        """The sizes of negative binomial components: (rows, components)."""
+        return shapes(self._engine)[2] if self.family == "negative_binomial" else None
 
     @property
     def support(self) -> Floats:

@@ -85,9 +85,10 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             The row would not have been recorded with a target past this, as with a deductible or
             delayed entry. One number may stand for every row, and a missing one is no limit.
         exposure
-            What the mean count is proportional to.
+            What the mean count is proportional to, such as years on cover. Rows with none, and a
+            count of 0, are left out.
         offset
-            A known part of the target.
+            A known part of a target on the real line, which is added to every prediction.
         eval_set
             `(X, y)` to validate on, in place of held-out rows. A third item is a dict with its
             other roles, named as above.
@@ -157,32 +158,43 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         self.best_score_ = float(self.cv_results_["mean_test_score"][best])
         return self
 
-    def predict_distribution(self, X: Any) -> Distribution:
-        """The distribution of the targets for each row of X."""
-        model = self._fitted()
-        if self._is_small_matrix(X):
+    def predict_distribution(
+        self, X: Any, *, exposure: Any = None, offset: Any = None
+    ) -> Distribution:
+        """The distribution of the targets for each row of X.
+
+        A model that was fitted with an `exposure` or `offset` needs it here, and in every other
+        prediction: one number, a value for each row, or the name of a column of X. Unless it is
+        given, it is read from the column that had it in the fit.
+        """
+        model, known = self._fitted(), by_role(locals())
+        if self._is_small_matrix(X, known):
             engine = model.predict_matrix(self._layout.names, X, self.n_jobs)
         else:
-            table = self._layout.inputs(X).table()
+            table = self._layout.to_predict(X, known).table()
             engine = model.predict(table, 0, table.rows, self.n_jobs)
         return Distribution(engine, self.target_names_)
 
-    def iter_distributions(self, X: Any) -> Iterator[Distribution]:
+    def iter_distributions(
+        self, X: Any, *, exposure: Any = None, offset: Any = None
+    ) -> Iterator[Distribution]:
         """`predict_distribution` in chunks of rows, each of a few tens of megabytes at most."""
         model, targets = self._fitted(), self.target_names_
-        table, size = self._layout.inputs(X).table(), model.chunk_rows
+        table, size = self._layout.to_predict(X, by_role(locals())).table(), model.chunk_rows
         starts = range(0, max(table.rows, 1), size)
         return (
             Distribution(model.predict(table, at, at + size, self.n_jobs), targets) for at in starts
         )
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, exposure: Any = None, offset: Any = None) -> Floats:
         """The mean for each row of X: (rows,), or (rows, targets)."""
-        return self._in_chunks(X, Distribution.mean)
+        return self._in_chunks(X, Distribution.mean, by_role(locals()))
 
-    def predict_quantiles(self, X: Any, levels: Any) -> Floats:
+    def predict_quantiles(
+        self, X: Any, levels: Any, *, exposure: Any = None, offset: Any = None
+    ) -> Floats:
         """The quantiles for each row of X, worked out in chunks: (rows, levels)."""
-        return self._in_chunks(X, lambda chunk: chunk.quantiles(levels))
+        return self._in_chunks(X, lambda chunk: chunk.quantiles(levels), by_role(locals()))
 
     def score(
         self,
@@ -219,7 +231,9 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
         self._model = _mixden.conformalize(self._fitted(), self._held_out(X, y, roles), self.n_jobs)
         return self
 
-    def predict_interval(self, X: Any, coverage: ArrayLike = 0.9) -> Floats:
+    def predict_interval(
+        self, X: Any, coverage: ArrayLike = 0.9, *, exposure: Any = None, offset: Any = None
+    ) -> Floats:
         """Each row's interval: (rows, 2), or (rows, targets, 2).
 
         A list of coverages adds an axis before the last, as in (rows, coverages, 2).
@@ -235,28 +249,44 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             each = (_mixden.intervals(model, chunk._engine, level) for level in levels.flat)
             return np.stack([it.reshape(-1, 2) for it in each], axis=1)
 
-        return self._in_chunks(X, ends).reshape(-1, *self._target_axis(), *levels.shape, 2)
+        found = self._in_chunks(X, ends, by_role(locals()))
+        return found.reshape(-1, *self._target_axis(), *levels.shape, 2)
 
-    def predict_region(self, X: Any, coverage: float = 0.9) -> list[Region]:
+    def predict_region(
+        self, X: Any, coverage: float = 0.9, *, exposure: Any = None, offset: Any = None
+    ) -> list[Region]:
         """Each row's highest-density region of one target; conformal after `conformalize`."""
-        model, chunks = self._fitted(), self.iter_distributions(X)
+        model, chunks = self._fitted(), self.iter_distributions(X, **by_role(locals()))
         found = (_mixden.calibrated_regions(model, chunk._engine, coverage) for chunk in chunks)
         return regions(itertools.chain.from_iterable(found))
 
-    def region_threshold(self, X: Any, coverage: float = 0.9) -> Floats:
+    def region_threshold(
+        self, X: Any, coverage: float = 0.9, *, exposure: Any = None, offset: Any = None
+    ) -> Floats:
         """The density that bounds each row's region, for any number of targets."""
-        predicted = self.predict_distribution(X)
+        predicted = self.predict_distribution(X, **by_role(locals()))
         return np.array(_mixden.thresholds(self._fitted(), predicted._engine, coverage))
 
-    def region_contains(self, X: Any, y: ArrayLike, coverage: float = 0.9) -> NDArray[np.bool_]:
+    def region_contains(
+        self,
+        X: Any,
+        y: ArrayLike,
+        coverage: float = 0.9,
+        *,
+        exposure: Any = None,
+        offset: Any = None,
+    ) -> NDArray[np.bool_]:
         """Whether each row's region holds its y, for any number of targets."""
-        predicted = self.predict_distribution(X)
+        predicted = self.predict_distribution(X, **by_role(locals()))
         values, _ = predicted._points(y)
         return np.array(_mixden.inside(self._fitted(), predicted._engine, values, coverage), bool)
 
-    def member_spread(self, X: Any) -> Floats:
+    def member_spread(self, X: Any, *, exposure: Any = None, offset: Any = None) -> Floats:
         """How far the members' quantiles disagree, in the target's units: (rows[, targets])."""
-        spread = _mixden.member_spread(self._fitted(), self._layout.inputs(X).table(), self.n_jobs)
+        model, known = self._fitted(), by_role(locals())
+        spread = _mixden.member_spread(
+            model, self._layout.to_predict(X, known).table(), self.n_jobs
+        )
         return spread.reshape(-1, *self._target_axis())
 
     def outside_training(self, X: Any) -> NDArray[np.bool_]:
@@ -343,20 +373,24 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
     def _held_out(self, X: Any, y: Any, given: Mapping[str, Any]) -> _mixden.Table:
         return self._layout.held_out(X, y, given).table()
 
-    def _is_small_matrix(self, X: Any) -> bool:
+    def _is_small_matrix(self, X: Any, known: Mapping[str, Any]) -> bool:
         """Whether X is a few rows that the engine can read as they are."""
         return (
             type(X) is np.ndarray
+            and self._layout.known is None
+            and all(it is None for it in known.values())
             and X.shape[1:] == (self.n_features_in_,)
             and 0 < X.size <= _FEW_CELLS
             and X.dtype == np.float64
             and X.flags.aligned
         )
 
-    def _in_chunks(self, X: Any, query: Callable[[Distribution], Floats]) -> Floats:
-        if self.__sklearn_is_fitted__() and self._is_small_matrix(X):
+    def _in_chunks(
+        self, X: Any, query: Callable[[Distribution], Floats], known: Mapping[str, Any]
+    ) -> Floats:
+        if self.__sklearn_is_fitted__() and self._is_small_matrix(X, known):
             return query(self.predict_distribution(X))
-        return np.concatenate([query(chunk) for chunk in self.iter_distributions(X)])
+        return np.concatenate([query(chunk) for chunk in self.iter_distributions(X, **known)])
 
     def _score_part(self, X: Any, y: Any, given: Mapping[str, Any]) -> Part:
         model = self._fitted()

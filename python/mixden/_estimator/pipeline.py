@@ -1,11 +1,13 @@
 """Estimators inside scikit-learn's wrappers, and the rows that reach them."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import narwhals as nw
 from sklearn.pipeline import Pipeline
 
 from .._distribution.distribution import Distribution
+from .._tables.rows import KNOWN
 
 
 class LastStep(NamedTuple):
@@ -29,6 +31,11 @@ class LastStep(NamedTuple):
         if self.inputs is self.X or not names or not set(names) <= _names(self.X):
             return key
         return nw.from_native(self.X, eager_only=True).select(names).to_native()
+
+    def predict(self, roles: Mapping[str, Any]) -> Distribution:
+        """The distributions of these rows, at any exposure or offset among `roles`."""
+        known = {role: self.find(roles[role]) for role in KNOWN if roles.get(role) is not None}
+        return self.model.predict_distribution(self.inputs, **known)
 
     def input_names(self) -> list[str] | None:
         """What the earlier steps call their outputs, if they all say."""
@@ -62,7 +69,9 @@ def last_step(estimator: Any, X: Any) -> LastStep:
     return LastStep(estimator, inputs, X, transformers)
 
 
-def predict_distribution(estimator: Any, X: Any) -> Distribution:
+def predict_distribution(
+    estimator: Any, X: Any, *, exposure: Any = None, offset: Any = None
+) -> Distribution:
     """The distributions from a fitted estimator, or a pipeline or search that ends in one."""
     step = last_step(estimator, X)
-    return step.model.predict_distribution(step.inputs)
+    return step.predict({"exposure": exposure, "offset": offset})

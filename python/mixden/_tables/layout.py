@@ -10,7 +10,17 @@ import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
 from .._mixden import fold_name, if_absent
-from .rows import NEUTRAL, REQUIRED, ROLES, Rows, is_neutral, named_targets, numbered, read_inputs
+from .rows import (
+    KNOWN,
+    NEUTRAL,
+    REQUIRED,
+    ROLES,
+    Rows,
+    is_neutral,
+    named_targets,
+    numbered,
+    read_inputs,
+)
 
 _WIDEST_ROW = 20_000
 _ALIKE = [
@@ -73,6 +83,35 @@ class Layout:
             if fold_name(name) in wanted
         }
         return Rows(columns, inputs.shape[0], self.kinds)
+
+    @cached_property
+    def known(self) -> str | None:
+        """Which of `exposure` and `offset` the model has."""
+        return next(filter(self.roles.get, KNOWN), None)
+
+    def to_predict(self, X: Any, given: Mapping[str, Any]) -> Rows:
+        """The inputs, with the exposure or offset that is `given`, or else in its column of X."""
+        for role in KNOWN:
+            if role != self.known and given.get(role) is not None:
+                raise ValueError(f"the model was fitted without an {role}, so it takes none")
+        if self.known is None:
+            return self.inputs(X)
+        name, data = self.roles[self.known], given.get(self.known)
+        source = name if data is None else data
+        if not isinstance(source, str):
+            rows = self.inputs(X)
+            rows.columns[name] = rows.role_column(self.known, source)[1]
+            return rows
+        rows = self.inputs(X, [source])
+        others = {fold_name(it): it for it in rows.columns if it not in self.kinds}
+        found = source if source in rows.columns else others.get(fold_name(source))
+        if found is None:
+            raise ValueError(
+                f"every prediction needs the {self.known}, and X has no column named `{source}`. "
+                f"Pass `{self.known}=` with one number, a value for each row or the name of a column"
+            )
+        rows.columns[name] = rows.columns[found]
+        return rows
 
     def observed(
         self,

@@ -34,7 +34,9 @@ NEUTRAL = {
     "truncated_above": False,
 }
 """What is given for a role to say that no row is censored or truncated in that way."""
-AMOUNTS = "truncated_below", "truncated_above", "exposure", "offset"
+KNOWN = "exposure", "offset"
+"""The roles that a prediction needs too."""
+AMOUNTS = "truncated_below", "truncated_above", *KNOWN
 """The roles for which one number may stand for every row."""
 REQUIRED = {*NEUTRAL, *AMOUNTS}
 """The roles that later rows must have if the fit did."""
@@ -93,6 +95,18 @@ class Rows:
     def _holds(self, name: str, column: Column) -> bool:
         return name in self._taken and name in self.columns and column.same_as(self.columns[name])
 
+    def role_column(self, label: str, data: Any) -> tuple[str, Column]:
+        """The values of a role, and the name that they came with."""
+        if label in AMOUNTS and isinstance(data, Real) and not isinstance(data, bool):
+            data = np.full(self.count, float(data))
+        if np.isscalar(data):
+            raise ValueError(f"{label} must be one value a row, not {data!r}")
+        columns = self.read(label, data)
+        if columns.shape[1] != 1:
+            raise ValueError(f"{label} must be one value a row, not {columns.shape}")
+        name = columns.names[0] if columns.names else label
+        return name, columns.column(0, name, [name] if label == "groups" else [])
+
     def add_roles(self, given: Mapping[str, Any]) -> None:
         """Each is None, the name of a column of X, or one value a row."""
         for label, data in given.items():
@@ -101,15 +115,7 @@ class Rows:
             if isinstance(data, str):
                 self.roles[ROLES[label]] = data
             elif data is not None and not is_neutral(label, data):
-                if label in AMOUNTS and isinstance(data, Real) and not isinstance(data, bool):
-                    data = np.full(self.count, float(data))
-                if np.isscalar(data):
-                    raise ValueError(f"{label} must be one value a row, not {data!r}")
-                columns = self.read(label, data)
-                if columns.shape[1] != 1:
-                    raise ValueError(f"{label} must be one value a row, not {columns.shape}")
-                name = columns.names[0] if columns.names else label
-                column = columns.column(0, name, [name] if label == "groups" else [])
+                name, column = self.role_column(label, data)
                 # `~table.died` is still named `died`: a later table's column means the opposite.
                 is_own = label not in REQUIRED or self._holds(name, column)
                 self.roles[ROLES[label]] = self.add(name if is_own else label, column)

@@ -21,7 +21,14 @@ from ._frames import check_names, no_rows
 _Query = Callable[[Distribution], Floats]
 
 
-def predict(model: Estimator, frame: Any, queries: Mapping[str, _Query] | None = None) -> Any:
+def predict(
+    model: Estimator,
+    frame: Any,
+    queries: Mapping[str, _Query] | None = None,
+    *,
+    exposure: str | float | None = None,
+    offset: str | float | None = None,
+) -> Any:
     """A lazy Dask DataFrame with the index of `frame`, and the mean of each target.
 
     Parameters
@@ -29,21 +36,32 @@ def predict(model: Estimator, frame: Any, queries: Mapping[str, _Query] | None =
     queries
         Other columns in place of the means: for each name, a function that gives one value for
         each row of a `Distribution`, such as `lambda d: d.sf(1000)`.
+    exposure, offset
+        One number or the name of a column, in place of the column that the fit had.
     """
+    known = by_role(locals())
     model._fitted()
     if queries is None:
-        return _by_partition(model, frame, Distribution.mean, model.target_names_)
+        return _by_partition(model, frame, Distribution.mean, model.target_names_, known)
     if not queries:
         raise ValueError("queries is empty; leave it out to get the means")
-    return _by_partition(model, frame, partial(_stack, dict(queries)), list(queries))
+    return _by_partition(model, frame, partial(_stack, dict(queries)), list(queries), known)
 
 
-def predict_quantiles(model: Estimator, frame: Any, levels: Any) -> Any:
+def predict_quantiles(
+    model: Estimator,
+    frame: Any,
+    levels: Any,
+    *,
+    exposure: str | float | None = None,
+    offset: str | float | None = None,
+) -> Any:
     """A lazy Dask DataFrame with the index of `frame`, and columns `q0.05` and so on."""
+    known = by_role(locals())
     model._fitted()
     levels = floats("levels", levels).ravel().tolist()
     names = [f"q{spell(level)}" for level in levels]
-    return _by_partition(model, frame, methodcaller("quantiles", levels), names)
+    return _by_partition(model, frame, methodcaller("quantiles", levels), names, known)
 
 
 def score(
@@ -77,15 +95,20 @@ def _for_a_task(model: Estimator) -> Estimator:
     return model
 
 
-def _by_partition(model: Estimator, frame: Any, query: _Query, names: Sequence[str]) -> Any:
+def _by_partition(
+    model: Estimator, frame: Any, query: _Query, names: Sequence[str], known: Mapping[str, Any]
+) -> Any:
+    check_names([], known)
     # As an argument of its own, Dask would rebuild the dataclass from its fields, unfitted.
-    answer = partial(_answer, _for_a_task(model), query, names)
+    answer = partial(_answer, _for_a_task(model), query, names, known)
     meta = answer(no_rows(frame))
     return frame.map_partitions(answer, meta=meta)
 
 
-def _answer(model: Estimator, query: _Query, names: Sequence[str], partition: Any) -> Any:
-    return pd.DataFrame(model._in_chunks(partition, query), partition.index, names)
+def _answer(
+    model: Estimator, query: _Query, names: Sequence[str], known: Mapping[str, Any], partition: Any
+) -> Any:
+    return pd.DataFrame(model._in_chunks(partition, query, known), partition.index, names)
 
 
 def _stack(queries: Mapping[str, _Query], chunk: Distribution) -> Floats:

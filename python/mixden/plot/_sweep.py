@@ -22,7 +22,7 @@ class Sweep(NamedTuple):
 
 def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
     fitted, layout = checked(model)._fitted(), model._layout
-    columns, name = layout.inputs(X).columns, column_name("along", along, layout.names)
+    columns, name = layout.to_predict(X, {}).columns, column_name("along", along, layout.names)
     usable = [it for it in columns if columns[it].kind != "levels"]
     if name not in usable:
         raise ValueError(f"along must be an input that holds numbers or dates: one of {usable}")

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::columns::{queries::ResultFlags, sets::SetFlags};
+use crate::flags::known::KnownFlags;
 use crate::input::{self, ModelAndTable};
 use crate::output::rows::{RowFlags, RowStream};
 
@@ -16,6 +17,8 @@ pub struct PredictArgs {
     #[command(flatten)]
     files: ModelAndTable,
     #[command(flatten)]
+    known: KnownFlags,
+    #[command(flatten)]
     results: ResultFlags,
     #[command(flatten)]
     sets: SetFlags,
@@ -25,6 +28,7 @@ impl PredictArgs {
     pub fn run(self) -> Result<()> {
         self.output.check(&self.files.paths())?;
         self.files.with(|model, table| {
+            let model = &*self.known.apply(model, table)?;
             let queries = self.results.for_model(model, self.sets.replaces_defaults())?;
             let sets = self.sets.for_model(model)?;
             queries.note_extrapolation(model);

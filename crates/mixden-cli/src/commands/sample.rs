@@ -4,6 +4,7 @@ use anyhow::Result;
 use mixden::Model;
 use mixden_data::files::{Cells, Chunk};
 
+use crate::flags::known::KnownFlags;
 use crate::input::{self, ModelAndTable};
 use crate::output::rows::{Emit, RowFlags, RowStream};
 
@@ -24,12 +25,15 @@ pub struct SampleArgs {
     output: RowFlags,
     #[command(flatten)]
     files: ModelAndTable,
+    #[command(flatten)]
+    known: KnownFlags,
 }
 
 impl SampleArgs {
     pub fn run(self) -> Result<()> {
         self.output.check(&self.files.paths())?;
         self.files.with(|model, table| {
+            let model = &*self.known.apply(model, table)?;
             let targets = &model.schema().roles().targets;
             let unique =
                 |name: String| if targets.contains(&name) { name + "_number" } else { name };

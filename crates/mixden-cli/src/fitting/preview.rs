@@ -21,7 +21,7 @@ pub fn preview(model: &Model, rows: &Selection) -> Result<String> {
     let mut text = String::new();
     rows.visit(|chunk| {
         let observed = model.schema().observed(&chunk.frame)?;
-        let usable = Vec::from_iter((0..observed.rows()).filter(|&row| observed.has_target(row)));
+        let usable = observed.usable_rows();
         if usable.is_empty() {
             return Ok(ControlFlow::Continue(()));
         }

@@ -82,6 +82,7 @@ impl Dataset {
         self.observed.targets.extend(other.observed.targets);
         self.inputs.numeric.extend(other.inputs.numeric);
         self.inputs.codes.extend(other.inputs.codes);
+        join(&mut self.inputs.known, other.inputs.known, rows, 0.0);
         self.inputs.rows += other.inputs.rows;
     }
 }

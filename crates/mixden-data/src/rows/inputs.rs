@@ -1,6 +1,6 @@
 //! Encoded inputs, and their shape.
 
-use crate::column::pick_rows;
+use crate::column::{pick, pick_rows};
 
 /// The shape of an encoded row.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub struct Inputs {
     pub numeric: Vec<f32>,
     /// Codes, row by row, one for each of [`InputLayout::levels`].
     pub codes: Vec<u32>,
+    /// Each row's exposure or offset, if the model has one. No network sees it.
+    pub known: Option<Vec<f64>>,
 }
 
 impl Inputs {
@@ -32,6 +34,7 @@ impl Inputs {
             rows: rows.len(),
             numeric: pick_rows(&self.numeric, width(self.numeric.len()), rows),
             codes: pick_rows(&self.codes, width(self.codes.len()), rows),
+            known: self.known.as_ref().map(|values| pick(values, rows)),
         }
     }
 }
@@ -41,6 +44,7 @@ impl InputLayout {
     pub fn admits(&self, inputs: &Inputs) -> bool {
         u32::try_from(inputs.rows).is_ok()
             && inputs.numeric.len() == inputs.rows * self.numeric
+            && inputs.known.as_ref().is_none_or(|values| values.len() == inputs.rows)
             && inputs.codes.len() == inputs.rows * self.levels.len()
             && inputs
                 .codes

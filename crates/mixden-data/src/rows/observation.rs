@@ -78,12 +78,12 @@ impl<'a> Observation<'a> {
                 number(y)
             )
         };
-        Some(if !(0.0..=LARGEST).contains(&self.exposure) {
-            (Role::Exposure, "an exposure must be a number from 0 to 1e100".into())
+        Some(if let Some(rule) = broken_known_rule(Role::Exposure, self.exposure) {
+            (Role::Exposure, rule.into())
         } else if self.exposure == 0.0 && (y != 0.0 || self.censoring != Censoring::None) {
             (Role::Exposure, "a row whose count isn't 0 needs some exposure".into())
-        } else if !(-LARGEST..=LARGEST).contains(&self.offset) {
-            (Role::Offset, "an offset must be finite and within ±1e100".into())
+        } else if let Some(rule) = broken_known_rule(Role::Offset, self.offset) {
+            (Role::Offset, rule.into())
         } else if is_too_low {
             (Role::TruncatedBelow, outside("at or below"))
         } else if is_too_high {
@@ -94,4 +94,13 @@ impl<'a> Observation<'a> {
             return None;
         })
     }
+}
+
+/// The rule that an exposure or an offset breaks by itself.
+pub(crate) fn broken_known_rule(role: Role, value: f64) -> Option<&'static str> {
+    let (least, rule) = match role {
+        Role::Exposure => (0.0, "an exposure must be a number from 0 to 1e100"),
+        _ => (-LARGEST, "an offset must be finite and within ±1e100"),
+    };
+    (!(least..=LARGEST).contains(&value)).then_some(rule)
 }

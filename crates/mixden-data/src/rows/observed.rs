@@ -1,5 +1,7 @@
 //! What each row says of its target.
 
+use std::borrow::Cow;
+
 use mixden_dist::{Censoring, Truncation};
 
 use super::observation::Observation;
@@ -61,6 +63,27 @@ impl Observed {
     pub fn observation(&self, row: usize) -> Observation<'_> {
         let value = |role| self.numbers(role).map(|values| values[row]);
         Observation::new(self.target(row), self.censoring_of(row), value)
+    }
+
+    /// The exposures or the offsets, as [`Inputs::known`](crate::Inputs::known) has them.
+    pub fn known(&self) -> Option<Vec<f64>> {
+        self.exposures.clone().or_else(|| self.offsets.clone())
+    }
+
+    /// What the rows say of their targets less their offsets.
+    pub fn less_offsets(&self) -> Cow<'_, Self> {
+        let Some(offsets) = &self.offsets else { return Cow::Borrowed(self) };
+        let mut rest = Self { offsets: None, ..self.clone() };
+        let limits = rest.truncated_below.iter_mut().chain(&mut rest.truncated_above);
+        for values in limits.chain([&mut rest.targets]) {
+            values.iter_mut().zip(offsets).for_each(|(value, offset)| *value -= offset);
+        }
+        for (censoring, offset) in rest.censoring.iter_mut().flatten().zip(offsets) {
+            if let Censoring::Until(end) = censoring {
+                *end -= offset;
+            }
+        }
+        Cow::Owned(rest)
     }
 
     /// Whether the rows have truncation limits.

@@ -23,7 +23,7 @@ pub use numeric::{Numeric, Scaling};
 
 use self::encode::InputReader;
 use self::learn::Learner;
-use self::observed::{Groups, ObservedColumns};
+use self::observed::{Groups, ObservedColumns, known_values};
 use crate::cells::view::ColumnView;
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Source};
@@ -200,10 +200,17 @@ impl Schema {
         }
     }
 
-    /// Encodes the inputs of every row. Other columns may be absent.
+    /// Encodes the inputs of every row, with any exposure or offset. Other columns may be absent.
     pub fn encode(&self, frame: &Frame) -> Result<Inputs> {
         let mut inputs = Inputs::default();
         self.append_inputs(frame, &all_rows(frame)?, &mut inputs)?;
+        Ok(inputs)
+    }
+
+    /// [`Self::encode`] for some of the rows, by their positions.
+    pub fn encode_rows(&self, frame: &Frame, rows: &[usize]) -> Result<Inputs> {
+        let (all, mut inputs) = (all_rows(frame)?, Inputs::default());
+        self.append_inputs(frame, &Vec::from_iter(rows.iter().map(|&row| all[row])), &mut inputs)?;
         Ok(inputs)
     }
 
@@ -256,6 +263,10 @@ impl Schema {
         });
         let (mut readers, layout) = (readers.collect::<Result<Vec<_>>>()?, self.layout());
         let (width, code_width) = (layout.numeric, layout.levels.len());
+        if let Some(known) = self.roles.known() {
+            let values = known_values(known, self.cells(frame, known.0), rows)?;
+            to.known.get_or_insert_default().extend(values);
+        }
         ROW_MEMORY.reserve(&mut to.numeric, rows.len() * width)?;
         ROW_MEMORY.reserve(&mut to.codes, rows.len() * code_width)?;
         for rows in rows.chunks(BLOCK_ROWS) {

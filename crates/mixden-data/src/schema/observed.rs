@@ -13,7 +13,7 @@ use crate::frame::Source;
 use crate::roles::{Role, RoleKind, Roles};
 use crate::rows::cases::Parting;
 use crate::rows::dataset::Dataset;
-use crate::rows::observation::{LARGEST, Observation};
+use crate::rows::observation::{LARGEST, Observation, broken_known_rule};
 use crate::rows::observed::Observed;
 use crate::text::number;
 
@@ -36,6 +36,28 @@ impl RoleValues<'_> {
             _ => self.refuse(row, rule),
         }
     }
+}
+
+/// The exposure or offset of some rows that are to be predicted. `found` is the column `name`.
+pub(super) fn known_values(
+    (name, role): (&str, Role),
+    found: Result<ColumnView>,
+    rows: &[u32],
+) -> Result<Vec<f64>> {
+    if let Err(Error::MissingColumn { .. }) = found {
+        let problem = format!(
+            "was {} in the fit, so every prediction needs it, but this table lacks it",
+            role.title()
+        );
+        return Err(Error::column(name, problem));
+    }
+    let cells = found?;
+    let column = RoleValues { cells, values: cells.numbers()? };
+    let checked = |row: usize| match broken_known_rule(role, column.values[row]) {
+        Some(rule) => column.refuse(row, rule),
+        None => Ok(column.values[row]),
+    };
+    rows.iter().map(|&row| checked(row as usize)).collect()
 }
 
 /// The columns of one chunk that aren't inputs.

@@ -1,5 +1,6 @@
 //! The component families, standardised to location 0 and scale 1.
 
+pub(crate) mod count;
 pub(crate) mod formulas;
 mod laplace;
 pub(crate) mod normal;
@@ -17,9 +18,11 @@ use crate::family::normal::{NORMAL, normal_lanes};
 use crate::family::student_t::{STUDENT_T, student_lanes};
 use crate::numeric::{linear::dot, quadrature::mean_of_flat, special::ln_one_minus_exp};
 
-/// The shape of a mixture's components. Every family is symmetric about its location.
+/// The shape of a mixture's components. Every continuous family is symmetric about its location.
 ///
-/// The methods take the degrees of freedom `dof`, which only Student-t reads.
+/// The methods take the degrees of freedom `dof`, which only Student-t reads. A count has no
+/// standard form, so for one they describe the normal that it tends to; its own probabilities are
+/// those of a [`CountLaw`](crate::CountLaw).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Family {
@@ -30,12 +33,21 @@ pub enum Family {
     StudentT,
     /// Density e^(−|z|)/2; independent along each axis.
     Laplace,
+    /// Counts whose variance is their mean.
+    Poisson,
+    /// Counts whose variance is mean + mean² / size.
+    NegativeBinomial,
 }
 
 impl Family {
+    /// Whether it is a law of the whole numbers from 0 up.
+    pub fn is_count(self) -> bool {
+        matches!(self, Self::Poisson | Self::NegativeBinomial)
+    }
+
     pub(crate) fn formulas(self) -> &'static Formulas {
         match self {
-            Self::Normal => &NORMAL,
+            Self::Normal | Self::Poisson | Self::NegativeBinomial => &NORMAL,
             Self::StudentT => &STUDENT_T,
             Self::Laplace => &LAPLACE,
         }
@@ -49,7 +61,7 @@ impl Family {
         fit: impl Fn(usize) -> f64x8<S>,
     ) -> StandardLanes<S> {
         match self {
-            Self::Normal => normal_lanes(t),
+            Self::Normal | Self::Poisson | Self::NegativeBinomial => normal_lanes(t),
             Self::StudentT => student_lanes(t, fit),
             Self::Laplace => laplace_lanes(t),
         }

@@ -49,6 +49,7 @@ impl TargetRow<'_> {
         let least_dof = match self.mixture.joined_at(tail) {
             _ if !is_open => f64::INFINITY,
             Some(joined) => joined.law.far_shape().recip(),
+            None if self.mixture.family.is_count() => f64::INFINITY,
             None => self.mixture.range(|part| part.dof).0,
         };
         let (orders, size) = match integrand {

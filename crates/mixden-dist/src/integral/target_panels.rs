@@ -113,8 +113,9 @@ impl<'a> TargetPanels<'a> {
         integrals: &mut Integrals,
         terms: impl Fn(f64) -> IntegrandValues,
     ) {
-        /// Further out, a cell's width is lost in rounding.
-        const POWER_LAW_FROM: f64 = 1e12;
+        // Further out, a cell's width is lost in rounding. A count's probability needs no width.
+        let are_counts = self.routes.iter().all(|(row, _)| row.mixture.family.is_count());
+        let power_law_from = if are_counts { 1e15 } else { 1e12 };
         let (start, sign) = (grid.nearest_cell(self.start), self.tail.sign());
         let (origin, edge) = (start + 0.5, sign * grid.upper_edge(start));
         let steps = |position: f64| (position - edge) / grid.step;
@@ -138,7 +139,7 @@ impl<'a> TargetPanels<'a> {
                 self.is_past(edge + at * grid.step) && marks.iter().all(|&mark| mark <= at);
             if is_past && integrals.have_faded(at) {
                 return;
-            } else if is_past && at > POWER_LAW_FROM || at > 1e300 {
+            } else if is_past && at > power_law_from || at > 1e300 {
                 return add_power_law(integrals, at, |distance| {
                     terms(origin + sign * distance).map(|term| term * distance)
                 });

@@ -1,6 +1,6 @@
 //! One component of one row, and the algebra of its scale matrix.
 
-use crate::family::Family;
+use crate::family::{Family, count::CountLaw};
 use crate::numeric::linear::dot;
 
 /// One component of one row.
@@ -8,7 +8,7 @@ use crate::numeric::linear::dot;
 pub(crate) struct Component<'a> {
     pub weight: f64,
     pub loc: &'a [f64],
-    /// Infinite unless the family is Student-t.
+    /// Infinite unless the family is Student-t or the negative binomial.
     pub dof: f64,
     /// The diagonal, or the whole Cholesky factor.
     pub scales: &'a [f64],
@@ -107,6 +107,11 @@ impl Part {
     pub fn along(axis: usize, component: &Component) -> Self {
         let Component { weight, loc, dof, .. } = *component;
         Self { weight, loc: loc[axis], scale: component.scale(axis), dof }
+    }
+
+    /// What a part of a count family stands for.
+    pub fn count_law(&self) -> CountLaw {
+        CountLaw::new(self.loc, self.dof)
     }
 
     pub fn standardise(&self, z: f64) -> f64 {

@@ -6,6 +6,7 @@ use mixden_kernel::{Isa, vectorized};
 use crate::family::Family;
 use crate::family::normal::{NORMAL_WHOLE, normal_lanes};
 use crate::family::student_t::TailFits;
+use crate::mixture::count_parts::CountParts;
 use crate::mixture::joined_tail::JoinedTail;
 use crate::mixture::{component::Part, kernel_cdfs::RowCdf, point::MixturePoint};
 use crate::numeric::quadrature::{NODES, Nodes, ORDERS, mean_of_flat};
@@ -45,7 +46,7 @@ pub(crate) struct LatentMixture {
 macro_rules! specialised {
     ($mixture:expr, $simd:ident, $family:ident => $body:expr) => {
         match $mixture.family {
-            Family::Normal => vectorized!(Isa::active(), $simd => { let $family = Family::Normal; $body }),
+            Family::Normal | Family::Poisson | Family::NegativeBinomial => vectorized!(Isa::active(), $simd => { let $family = Family::Normal; $body }),
             Family::StudentT => vectorized!(Isa::active(), $simd => { let $family = Family::StudentT; $body }),
             Family::Laplace => vectorized!(Isa::active(), $simd => { let $family = Family::Laplace; $body }),
         }
@@ -83,6 +84,11 @@ impl LatentMixture {
         }
     }
 
+    /// The parts, if they are of a count family.
+    pub fn counts(&self) -> Option<CountParts<'_>> {
+        self.family.is_count().then_some(CountParts(&self.parts))
+    }
+
     /// The smallest and largest of some quantity over the parts.
     pub fn range(&self, of: impl Fn(&Part) -> f64) -> (f64, f64) {
         let widen = |(low, high): (f64, f64), x: f64| (low.min(x), high.max(x));
@@ -115,6 +121,8 @@ impl LatentMixture {
         if z.is_infinite() {
             let centred = if z > 0.0 { [self.total, 0.0] } else { [0.0, self.total] };
             return MixturePoint { centred, ..MixturePoint::default() };
+        } else if let Some(counts) = self.counts() {
+            return counts.evaluate(z);
         }
         specialised!(self, simd, family => self.evaluate_with(simd, family, z))
     }
@@ -187,6 +195,8 @@ impl LatentMixture {
     fn parts_tails(&self, tail: Tail, reach: f64, anchor: f64, offsets: &Nodes) -> Nodes {
         if !self.curve.is_empty() {
             return offsets.map(|offset| self.curve.evaluate(anchor, offset).0.tail(tail));
+        } else if let Some(counts) = self.counts() {
+            return counts.tails(tail, offsets.map(|offset| anchor + offset));
         }
         specialised!(self, simd, family => {
             let (mut sums, mut whole) = ([f64x8::splat(simd, 0.0); NODES / LANES], 0.0);
@@ -276,6 +286,8 @@ impl LatentMixture {
     pub fn ln_density(&self, z: f64) -> f64 {
         if let Some(joined) = self.passed(z) {
             return joined.ln_density(z, self.total);
+        } else if let Some(counts) = self.counts() {
+            return counts.ln_pmf(z);
         }
         let density =
             specialised!(self, simd, family => self.evaluate_with(simd, family, z).density);
@@ -287,6 +299,9 @@ impl LatentMixture {
 
     /// ln P(lower < Z < upper), so that nothing underflows or cancels.
     pub fn ln_interval(&self, lower: f64, upper: f64) -> f64 {
+        if let Some(counts) = self.counts() {
+            return counts.ln_interval(lower, upper);
+        }
         let width = upper - lower;
         // The nodes are rounded, which a part that is narrow for its distance from zero would feel.
         let reach = width.max(1e-4 * lower.abs());

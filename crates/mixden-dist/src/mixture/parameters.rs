@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::family::Family;
+use crate::family::{Family, count::CountLaw};
 use crate::mixture::component::{Component, Part};
 
 /// One parameter of every component, for a batch of rows.
@@ -82,11 +82,11 @@ pub struct Components {
     pub dims: usize,
     /// rows × count weights, none negative.
     pub weights: Vec<f64>,
-    /// count × dims locations a row.
+    /// count × dims locations a row; for a count family, the means.
     pub locs: Values,
-    /// The scales.
+    /// The scales. A count family's aren't read, and become its standard deviations.
     pub scales: Scales,
-    /// `count` degrees of freedom a row, for Student-t alone.
+    /// `count` degrees of freedom a row for Student-t, or sizes for the negative binomial.
     pub dof: Option<Values>,
 }
 
@@ -155,12 +155,41 @@ impl Components {
         }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Error> {
-        let Self { rows, count, dims, .. } = *self;
-        if count == 0 || dims == 0 {
+    pub(crate) fn validated(self) -> Result<Self, Error> {
+        if self.count == 0 || self.dims == 0 {
             return Err(Error::EmptyMixture);
         }
-        NON_NEGATIVE.check("weights", &self.weights, rows, count)?;
+        NON_NEGATIVE.check("weights", &self.weights, self.rows, self.count)?;
+        if self.family.is_count() {
+            self.validated_counts()
+        } else {
+            self.check_shapes().map(|()| self)
+        }
+    }
+
+    fn validated_counts(self) -> Result<Self, Error> {
+        let Self { rows, count, .. } = self;
+        if self.dims > 1 {
+            return Err(Error::CountFamily { rule: "are for one target" });
+        }
+        self.locs.check("means", rows, count, MEAN)?;
+        match (&self.dof, self.family) {
+            (Some(sizes), Family::NegativeBinomial) => sizes.check("sizes", rows, count, SIZE)?,
+            (None, Family::Poisson) => {}
+            _ => return Err(Error::DofMismatch),
+        }
+        let kind =
+            self.dof.as_ref().filter(|it| matches!(it, Values::PerRow(_))).unwrap_or(&self.locs);
+        let deviations = (0..kind.as_slice().len()).map(|at| {
+            let of = |values: &Values| values.row(at / count, count)[at % count];
+            let law = CountLaw::new(of(&self.locs), self.dof.as_ref().map_or(f64::INFINITY, of));
+            law.moments()[1].sqrt()
+        });
+        Ok(Self { scales: Scales::Diagonal(kind.with(deviations)), ..self })
+    }
+
+    fn check_shapes(&self) -> Result<(), Error> {
+        let Self { rows, count, dims, .. } = *self;
         self.locs.check("locs", rows, count.saturating_mul(dims), FINITE)?;
         let (scales, width) = self.scale_values();
         if let Scales::Diagonal(_) = self.scales {
@@ -230,12 +259,15 @@ impl Components {
     }
 }
 
-/// A requirement on every value of a parameter: its wording, and the least value allowed.
-pub(crate) struct Requirement(&'static str, f64);
+/// A requirement on every value of a parameter: its wording, and the range allowed.
+pub(crate) struct Requirement(&'static str, [f64; 2]);
 
-const FINITE: Requirement = Requirement("finite", f64::MIN);
-const POSITIVE: Requirement = Requirement("positive and finite", f64::MIN_POSITIVE);
-pub(crate) const NON_NEGATIVE: Requirement = Requirement("finite and not negative", 0.0);
+const FINITE: Requirement = Requirement("finite", [f64::MIN, f64::MAX]);
+const POSITIVE: Requirement = Requirement("positive and finite", [f64::MIN_POSITIVE, f64::MAX]);
+const MEAN: Requirement = Requirement("from 0 to 1e50", CountLaw::MEANS);
+const SIZE: Requirement = Requirement("finite and at least 1e-12", CountLaw::SIZES);
+pub(crate) const NON_NEGATIVE: Requirement =
+    Requirement("finite and not negative", [0.0, f64::MAX]);
 
 impl Requirement {
     /// Checks that there are `rows` × `width` values, and then each.
@@ -259,8 +291,8 @@ impl Requirement {
         values: impl Iterator<Item = f64>,
         width: usize,
     ) -> Result<(), Error> {
-        let Self(rule, least) = self;
-        let broken = values.enumerate().find(|(_, value)| !(least..=f64::MAX).contains(value));
+        let Self(rule, [least, most]) = self;
+        let broken = values.enumerate().find(|(_, value)| !(least..=most).contains(value));
         broken.map_or(Ok(()), |(at, value)| {
             Err(Error::Parameter { name, rule, row: at / width, value })
         })

@@ -78,6 +78,9 @@ impl<'a> QuantileSearch<'a> {
                 return joined.quantile(whole.ln() - own.ln());
             }
         }
+        if let Some(counts) = mixture.counts() {
+            return counts.quantile(tail, level, self.guess(tail, level), self.spread);
+        }
         let ln_share = || (level / mixture.total).ln();
         if let [part] = mixture.parts[..] {
             return part.loc

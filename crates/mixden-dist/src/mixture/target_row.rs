@@ -1,5 +1,7 @@
 //! One row of a single target, and its probabilities.
 
+use std::f64::consts::LN_2;
+
 use crate::family::Family;
 use crate::mixture::component::Part;
 use crate::mixture::latent::{LatentMixture, UNDERFLOW_RISK};
@@ -107,6 +109,13 @@ impl<'a> TargetRow<'a> {
             let weights = self.mass_weights.iter().enumerate();
             weights.filter(|(bit, _)| masses >> bit & 1 == 1).map(|(_, weight)| weight).sum()
         };
+        // One count has a formula of its own. Only a probability near 1 needs the tails' digits.
+        if let Some(counts) = self.mixture.counts().filter(|_| upper - lower < 1.5) {
+            let ln_held = ln_sum_exp([counts.ln_interval(lower, upper), weight_of(masses).ln()]);
+            if ln_held < -LN_2 {
+                return ln_held;
+            }
+        }
         let (start, end) = (self.mixture.evaluate(lower), self.mixture.evaluate(upper));
         let outside = start.tail(Tail::Lower) + end.tail(Tail::Upper) + weight_of(!masses);
         if outside < 0.5 {

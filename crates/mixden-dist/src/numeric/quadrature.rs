@@ -82,6 +82,12 @@ pub(crate) fn mean_of_flat(f: impl Fn(f64) -> f64) -> f64 {
     dot(&RULE.weights, &RULE.nodes.map(f))
 }
 
+/// The mean over (0, 1) of a function that one panel resolves.
+pub(crate) fn mean_of_smooth(f: impl Fn(f64) -> f64) -> f64 {
+    let rule = GaussRule::get(DOUBLINGS);
+    dot(&rule.weights, &rule.nodes.map(f))
+}
+
 /// A stretch to integrate or sum over, measured from some anchor.
 #[derive(Clone, Copy)]
 pub(crate) struct Panel {

@@ -17,15 +17,22 @@ pub fn ln_gamma_ratio(a: f64, b: f64) -> f64 {
     ln_gamma_excess(a, b) + b * a.ln()
 }
 
+/// From here on, six terms of Stirling's series reach rounding error.
+const STIRLING_FROM: f64 = 12.0;
+
+/// ln Γ(x) less Stirling's formula, (x − ½) ln x − x + ln √(2π).
+pub(crate) fn stirling_remainder(x: f64) -> f64 {
+    const TERMS: [f64; 6] =
+        [1. / 12., -1. / 360., 1. / 1260., -1. / 1680., 1. / 1188., -691. / 360_360.];
+    if x < STIRLING_FROM {
+        return ln_gamma(x) - (x - 0.5) * x.ln() + x - LN_SQRT_2PI;
+    }
+    let inverse_square = 1.0 / (x * x);
+    TERMS.iter().rev().fold(0.0, |sum, term| sum * inverse_square + term) / x
+}
+
 /// [`ln_gamma_ratio`] less b·ln a, which vanishes as `a` grows.
 pub(crate) fn ln_gamma_excess(a: f64, b: f64) -> f64 {
-    const STIRLING_FROM: f64 = 12.0;
-    fn stirling_remainder(x: f64) -> f64 {
-        const TERMS: [f64; 6] =
-            [1. / 12., -1. / 360., 1. / 1260., -1. / 1680., 1. / 1188., -691. / 360_360.];
-        let inverse_square = 1.0 / (x * x);
-        TERMS.iter().rev().fold(0.0, |sum, term| sum * inverse_square + term) / x
-    }
     if a < STIRLING_FROM {
         return ln_gamma(a + b) - ln_gamma(a) - b * a.ln();
     }

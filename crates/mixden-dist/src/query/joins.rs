@@ -34,6 +34,9 @@ impl Distribution {
         if self.dims() > 1 {
             return Err(Error::OneTargetOption { option: "a tail law", dims: self.dims() });
         }
+        if self.components.family.is_count() {
+            return Err(Error::CountFamily { rule: "keep their own tails" });
+        }
         for (side, law) in Tail::BOTH.into_iter().zip(laws) {
             let bound = self.space.first().map.bound(side).map(|_| "the target has a bound there");
             if let Some(rule) = law.and_then(|law| bound.or(law.broken_rule())) {

@@ -71,7 +71,7 @@ impl Distribution {
     ) -> Result<Vec<f64>, Error> {
         self.each_target(|single| {
             let components = &single.components;
-            if single.space.is_plain() {
+            if single.space.is_plain() || components.family.is_count() {
                 return single.joined_moments(Cost::EVALUATION, orders, result, |_, row| {
                     let masses =
                         single.space.first().point_masses.iter().zip(single.row_mass_weights(row));
@@ -145,7 +145,7 @@ impl TargetRow<'_> {
 
     /// The first `orders` moments.
     fn moments(&self, orders: usize) -> RawMoments {
-        if self.is_plain() {
+        if self.is_plain() || self.mixture.family.is_count() {
             let masses = self.space.point_masses.iter().zip(self.mass_weights);
             return closed_form(
                 self.mixture.family,
@@ -200,7 +200,7 @@ impl TargetRow<'_> {
     }
 }
 
-/// The moments under an affine map, from the parts and the value and weight of each point mass.
+/// The moments of counts or under an affine map, from the parts and the value and weight of each point mass.
 fn closed_form<'a>(
     family: Family,
     map: &TargetMap,
@@ -208,12 +208,16 @@ fn closed_form<'a>(
     masses: impl Iterator<Item = (&'a f64, &'a f64)> + Clone,
 ) -> RawMoments {
     // Measuring from the map's shift keeps the resolution of targets far from zero.
+    let origin = if family.is_count() { 0.0 } else { map.shift };
     let parts = parts.map(|part| {
+        if family.is_count() {
+            return (part.weight, RawMoments { centre: part.loc, raw: part.count_law().moments() });
+        }
         let [first, second, third, fourth] = (family.formulas().moments)(part.dof);
         let square = (map.scale * part.scale).powi(2);
         let raw = [first, second * square, third, fourth * square * square];
         (part.weight, RawMoments { centre: map.scale * part.loc, raw })
     });
-    let masses = masses.map(|(mass, &weight)| (weight, RawMoments::point(mass - map.shift)));
-    RawMoments::mixed(parts.chain(masses)).shifted(map.shift)
+    let masses = masses.map(|(mass, &weight)| (weight, RawMoments::point(mass - origin)));
+    RawMoments::mixed(parts.chain(masses)).shifted(origin)
 }

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::mixture::component::Component;
+use crate::mixture::component::{Component, Part};
 use crate::numeric::seed::mix_seed;
 use crate::query::batch::{Cost, check_size};
 use crate::{distribution::Distribution, error::Error, memory::Memory};
@@ -107,6 +107,10 @@ impl Distribution {
                 y[0] = self.space.first().point_masses[chosen - parts.len()];
                 continue;
             };
+            if self.components.family.is_count() {
+                y[0] = Part::along(0, part).count_law().draw(rng);
+                continue;
+            }
             draw(rng, y, part.dof);
             part.colour(y);
             if let Some(joined) = tails.iter().find(|joined| joined.is_passed(y[0])) {

@@ -61,6 +61,25 @@ impl TargetSpace {
         Self::continuous(vec![TargetMap::IDENTITY; dims])
     }
 
+    /// The whole numbers from 0 up, with z = y: the space of the count families.
+    pub fn counts() -> Self {
+        // A power of two, so that no digit is lost, and so small that the map is straight from 0 on.
+        const KNEE: f64 = 1.0 / 1024.0;
+        let line = TargetMap::affine(0.5 / KNEE, 1.0 / KNEE);
+        let map = TargetMap { lower: Some(-0.5), knee: KNEE, ..line };
+        Self::of([TargetKind {
+            map,
+            point_masses: Vec::new(),
+            grid: Some(Grid { origin: 0.0, step: 1.0 }),
+        }])
+    }
+
+    /// Whether this is [`Self::counts`], with any point masses or horizon.
+    pub fn is_of_counts(&self) -> bool {
+        let shape = |kind: &TargetKind| (kind.map, kind.grid);
+        self.kinds.iter().map(shape).eq(Self::counts().kinds.iter().map(shape))
+    }
+
     /// The number of targets.
     pub fn dims(&self) -> usize {
         self.kinds.len()

@@ -27,7 +27,7 @@ fn divergences_agree_with_mpmath() {
         let z = (y[0] - 8.0) / 3.0;
         (2.0_f64 / 3.0).ln() + Family::Normal.ln_pdf(z, 0.0) + normal_ln_cdf(5.0 * z)
     };
-    assert_eq!(comparisons.len(), 9);
+    assert_eq!(comparisons.len(), 11);
     for Comparison { first, second, divergences } in comparisons {
         let found = match first.as_str() {
             "skew_normal" => normals(&[[1.0, 8.0, 3.0]])

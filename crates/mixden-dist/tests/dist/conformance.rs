@@ -74,7 +74,7 @@ fn the_modes_are_the_peaks_of_the_pdf() {
     for ReferenceCase { name, batch, .. } in cases() {
         let ends = batch.interval(&[0.99]).unwrap();
         let ys = match batch.space().first().grid {
-            Some(_) => (-1..80).map(f64::from).collect(),
+            Some(_) => (-1..80.max(ends[1] as i32)).map(f64::from).collect(),
             None => midpoints(ends[0], ends[1], 20_000),
         };
         let pdf = batch.pdf(&ys).unwrap();

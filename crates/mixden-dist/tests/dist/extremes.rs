@@ -3,15 +3,22 @@
 use std::sync::Arc;
 
 use mixden_dist::{
-    Distribution, Draws, Error, Family, Grid, Tail, TargetKind, TargetMap, TargetSpace,
+    Distribution, Draws, Error, Family, Grid, Tail, TargetKind, TargetMap, TargetSpace, Values,
 };
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::support::{cases, components, mean, midpoints};
+use crate::support::{ReferenceCase, cases, components, mean, midpoints};
 
-fn wild_batches(rounds: usize) -> Vec<Distribution> {
-    let (mut rng, cases) = (Xoshiro256PlusPlus::seed_from_u64(1), cases());
+/// Those of the continuous families, and those of the count families.
+fn wild_batches(rounds: usize) -> [Vec<Distribution>; 2] {
+    let (counts, others) =
+        cases().into_iter().partition(|case| case.batch.components().family.is_count());
+    [others, counts].map(|cases: Vec<_>| shaken(&cases, rounds))
+}
+
+fn shaken(cases: &[ReferenceCase], rounds: usize) -> Vec<Distribution> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let templates = cases.iter().cycle().take(rounds * cases.len());
     let batches = templates.map(|case| {
         let count = rng.random_range(1..12);
@@ -26,8 +33,14 @@ fn wild_batches(rounds: usize) -> Vec<Distribution> {
         let parts: Vec<_> = (0..count).map(part).collect();
         let space = Arc::new(TargetSpace::clone(case.batch.space()));
         let masses = space.first().point_masses.iter().map(|_| magnitude(-3.0, 0.0)).collect();
-        let components =
-            components(case.batch.components().family, 2.0 + magnitude(-1.0, 3.0), &parts);
+        let family = case.batch.components().family;
+        let mut components = components(family, 2.0 + magnitude(-1.0, 3.0), &parts);
+        if family.is_count() {
+            let mut each =
+                |low, high| Values::PerRow(parts.iter().map(|_| magnitude(low, high)).collect());
+            components.locs = each(-6.0, 3.0);
+            components.dof = (family == Family::NegativeBinomial).then(|| each(-1.5, 6.0));
+        }
         let batch = Distribution::with_space(components, space, masses).unwrap();
         batch.with_tails(case.batch.tails()).unwrap()
     });
@@ -39,7 +52,7 @@ fn quantiles_never_cross() {
     let centres = [1e-12, 1e-3, 0.25, 0.5, 0.9, 1.0 - 1e-12];
     let levels: Vec<f64> =
         centres.iter().flat_map(|&p: &f64| [p.next_down(), p, p.next_up()]).collect();
-    for batch in wild_batches(10) {
+    for batch in wild_batches(10).concat() {
         let ys = batch.quantiles(&levels).unwrap();
         assert!(ys.is_sorted() && ys.iter().all(|y| y.is_finite()), "{batch:?}: {ys:?}");
         for (y, level) in ys.into_iter().zip(&levels) {
@@ -59,7 +72,7 @@ fn quantiles_never_cross() {
 fn integrals_agree_with_the_quantile_function() {
     const LEVELS: usize = 4000;
     let levels = midpoints(0.0, 1.0, LEVELS);
-    for batch in wild_batches(4) {
+    for batch in wild_batches(4).concat() {
         let ys = batch.quantiles(&levels).unwrap();
         let (y, std) = (ys[LEVELS / 3], batch.std().unwrap()[0]);
         let pinball = ys.iter().zip(&levels).map(|(q, p)| 2.0 * (f64::from(y < *q) - p) * (q - y));
@@ -78,8 +91,10 @@ fn integrals_agree_with_the_quantile_function() {
 
 #[test]
 fn peaks_regions_and_comparisons_stay_valid() -> Result<(), Error> {
-    let batches = wild_batches(2);
-    for (batch, other) in batches.iter().zip(batches.iter().cycle().skip(batches.len() / 6)) {
+    let groups = wild_batches(2);
+    let pairs =
+        groups.iter().flat_map(|all| all.iter().zip(all.iter().cycle().skip(all.len() / 6)));
+    for (batch, other) in pairs {
         assert!(batch.mode()?[0].is_finite(), "{batch:?}");
         assert!(batch.squared_pdf_integral(Draws::default())?[0] > 0.0, "{batch:?}");
         let held = batch.highest_density_region(&[0.9])?[0].probability;

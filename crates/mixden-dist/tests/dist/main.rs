@@ -3,6 +3,7 @@
 mod cases;
 mod comparisons;
 mod conformance;
+mod counts;
 mod extremes;
 mod instruction_sets;
 mod joint;

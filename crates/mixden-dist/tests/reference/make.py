@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import mpmath as mp
+from counts import Counts, single_law
 from model import Function, Model, Real
 
 FAMILIES = ["normal", "student_t", "laplace"]
+COUNT_FAMILIES = ["poisson", "negative_binomial"]
 POSITIVE = {"lower": 0.0, "knee": 4.0, "shift": 0.5, "scale": 1.25}
 KINDS: dict[str, dict[str, Any]] = {
     "real": {"shift": 10.0, "scale": 2.0},
@@ -36,10 +39,21 @@ for kind, laws in {
 }.items():
     KINDS[f"{kind}_with_tails"] = KINDS[kind] | {"laws": laws}
 KINDS["whole_with_tails"] = KINDS["real_with_tails"] | {"shift": 30.0, "scale": 6.0, "whole": True}
+# The means and sizes of three components.
+COUNTS = {
+    "rare": ([1e-6, 3e-5, 2e-4], [0.5, 40.0, 0.02]),
+    "few": ([0.75, 9.5, 31.0], [0.7, 60.0, 25.0]),
+    "hundreds": ([180.0, 420.5, 900.0], [12.0, 3e4, 150.0]),
+}
 LEVELS = [1e-12, 1e-4, 0.1, 0.45, 0.8]
 
 
 def model(family: str, kind: str) -> Model:
+    if family in COUNT_FAMILIES:
+        masses = {0.0: 0.25} if kind.startswith("inflated_") else {}
+        weights = [(1 - sum(masses.values())) * weight for weight in (0.5, 0.125, 0.375)]
+        means, sizes = COUNTS[kind.removeprefix("inflated_")]
+        return Counts(family, weights, means, [1.0] * 3, sizes, masses=masses, whole=True)
     rest = 1 - sum(KINDS[kind].get("masses", {}).values())
     weights = [rest * weight for weight in (0.5, 0.125, 0.375)]
     shape = [-0.75, 0.25, 2.0], [0.5, 0.0625, 1.25], [5.5, 60.0, 7.0]
@@ -116,6 +130,8 @@ def comparisons() -> Iterator[tuple[str, str, list[Real]]]:
         ("normal real_with_tails", "student_t real"),
         ("laplace positive", "normal positive_with_tails"),
         ("normal inflated_counts_with_tails", "laplace counts_with_tails"),
+        ("poisson few", "negative_binomial inflated_few"),
+        ("negative_binomial few", "student_t counts"),
     ]:
         p, q = model(*first.split()), model(*second.split())
         yield first, second, divergences(p.pdf, q.pdf, p.over_cells if p.whole else integral(p, q))
@@ -127,14 +143,26 @@ def comparisons() -> Iterator[tuple[str, str, list[Real]]]:
     yield "skew_normal", "normal real", divergences(skew_normal, q.pdf, integral(q))
 
 
+def case(family: str, kind: str) -> dict[str, Any]:
+    d = model(family, kind)
+    found = [[query, at, repr(float(answer))] for query, at, answer in answers(d)]
+    return {"name": f"{family} {kind}", "batch": d.serialised(), "answers": found}
+
+
+def large_counts() -> Iterator[dict[str, Any]]:
+    """The log-probability and both log-tails of single laws, too wide to sum over."""
+    for mean, size in product([3e3, 1e6, 1e9, 1e12], [0.05, 2.5, 900.0, 2e4, 1e10, mp.inf]):
+        deviation = mp.sqrt(mean + mean**2 / size)
+        counts = {mp.floor(max(mean + z * deviation, 0)) for z in (-12, -3, -0.1, 0, 0.7, 9, 14)}
+        found = [[int(k), *map(float, single_law(mean, size, k))] for k in sorted(counts)]
+        yield {"mean": mean, "size": None if size == mp.inf else size, "log_tails": found}
+
+
 if __name__ == "__main__":
     mp.mp.dps = 40
-    lines: list[dict[str, Any]] = []
-    for family in FAMILIES:
-        for kind in KINDS:
-            d = model(family, kind)
-            found = [[query, at, repr(float(answer))] for query, at, answer in answers(d)]
-            lines.append({"name": f"{family} {kind}", "batch": d.serialised(), "answers": found})
+    lines = [case(family, kind) for family in FAMILIES for kind in KINDS]
+    lines += [case(*names) for names in product(COUNT_FAMILIES, [*COUNTS, "inflated_few"])]
+    lines += large_counts()
     mp.mp.dps = 25
     for first, second, values in comparisons():
         lines.append({"first": first, "second": second, "divergences": list(map(float, values))})

@@ -112,7 +112,7 @@ impl Scorecard {
         let frame = frame.select(rows);
         self.found.outside += model.schema().outside(&frame)?.iter().flatten().count();
         let baseline = match rival {
-            None => model.baseline()?,
+            None => model.baseline_for(observed)?,
             Some((rival, None)) => rival.predict(&frame)?,
             Some((rival, Some(inputs))) => {
                 rival.predict(&inputs.select(&Vec::from_iter(numbers.iter().map(|it| it - 1))))?

@@ -23,7 +23,9 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
     let (inputs, observed) = (schema.encode(&sample.frame)?, schema.observed(&sample.frame)?);
     let mut medians = Vec::new();
     model.scan_batches(&sample.frame, &mut |batch| {
-        medians.extend(batch.predicted.marginal(0)?.median()?);
+        // Rare counts all have the median 0.
+        let first = batch.predicted.marginal(0)?;
+        medians.extend(if model.space().is_of_counts() { first.mean() } else { first.median() }?);
         Ok(())
     })?;
     let likelihoods = model.log_likelihoods(&inputs, &observed)?;
@@ -34,7 +36,7 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
     rows.dedup();
     rows.retain(|&row| Some(row) != worst);
 
-    let (names, baseline) = (&schema.roles().targets, model.baseline()?.marginal(0)?);
+    let names = &schema.roles().targets;
     let example = |row: usize| {
         let predicted = model.predict_encoded(&inputs.select(&[row]))?;
         let note = if Some(row) == worst { ", a surprise" } else { "" };
@@ -43,6 +45,7 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
             [a, b] => contours(&predicted, [a, b], &title, names),
             ref y => {
                 let outcome = (y[0], observed.censoring_of(row));
+                let baseline = model.baseline_for(&observed.outcomes(&[row]))?.marginal(0)?;
                 density(&predicted.marginal(0)?, &baseline, outcome, (&title, &names[0]))
             }
         }

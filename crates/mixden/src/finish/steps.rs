@@ -20,6 +20,10 @@ pub(crate) fn finish(
     optimism: f64,
     task: Task,
 ) -> Result<Finishing> {
+    // A count family has its own spread and tails, which a fitted one would keep from scaling.
+    if all.space.is_of_counts() {
+        return balance::settle(all, Finishing::NONE);
+    }
     let (spread, widening) = spread::settle(held_out, all)?;
     let (spread, widening) = (spread * optimism.exp(), widening / optimism.exp());
     held_out.folds.iter_mut().for_each(|fold| fold.widening = widening);

@@ -44,13 +44,14 @@ impl Fitting<'_> {
             GuideChoice::Exact => GuideKind::Exact,
         };
         let (stand_ins, clusters) = (targets.stand_ins(space), self.problem.clusters());
+        let of_counts = targets.rates.as_ref().map(|rates| rates.working_responses(targets).1);
         let given = GuideRows {
             inputs: &data.inputs,
             layout: &schema.layout(),
             squashed: &squashed_slots(schema),
             targets: &stand_ins,
             dims: targets.dims,
-            weights: targets.weights.as_deref(),
+            weights: of_counts.as_deref().or(targets.weights.as_deref()),
             clusters: clusters.as_deref(),
             rows: self.rows,
         };

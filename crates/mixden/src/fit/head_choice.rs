@@ -11,6 +11,9 @@ use crate::options::choices::ModelKind;
 use crate::options::config::Settings;
 use crate::seed::{Seed, Stream};
 
+/// The largest coefficient of variation of a negative binomial's mean: a size of about 0.001.
+const WIDEST_MIXING: f64 = 30.0;
+
 impl Head {
     pub fn new(
         settings: &Settings,
@@ -52,7 +55,9 @@ impl Head {
         let (least, most) = extremes(&points);
         let asked =
             settings.init_scales.iter().copied().filter(|_| settings.model == ModelKind::Kmn);
-        let largest = asked.fold((most - least).max(4.0), f64::max);
+        let range =
+            targets.rates.as_ref().map_or(most - least, |it| WIDEST_MIXING / f64::from(it.unit));
+        let largest = asked.fold(range.max(4.0), f64::max);
         let scales =
             ScaleRange { ln_min: settings.min_scale.ln() as f32, ln_max: largest.ln() as f32 };
         Ok(Self { dims, masses, scales, mixture })

@@ -16,6 +16,7 @@ use crate::options::recipe::{Facts, dated_share, held_out_share};
 use crate::progress::{Observer, Watched};
 use crate::stack::monotone::{EndMasses, MonotoneEffect, lifts};
 use crate::target::check::check;
+use crate::target::mandate::{Mandate, check_counts};
 use crate::target::{choice, copies::copies};
 
 /// Everything that all the networks of a fit or a search share.
@@ -42,7 +43,8 @@ impl Problem {
         observer: &mut dyn Observer,
     ) -> Result<Self> {
         let (settings, observer) = (Settings::for_reading(config), &RefCell::new(observer));
-        let source = Watched { source: data.source, observer };
+        let (source, mandate) =
+            (Watched { source: data.source, observer }, Mandate::of(config, &data.roles)?);
         let schema = match earlier {
             Some(model) => {
                 model.schema().with_roles(&data.roles.or_required_of(model.schema().roles()))?
@@ -59,16 +61,20 @@ impl Problem {
         let validation = validation.transpose().map_err(Error::in_validation_table)?;
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
-            None => choose_space(&settings, &dataset, validation.as_ref(), names)?,
+            None => choose_space(&settings, mandate, &dataset, validation.as_ref(), names)?,
         };
-        check(&space, &dataset, names)?;
+        let check = |rows: &Dataset| match space.is_of_counts() {
+            true => check_counts(rows, &names[0]).and_then(|()| check(&space, rows, names)),
+            false => check(&space, rows, names),
+        };
+        check(&dataset)?;
         if !dataset.observed.has_clusters() {
             dataset.observed.groups =
                 dated_stretches(&schema, &dataset, dated_share(training_rows))
                     .or_else(|| copies(&dataset, &schema.layout(), &space));
         }
         if let Some(validation) = validation {
-            check(&space, &validation, names).map_err(Error::in_validation_table)?;
+            check(&validation).map_err(Error::in_validation_table)?;
             dataset.append(validation);
         }
         let mut problem = Self { training_rows, ..Self::new(schema, space, dataset, reasons) };
@@ -80,9 +86,11 @@ impl Problem {
 
     /// Like [`Self::read`], but in one scan that keeps no inputs.
     pub fn read_targets(config: &Config, source: &dyn Source, roles: &Roles) -> Result<Self> {
-        let settings = Settings::for_reading(config);
-        let (schema, data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
-        let (space, reasons) = choose_space(&settings, &data, None, &schema.roles().targets)?;
+        let (settings, mandate) = (Settings::for_reading(config), Mandate::of(config, roles)?);
+        let (schema, mut data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
+        data.inputs.known = data.observed.known();
+        let (space, reasons) =
+            choose_space(&settings, mandate, &data, None, &schema.roles().targets)?;
         Ok(Self::new(schema, space, data, reasons))
     }
 
@@ -138,6 +146,7 @@ impl Problem {
             has_intervals: self.targets.has_intervals,
             has_bounds: !self.space.maps().all(|map| map.is_affine()),
             reach: self.targets.reach(),
+            counted_share: self.space.is_of_counts().then(|| self.targets.share_above_zero()),
         }
     }
 
@@ -161,21 +170,25 @@ impl Problem {
 /// The target space, and the reasons for it.
 fn choose_space(
     settings: &Settings,
+    mandate: Option<Mandate>,
     dataset: &Dataset,
     validation: Option<&Dataset>,
     names: &[String],
 ) -> Result<(Arc<TargetSpace>, Vec<String>)> {
     let Settings { support, ref point_masses, resolution, data_normalization, .. } = *settings;
     let validation = validation.map(|table| &table.observed);
-    let choice = choice::choose(
-        dataset,
-        validation,
-        names,
-        support,
-        point_masses,
-        resolution,
-        data_normalization,
-    )?;
+    let choice = match mandate {
+        Some(mandate) => mandate.choose(dataset, validation, &names[0], data_normalization)?,
+        None => choice::choose(
+            dataset,
+            validation,
+            names,
+            support,
+            point_masses,
+            resolution,
+            data_normalization,
+        )?,
+    };
     Ok((Arc::new(choice.space), choice.reasons))
 }
 

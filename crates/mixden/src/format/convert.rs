@@ -52,11 +52,11 @@ alike! {
     ArchitectureV1 = Architecture { numeric, continuous, frequencies, embeddings, hidden_sizes, activation }
     EmbeddingV1 = Embedding { levels, width }
     ActivationV1 = Activation [Tanh, Relu, Elu, Silu, Identity]
-    HeadV1 = Head { dims, masses, scales, mixture }
+    HeadV2 = Head { dims, masses, scales, mixture }
     ScaleRangeV1 = ScaleRange { ln_min, ln_max }
-    MixtureV1 = HeadKind [Mdn(it), Kmn(it)]
-    MdnV1 = Mdn { components, family, covariance, shared_shift }
-    FamilyV1 = Family [Normal, StudentT, Laplace]
+    MixtureV2 = HeadKind [Mdn(it), Kmn(it)]
+    MdnV2 = Mdn { components, family, covariance, shared_shift }
+    FamilyV2 = Family [Normal, StudentT, Laplace, Poisson, NegativeBinomial]
     CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
     KmnV1 = Kmn { centers, scales, train_scales }
     SummaryV2 = Summary { rows, cases, without_target, without_weight, without_exposure, censored, weights, target, validation, guide_gain, notes }
@@ -83,7 +83,7 @@ impl DescriptionV2 {
             stacks: stacks.map(|(index, stack)| StackV2::of(stack, index, tensors)).collect(),
             finish: model.ensemble.finishing.convert(),
             monotone: model.ensemble.effects.clone().convert(),
-            baseline: EnsembleV1::of(&model.baseline.stacks[0].parts[0], BASELINE, tensors),
+            baseline: EnsembleV2::of(&model.baseline.stacks[0].parts[0], BASELINE, tensors),
             summary: model.summary.clone().convert(),
             curves: model.curves.clone().convert(),
             calibration_rows: Some(model.calibration.rows()).filter(|&rows| rows > 0),
@@ -173,7 +173,7 @@ impl StackV2 {
         let parts = stack.parts.iter().enumerate().map(|(at, part)| PartV2 {
             footing: part.footing.convert(),
             share: part.share,
-            networks: EnsembleV1::of(part, &prefix(index, at), tensors),
+            networks: EnsembleV2::of(part, &prefix(index, at), tensors),
         });
         Self { guidance, parts: parts.collect() }
     }
@@ -194,7 +194,7 @@ impl StackV2 {
     }
 }
 
-impl EnsembleV1 {
+impl EnsembleV2 {
     fn of(part: &Part, prefix: &str, tensors: &mut Vec<Tensor>) -> Self {
         tensors.extend(part.tensors(prefix));
         let Network { architecture, head, .. } = part.network.clone();

@@ -136,6 +136,12 @@ impl Model {
                 .ensemble
                 .parts()
                 .all(|part| kind(&part.network.head) == kind(self.ensemble.head()))
+            && [self.ensemble.head(), &baseline.head]
+                .iter()
+                .all(|head| head.family().is_count() == self.space.is_of_counts())
+            && self.schema.roles().known().is_none_or(|(_, role)| {
+                (role == mixden_data::Role::Exposure) == self.space.is_of_counts()
+            })
             && fits_space(&baseline.head)
             && dims == self.schema.roles().targets.len()
             && baseline.architecture == Architecture::blind()

@@ -33,6 +33,12 @@ impl Convert<SpaceV2> for SpaceV1 {
         }
     }
 }
+alike!(@ EnsembleV1 => EnsembleV2 { architecture, head, members });
+alike!(@ HeadV1 => HeadV2 { dims, masses, scales, mixture });
+alike!(@ MixtureV1 => MixtureV2 [Mdn(it), Kmn(it)]);
+alike!(@ MdnV1 => MdnV2 { components, family, covariance, shared_shift });
+alike!(@ FamilyV1 => FamilyV2 [Normal, StudentT, Laplace]);
+alike!(ArchitectureV1, ScaleRangeV1, CovarianceV1, KmnV1);
 
 impl DescriptionV1 {
     pub fn upgrade(self) -> DescriptionV2 {
@@ -40,7 +46,8 @@ impl DescriptionV1 {
         if self.summary.is_of_counts {
             schema.roles.frequency = schema.roles.weight.take();
         }
-        let part = PartV2 { footing: FootingV2::Plain, share: 1.0, networks: self.ensemble };
+        let part =
+            PartV2 { footing: FootingV2::Plain, share: 1.0, networks: self.ensemble.convert() };
         let mut config = self.config;
         config.insert("guide".into(), "none".into());
         DescriptionV2 {
@@ -51,7 +58,7 @@ impl DescriptionV1 {
             stacks: vec![StackV2 { guidance: None, parts: vec![part] }],
             finish: FinishV2 { spread: 1.0, shift: 0.0, tails: [None, None] },
             monotone: Vec::new(),
-            baseline: self.baseline,
+            baseline: self.baseline.convert(),
             summary: self.summary.convert(),
             curves: self.curves,
             calibration_rows: self.calibration_rows,

@@ -21,7 +21,7 @@ saved! {
         pub finish: FinishV2,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub monotone: Vec<MonotoneV2>,
-        pub baseline: EnsembleV1,
+        pub baseline: EnsembleV2,
         pub summary: SummaryV2,
         pub curves: Vec<CurveV1>,
         pub calibration_rows: Option<usize>,
@@ -117,8 +117,24 @@ saved! {
 
     pub(super) struct StackV2 { pub guidance: Option<GuidanceV2>, pub parts: Vec<PartV2> }
     pub(super) struct GuidanceV2 { pub guide: GuideV2, pub unit: f64, pub rows: usize }
-    pub(super) struct PartV2 { pub footing: FootingV2, pub share: f64, pub networks: EnsembleV1 }
+    pub(super) struct PartV2 { pub footing: FootingV2, pub share: f64, pub networks: EnsembleV2 }
     pub(super) enum FootingV2 { Plain, Beside, Upon, Both }
+
+    #[serde(deny_unknown_fields)]
+    pub(super) struct EnsembleV2 {
+        pub architecture: ArchitectureV1,
+        pub head: HeadV2,
+        pub members: usize,
+    }
+    pub(super) struct HeadV2 { pub dims: usize, pub masses: usize, pub scales: ScaleRangeV1, pub mixture: MixtureV2 }
+    pub(super) enum MixtureV2 { Mdn(MdnV2), Kmn(KmnV1) }
+    pub(super) struct MdnV2 {
+        pub components: usize,
+        pub family: FamilyV2,
+        pub covariance: CovarianceV1,
+        pub shared_shift: bool,
+    }
+    pub(super) enum FamilyV2 { Normal, StudentT, Laplace, Poisson, NegativeBinomial }
 
     pub(super) struct MonotoneV2 { pub slot: MonotoneSlotV2, pub knots: Vec<f64>, pub heights: Vec<[f64; 3]>, pub rows: usize }
     pub(super) struct MonotoneSlotV2 { pub index: usize, pub is_squashed: bool, pub is_falling: bool }

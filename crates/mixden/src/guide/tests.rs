@@ -55,7 +55,7 @@ impl Specimen {
         let (inputs, targets): (Vec<_>, Vec<_>) = (0..all).map(|at| row(at, rng)).unzip();
         let (width, numeric) = (inputs[0].len(), inputs.concat().into_iter().map(squash).collect());
         Self {
-            inputs: Inputs { rows: all, numeric, codes: vec![] },
+            inputs: Inputs { rows: all, numeric, codes: vec![], known: None },
             layout: InputLayout { continuous: width, numeric: width, levels: vec![] },
             squashed: vec![true; width],
             targets: targets.concat(),

@@ -3,6 +3,7 @@
 //! A row's outputs start with a logit for each component and then one for each point mass.
 
 use mixden_data::{Error, Result};
+use mixden_dist::Family;
 
 use crate::likelihood::mdn::Mdn;
 use crate::limits;
@@ -52,6 +53,13 @@ impl Head {
         match &self.mixture {
             HeadKind::Mdn(mdn) => mdn.components,
             HeadKind::Kmn(kmn) => kmn.centers.len() / self.dims * kmn.scales,
+        }
+    }
+
+    pub fn family(&self) -> Family {
+        match &self.mixture {
+            HeadKind::Mdn(mdn) => mdn.family,
+            HeadKind::Kmn(_) => Family::Normal,
         }
     }
 

@@ -36,6 +36,7 @@ impl Mdn {
             (1, Family::Normal, false) => {
                 Self { family: Family::Normal, ..*self }.of_one_target(head, group, false)
             }
+            (1, Family::Poisson | Family::NegativeBinomial, _) => self.of_counts(head, group),
             (1, _, has_intervals) => self.of_one_target(head, group, has_intervals),
             _ => self.of_several_targets(head, group),
         }
@@ -53,7 +54,6 @@ impl Mdn {
     ) -> [RowLanes<S>; 3] {
         let (zero, one) = (group.splat(0.0), group.splat(1.0));
         match self.family {
-            Family::Normal => [size.mul_add(-0.5, -dims * LN_NORMAL_CONSTANT), zero, one],
             Family::Laplace => [-size - dims * LN_2, zero, one],
             Family::StudentT => {
                 let [dof, constant, slope] = group.constants[component];
@@ -66,6 +66,7 @@ impl Mdn {
                     factor,
                 ]
             }
+            _ => [size.mul_add(-0.5, -dims * LN_NORMAL_CONSTANT), zero, one],
         }
     }
 

@@ -1,5 +1,6 @@
 //! From a network's outputs to a loss and its gradient, or to a mixture.
 
+pub(crate) mod counts;
 pub(crate) mod decode;
 pub(crate) mod exact;
 pub(crate) mod group;

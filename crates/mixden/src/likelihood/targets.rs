@@ -5,6 +5,8 @@ use mixden_data::empirical::sample::evenly;
 use mixden_data::empirical::spread::{Sorted, extremes};
 use mixden_dist::{Censoring, LatentOutcome, TargetSpace};
 
+use crate::likelihood::counts::rates::RateFrame;
+
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;
 /// How far past an open interval's edge a kernel stands for it.
@@ -22,7 +24,7 @@ pub(super) struct RowEvent {
     pub masses: u32,
 }
 
-const EXACT: RowEvent = RowEvent { lower: 0.0, upper: 1.0, width: -1.0, masses: 0 };
+pub(super) const EXACT: RowEvent = RowEvent { lower: 0.0, upper: 1.0, width: -1.0, masses: 0 };
 
 /// The targets of all rows.
 #[derive(Clone)]
@@ -34,12 +36,15 @@ pub(crate) struct Targets {
     pub has_intervals: bool,
     /// With a mean of 1.
     pub weights: Option<Vec<f32>>,
-    ln_jacobians: Vec<f32>,
+    pub(super) ln_jacobians: Vec<f32>,
+    /// For a count family, whose values are the counts themselves.
+    pub rates: Option<RateFrame>,
 }
 
 impl Targets {
     /// Every row must be possible under `space`.
     pub fn new(observed: &Observed, space: &TargetSpace) -> Self {
+        let observed = &*observed.less_offsets();
         let narrow = |value: f64| value.clamp(-FAR, FAR) as f32;
         let rows = observed.targets.len() / observed.dims;
         let mut values = Vec::with_capacity(observed.targets.len());
@@ -73,12 +78,30 @@ impl Targets {
             weights.iter().map(|weight| (weight / mean).max(1e-20) as f32).collect()
         });
         let has_intervals = events.iter().flatten().any(|event: &RowEvent| event.width > 0.0);
-        Self { dims: observed.dims, values, events, has_intervals, weights, ln_jacobians }
+        let targets = Self {
+            dims: observed.dims,
+            values,
+            events,
+            has_intervals,
+            weights,
+            ln_jacobians,
+            rates: None,
+        };
+        if space.is_of_counts() { targets.into_counts(observed) } else { targets }
     }
 
     /// These targets less `values`, in a new `unit`.
     pub fn residuals(&self, values: &[f32], unit: f64) -> Self {
         let (mut own, factor) = (self.clone(), unit.recip() as f32);
+        if let Some(rates) = &mut own.rates {
+            rates
+                .shifts
+                .iter_mut()
+                .zip(values)
+                .for_each(|(shift, value)| *shift += rates.unit * value);
+            rates.unit *= unit as f32;
+            return own;
+        }
         let moved =
             |value: f32, origin: f32| ((value - origin) * factor).clamp(-FAR as f32, FAR as f32);
         own.values
@@ -101,6 +124,9 @@ impl Targets {
 
     /// A number for each row and target. A point mass stands at the nearest of the other values.
     pub fn stand_ins(&self, space: &TargetSpace) -> Vec<f32> {
+        if let Some(rates) = &self.rates {
+            return rates.working_responses(self).0;
+        }
         let mut values = self.values.clone();
         let Some(events) = self.events.as_ref().filter(|_| !space.first().point_masses.is_empty())
         else {
@@ -192,7 +218,8 @@ impl Targets {
 
     /// Whether a row lies so far out that its loss alone would outweigh many others'.
     pub fn is_wild(&self, row: u32) -> bool {
-        self.values[row as usize * self.dims..][..self.dims].iter().any(|value| value.abs() > WILD)
+        let values = &self.values[row as usize * self.dims..][..self.dims];
+        self.rates.is_none() && values.iter().any(|value| value.abs() > WILD)
     }
 
     /// The share of `rows` that lie on a point mass.

@@ -22,6 +22,9 @@ pub(crate) struct TileTargets {
     pub(super) upper: Buffer,
     pub(super) width: Buffer,
     pub(super) masses: Vec<u32>,
+    /// For a count family, as in a [`RateFrame`](crate::likelihood::counts::rates::RateFrame).
+    pub(super) shifts: Buffer,
+    pub(super) unit: f32,
     noise: Buffer,
 }
 
@@ -38,6 +41,8 @@ impl TileTargets {
             upper: Buffer::zeros(capacity),
             width: Buffer::zeros(capacity),
             masses: vec![0; capacity],
+            shifts: Buffer::zeros(capacity),
+            unit: targets.rates.as_ref().map_or(1.0, |rates| rates.unit),
             noise: Buffer::zeros(capacity),
         }
     }
@@ -53,6 +58,12 @@ impl TileTargets {
         spare.fill(0.0);
         for (weight, &row) in used.iter_mut().zip(rows) {
             *weight = scale * targets.weight(row);
+        }
+        if let Some(rates) = &targets.rates {
+            self.shifts
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(shift, &row)| *shift = rates.shifts[row as usize]);
         }
         if let Some(events) = &targets.events {
             let (lower, upper, width) = (&mut *self.lower, &mut *self.upper, &mut *self.width);

@@ -44,10 +44,15 @@ impl Model {
     ) -> Result<(usize, usize)> {
         let (mut used, mut without_target) = (0, 0);
         source.scan(&mut |frame| {
-            let (observed, inputs) = (self.schema.observed(frame)?, self.schema.encode(frame)?);
+            let observed = self.schema.observed(frame)?;
             without_target += (0..frame.rows()).filter(|&row| !observed.has_target(row)).count();
-            for rows in observed.usable_rows().chunks(self.chunk_rows()) {
-                let predicted = self.predict_encoded(&inputs.select(rows))?;
+            let usable = observed.usable_rows();
+            let inputs = self.schema.encode_rows(frame, &usable)?;
+            for (first, rows) in
+                (0..).step_by(self.chunk_rows()).zip(usable.chunks(self.chunk_rows()))
+            {
+                let predicted = self
+                    .predict_encoded(&inputs.select(&Vec::from_iter(first..first + rows.len())))?;
                 visit(Batch { frame, rows, observed: observed.select(rows), predicted })?;
                 used += rows.len();
             }

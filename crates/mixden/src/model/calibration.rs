@@ -33,10 +33,9 @@ impl Calibration {
     pub fn check_table(schema: &Schema, source: &dyn Source) -> Result<()> {
         let mut usable = 0;
         source.scan(&mut |frame| {
-            schema.encode(frame)?;
             let observed = schema.observed(frame)?;
             let rows = observed.usable_rows();
-            usable += rows.len();
+            usable += schema.encode_rows(frame, &rows)?.rows;
             let first = observed.select(&rows).censored_rows().next();
             first.map_or(Ok(()), |index| Err(censored(frame.first_row() + rows[index] + 1)))
         })?;

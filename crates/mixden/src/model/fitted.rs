@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mixden_data::{Error, Frame, Inputs, Result, RoleKind, Roles, Schema};
+use mixden_data::{Error, Frame, Inputs, Observed, Result, RoleKind, Roles, Schema};
 use mixden_dist::{Distribution, Memory, TargetSpace};
 
 use crate::limits;
@@ -42,7 +42,8 @@ impl Model {
     }
 
     pub(super) fn check_encoding(&self, inputs: &Inputs) -> Result<()> {
-        let is_own = self.schema.layout().admits(inputs);
+        let is_own = self.schema.layout().admits(inputs)
+            && inputs.known.is_some() == self.schema.roles().known().is_some();
         if is_own {
             Ok(())
         } else {
@@ -60,9 +61,17 @@ impl Model {
         ensemble.predict(&self.space, inputs, &Vec::from_iter(0..inputs.rows as u32))
     }
 
-    /// One distribution, fitted to the training targets without their inputs.
+    /// One distribution, fitted to the training targets without their inputs. It is for an exposure
+    /// of 1, or an offset of 0.
     pub fn baseline(&self) -> Result<Distribution> {
         self.baseline.predict(&self.space, &Inputs::default(), &[0])
+    }
+
+    /// That at each row's exposure or offset; if they have none, one for them all.
+    pub fn baseline_for(&self, rows: &Observed) -> Result<Distribution> {
+        let count = rows.known().map_or(1, |known| known.len());
+        let inputs = Inputs { rows: count, known: rows.known(), ..Inputs::default() };
+        self.baseline.predict(&self.space, &inputs, &Vec::from_iter(0..count as u32))
     }
 
     /// How many rows to predict at a time, for memory to stay at a few tens of megabytes.

@@ -34,7 +34,6 @@ impl Model {
     pub fn score(&self, source: &dyn Source) -> Result<Score> {
         let (mut own, mut blind) = (LikelihoodSum::default(), LikelihoodSum::default());
         let (mut rows, mut crps) = (0, (self.space.dims() == 1).then_some(0.0));
-        let baseline = self.baseline()?;
         let without_target = self.scan_batches(source, &mut |batch| {
             let Batch { predicted, observed, .. } = &batch;
             rows += observed.rows();
@@ -44,7 +43,7 @@ impl Model {
                 *sum += values.map(|(row, value)| value * observed.weight(row)).sum::<f64>();
             }
             batch.add_to(&mut own, predicted)?;
-            batch.add_to(&mut blind, &baseline)
+            batch.add_to(&mut blind, &self.baseline_for(observed)?)
         })?;
         let (nll, crps) = (own.nll(), crps.map(|sum| sum / own.weight));
         let LikelihoodSum { impossible, impossible_rows, .. } = own;

@@ -42,13 +42,16 @@ impl Head {
         free: &mut [f32],
     ) {
         let placing = evenly(rows, PLACING_ROWS);
-        match &self.mixture {
-            HeadKind::Mdn(mdn) => {
+        match (&self.mixture, &targets.rates) {
+            (HeadKind::Mdn(mdn), Some(rates)) => {
+                mdn.place_counts(rates.first_component(targets, rows), bias);
+            }
+            (HeadKind::Mdn(mdn), None) => {
                 let picked = targets.in_proportion(&placing, PLACING_ROWS);
                 mdn.place(self, &targets.points(picked.into_iter()), bias);
                 free.fill((STARTING_DOF - LEAST_DOF).ln());
             }
-            HeadKind::Kmn(kmn) => {
+            (HeadKind::Kmn(kmn), _) => {
                 free.iter_mut()
                     .zip(kernel_scales)
                     .for_each(|(raw, scale)| *raw = scale.ln() as f32);
@@ -115,6 +118,16 @@ fn spread(values: &Sorted) -> f64 {
 }
 
 impl Mdn {
+    /// Parts the variance of one count component between the locations and the scales of several.
+    fn place_counts(&self, [location, scale]: [f64; 2], bias: &mut [f32]) {
+        let layout = self.layout(1, 0);
+        for component in 0..self.components {
+            let place = (component as f64 + 0.5) / self.components as f64 - 0.5;
+            bias[layout.locations + component] = (location + scale.min(1.0) * place) as f32;
+            bias[layout.scales + component] = scale.ln() as f32;
+        }
+    }
+
     /// Gives up to a third of the components to far rows, and spreads the rest between the
     /// quartiles, with a range of scales.
     fn place(&self, head: &Head, points: &[f64], bias: &mut [f32]) {

@@ -97,7 +97,7 @@ options! {
     "Mixture" Some(ModelKind::Mdn) => {
         /// With several targets: isotropic, diagonal or full.
         covariance_type: CovarianceType = "NAME",
-        /// The components: normal, student_t or laplace.
+        /// The components: normal, student_t or laplace; for counts, poisson or negative_binomial.
         family: Family = "NAME",
     }
     "Mixture" Some(ModelKind::Kmn) => {

@@ -22,6 +22,8 @@ pub(crate) struct Facts {
     pub has_bounds: bool,
     /// How many scales the farthest target lies from the centre, if targets are normalised.
     pub reach: f64,
+    /// For a count family, the share of the rows whose count isn't 0.
+    pub counted_share: Option<f64>,
 }
 
 /// The periodic features of each continuous input, where the auto recipe gives any.
@@ -30,6 +32,8 @@ pub(crate) const USUAL_FREQUENCIES: usize = 4;
 const LARGE_TABLE: usize = 6_000;
 /// A target that lies farther out than this shows a heavy tail.
 const HEAVY_REACH: f64 = 12.0;
+/// Counts are rare if less than this share of the rows have any.
+const RARE_COUNTS: f64 = 0.25;
 /// A kernel so narrow that it holds fewer rows than this only fits their noise.
 const ROWS_PER_KERNEL: usize = 3;
 /// A reach, and the scale of the kernels that a KMN adds past it. Without them its tails end at the
@@ -68,11 +72,25 @@ impl Settings {
             Recipe::Classic => classic(config),
             Recipe::Auto => auto(config, facts),
         };
+        let recipe = if facts.counted_share.is_some() { recipe.for_counts() } else { recipe };
         let guide =
             config.guide.filter(|&guide| guide != GuideChoice::Auto).unwrap_or(recipe.guide);
         let mut settings = Self { guide, ..recipe.with(config) };
         settings.reconcile_scales(config);
         settings
+    }
+
+    /// These settings, for a target that has been given to a count family.
+    fn for_counts(self) -> Self {
+        Self {
+            family: Family::NegativeBinomial,
+            // So that even a count of millions can have the Poisson's variance.
+            min_scale: 1e-5,
+            support: Support::Auto,
+            point_masses: AutoOr::Auto,
+            resolution: AutoOr::Auto,
+            ..self
+        }
     }
 
     /// The settings that say how a table is read, which depend on no facts about it.
@@ -93,18 +111,23 @@ impl Settings {
     /// The settings of the mixture that ignores the inputs.
     pub fn baseline(facts: &Facts, min_scale: f64) -> Self {
         let config = Config { early_stopping: Some(false), ..Config::default() };
-        let batch_size = 256;
+        let (batch_size, usual) = (256, Self::new(&config, facts));
+        let family = match usual.family {
+            family if family.is_count() => family,
+            _ if facts.suits_student_t() => Family::StudentT,
+            _ => Family::Normal,
+        };
         Self {
             // It is fitted without validation, so each component needs rows enough.
             n_centers: (facts.rows / (60 * facts.dims)).clamp(1, 8),
             min_scale,
-            family: if facts.suits_student_t() { Family::StudentT } else { Family::Normal },
+            family,
             n_training_epochs: 400_usize.div_ceil(facts.rows.div_ceil(batch_size)),
             batch_size,
             learning_rate: 0.1,
             optimizer: Optimizer::Adam,
             y_noise_std: 0.0,
-            ..Self::new(&config, facts)
+            ..usual
         }
     }
 }
@@ -179,7 +202,10 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     // Shares come from held-out rows, and a guide would smooth away noise that was asked for.
     let is_noisy =
         [config.x_noise_std, config.y_noise_std].into_iter().flatten().any(|std| std > 0.0);
-    let is_guided = effort != Effort::Quick && config.early_stopping != Some(false) && !is_noisy;
+    // A guide is fitted by least squares, to which rare counts look like wild values.
+    let is_rare = facts.counted_share.is_some_and(|share| share < RARE_COUNTS);
+    let is_guided =
+        effort != Effort::Quick && config.early_stopping != Some(false) && !is_noisy && !is_rare;
     // A large table's networks still gain from more steps, for which a guided fit has the time.
     let pace = if is_guided && rows >= LARGE_TABLE { 70 } else { 35 };
     let steps = (pace * rows.isqrt()).clamp(1000.min(200 + 5 * rows), 20_000);

@@ -121,6 +121,7 @@ impl Guidance {
             rows: plain.rows,
             numeric,
             codes: plain.codes[..keeps * plain.codes.len()].to_vec(),
+            known: None,
         }
     }
 }

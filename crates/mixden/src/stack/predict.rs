@@ -8,6 +8,7 @@ use mixden_dist::{Components, Distribution, Family, Scales, TargetSpace, Values}
 use mixden_kernel::{Finish, Isa, Left, Matrix};
 use rayon::prelude::*;
 
+use crate::likelihood::counts::rates::into_means;
 use crate::likelihood::{exact::log_likelihoods, head::HeadKind, mdn::Mdn, tile::TILE_ROWS};
 use crate::limits;
 use crate::network::pass::Workspace;
@@ -182,14 +183,17 @@ impl Ensemble {
         } else {
             Scales::Diagonal(scales)
         };
-        let family = match &self.head().mixture {
-            HeadKind::Mdn(mdn) => mdn.family,
-            HeadKind::Kmn(_) => Family::Normal,
-        };
+        let family = self.head().family();
         let dofs = || prediction.seats.iter().flat_map(|seat| Mdn::dofs(seat.free_parameters()));
         let dof = (family == Family::StudentT).then(|| Values::Shared(dofs().collect()));
         let components =
             Components { family, rows: rows.len(), count, dims, weights, locs, scales, dof };
+        let known = inputs.known.as_ref().map(|all| move |row: usize| all[rows[row] as usize]);
+        let components = match known {
+            _ if family.is_count() => into_means(components, |row| known.map_or(1.0, |of| of(row))),
+            Some(offset) => shifted(components, |row| offset(row) / space.first().map.scale),
+            None => components,
+        };
         Ok(Distribution::with_space(components, Arc::clone(space), masses)?
             .with_tails(finishing.laws())?)
     }
@@ -217,6 +221,18 @@ impl Ensemble {
             values.extend(log_likelihoods(&self.predict(space, inputs, rows)?, &observed)?);
         }
         Ok(values)
+    }
+}
+
+/// Adds a shift for each row to the locations of one target.
+fn shifted(components: Components, shift: impl Fn(usize) -> f64) -> Components {
+    let of_row = |row: usize| {
+        let shift = shift(row);
+        components.locs.row(row, components.count).iter().map(move |location| location + shift)
+    };
+    Components {
+        locs: Values::PerRow((0..components.rows).flat_map(of_row).collect()),
+        ..components
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod choice;
 pub(crate) mod copies;
+pub(crate) mod mandate;
 pub(crate) mod map;
 pub(crate) mod masses;
 pub(crate) mod resolution;

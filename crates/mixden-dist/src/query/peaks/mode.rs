@@ -137,7 +137,9 @@ impl TargetRow<'_> {
             |bound: Option<f64>, scale: f64| bound.map_or(0.0, |_| 2.0 * scale * scale * map.scale);
         let start = mixture.range(|part| part.loc - pull(map.lower, part.scale)).0;
         let end = mixture.range(|part| part.loc + pull(map.upper, part.scale)).1.next_up();
-        let turns = self.turning_points(start.max(-1e300), end.min(1e300));
+        // The first edge between two counts is at a half.
+        let first = if mixture.family.is_count() { 0.5 } else { -1e300 };
+        let turns = self.turning_points(start.max(first), end.min(1e300));
         let mut peaks = Vec::from_iter(self.bound_peak(Tail::Lower));
         for (z, _) in turns.into_iter().filter(|&(_, is_peak)| is_peak) {
             peaks.push(Mode { value: map.from_latent(z), density: self.ln_height(z).exp() });
@@ -184,7 +186,10 @@ impl TargetRow<'_> {
     /// Heavy tails make the density unbounded right at a bound, however little probability is
     /// there, so the bound is judged from a little way in.
     fn bound_peak(&self, tail: Tail) -> Option<Mode> {
-        let value = self.map().bound(tail).filter(|_| self.mixture.family != Family::Normal)?;
+        let value = self
+            .map()
+            .bound(tail)
+            .filter(|_| matches!(self.mixture.family, Family::StudentT | Family::Laplace))?;
         let z = fringe_edge(&self.mixture, tail, BOUND_SHARE);
         self.rises_towards(tail, z)
             .then(|| Mode { value, density: self.ln_height(z).exp().min(f64::MAX) })
@@ -196,6 +201,9 @@ impl TargetRow<'_> {
 
     /// The slope of [`Self::ln_height`]; −∞ where it can't be told.
     fn ln_height_slope(&self, z: f64) -> f64 {
+        if let Some(counts) = self.mixture.counts() {
+            return counts.rise(z);
+        }
         let (mixture, at) = (&self.mixture, self.mixture.evaluate_quickly(z, SLOPE_SHARE));
         let mut slope = at.slope / at.density;
         if at.density < UNDERFLOW_RISK || !slope.is_finite() {

@@ -1,11 +1,12 @@
 //! The candidates of a search.
 
-use mixden_data::{Error, Result};
+use mixden_data::{Error, Result, Roles};
 use serde_json::{Map, Value, json};
 
 use crate::limits;
 use crate::options::choices::{Effort, GuideChoice, ModelKind};
 use crate::options::config::{Config, Settings};
+use crate::target::mandate::Mandate;
 
 /// Every combination of the values that `grid` lists for each option.
 pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
@@ -29,7 +30,7 @@ pub fn expand_grid(grid: &Map<String, Value>) -> Result<Vec<Config>> {
 
 /// The recipe as it is, then changes to the options that matter most, the likeliest first.
 /// Options that `base` sets are left alone.
-pub(super) fn default_candidates(base: &Config) -> Result<Vec<Config>> {
+pub(super) fn default_candidates(base: &Config, roles: &Roles) -> Result<Vec<Config>> {
     // Held-out rows already weigh a guided fit's kinds of network, so only more work is left to try.
     let settings = Settings::for_reading(base);
     if settings.guide != GuideChoice::None && base.effort.is_none() {
@@ -56,5 +57,6 @@ pub(super) fn default_candidates(base: &Config) -> Result<Vec<Config>> {
     let changes = shared.into_iter().chain(own).filter_map(|change| change.as_object().cloned());
     let free = changes.filter(|change| change.keys().all(|name| !given.contains_key(name)));
     let candidates = free.map(Config::from_map).collect::<Result<Vec<_>>>()?;
-    Ok(candidates.into_iter().filter(|candidate| candidate.or(base).check().is_ok()).collect())
+    let is_allowed = |config: Config| config.check().and(Mandate::of(&config, roles)).is_ok();
+    Ok(candidates.into_iter().filter(|candidate| is_allowed(candidate.or(base))).collect())
 }

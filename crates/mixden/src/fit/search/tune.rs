@@ -15,6 +15,7 @@ use crate::limits;
 use crate::model::fitted::Model;
 use crate::options::config::{Config, Settings};
 use crate::progress::{Observer, supervise};
+use crate::target::mandate::Mandate;
 
 /// The outcome of a search.
 #[derive(Clone, Debug)]
@@ -65,7 +66,7 @@ pub fn cross_validate(
     })
 }
 
-/// Checks every candidate, and reads the table once for each way of scaling it.
+/// Checks every candidate, and reads the table once for each way of scaling it, and for counts.
 fn enter(
     base: &Config,
     search: &Search,
@@ -73,8 +74,11 @@ fn enter(
     observer: &mut dyn Observer,
 ) -> Result<(Vec<Problem>, Vec<Entrant>)> {
     base.check()?;
-    let candidates =
-        search.candidates.clone().map_or_else(|| grid::default_candidates(base), Ok)?;
+    let mandate = Mandate::of(base, &data.roles)?;
+    let candidates = search
+        .candidates
+        .clone()
+        .map_or_else(|| grid::default_candidates(base, &data.roles), Ok)?;
     limits::CANDIDATES.check(candidates.len())?;
     if candidates.is_empty() {
         return Err(Error::option("grid", "has no candidates"));
@@ -98,9 +102,10 @@ fn enter(
                 "can't be searched: scores of different kinds of target don't compare",
             ));
         }
-        let config = options.or(&target);
+        let config = options.or(if mandate.is_some() { base } else { &target });
         config.check()?;
-        let scaling = Settings::for_reading(&config).scaling();
+        let is_of_counts = Mandate::of(&config, &data.roles)?.is_some_and(Mandate::is_of_counts);
+        let scaling = (Settings::for_reading(&config).scaling(), is_of_counts);
         let problem = scalings.iter().position(|&other| other == scaling).unwrap_or_else(|| {
             scalings.push(scaling);
             readers.push(config.clone());
@@ -109,5 +114,11 @@ fn enter(
         entrants.push(Entrant { options, config, problem });
     }
     let problems = readers.iter().map(|config| Problem::read(config, data, None, observer));
-    Ok((problems.collect::<Result<_>>()?, entrants))
+    let problems = problems.collect::<Result<Vec<_>>>()?;
+    if problems.iter().any(|it| it.space.first().grid != problems[0].space.first().grid) {
+        let problem = "a count family's probabilities can't be set against another's densities; \
+                       set `resolution` to 1";
+        return Err(Error::option("family", problem));
+    }
+    Ok((problems, entrants))
 }

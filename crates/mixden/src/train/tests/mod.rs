@@ -38,6 +38,10 @@ enum TableKind {
     Claims,
     /// Claims, of which some are censored on either side.
     Censored,
+    /// Counts from 0 to hundreds with an exposure, of which some are censored on either side.
+    Exposed,
+    /// Plain, with an offset.
+    Offset,
 }
 
 impl TableKind {
@@ -59,6 +63,7 @@ impl TableKind {
         let by_row = |value: &dyn Fn(usize) -> f64| Vec::from_iter((0..rows).map(value));
         let y = Vec::from_iter(normal().into_iter().map(|z| match self {
             Self::Counts => (2.0 * z).abs().floor(),
+            Self::Exposed => (2.0 * z).exp().floor(),
             Self::FineGrid => (1e3 * z).round() / 1e3,
             Self::Claims | Self::Censored => (1.5 + 1.5 * z).clamp(0.0, 3.0),
             _ => 10.0 + 3.0 * z,
@@ -78,13 +83,20 @@ impl TableKind {
             Self::Levels => vec![("g", levels(3)), ("h", levels(4))],
             Self::ThreeTargets => vec![("u", normal().into()), ("v", normal().into())],
             Self::Censored => vec![("left", flag(0).into()), ("right", flag(1).into())],
+            Self::Exposed | Self::Offset => vec![
+                ("known", by_row(&|row| (0.5 + y[row]) * [0.4, 1.0, 1.9][row % 3]).into()),
+                ("left", by_row(&|row| f64::from(row % 7 == 0)).into()),
+                ("right", by_row(&|row| f64::from(row % 7 == 1)).into()),
+            ],
             _ => Vec::new(),
         });
         let frame = Frame::new(columns).unwrap();
         let targets = if self == Self::ThreeTargets { &["y", "u", "v"][..] } else { &["y"] };
         let mut data = Data::new(&frame, targets);
         data.roles.weight = Some("w".into());
-        if self == Self::Censored {
+        data.roles.exposure = (self == Self::Exposed).then(|| "known".into());
+        data.roles.offset = (self == Self::Offset).then(|| "known".into());
+        if matches!(self, Self::Censored | Self::Exposed | Self::Offset) {
             data.roles.left_censored = Some("left".into());
             data.roles.right_censored = Some("right".into());
         }
@@ -156,6 +168,13 @@ impl Case {
                 cases.push(Self::new(TableKind::ThreeTargets, options));
             }
         }
+        for (family, recipe) in [("poisson", "classic"), ("negative_binomial", "auto")] {
+            let options = json!({"family": family, "recipe": recipe});
+            cases.extend(
+                [TableKind::Counts, TableKind::Exposed].map(|it| Self::new(it, options.clone())),
+            );
+        }
+        cases.push(Self::new(TableKind::Offset, json!({})));
         let tables = TableKind::OF_ONE_TARGET.into_iter().chain([TableKind::ThreeTargets]);
         cases.extend(tables.map(|table| Self::new(table, json!({"model": "kmn"}))));
         cases
