@@ -53,6 +53,7 @@ mod report {
     pub mod html;
     pub mod page;
     pub mod plots;
+    pub mod rates;
 }
 mod in_memory;
 pub mod plain_text;

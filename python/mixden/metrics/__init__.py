@@ -22,6 +22,7 @@ from ._of_distributions import (
     pinball_loss,
     pit,
     pit_test,
+    poisson_deviance,
 )
 from ._of_models import evaluate, permutation_importance, report, walk_forward
 from ._results import (
@@ -67,6 +68,7 @@ __all__ = [
     "pinball_loss",
     "pit",
     "pit_test",
+    "poisson_deviance",
     "report",
     "walk_forward",
 ]

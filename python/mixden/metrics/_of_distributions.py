@@ -65,6 +65,11 @@ def energy_score(distribution: Distribution, y: ArrayLike, **roles: Any) -> Esti
     return _score("energy", distribution, y, roles)
 
 
+def poisson_deviance(distribution: Distribution, y: ArrayLike, **roles: Any) -> Estimate:
+    """The mean of 2 (y ln(y / m) − y + m), where m is the predicted mean. It judges that alone."""
+    return _score("poisson_deviance", distribution, y, roles)
+
+
 def compare(
     distribution: Distribution,
     rival: Distribution,
@@ -76,7 +81,8 @@ def compare(
 ) -> Score:
     """A paired comparison; a gain above 0 favours the first. For a time series, give some `lags`.
 
-    `score` is nll, crps, cde_loss, energy, or one with a level: pinball0.05, interval0.9.
+    `score` is nll, crps, cde_loss, energy, poisson_deviance, or one with a level: pinball0.05,
+    interval0.9.
     """
     found = _measure(distribution, y, {"scores": score, "lags": lags}, roles, rival=rival)
     (compared,) = found.scores.values()

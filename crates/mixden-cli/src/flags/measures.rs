@@ -14,7 +14,7 @@ pub struct MeasureFlags {
     /// Print one JSON object; a score that isn't finite is the string "inf", "-inf" or "NaN"
     #[arg(long)]
     json: bool,
-    /// Any of nll, crps, pinball0.05, interval0.9 (at any level), energy, and cde_loss,
+    /// Any of nll, crps, pinball0.05, interval0.9 (at any level), energy, poisson_deviance, and cde_loss,
     /// which is slow and so left out by default
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     scores: Option<Vec<Rule>>,

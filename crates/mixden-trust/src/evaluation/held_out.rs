@@ -51,7 +51,7 @@ fn evaluate_beside(
     source: &dyn Source,
     options: &Options,
 ) -> Result<Evaluation> {
-    let roles = model.schema().roles();
+    let (roles, options) = (model.schema().roles(), &options.suited(model.space().is_of_counts()));
     options.check(roles.targets.len())?;
     let mut slicers = Vec::new();
     if !options.by.is_empty() {
@@ -80,6 +80,7 @@ pub fn evaluate_distributions(
     if rows.is_empty() {
         return Err(Error::no_usable_rows());
     }
+    let options = &options.suited(predicted.space().is_of_counts());
     options.check(observed.dims)?;
     let columns = columns.filter(|it| it.rows() == observed_rows).map(|it| it.select(&rows));
     let slicers = match &columns {

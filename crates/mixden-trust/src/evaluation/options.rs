@@ -14,7 +14,7 @@ const MOST_SLICES: usize = 1000;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// The scores; [`Rule::defaults`] if unset.
+    /// The scores; if unset, [`Rule::defaults`], and for a count family the Poisson deviance.
     pub scores: Option<Vec<Rule>>,
     /// Whether to test the PIT values for uniformity.
     pub pit: bool,
@@ -70,6 +70,12 @@ impl Options {
         }
     }
 
+    /// These options, for predictions that are or aren't of a count family.
+    pub(crate) fn suited(&self, is_of_counts: bool) -> Self {
+        let with_deviance = || [Rule::defaults(1), vec![Rule::PoissonDeviance]].concat();
+        Self { scores: self.scores.clone().or(is_of_counts.then(with_deviance)), ..self.clone() }
+    }
+
     /// The slices of the columns in [`Self::by`], found from some rows.
     pub(crate) fn slicers(&self, sample: &Frame, targets: &[String]) -> Result<Vec<Slicer>> {
         let place = |name: &String| find_name(sample.names(), name).ok();
@@ -89,8 +95,12 @@ impl Options {
 
     pub(crate) fn check(&self, dims: usize) -> Result<()> {
         let refuse = |name, problem: String| Err(Error::option(name, problem));
-        let needs_one =
-            |rule: &&Rule| matches!(rule, Rule::Crps | Rule::Pinball(_) | Rule::Interval(_));
+        let needs_one = |rule: &&Rule| {
+            matches!(
+                rule,
+                Rule::Crps | Rule::Pinball(_) | Rule::Interval(_) | Rule::PoissonDeviance
+            )
+        };
         if let Some(level) = self.coverage.iter().find(|&&level| !is_level(level)) {
             let problem = format!("must lie between 0 and 1, as 0.9 does, not {level}");
             return refuse("coverage", problem);

@@ -213,6 +213,13 @@ impl Scorecard {
             };
             scores.push([rows(Some(forecast.predicted))?, rows(forecast.baseline)?]);
         }
+        let deviance = self.rules.iter().position(|&rule| rule == Rule::PoissonDeviance);
+        if deviance.is_some_and(|at| scores[at].iter().flatten().any(|value| value.is_nan())) {
+            self.refuse(
+                Rule::PoissonDeviance.to_string(),
+                "some outcomes or predicted means are negative",
+            );
+        }
         if let Some(nll) = self.rules.iter().position(|&rule| rule == Rule::Nll) {
             self.note_worst_rows(forecast, &scores[nll]);
         }

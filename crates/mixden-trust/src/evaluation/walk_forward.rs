@@ -46,6 +46,9 @@ pub fn walk_forward(
     let edges = starts[1..starts.len() - 1].iter().map(|start| times[start - 1]).collect();
     let mut slicers = vec![Slicer::new(time, (labels.collect(), SliceCuts::Edges(edges)))];
 
+    let is_of_counts =
+        data.roles.exposure.is_some() || config.family.is_some_and(|it| it.is_count());
+    let options = &options.suited(is_of_counts);
     options.check(data.roles.targets.len())?;
     slicers.extend(options.slicers(&frame.select(&order[starts[0]..]), &data.roles.targets)?);
     let mut scorecard = Scorecard::new(options, &data.roles.targets, slicers, true);

@@ -42,6 +42,41 @@ pub fn fan(model: &Model, source: &dyn Source, input: &str, target: usize) -> Re
     RowDraws::new(model, &sample.frame)?.fan(input, target)
 }
 
+/// The rows in each slice of an input, or at each of its commonest levels, for a chart.
+pub(crate) struct InputSlices<'a> {
+    pub name: String,
+    pub is_date: bool,
+    /// Every row's, unless the input is categorical.
+    pub values: Option<&'a Vec<f64>>,
+    /// Each one's label and rows. None is empty.
+    pub groups: Vec<(String, Vec<usize>)>,
+}
+
+impl<'a> InputSlices<'a> {
+    pub fn of(frame: &'a Frame, input: &str, slices: usize) -> Result<Self> {
+        let (slicer, column) = (Slicer::learn(frame, input, slices)?, frame.column(input)?);
+        let mut groups =
+            Vec::from_iter(slicer.labels.iter().map(|label| (label.clone(), Vec::new())));
+        for (row, group) in slicer.assign(frame)?.into_iter().enumerate() {
+            groups[group].1.push(row);
+        }
+        let values = match column {
+            Column::Numeric(values) | Column::Date(values) => Some(values),
+            Column::Categorical { .. } => None,
+        };
+        for (_, rows) in &mut groups {
+            rows.retain(|&row| values.is_none_or(|values| values[row].is_finite()));
+        }
+        groups.retain(|(_, rows)| !rows.is_empty());
+        if values.is_none() {
+            groups.sort_by_key(|(_, rows)| std::cmp::Reverse(rows.len()));
+            groups.truncate(MOST_LEVELS);
+            groups.sort();
+        }
+        Ok(Self { name: slicer.column, is_date: matches!(column, Column::Date(_)), values, groups })
+    }
+}
+
 /// Rows that all have a target, with draws from each one's prediction.
 pub(crate) struct RowDraws<'a> {
     frame: &'a Frame,
@@ -71,36 +106,14 @@ impl<'a> RowDraws<'a> {
             return Err(Error::from(mixden::dist::Error::TargetOutOfRange { target, dims }));
         }
         let slices = (self.frame.rows() / SLICE_ROWS).clamp(3, MOST_SLICES);
-        let (slicer, column) =
-            (Slicer::learn(self.frame, input, slices)?, self.frame.column(input)?);
-        let mut groups = Vec::from_iter(slicer.labels.iter().map(|label| (label, Vec::new())));
-        for (row, group) in slicer.assign(self.frame)?.into_iter().enumerate() {
-            groups[group].1.push(row);
-        }
-        let values = match column {
-            Column::Numeric(values) | Column::Date(values) => Some(values),
-            Column::Categorical { .. } => None,
-        };
-        for (_, rows) in &mut groups {
-            rows.retain(|&row| values.is_none_or(|values| values[row].is_finite()));
-        }
-        groups.retain(|(_, rows)| !rows.is_empty());
-        if values.is_none() {
-            groups.sort_by_key(|(_, rows)| std::cmp::Reverse(rows.len()));
-            groups.truncate(MOST_LEVELS);
-            groups.sort();
-        }
-
-        let mut fan = Fan {
-            input: slicer.column.clone(),
-            target: self.targets[target].clone(),
-            is_date: matches!(column, Column::Date(_)),
-            ..Fan::default()
-        };
+        let InputSlices { name, is_date, values, groups } =
+            InputSlices::of(self.frame, input, slices)?;
+        let mut fan =
+            Fan { input: name, target: self.targets[target].clone(), is_date, ..Fan::default() };
         for (place, (label, rows)) in groups.into_iter().enumerate() {
             let position = |row: usize| values.map_or(place as f64, |values| values[row]);
             let draws = |&row: &usize| self.draws[row].iter().skip(target).step_by(dims).copied();
-            fan.levels.extend(values.is_none().then(|| label.clone()));
+            fan.levels.extend(values.is_none().then_some(label));
             fan.positions.extend(quantiles(rows.iter().map(|&row| position(row)), [0.5]));
             fan.quantiles
                 .push(quantiles(rows.iter().flat_map(draws), [0.05, 0.25, 0.5, 0.75, 0.95]));

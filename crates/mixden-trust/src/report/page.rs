@@ -9,6 +9,7 @@ use crate::explain::fan::{FAN_ROWS, RowDraws};
 use crate::explain::importance::{Importance, Shuffles, permutation_importance};
 use crate::in_memory::{self, NumberedRows, time_order};
 use crate::report::html::{self, element, folded, grid, section, side_by_side, table};
+use crate::report::rates::Rates;
 use crate::report::{example_rows::examples, plots};
 use crate::verdict::findings::{Finding, Grade};
 use crate::verdict::result_tables::ResultTable;
@@ -17,6 +18,7 @@ use crate::verdict::result_tables::ResultTable;
 const SLICED_INPUTS: usize = 12;
 /// The charts of each kind that stand for inputs or targets.
 const MOST_FANS: usize = 6;
+const MOST_RATES: usize = 8;
 const MOST_PITS: usize = 6;
 /// Importance takes about this many predictions of a row, however many inputs there are.
 const SHUFFLED_ROWS: usize = 200_000;
@@ -45,6 +47,7 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
         scores(&evaluation),
         calibration(&evaluation),
         totals_and_tails(&evaluation),
+        actual_against_expected(model, &frame, &importances, &evaluation)?,
         section(
             "Tail risk over time",
             "A p-value near 0 rejects the model: Kupiec's test counts the breaches, the test of \
@@ -70,7 +73,7 @@ fn importances(model: &Model, frame: &Frame) -> Result<Vec<Importance>> {
 fn backtests(model: &Model, frame: &Frame, time: &str) -> Result<(Vec<Backtest>, String)> {
     let observed = model.schema().observed(frame)?;
     let (mut order, _) = time_order(frame, time)?;
-    order.retain(|&row| observed.has_target(row) && observed.weight(row) > 0.0);
+    order.retain(|&row| observed.observation(row).is_usable());
     let (sorted, level) =
         (frame.select(&order), if order.len() >= MANY_PERIODS { 0.01 } else { 0.05 });
     let mut tests = Vec::new();
@@ -142,6 +145,23 @@ fn totals_and_tails(evaluation: &Evaluation) -> String {
     section("Totals and far tails", guide, &side_by_side(&tables))
 }
 
+fn actual_against_expected(
+    model: &Model,
+    frame: &Frame,
+    importances: &[Importance],
+    evaluation: &Evaluation,
+) -> Result<String> {
+    // Rows that have no total, such as censored ones, have no rate either.
+    let rates = (!evaluation.balance.is_empty()).then(|| Rates::of(model, frame)).transpose()?;
+    let Some(rates) = rates.flatten() else { return Ok(String::new()) };
+    let along = importances.iter().take(MOST_RATES).map(|input| rates.along(&input.name));
+    let charts =
+        [Ok(rates.by_prediction())].into_iter().chain(along).collect::<Result<Vec<_>>>()?;
+    let guide = "Counts for each unit of exposure. The line is what the model expects, and the dots are \
+                 what happened. Chance alone keeps 19 dots in 20 within the grey.";
+    Ok(section("Actual against expected", guide, &grid(charts)))
+}
+
 fn example_rows(model: &Model, sample: &NumberedRows) -> Result<String> {
     let guide = match model.space().dims() {
         2 => {
@@ -173,8 +193,10 @@ fn inputs(
     }
     let (drawn, dims) = (RowDraws::new(model, &sample.frame)?, model.space().dims());
     let pairs = importances.iter().flat_map(|input| (0..dims).map(move |target| (input, target)));
+    // A fan would show the exposures more than the input; the rates stand for it.
+    let has_fans = model.schema().roles().exposure.is_none();
     let fans = pairs
-        .take(MOST_FANS)
+        .take(if has_fans { MOST_FANS } else { 0 })
         .map(|(input, target)| Ok(plots::fan(&drawn.fan(&input.name, target)?)));
     let fans = grid(fans.collect::<Result<Vec<_>>>()?);
     let slices: String = evaluation.slice_tables().iter().map(table).collect();
@@ -185,7 +207,11 @@ fn inputs(
         plots::importance(importances),
         folded("Scores, coverage and totals by slice", &slices),
     ];
-    Ok(section("Inputs", guide, &body.concat()))
+    Ok(section(
+        "Inputs",
+        if has_fans { guide } else { "How much the model leans on each." },
+        &body.concat(),
+    ))
 }
 
 fn settings(model: &Model) -> String {

@@ -10,7 +10,7 @@ use crate::random::RandomUse;
 use crate::report::chart::{Chart, ChartAxis, ChartPoint};
 
 /// The half-width, in standard errors, of the band that chance stays in 95% of the time.
-const CHANCE: f64 = 1.96;
+pub(crate) const CHANCE: f64 = 1.96;
 /// A fan shows no input further from the bulk than this many times the bulk's width.
 const FAR: f64 = 2.0;
 const MOST_BARS: usize = 15;

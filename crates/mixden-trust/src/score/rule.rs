@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Neg;
 use std::str::FromStr;
 
-use mixden::dist::{Draws, TargetKind, TargetSpace};
+use mixden::dist::{CountLaw, Draws, TargetKind, TargetSpace};
 use mixden::internal::log_likelihoods;
 use mixden::{Distribution, Error, Result};
 use mixden_data::Observed;
@@ -29,6 +29,8 @@ pub enum Rule {
     CdeLoss,
     /// `energy`: E‖Y − y‖ − ½ E‖Y − Y′‖, which extends the CRPS to several targets.
     Energy,
+    /// `poisson_deviance`: 2 (y ln(y / m) − y + m), where m is the predicted mean. It judges that alone.
+    PoissonDeviance,
 }
 
 impl fmt::Display for Rule {
@@ -40,6 +42,7 @@ impl fmt::Display for Rule {
             Self::Interval(coverage) => write!(out, "interval{coverage}"),
             Self::CdeLoss => write!(out, "cde_loss"),
             Self::Energy => write!(out, "energy"),
+            Self::PoissonDeviance => write!(out, "poisson_deviance"),
         }
     }
 }
@@ -49,13 +52,13 @@ impl FromStr for Rule {
 
     fn from_str(name: &str) -> Result<Self> {
         let level = |prefix| name.strip_prefix(prefix)?.parse().ok().filter(|&p| is_level(p));
-        let plain = [Self::Nll, Self::Crps, Self::CdeLoss, Self::Energy];
+        let plain = [Self::Nll, Self::Crps, Self::CdeLoss, Self::Energy, Self::PoissonDeviance];
         let found = plain.into_iter().find(|rule| rule.to_string() == name);
         let found = found.or(level("pinball").map(Self::Pinball));
         found.or(level("interval").map(Self::Interval)).ok_or_else(|| {
             let problem = format!(
-                "`{name}` isn't one of nll, crps, cde_loss, energy, or pinball or interval \
-                 followed by a level between 0 and 1, as in pinball0.05"
+                "`{name}` isn't one of nll, crps, cde_loss, energy, poisson_deviance, or pinball or \
+                 interval followed by a level between 0 and 1, as in pinball0.05"
             );
             Error::option("scores", problem)
         })
@@ -115,6 +118,14 @@ impl Rule {
             Self::Nll => log_likelihoods(predicted, observed)?.into_iter().map(Neg::neg).collect(),
             Self::Crps => predicted.crps(y)?,
             Self::Energy => predicted.energy_score(y, draws)?,
+            Self::PoissonDeviance => {
+                let loss = |(&y, &mean): (&f64, &f64)| match y >= 0.0 && mean >= 0.0 {
+                    true if mean == f64::INFINITY => mean,
+                    true => CountLaw::new(mean, f64::INFINITY).deviance(y),
+                    false => f64::NAN,
+                };
+                y.iter().zip(predicted.mean()?.iter().cycle()).map(loss).collect()
+            }
             Self::Pinball(level) => {
                 let loss = |(y, q): (&f64, &f64)| (level * (y - q)).max((1.0 - level) * (q - y));
                 y.iter().zip(predicted.ppf(&[level])?.iter().cycle()).map(loss).collect()

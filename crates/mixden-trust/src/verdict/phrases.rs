@@ -17,6 +17,7 @@ impl Rule {
             Self::Crps => "CRPS".into(),
             Self::Pinball(level) => format!("pinball at {level}"),
             Self::Interval(coverage) => format!("{} interval", fine_percent(coverage)),
+            Self::PoissonDeviance => "Poisson deviance".into(),
             Self::CdeLoss => "CDE loss".into(),
             Self::Energy => "energy".into(),
         }
