@@ -254,4 +254,4 @@ impl Roles {
     }
 }
 
-const UNREADY: &[Role] = &[Role::IntervalEnd, Role::TruncatedBelow, Role::TruncatedAbove];
+const UNREADY: &[Role] = &[Role::TruncatedBelow, Role::TruncatedAbove];

@@ -86,6 +86,21 @@ pub(crate) fn quoted(cell: &str) -> String {
     format!("{start:?}{more}")
 }
 
+/// Where censored or truncated rows said nothing of a target, if anywhere.
+pub fn describe_silence(space: &mixden_dist::TargetSpace) -> Option<String> {
+    let [least, most] = space.known_range()?;
+    let is_horizon = space.horizon == Some(most);
+    let upper = if is_horizon {
+        "past the longest follow-up"
+    } else {
+        "above the highest truncation limit"
+    };
+    let sides = [("below the lowest truncation limit", least), (upper, most)].into_iter();
+    let sides =
+        sides.filter(|(_, at)| at.is_finite()).map(|(side, at)| format!("{side}, {}", number(at)));
+    Some(Vec::from_iter(sides).join(", or "))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

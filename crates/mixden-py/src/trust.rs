@@ -13,21 +13,28 @@ use crate::model::PyModel;
 use crate::queries::censoring;
 use crate::table::PyTable;
 
-/// Targets, and any weights, frequencies, sides of censoring, times and numbers of groups.
-type NumpyOutcomes<'py> = (NumpyIn<'py>, [Option<NumpyIn<'py>>; 5]);
+/// Targets, and any weights, frequencies, sides of censoring, ends of intervals, lower and upper
+/// truncation limits, times and numbers of groups.
+type NumpyOutcomes<'py> = (NumpyIn<'py>, [Option<NumpyIn<'py>>; 8]);
 
 fn observed(of: &PyDistribution, (y, roles): &NumpyOutcomes) -> OrRaised<Observed> {
-    let [weights, frequencies, sides, times, groups] = roles;
+    let [weights, frequencies, sides, ends, below, above, times, groups] = roles;
     let read = |role: &Option<NumpyIn>| role.as_ref().map(values).transpose();
-    Ok(Observed {
+    let observed = Observed {
         dims: of.batch.dims(),
         targets: values(y)?,
         weights: read(weights)?,
         frequencies: read(frequencies)?,
         censoring: censoring(sides.as_ref())?,
+        truncated_below: read(below)?,
+        truncated_above: read(above)?,
         times: read(times)?,
         groups: read(groups)?.map(|groups| groups.iter().map(|&group| group as u32).collect()),
         ..Observed::default()
+    };
+    Ok(match read(ends)? {
+        Some(ends) => observed.with_interval_ends(&ends)?,
+        None => observed,
     })
 }
 

@@ -21,8 +21,17 @@ mod check {
     pub mod coverage;
     pub mod events;
     pub mod far_tail;
+    pub mod parts;
     pub mod pit;
     pub mod significance;
+}
+/// Scores and curves for times to an event.
+mod survival {
+    pub mod brier;
+    pub mod cohort;
+    pub mod concordance;
+    pub mod curves;
+    pub mod estimators;
 }
 /// Runs the scores and checks over a table.
 mod evaluation {
@@ -31,6 +40,7 @@ mod evaluation {
     pub mod results;
     pub mod scorecard;
     pub mod slice_sums;
+    pub mod survival;
     pub mod walk_forward;
 }
 /// What a model has learnt.
@@ -54,6 +64,7 @@ mod report {
     pub mod page;
     pub mod plots;
     pub mod rates;
+    pub mod survival;
 }
 mod in_memory;
 pub mod plain_text;
@@ -71,5 +82,6 @@ pub use explain::importance::{Importance, Shuffles, permutation_importance};
 pub use explain::spread::member_spread;
 pub use report::page::report;
 pub use score::{estimate::Estimate, rule::Rule};
+pub use survival::{brier::Brier, curves::SurvivalCurve};
 pub use verdict::findings::{Finding, Grade};
 pub use verdict::result_tables::ResultTable;

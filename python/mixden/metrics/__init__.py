@@ -2,16 +2,18 @@
 
 Most functions take a `Distribution` and the outcomes y; `evaluate`, `report`, `walk_forward` and
 `permutation_importance` take an estimator and rows. Rows where y is missing are left out. `roles`
-are `sample_weight`, `frequency`, `groups`, `right_censored`, `left_censored` and `event`, and with
-a `Distribution` also `times`. A measure that can't allow for censored rows refuses them.
+are as in an estimator's `fit`, and with a `Distribution` also `times`. A measure that can't allow
+for censored or truncated rows refuses them.
 """
 
 from ._of_distributions import (
     Scorer,
     backtest,
     balance,
+    brier,
     cde_loss,
     compare,
+    concordance,
     coverage,
     coverage_by,
     crps,
@@ -23,11 +25,13 @@ from ._of_distributions import (
     pit,
     pit_test,
     poisson_deviance,
+    survival_curves,
 )
 from ._of_models import evaluate, permutation_importance, report, walk_forward
 from ._results import (
     Backtest,
     Balance,
+    Brier,
     Coverage,
     Estimate,
     Evaluation,
@@ -37,11 +41,13 @@ from ._results import (
     Pit,
     Score,
     Slice,
+    SurvivalCurve,
 )
 
 __all__ = [
     "Backtest",
     "Balance",
+    "Brier",
     "Coverage",
     "Estimate",
     "Evaluation",
@@ -52,10 +58,13 @@ __all__ = [
     "Score",
     "Scorer",
     "Slice",
+    "SurvivalCurve",
     "backtest",
     "balance",
+    "brier",
     "cde_loss",
     "compare",
+    "concordance",
     "coverage",
     "coverage_by",
     "crps",
@@ -70,5 +79,6 @@ __all__ = [
     "pit_test",
     "poisson_deviance",
     "report",
+    "survival_curves",
     "walk_forward",
 ]

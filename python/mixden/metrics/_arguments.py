@@ -15,6 +15,8 @@ NOTHING: dict[str, Any] = {
     "balance": False,
     "far_tails": False,
     "coverage": [],
+    "concordance": False,
+    "brier": [],
 }
 """The options of an evaluation that measures nothing."""
 
@@ -22,7 +24,7 @@ NOTHING: dict[str, Any] = {
 def to_json(options: Mapping[str, Any]) -> str:
     """The options that are set. One score or level stands for a list of one."""
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"scores", "coverage", "var"}:
+    for name in given.keys() & {"scores", "coverage", "var", "brier"}:
         given[name] = np.ravel(given[name]).tolist()
     return json.dumps({name: plain(name, value) for name, value in given.items()})
 

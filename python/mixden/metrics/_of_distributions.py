@@ -1,6 +1,6 @@
 """Measures that take a `Distribution` and the outcomes, so they judge anyone's forecasts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, overload
 
@@ -13,7 +13,7 @@ from .._distribution.arguments import Floats, Rng, floats, seed, sides
 from .._distribution.distribution import Distribution, Tail
 from .._estimator.estimator import Estimator
 from .._estimator.pipeline import last_step
-from .._tables.rows import ROLES, Rows
+from .._tables.rows import ROLES, Rows, is_neutral
 from ._arguments import NOTHING, add_groups, names_in, to_json
 from ._of_models import evaluate
 from ._results import (
@@ -26,6 +26,7 @@ from ._results import (
     Pit,
     Score,
     Slice,
+    SurvivalCurve,
     read_evaluation,
 )
 
@@ -151,6 +152,44 @@ def far_tails(
     return _measure(distribution, y, {"far_tails": True, "lags": lags}, roles).far_tails
 
 
+def concordance(distribution: Distribution, y: ArrayLike, **roles: Any) -> Estimate:
+    """Harrell's share of pairs in which the row that lasts longer was predicted to; ½ is chance.
+
+    Rows are ranked by their restricted means. Each event is paired only with the rows that were
+    under observation then, which allows for censoring and for delayed entry.
+    """
+    found = _measure(distribution, y, {"concordance": True}, roles).concordance
+    assert found is not None
+    return found
+
+
+@overload
+def brier(distribution: Distribution, y: ArrayLike, at: float, **roles: Any) -> Estimate: ...
+@overload
+def brier(
+    distribution: Distribution, y: ArrayLike, at: Sequence[float] | Floats, **roles: Any
+) -> list[Estimate]: ...
+def brier(
+    distribution: Distribution, y: ArrayLike, at: Any, **roles: Any
+) -> Estimate | list[Estimate]:
+    """The Brier score of surviving past the time `at`, or past each of several. Lower is better.
+
+    Rows whose fate is known are weighted for the censored ones. A row that entered late is scored
+    on its survival given that entry.
+    """
+    if not np.isfinite(times := floats("at", at)).all():
+        raise ValueError("at must be a finite time, or a list of them")
+    scores = [it.model for it in _measure(distribution, y, {"brier": times}, roles).brier]
+    return scores if times.ndim else scores[0]
+
+
+def survival_curves(
+    distribution: Distribution, y: ArrayLike, risk_groups: int = 3, **roles: Any
+) -> list[SurvivalCurve]:
+    """Predicted survival beside the rows' own, in groups from the highest predicted risk down."""
+    return _measure(distribution, y, {"risk_groups": risk_groups}, roles).survival_curves
+
+
 def _slices(found: Evaluation) -> list[Slice]:
     if len({it.column for it in found.slices}) != 1:
         raise ValueError("by must be one value a row; `evaluate` takes several columns")
@@ -173,7 +212,7 @@ class Scorer:
     """A scikit-learn scorer: `scoring=Scorer("crps")`. It is negated, so that higher is better.
 
     `name` is as in `compare`. It also serves pipelines that end in a mixden estimator. It reads
-    weights, frequencies and censoring flags as the estimator's `score` does, and under metadata
+    the roles as the estimator's `score` does, and under metadata
     routing it asks for them all.
     """
 
@@ -237,6 +276,9 @@ def _outcomes(
     right_censored: ArrayLike | None = None,
     left_censored: ArrayLike | None = None,
     event: ArrayLike | None = None,
+    interval_end: ArrayLike | None = None,
+    truncated_below: ArrayLike | None = None,
+    truncated_above: ArrayLike | None = None,
     times: ArrayLike | None = None,
     groups: ArrayLike | None = None,
 ) -> tuple[Floats, list[Floats | None]]:
@@ -247,18 +289,29 @@ def _outcomes(
         if not np.isin(event := floats("event", event), (0, 1)).all():
             raise ValueError("event must be 1 (it happened) or 0 (censored)")
         right_censored = 1 - event
-    if distribution.horizon is not None and right_censored is None:
+    if distribution.horizon is not None and right_censored is None and interval_end is None:
         raise ValueError(
             "the distributions were fitted to censored rows, and without flags these outcomes "
             "would all count as exact. Pass `right_censored=` or `event=` with a flag for each "
             "row, or `right_censored=False` if none is censored"
         )
-    flags = sides(right_censored, left_censored)
-    if flags is not None and flags.size == 1:
-        flags = np.repeat(flags, len(values) // distribution.n_targets)
+    rows = len(values) // distribution.n_targets
+
+    def for_each_row(label: str, given: Any, neutral: ArrayLike = np.nan) -> Floats | None:
+        if given is None:
+            return None
+        array = floats(label, neutral if is_neutral(label, given) else given).ravel()
+        return np.repeat(array, rows) if array.size == 1 else array
+
+    records = [
+        for_each_row("flags", sides(right_censored, left_censored)),
+        for_each_row("interval_end", interval_end, values),
+        for_each_row("truncated_below", truncated_below),
+        for_each_row("truncated_above", truncated_above),
+    ]
     amounts = {"sample_weight": sample_weight, "frequency": frequency}
     weights = [None if it is None else floats(name, it).ravel() for name, it in amounts.items()]
-    return values, [*weights, flags, _ranks(times), _ranks(groups)]
+    return values, [*weights, *records, _ranks(times), _ranks(groups)]
 
 
 def _checked(distribution: Any) -> Distribution:

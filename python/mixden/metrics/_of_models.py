@@ -32,7 +32,7 @@ def evaluate(
         Breaks the results down: a column's name, a tuple of names, or values for each row.
     options
         The `roles`, and any of `scores`, `pit`, `balance`, `far_tails`, `coverage`, `slices`,
-        `var`, `tail`, `lags` and `random_state`.
+        `var`, `tail`, `concordance`, `brier`, `risk_groups`, `lags` and `random_state`.
     """
     roles, options = _split(options)
     step, rival = last_step(model, X), None

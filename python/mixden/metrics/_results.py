@@ -111,6 +111,24 @@ class Events(NamedTuple):
     p_value: float
 
 
+class Brier(NamedTuple):
+    """The mean squared error of the predicted chance of surviving past one time."""
+
+    at: float
+    model: Estimate
+    baseline: Estimate | None
+
+
+class SurvivalCurve(NamedTuple):
+    """The survival of one group of rows; with delayed entry, given survival to the first time."""
+
+    rows: int
+    times: list[float]
+    predicted: list[float]
+    observed: list[float]
+    """Kaplan and Meier's estimate, or Turnbull's if some rows are intervals."""
+
+
 class Slice(NamedTuple):
     """The results for one level, or one range, of a column."""
 
@@ -140,6 +158,7 @@ class Evaluation:
     """The cases that the rows stand for, if they have frequencies."""
     without_target: int
     censored: int
+    truncated: int
     outside: int
     """The rows with an input outside what training saw."""
     impossible: int
@@ -152,6 +171,9 @@ class Evaluation:
     balance: list[Balance]
     far_tails: list[FarTail]
     events: Events | None
+    concordance: Estimate | None
+    brier: list[Brier]
+    survival_curves: list[SurvivalCurve]
     slices: list[Slice]
     backtests: list[Backtest]
     refused: dict[str, str]

@@ -5,7 +5,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use mixden::dist::{Query, QueryInput};
 use mixden::{Distribution, Model, Tail};
 use mixden_data::files::Cells;
-use mixden_data::text::statistic;
+use mixden_data::text::{describe_silence, statistic};
 
 use crate::flags::values::{probability, tail, value};
 use crate::output::terminal::note;
@@ -63,7 +63,7 @@ type Asked = (Query, Vec<f64>, Vec<String>);
 pub struct QueryColumns {
     asked: Vec<Asked>,
     tail: Tail,
-    /// Whether a last column flags the rows that are read past the horizon.
+    /// Whether a last column flags the rows that are read where the data say nothing.
     flags_horizon: bool,
 }
 
@@ -110,7 +110,7 @@ impl ResultFlags {
         if is_default || self.masses {
             asked.extend(numbered(Query::MassProbabilities, "p", masses));
         }
-        let flags_horizon = horizon.is_some() && !asked.is_empty();
+        let flags_horizon = model.space().known_range().is_some() && !asked.is_empty();
         Ok(QueryColumns { asked, tail: self.tail, flags_horizon })
     }
 }
@@ -152,6 +152,12 @@ impl QueryColumns {
             note(&format!(
                 "the data say nothing past the longest follow-up, {horizon}, so these are \
                  extrapolations: {names}; `--restricted-mean` is not"
+            ));
+        }
+        let is_cut = model.space().truncation.iter().flatten().any(|side| side.outermost.is_some());
+        if let Some(place) = describe_silence(model.space()).filter(|_| is_cut) {
+            note(&format!(
+                "the data say nothing {place}; every result rests on a guess of the probability there"
             ));
         }
     }

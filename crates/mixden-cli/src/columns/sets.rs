@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use mixden::dist::Mode;
 use mixden::{Calibration, Distribution, Error, Frame, Model};
 use mixden_data::files::{Cells, Want};
-use mixden_data::text::statistic;
+use mixden_data::text::describe_silence;
 
 use crate::columns::queries::{for_each_target, split};
 use crate::flags::values::probability;
@@ -88,11 +88,10 @@ impl SetFlags {
                 calibration.rows()
             ));
         }
-        if let Some(horizon) = model.space().horizon.filter(|_| self.replaces_defaults()) {
+        if let Some(place) = describe_silence(model.space()).filter(|_| self.replaces_defaults()) {
             note(&format!(
-                "the data say nothing past the longest follow-up, {}, so any part of a set or any \
-                 mode beyond it is an extrapolation",
-                statistic(horizon)
+                "the data say nothing {place}, so any part of a set or any mode beyond it is an \
+                 extrapolation"
             ));
         }
         Ok(SetColumns { flags: self, model, calibration, given, targets })

@@ -38,7 +38,7 @@ impl SampleArgs {
             let unique =
                 |name: String| if targets.contains(&name) { name + "_number" } else { name };
             let mut names = [&["row".into(), "draw".into()].map(unique), &targets[..]].concat();
-            names.extend(model.space().horizon.map(|_| "beyond_horizon".into()));
+            names.extend(model.space().known_range().map(|_| "beyond_horizon".into()));
             let selection =
                 input::inputs(model, table)?.in_chunks_of(BLOCK_DRAWS / self.draws as usize);
             let rows =
@@ -71,8 +71,8 @@ impl SampleArgs {
             };
             columns
                 .extend((0..dims).map(|target| Cells::Numbers(drawn(target).map(Some).collect())));
-            columns.extend(model.space().horizon.map(|horizon| {
-                Cells::Booleans(drawn(0).map(|value| Some(value > horizon)).collect())
+            columns.extend(model.space().known_range().map(|[least, most]| {
+                Cells::Booleans(drawn(0).map(|value| Some(value < least || value > most)).collect())
             }));
             emit(&columns)?;
         }

@@ -21,6 +21,9 @@ pub struct MeasureFlags {
     /// The levels at which to measure coverage and width [default: 0.5,0.9,0.99]
     #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = probability)]
     coverage: Option<Vec<f64>>,
+    /// The times of the Brier score [default: the events' quartiles, if rows can be censored]
+    #[arg(long, value_name = "T,...", value_delimiter = ',', allow_hyphen_values = true)]
+    brier: Option<Vec<f64>>,
     /// Break the results down by a column's levels, or by slices of its range; may be repeated
     #[arg(long, value_name = "COL")]
     pub by: Vec<String>,
@@ -44,6 +47,7 @@ impl MeasureFlags {
         Options {
             scores: self.scores.clone(),
             coverage: self.coverage.clone().unwrap_or(defaults.coverage),
+            brier: self.brier.clone(),
             by: self.by.clone(),
             slices: self.slices,
             var: self.var.clone(),

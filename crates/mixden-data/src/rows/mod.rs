@@ -5,3 +5,4 @@ pub(crate) mod dataset;
 pub(crate) mod inputs;
 pub(crate) mod observation;
 pub(crate) mod observed;
+pub mod windows;

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use mixden_dist::{Censoring, Truncation};
+use mixden_dist::Censoring;
 
 use super::observation::Observation;
 use crate::column::{pick, pick_rows};
+use crate::error::{Error, Result};
 use crate::roles::Role;
 
 /// The targets, and everything else about each row that isn't an input.
@@ -86,15 +87,24 @@ impl Observed {
         Cow::Owned(rest)
     }
 
+    /// These rows of one target, each lying above its value and up to its end, as the role
+    /// `interval_end` has it.
+    pub fn with_interval_ends(mut self, ends: &[f64]) -> Result<Self> {
+        let (name, rows) = (Role::IntervalEnd.name(), self.rows());
+        let flags = self.censoring.get_or_insert_with(|| vec![Censoring::None; rows]);
+        if [self.targets.len(), flags.len(), ends.len()] != [rows; 3] {
+            return Err(Error::option(name, "needs one target, and one end and flag for each row"));
+        }
+        for (row, (y, flag)) in self.targets.iter_mut().zip(flags).enumerate() {
+            (*y, *flag) =
+                flag.with_interval(*y, ends[row]).map_err(|rule| Error::cell(row, name, rule))?;
+        }
+        Ok(self)
+    }
+
     /// Whether the rows have truncation limits.
     pub fn is_truncated(&self) -> bool {
         self.truncated_below.is_some() || self.truncated_above.is_some()
-    }
-
-    /// The limits of every row, if they have any.
-    pub fn truncations(&self) -> Option<Vec<Truncation>> {
-        let all = || (0..self.rows()).map(|row| self.observation(row).truncation).collect();
-        self.is_truncated().then(all)
     }
 
     /// The number of rows.

@@ -41,7 +41,8 @@ enum QueryShape {
     Drawn,
 }
 
-/// How far up a query reads the distribution, and so whether it passes the horizon.
+/// How far out a query reads the distribution, and so whether it passes the horizon or the
+/// outermost truncation limit.
 #[derive(Clone, Copy)]
 enum HorizonRule {
     /// Never flagged: scores, regions and point masses.
@@ -49,7 +50,7 @@ enum HorizonRule {
     UpToArgument,
     UpToAnswer,
     WholeTail,
-    /// The whole upper tail, or up to the value at risk of the lower.
+    /// One whole tail, and up to its value at risk.
     Shortfall,
 }
 
@@ -153,27 +154,28 @@ impl Query {
         )
     }
 
-    /// For each value of `answer`, whether it reads the distribution past the horizon, where
-    /// censored data say nothing; `None` if there is no horizon.
+    /// For each value of `answer`, whether it reads the distribution where censored or truncated
+    /// data say nothing; `None` if the space has no [`known_range`](crate::TargetSpace::known_range).
     pub fn beyond_horizon(
         self,
         of: &Distribution,
         input: QueryInput,
         answer: &[f64],
     ) -> Result<Option<Vec<bool>>, Error> {
-        let Some(horizon) = of.space().horizon else { return Ok(None) };
+        let Some([least, most]) = of.space().known_range() else { return Ok(None) };
         // Arguments repeat along the answer: one for all rows, or the same points in each row.
         let past = |values: &[f64], width| {
-            let points = values.chunks(width).map(|point| point.iter().any(|&y| y > horizon));
+            let points =
+                values.chunks(width).map(|point| point.iter().any(|&y| y < least || y > most));
             points.cycle().take(answer.len()).collect()
         };
         Ok(Some(match self.rule() {
             HorizonRule::UpToArgument => past(input.values, of.dims()),
             HorizonRule::UpToAnswer => past(answer, 1),
-            HorizonRule::Shortfall if input.tail == Tail::Lower => {
+            HorizonRule::Shortfall if input.tail.pick(least, most).is_infinite() => {
                 past(&of.value_at_risk(input.values, input.tail)?, 1)
             }
-            _ => vec![self.reads_upper_tail(input.tail); answer.len()],
+            rule => vec![!matches!(rule, HorizonRule::Exempt); answer.len()],
         }))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::space::kind::Censoring;
+use crate::space::{TargetSpace, kind::Censoring};
 
 impl Censoring {
     /// The value and the censoring of a row that has the interval (`start`, `end`] besides this
@@ -20,6 +20,15 @@ impl Censoring {
             (Self::None, ..) => Ok((start, Self::Until(end))),
             (_, _, false) => Ok((start, self)),
             _ => Err("a row that is flagged as censored can't have an interval's end too"),
+        }
+    }
+
+    /// The value and the censoring that say just that `start` < Y ≤ `end`.
+    pub fn between([start, end]: [f64; 2]) -> (f64, Self) {
+        match (start, end) {
+            (_, f64::INFINITY) => (start, Self::Right),
+            (f64::NEG_INFINITY, _) => (end, Self::Left),
+            _ => (start, Self::Until(end)),
         }
     }
 
@@ -61,4 +70,35 @@ pub struct TruncatedSide {
     /// Whether a value on its row's limit would have gone unrecorded too. That matters only on a
     /// grid or at a point mass.
     pub is_strict: bool,
+}
+
+impl TargetSpace {
+    /// The a and b for which a row is recorded only if a < Y ≤ b. Its own range of values is
+    /// `range`, which a strict limit never shuts out.
+    pub fn window(&self, Truncation { below, above }: Truncation, range: [f64; 2]) -> [f64; 2] {
+        let [lower, upper] = self.truncation.map(|side| side.is_some_and(|it| it.is_strict));
+        let is_exactly = |limit: f64| range == [limit; 2];
+        [
+            if lower && range[1] > below { below } else { self.value_before(below) },
+            if upper && !is_exactly(above) { self.value_before(above) } else { above },
+        ]
+    }
+
+    /// A value v for which Y ≤ v says the same as Y < `y`.
+    pub fn value_before(&self, y: f64) -> f64 {
+        match self.first().grid {
+            Some(grid) => grid.cell(y).map_or(y, |cell| grid.value(cell - 1.0)),
+            None if self.first().jumps_at(y) => y.next_down(),
+            None => y,
+        }
+    }
+
+    /// The least and the greatest value of which the training rows say anything, if censoring or
+    /// truncation kept them silent on some.
+    pub fn known_range(&self) -> Option<[f64; 2]> {
+        let [least, most] = self.truncation.map(|side| side?.outermost);
+        let most = most.into_iter().chain(self.horizon).reduce(f64::min);
+        least.or(most)?;
+        Some([least.unwrap_or(f64::NEG_INFINITY), most.unwrap_or(f64::INFINITY)])
+    }
 }

@@ -15,7 +15,7 @@ use crate::score::estimate::RunningMean;
 /// Keeps one row's rate finite.
 const LEAST_HAZARD: f64 = 1e-4;
 
-/// The uncensored outcomes, as a share of the rows.
+/// The outcomes that were seen, exactly or in an interval, as a share of the rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Events {
     /// The share that was seen.
@@ -49,7 +49,8 @@ impl EventSums {
         let Some(censoring) = &observed.censoring else { return Ok(()) };
         let spans = spans(model, observed)?;
         for (at, &censoring) in censoring.iter().enumerate() {
-            let (row, is_seen) = (RowRoles::of(observed, at), censoring == Censoring::None);
+            let row = RowRoles::of(observed, at);
+            let is_seen = matches!(censoring, Censoring::None | Censoring::Until(_));
             self.sides[0] |= censoring == Censoring::Right;
             self.sides[1] |= censoring == Censoring::Left;
             self.seen.add(f64::from(is_seen), row);

@@ -9,7 +9,7 @@ use mixden::{Distribution, Result, Tail};
 use mixden_data::Observed;
 use serde::Serialize;
 
-use crate::check::significance::mean_surprise;
+use crate::check::{parts::parts, significance::mean_surprise};
 use crate::score::dependence::RowRoles;
 use crate::score::estimate::RunningMean;
 
@@ -124,6 +124,10 @@ impl SideSums {
 
 /// For each row, the least and the most probability that may lie below its outcome, and above.
 fn beyond(predicted: &Distribution, observed: &Observed) -> Result<Vec<[[f64; 2]; 2]>> {
+    if let Some(parts) = parts(predicted, observed)? {
+        let spans = |&[below, own, above]: &[f64; 3]| [[below, below + own], [above, above + own]];
+        return Ok(parts.iter().map(spans).collect());
+    }
     let space = predicted.space();
     let is_jump = |y: &f64| space.first().grid.is_some() || space.first().point_masses.contains(y);
     // A value that was rounded to a bound isn't as extreme as the bound.
@@ -137,8 +141,8 @@ fn beyond(predicted: &Distribution, observed: &Observed) -> Result<Vec<[[f64; 2]
         let jump = if is_jump(&y[row]) { heights[row] } else { 0.0 };
         match observed.censoring_of(row) {
             Censoring::None => [[(at - jump).max(0.0), at], [above, above + jump]],
-            Censoring::Right | Censoring::Until(_) => [[at, 1.0], [0.0, above]],
             Censoring::Left => [[0.0, at], [above, 1.0]],
+            _ => [[at, 1.0], [0.0, above]],
         }
     };
     Ok((0..y.len()).map(spans).collect())

@@ -7,7 +7,7 @@ use mixden_data::rows::cases::Parting;
 use rand::RngExt;
 use serde::Serialize;
 
-use crate::check::significance::kolmogorov_tail;
+use crate::check::{parts::parts, significance::kolmogorov_tail};
 use crate::random::RandomUse;
 use crate::score::dependence::RowRoles;
 use crate::score::estimate::{Estimate, RunningMean};
@@ -57,13 +57,15 @@ pub(crate) fn transform(
 
 /// For one target, the least and the most that each row's PIT value can be.
 pub(crate) fn spans(predicted: &Distribution, observed: &Observed) -> Result<Vec<[f64; 2]>> {
+    if let Some(parts) = parts(predicted, observed)? {
+        return Ok(parts.iter().map(|&[below, own, _]| [below, (below + own).min(1.0)]).collect());
+    }
     let y = &observed.targets;
     let (before, at) = (predicted.cdf_left(y)?, predicted.cdf(y)?);
     let span = |row: usize| match observed.censoring_of(row) {
         Censoring::None => [before[row], at[row]],
-        Censoring::Right => [at[row], 1.0],
         Censoring::Left => [0.0, at[row]],
-        Censoring::Until(_) => [at[row], 1.0],
+        _ => [at[row], 1.0],
     };
     Ok((0..y.len()).map(span).collect())
 }

@@ -2,7 +2,7 @@
 
 use mixden::dist::Draws;
 use mixden::{Calibration, Distribution, Error, Frame, Model, Result, Source};
-use mixden_data::Observed;
+use mixden_data::{Observed, Role};
 
 use crate::check::pit::transform;
 use crate::evaluation::scorecard::{Forecast, Rival, Scorecard};
@@ -63,7 +63,7 @@ fn evaluate_beside(
         let numbers = (0..batch.rows.len()).map(|row| batch.row_number(row)).collect();
         scorecard.add_batch((model, rival), &batch, numbers)
     })?;
-    Ok(Evaluation { without_target, against_rival: rival.is_some(), ..scorecard.finish() })
+    Ok(Evaluation { without_target, against_rival: rival.is_some(), ..scorecard.finish()? })
 }
 
 /// Evaluates any distributions, beside those of a `rival` if there is one. There may be one
@@ -101,11 +101,11 @@ pub fn evaluate_distributions(
         columns: columns.as_ref(),
     })?;
     let without_target = (0..observed_rows).filter(|&row| !observed.has_target(row)).count();
-    Ok(Evaluation { without_target, against_rival: rival.is_some(), ..scorecard.finish() })
+    Ok(Evaluation { without_target, against_rival: rival.is_some(), ..scorecard.finish()? })
 }
 
 /// Each row's PIT: the cdf at its target, drawn evenly from any jump there, or from the part that
-/// censoring leaves open. For several targets it is the density rank.
+/// censoring leaves open, and given that the row was recorded. For several targets it is the density rank.
 pub fn pit(predicted: &Distribution, observed: &Observed, seed: u64) -> Result<Vec<f64>> {
     check_pairing(predicted, observed)?;
     transform(predicted, observed, Draws { seed, ..Draws::default() })
@@ -128,6 +128,9 @@ fn check_pairing(predicted: &Distribution, observed: &Observed) -> Result<()> {
     ];
     let mut lengths = lengths.into_iter().filter_map(|(name, length)| Some((name, length?)));
     let bad_weight = |&row: &usize| !(0.0..f64::INFINITY).contains(&observed.weight(row));
+    let broken = |row: usize| Some((row, observed.observation(row).broken_rule()?));
+    let mut limits =
+        [Role::TruncatedBelow, Role::TruncatedAbove].into_iter().zip(predicted.space().truncation);
     let problem = if observed.dims != dims || observed.targets.len() != rows * dims {
         format!("the distributions have {dims} targets, and the outcomes {}", observed.dims)
     } else if let Some((name, length)) = lengths.find(|&(_, length)| length != rows) {
@@ -143,6 +146,19 @@ fn check_pairing(predicted: &Distribution, observed: &Observed) -> Result<()> {
          count as exact; give their flags, even if none is censored".into()
     } else if let Some(place) = observed.targets.iter().position(|y| y.is_infinite()) {
         format!("row {}: a target must be finite", place / dims + 1)
+    } else if let Some((role, _)) =
+        limits.find(|(role, side)| side.is_some() && observed.numbers(*role).is_none())
+    {
+        format!(
+            "the distributions were fitted to truncated rows, and without limits these outcomes \
+             would all count as untruncated; give `{}`, even if no row has a limit",
+            role.name()
+        )
+    } else if dims > 1 && observed.truncated_rows().chain(observed.censored_rows()).next().is_some()
+    {
+        "censoring and truncation aren't supported with several targets".into()
+    } else if let Some((row, (role, rule))) = observed.usable_rows().into_iter().find_map(broken) {
+        format!("row {}, `{}`: {rule}", row + 1, role.name())
     } else {
         return Ok(());
     };

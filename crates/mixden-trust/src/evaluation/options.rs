@@ -1,7 +1,7 @@
 //! The options of an evaluation, and their checks.
 
 use mixden::{Error, Frame, Result, Tail};
-use mixden_data::find_name;
+use mixden_data::{Observed, find_name};
 use serde::Deserialize;
 
 use crate::score::rule::{Rule, is_level};
@@ -24,6 +24,12 @@ pub struct Options {
     pub far_tails: bool,
     /// The levels at which coverage and width are measured.
     pub coverage: Vec<f64>,
+    /// Whether to measure the concordance; if unset, it is measured where rows can be censored.
+    pub concordance: Option<bool>,
+    /// The times of the Brier score; if unset, the events' quartiles where rows can be censored.
+    pub brier: Option<Vec<f64>>,
+    /// For how many groups of rows, by their predicted risk, to find survival curves.
+    pub risk_groups: usize,
     /// Columns to break the results down by: by level, or by slice of a numeric column.
     pub by: Vec<String>,
     /// How many slices of equal size a numeric column is cut into.
@@ -47,6 +53,9 @@ impl Default for Options {
             balance: true,
             far_tails: true,
             coverage: vec![0.5, 0.9, 0.99],
+            concordance: None,
+            brier: None,
+            risk_groups: 0,
             by: Vec::new(),
             slices: 5,
             var: Vec::new(),
@@ -66,6 +75,8 @@ impl Options {
             balance: false,
             far_tails: false,
             coverage: Vec::new(),
+            concordance: Some(false),
+            brier: Some(Vec::new()),
             ..Self::default()
         }
     }
@@ -74,6 +85,16 @@ impl Options {
     pub(crate) fn suited(&self, is_of_counts: bool) -> Self {
         let with_deviance = || [Rule::defaults(1), vec![Rule::PoissonDeviance]].concat();
         Self { scores: self.scores.clone().or(is_of_counts.then(with_deviance)), ..self.clone() }
+    }
+
+    /// Whether the concordance, the Brier score and the curves are wanted of such rows.
+    pub(super) fn survival_measures(&self, has_censoring: bool) -> [bool; 3] {
+        let brier = self.brier.as_ref().map_or(has_censoring, |times| !times.is_empty());
+        [self.concordance.unwrap_or(has_censoring), brier, self.risk_groups > 0]
+    }
+
+    pub(super) fn keeps_cohort(&self, observed: &Observed) -> bool {
+        observed.dims == 1 && self.survival_measures(observed.censoring.is_some()).contains(&true)
     }
 
     /// The slices of the columns in [`Self::by`], found from some rows.
@@ -110,6 +131,18 @@ impl Options {
         }
         if !(1..=MOST_SLICES).contains(&self.slices) {
             return refuse("slices", format!("must be from 1 to {MOST_SLICES}"));
+        }
+        if self.risk_groups > MOST_SLICES {
+            return refuse("risk_groups", format!("must be at most {MOST_SLICES}"));
+        }
+        if let Some(time) = self.brier.iter().flatten().find(|time| !time.is_finite()) {
+            return refuse("brier", format!("its times must be finite, not {time}"));
+        }
+        let names = ["concordance", "brier", "risk_groups"].into_iter();
+        if let Some((name, _)) =
+            names.zip(self.survival_measures(false)).find(|it| it.1 && dims > 1)
+        {
+            return refuse(name, format!("needs one target, and there are {dims}"));
         }
         if self.lags.is_some_and(|lags| lags > MOST_LAGS) {
             return refuse("lags", format!("must be at most {MOST_LAGS}"));

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
 use crate::check::{balance::Balance, far_tail::FarTail};
 use crate::score::{estimate::Estimate, rule::Rule};
+use crate::survival::{brier::Brier, curves::SurvivalCurve};
 
 /// How predictions fared against what happened. Its `Display` gives a verdict and tables.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -17,6 +18,8 @@ pub struct Evaluation {
     pub without_target: usize,
     /// The scored rows that are censored.
     pub censored: usize,
+    /// The scored rows that have a truncation limit.
+    pub truncated: usize,
     /// The scored rows with an input outside what training saw.
     pub outside: usize,
     /// The rows to which the model gives zero probability, if the NLL was asked for.
@@ -37,6 +40,12 @@ pub struct Evaluation {
     pub far_tails: Vec<FarTail>,
     /// The uncensored outcomes, beside how many were expected, if rows are censored on one side.
     pub events: Option<Events>,
+    /// How often the row that lasts longer was predicted to; ½ is chance.
+    pub concordance: Option<Estimate>,
+    /// The Brier score at each time.
+    pub brier: Vec<Brier>,
+    /// The survival of each risk group, from the highest risk.
+    pub survival_curves: Vec<SurvivalCurve>,
     /// The scores, coverage and totals of each group or slice.
     pub slices: Vec<Slice>,
     /// The backtest at each level.
@@ -88,7 +97,7 @@ pub struct Slice {
 /// Something that can't be measured on these rows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Refusal {
-    /// A score's name, `coverage`, `balance` or `backtest`.
+    /// A score's name, or a check's, such as `coverage`, `balance` or `backtest`.
     pub name: String,
     /// Why.
     pub reason: String,

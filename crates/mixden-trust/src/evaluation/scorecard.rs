@@ -16,6 +16,7 @@ use crate::evaluation::options::Options;
 use crate::evaluation::results::{Evaluation, Refusal, Slice};
 use crate::evaluation::slice_sums::{RowMeasures, SliceSums};
 use crate::score::dependence::{RowRoles, lasting_groups};
+use crate::survival::cohort::Cohort;
 use crate::{random::RandomUse, score::rule::Rule, slicer::Slicer};
 
 /// A row's draws for several targets. Their noise averages out, and is in the standard errors.
@@ -23,8 +24,9 @@ const DRAWS: usize = 200;
 const COVERAGE: &str = "coverage";
 const BALANCE: &str = "balance";
 const BACKTEST: &str = "backtest";
-const CENSORED: &str = "some rows are censored, and only the NLL, the PIT, the far tails and the \
-                        number of events allow for that";
+const CENSORED: &str = "some rows are censored, and these need exact outcomes";
+const TRUNCATED: &str = "some rows are truncated, and so aren't draws from their predictions; the \
+                         NLL, the PIT and the far tails condition on that";
 const UNLIKE: &str = "the models differ in point masses or resolution, so one's densities can't \
                       be set against the other's probabilities; compare crps";
 const UNSTEADY: &str = "the periods' fits found different point masses or resolutions, so their \
@@ -62,6 +64,7 @@ pub(crate) struct Scorecard {
     pits: Vec<PitSums>,
     far_tails: Vec<FarTailSums>,
     events: EventSums,
+    cohort: Cohort,
     backtests: Vec<BacktestSums>,
     first_space: Option<Arc<TargetSpace>>,
     has_baseline: bool,
@@ -89,6 +92,7 @@ impl Scorecard {
             pits: vec![PitSums::new(lags); views],
             far_tails: vec![FarTailSums::new(lags); if options.far_tails { dims } else { 0 }],
             events: EventSums::new(lags),
+            cohort: Cohort::default(),
             backtests: options.var.iter().map(|&p| BacktestSums::new(p, options.tail)).collect(),
             options: options.clone(),
             rules,
@@ -133,6 +137,11 @@ impl Scorecard {
         self.has_baseline = forecast.baseline.is_some();
         self.calibration_rows = forecast.calibration.rows();
         self.found.censored += observed.censored_rows().count();
+        self.found.truncated += observed.truncated_rows().count();
+        if self.options.keeps_cohort(observed) {
+            let sources = [forecast.predicted].into_iter().chain(forecast.baseline);
+            self.cohort.add(sources.cloned().collect(), observed, &forecast.numbers)?;
+        }
         if let Some(frequencies) = &observed.frequencies {
             let cases = self.found.cases.get_or_insert(0);
             *cases = cases.saturating_add(frequencies.iter().sum::<f64>() as u64);
@@ -165,11 +174,11 @@ impl Scorecard {
         let first = Arc::clone(self.first_space.get_or_insert_with(|| Arc::clone(space)));
         let others =
             [(Some(&first), UNSTEADY), (forecast.baseline.map(Distribution::space), UNLIKE)];
-        let is_censored = self.found.censored > 0;
+        let partial = self.partial();
         let scores = self.rules.iter().filter_map(|&rule| {
             let unlike =
                 others.iter().find(|(it, _)| it.is_some_and(|it| !rule.compares(space, it)));
-            let reason = (is_censored && rule != Rule::Nll).then_some(CENSORED);
+            let reason = partial.filter(|_| rule != Rule::Nll);
             Some((rule.to_string(), reason.or(unlike.map(|it| it.1))?))
         });
         let checks = [
@@ -177,13 +186,21 @@ impl Scorecard {
             (BALANCE, self.options.balance),
             (BACKTEST, !self.options.var.is_empty()),
         ];
-        let checks = checks.into_iter().filter(|&(_, is_asked)| is_censored && is_asked);
-        for (name, reason) in Vec::from_iter(scores.chain(checks.map(|c| (c.0.into(), CENSORED)))) {
+        let checks = checks
+            .into_iter()
+            .filter_map(|(name, is_asked)| Some((name.into(), partial.filter(|_| is_asked)?)));
+        for (name, reason) in Vec::from_iter(scores.chain(checks)) {
             self.refuse(name, reason);
         }
         if forecast.observed.frequencies.is_some() && !self.options.var.is_empty() {
             self.refuse(BACKTEST.into(), "the rows have frequencies, and so aren't periods");
         }
+    }
+
+    /// Why the outcomes so far aren't whole, if they aren't.
+    fn partial(&self) -> Option<&'static str> {
+        let reasons = [(self.found.censored, CENSORED), (self.found.truncated, TRUNCATED)];
+        reasons.into_iter().find(|(rows, _)| *rows > 0).map(|(_, reason)| reason)
     }
 
     fn refuse(&mut self, name: String, reason: &str) {
@@ -259,7 +276,7 @@ impl Scorecard {
     /// Adds the PIT values, far tails and backtests, and finds which sets held their outcomes.
     fn check(&mut self, forecast: &Forecast, marginals: &[&Distribution]) -> Result<Vec<Hits>> {
         let Forecast { predicted, observed, calibration, .. } = *forecast;
-        let (dims, is_exact, draws) = (observed.dims, self.found.censored == 0, self.draws());
+        let (dims, is_exact, draws) = (observed.dims, self.partial().is_none(), self.draws());
         for (target, marginal) in marginals.iter().enumerate() {
             let alone = alone(observed, target);
             match (self.pits.get_mut(target), &alone.frequencies) {
@@ -301,7 +318,8 @@ impl Scorecard {
         Ok(found)
     }
 
-    pub fn finish(self) -> Evaluation {
+    pub fn finish(mut self) -> Result<Evaluation> {
+        self.found.add_survival(&self.cohort, &self.options)?;
         let results = |sums: &SliceSums| {
             let mut scores = sums.scores(&self.rules, self.has_baseline);
             scores.retain(|scored| self.allows(&scored.name.to_string()));
@@ -323,7 +341,7 @@ impl Scorecard {
         let of_pits = self.pits.iter().map(PitSums::effective_rows);
         let effective_rows = of_pits.fold(self.overall.effective_rows(), f64::min);
         let backtests = self.backtests.iter().filter(|_| self.allows(BACKTEST));
-        Evaluation {
+        Ok(Evaluation {
             rows: self.overall.rows,
             scores,
             coverage,
@@ -343,6 +361,6 @@ impl Scorecard {
             impossible: self.likelihood.impossible,
             impossible_rows: self.likelihood.impossible_rows,
             ..self.found
-        }
+        })
     }
 }

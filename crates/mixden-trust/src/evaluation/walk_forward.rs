@@ -66,7 +66,7 @@ pub fn walk_forward(
         let scanned = pool.install(|| model.scan_batches(&frame.select(period), &mut score));
         without_target += scanned.map_err(renumber(period))?;
     }
-    Ok(Evaluation { without_target, ..scorecard.finish() })
+    Ok(Evaluation { without_target, ..scorecard.finish()? })
 }
 
 /// Makes an error about some of a table's rows name the row of the whole table.

@@ -91,8 +91,10 @@ fn density(
         ChartAxis::numbers(low, high),
         ChartAxis::numbers(0.0, if peak > 0.0 { 1.08 * peak } else { 1.0 }),
     );
-    if let Some(horizon) = space.horizon.filter(|&horizon| horizon < high) {
-        chart.boxes("chance", [[[horizon, 0.0], [high, f64::INFINITY]]]);
+    for (start, end) in space.known_range().iter().flat_map(|it| [(low, it[0]), (it[1], high)]) {
+        if start < end {
+            chart.boxes("chance", [[[start.max(low), 0.0], [end.min(high), f64::INFINITY]]]);
+        }
     }
     if let Some(grid) = space.first().grid.filter(|grid| (high - low) / grid.step <= MOST_BARS) {
         for (class, is_shaded) in [("bar", true), ("band", false)] {

@@ -1,7 +1,7 @@
 //! One self-contained HTML page on how far a model can be believed.
 
 use mixden::{Column, Frame, Model, Result, Source, Tail};
-use mixden_data::text::statistic;
+use mixden_data::text::describe_silence;
 
 use crate::check::backtest::Backtest;
 use crate::evaluation::{held_out::evaluate, options::Options, results::Evaluation};
@@ -10,6 +10,7 @@ use crate::explain::importance::{Importance, Shuffles, permutation_importance};
 use crate::in_memory::{self, NumberedRows, time_order};
 use crate::report::html::{self, element, folded, grid, section, side_by_side, table};
 use crate::report::rates::Rates;
+use crate::report::survival::{RISK_GROUPS, survival};
 use crate::report::{example_rows::examples, plots};
 use crate::verdict::findings::{Finding, Grade};
 use crate::verdict::result_tables::ResultTable;
@@ -34,17 +35,22 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
     let sample = in_memory::sample(model, &frame, FAN_ROWS, 0)?;
     let importances = importances(model, &frame)?;
     let by = importances.iter().take(SLICED_INPUTS).map(|input| input.name.clone()).collect();
-    let mut evaluation = evaluate(model, &frame, &Options { by, ..Options::default() })?;
+    let is_censored = model.schema().observed(&frame)?.censored_rows().next().is_some();
+    let risk_groups = if is_censored { RISK_GROUPS } else { 0 };
+    let mut evaluation =
+        evaluate(model, &frame, &Options { by, risk_groups, ..Options::default() })?;
     let mut breaches = String::new();
     if let Some(time) = &model.schema().roles().time
         && frame.position(time).is_ok()
-        && (model.space().dims(), evaluation.censored, evaluation.cases) == (1, 0, None)
+        && (model.space().dims(), evaluation.censored + evaluation.truncated, evaluation.cases)
+            == (1, 0, None)
     {
         (evaluation.backtests, breaches) = backtests(model, &frame, time)?;
     }
     let sections = [
         opening(model, &evaluation),
         scores(&evaluation),
+        survival(model, &evaluation),
         calibration(&evaluation),
         totals_and_tails(&evaluation),
         actual_against_expected(model, &frame, &importances, &evaluation)?,
@@ -172,13 +178,9 @@ fn example_rows(model: &Model, sample: &NumberedRows) -> Result<String> {
               the dashed curve ignores the inputs."
         }
     };
-    let horizon = model.space().horizon.map(|horizon| {
-        let horizon = statistic(horizon);
-        format!(
-            " Past the longest follow-up, {horizon}, every shape on this page is a guess (grey)."
-        )
-    });
-    let guide = guide.to_owned() + &horizon.unwrap_or_default();
+    let silent = describe_silence(model.space())
+        .map(|place| format!(" The data say nothing {place}, so shapes there are a guess (grey)."));
+    let guide = guide.to_owned() + &silent.unwrap_or_default();
     Ok(section("Example rows", &guide, &grid(examples(model, sample)?)))
 }
 
@@ -202,6 +204,9 @@ fn inputs(
     let slices: String = evaluation.slice_tables().iter().map(table).collect();
     let guide = "Along the most important inputs, the line is the median of the predictions for the \
                  rows there, and the bands hold 50% and 90% of them. Dots are uncensored outcomes.";
+    let truncated =
+        " They are also truncated, and the predictions aren't, so the two need not match.";
+    let guide = &(guide.to_owned() + if evaluation.truncated > 0 { truncated } else { "" });
     let body = [
         fans,
         plots::importance(importances),

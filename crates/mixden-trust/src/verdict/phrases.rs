@@ -52,6 +52,7 @@ impl Evaluation {
     pub(crate) fn describe_rows(&self) -> String {
         let others = [
             (self.censored, "of them censored"),
+            (self.truncated, "of them truncated"),
             (self.without_target, "left out for having no target"),
         ];
         let others = others.iter().filter(|(count, _)| *count > 0);

@@ -64,7 +64,8 @@ impl fmt::Display for Evaluation {
             writeln!(out, "\n{} {}", finding.question, finding.answer)?;
             finding.details.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
         }
-        let overall = [self.scores_table(), self.coverage_table(), self.pit_table()];
+        let overall =
+            [self.scores_table(), self.survival_table(), self.coverage_table(), self.pit_table()];
         let tables = overall
             .into_iter()
             .chain([self.balance_table(), self.far_tail_table(), self.backtest_table()])
@@ -85,13 +86,31 @@ fn shown(estimate: Option<Estimate>) -> String {
 
 impl Evaluation {
     pub(crate) fn scores_table(&self) -> ResultTable {
-        let baseline = if self.against_rival { "other model" } else { "ignoring the inputs" };
+        let baseline = self.baseline_name();
         let rows = self.scores.iter().map(|score| {
             let (name, p) = (score.name.title(), score.p_value.map(p_value).unwrap_or_default());
             [name, score.model.to_string(), shown(score.baseline), shown(score.gain), p]
         });
         let title = "Scores, ± one standard error; lower is better";
         ResultTable::new(title, ["score", "model", baseline, "gain", "p"], rows)
+    }
+
+    pub(crate) fn survival_table(&self) -> ResultTable {
+        let ranks =
+            self.concordance.map(|it| ["concordance".into(), it.to_string(), String::new()]);
+        let rows = self.brier.iter().map(|it| {
+            [format!("Brier at {}", statistic(it.at)), it.model.to_string(), shown(it.baseline)]
+        });
+        let title = "Survival; a concordance of 0.5 is chance, and a lower Brier score is better";
+        ResultTable::new(
+            title,
+            ["score", "model", self.baseline_name()],
+            ranks.into_iter().chain(rows),
+        )
+    }
+
+    fn baseline_name(&self) -> &'static str {
+        if self.against_rival { "other model" } else { "ignoring the inputs" }
     }
 
     pub(crate) fn coverage_table(&self) -> ResultTable {

@@ -27,7 +27,7 @@ fn weighted_mean(values: impl IntoIterator<Item = f64>, weights: &[f64]) -> f64 
 }
 
 /// `all` is the whole model with its training rows. Only one target, with a bound to measure it
-/// from and no censored row, has a total to match.
+/// from and no censored or truncated row, has a total to match.
 pub(crate) fn settle(all: &HeldOut, mut finishing: Finishing) -> Result<Finishing> {
     // A change is tried on a sample, which misjudges it where a few rows have most of the counts.
     let rounds =
@@ -46,7 +46,10 @@ fn adjust(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
     let [TargetKind { map, .. }] = all.space.kinds[..] else { return Ok(finishing) };
     let half = all.space.first().grid.map_or(0.0, |grid| 0.5 * grid.step);
     let bound = map.lower.map(|lower| lower + half).or(map.upper.map(|upper| upper - half));
-    let (Some(bound), None) = (bound, all.data.observed.censored_rows().next()) else {
+    let observed = &all.data.observed;
+    let (Some(bound), None) =
+        (bound, observed.censored_rows().chain(observed.truncated_rows()).next())
+    else {
         return Ok(finishing);
     };
     let amounts = |rows: &HeldOut, finishing: &Finishing| {

@@ -40,6 +40,11 @@ enum Excess {
     None,
     At(f64),
     Between(f64, f64),
+    /// It lies in the tail up to this distance, or short of it with these odds against the tail.
+    Across {
+        far: f64,
+        odds: f64,
+    },
 }
 
 struct TailRow {
@@ -47,15 +52,18 @@ struct TailRow {
     excess: Excess,
     /// On a grid, the distance to the first cell that lies wholly in the tail.
     threshold: f64,
+    /// How far past the join it had to lie to be recorded.
+    entry: f64,
     /// Whether the tail has any part in its likelihood.
     is_touched: bool,
 }
 
 impl TailRow {
+    /// `past_inner` is the predicted probability past the inner end of a row that is an interval.
     fn new(
         space: &TargetSpace,
         side: Tail,
-        start: TailStart,
+        (start, past_inner): (TailStart, f64),
         observed: &Observed,
         row: usize,
     ) -> Self {
@@ -64,7 +72,30 @@ impl TailRow {
             if side == Tail::Upper { (1.0, Censoring::Right) } else { (-1.0, Censoring::Left) };
         let (distance, half) =
             (sign * (y - start.join), space.first().grid.map_or(0.0, |grid| 0.5 * grid.step));
+        // The inner and the outer end of (a, b], as distances past the join.
+        let ends = |range: [f64; 2]| {
+            let edge = |end: f64| match space.first().grid {
+                Some(grid) if grid.cell(end).is_none() => grid.round(end - half) + half,
+                _ => end + half,
+            };
+            let [a, b] = range.map(|end| sign * (edge(end) - start.join));
+            [a.min(b), a.max(b)]
+        };
+        let [entry, exit] = ends(observed.window(space, row));
+        // Rows that would have been lost far out are left out, whatever their outcome.
+        if exit.is_finite() {
+            return Self { start, excess: Excess::None, threshold: 0.0, entry, is_touched: false };
+        }
+        let first_cell = if half > 0.0 { (distance - half).rem_euclid(2.0 * half) } else { 0.0 };
+        let [near, far] = ends(observed.range(row));
+        let is_interval = matches!(censoring, Censoring::Until(_));
         let excess = match censoring {
+            _ if is_interval && near > 0.0 => Excess::Between(near.max(entry), far),
+            _ if is_interval && far > 0.0 && entry > 0.0 => Excess::Between(entry, far),
+            _ if is_interval && far > 0.0 => {
+                Excess::Across { far, odds: (past_inner / start.probability - 1.0).max(0.0) }
+            }
+            _ if is_interval => Excess::None,
             _ if distance <= half || space.first().point_masses.contains(&y) => Excess::None,
             Censoring::None if half == 0.0 => Excess::At(distance),
             Censoring::None => Excess::Between(distance - half, distance + half),
@@ -72,8 +103,14 @@ impl TailRow {
             _ if censoring == outward => Excess::Between(distance + sign * half, f64::INFINITY),
             _ => Excess::None,
         };
-        let threshold = if half > 0.0 { (distance - half).rem_euclid(2.0 * half) } else { 0.0 };
-        Self { start, excess, threshold, is_touched: distance > -half }
+        // A truncated row counts only given that it reached a whole cell of the tail.
+        let (threshold, entry) = match (is_interval, entry.is_finite()) {
+            (true, _) => (0.0, entry),
+            (false, true) => (0.0, entry.max(first_cell)),
+            (false, false) => (first_cell, entry),
+        };
+        let is_touched = if is_interval { far > 0.0 } else { distance > -half };
+        Self { start, excess, threshold, entry, is_touched }
     }
 
     fn is_past(&self) -> bool {
@@ -89,8 +126,18 @@ fn locate(
 ) -> Result<Vec<TailRow>> {
     rows.map(finishing, |predicted, observed| {
         let starts = predicted.tail_starts(side, probability)?.into_iter().enumerate();
+        let is_interval = |censoring: &Censoring| matches!(censoring, Censoring::Until(_));
+        let ends =
+            |end: usize| Vec::from_iter((0..observed.rows()).map(|row| observed.range(row)[end]));
+        let past_inner = match (observed.censoring.iter().flatten().any(is_interval), side) {
+            (false, _) => vec![0.0; observed.rows()],
+            (true, Tail::Upper) => predicted.sf(&ends(0))?,
+            (true, Tail::Lower) => predicted.cdf(&ends(1))?,
+        };
         Ok(starts
-            .map(|(row, start)| TailRow::new(rows.space, side, start, observed, row))
+            .map(|(row, start)| {
+                TailRow::new(rows.space, side, (start, past_inner[row]), observed, row)
+            })
             .collect())
     })
 }
@@ -113,7 +160,9 @@ fn ignore_wild(rows: &mut [TailRow], probability: f64) {
 fn fit(rows: &[TailRow], weights: &[f64], probability: f64) -> Option<FittedTail> {
     let weighted = || rows.iter().zip(weights.iter().copied());
     let past = Vec::from_iter(weighted().filter(|(row, _)| row.is_past()));
-    let is_seen = |row: &TailRow| !matches!(row.excess, Excess::Between(_, f64::INFINITY));
+    let is_seen = |row: &TailRow| {
+        !matches!(row.excess, Excess::Between(_, f64::INFINITY) | Excess::Across { .. })
+    };
     let seen =
         Vec::from_iter(past.iter().filter(|(row, _)| is_seen(row)).map(|(_, weight)| *weight));
     let count: f64 = seen.iter().sum();
@@ -128,14 +177,16 @@ fn fit(rows: &[TailRow], weights: &[f64], probability: f64) -> Option<FittedTail
         let law = TailLaw { probability, scale: usual_scale * ln_factor.exp(), shape };
         let terms = past.iter().map(|(row, weight)| {
             let tail = law.at(row.start);
-            weight
-                * match row.excess {
-                    Excess::At(distance) => tail.ln_pdf(distance),
-                    Excess::Between(near, far) => {
-                        tail.ln_sf(near) + ln_one_minus_exp(tail.ln_sf(far) - tail.ln_sf(near))
-                    }
-                    Excess::None => 0.0,
+            let own = match row.excess {
+                Excess::At(distance) => tail.ln_pdf(distance),
+                Excess::Between(near, far) => {
+                    tail.ln_sf(near) + ln_one_minus_exp(tail.ln_sf(far) - tail.ln_sf(near))
                 }
+                Excess::Across { far, odds } => (odds - tail.ln_sf(far).exp_m1()).ln(),
+                Excess::None => 0.0,
+            };
+            let is_given = row.entry > 0.0 && own.is_finite();
+            weight * if is_given { own - tail.ln_sf(row.entry) } else { own }
         });
         // On a grid the law also says how many rows reach a whole cell of the tail.
         let expected = short.iter().map(|(row, weight)| {

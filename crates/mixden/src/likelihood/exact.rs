@@ -1,13 +1,20 @@
 //! The likelihood by which rows are scored: in f64, and in the targets' own units.
 
-use mixden_data::{Observed, Result};
+use mixden_data::{Observed, Result, rows::windows::Windowed};
 use mixden_dist::Distribution;
 use serde::Serialize;
 
-/// The log-likelihood of all that each row says of its targets. `predicted` has a distribution for
-/// each row, or one for all.
+/// The log-likelihood of all that each row says of its targets, given that it was recorded.
+/// `predicted` has a distribution for each row, or one for all.
 pub fn log_likelihoods(predicted: &Distribution, observed: &Observed) -> Result<Vec<f64>> {
-    Ok(predicted.log_likelihood(&observed.targets, observed.censoring.as_deref())?)
+    let plain =
+        |rows: &Observed| predicted.log_likelihood(&rows.targets, rows.censoring.as_deref());
+    let Some(Windowed { outcomes, windows }) = observed.windowed(predicted.space()) else {
+        return Ok(plain(observed)?);
+    };
+    let given =
+        |(own, window): (f64, f64)| if own == f64::NEG_INFINITY { own } else { own - window };
+    Ok(plain(&outcomes)?.into_iter().zip(plain(&windows)?).map(given).collect())
 }
 
 /// Sums over scored rows, which can be added across the parts of a table.

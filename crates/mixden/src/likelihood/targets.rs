@@ -1,8 +1,8 @@
 //! The targets as a head reads them: latent, and in f32.
 
-use mixden_data::Observed;
 use mixden_data::empirical::sample::evenly;
 use mixden_data::empirical::spread::{Sorted, extremes};
+use mixden_data::{Observed, rows::windows::Windowed};
 use mixden_dist::{Censoring, LatentOutcome, TargetSpace};
 
 use crate::likelihood::counts::rates::RateFrame;
@@ -37,6 +37,8 @@ pub(crate) struct Targets {
     /// With a mean of 1.
     pub weights: Option<Vec<f32>>,
     pub(super) ln_jacobians: Vec<f32>,
+    /// For truncated rows, the values with which each would have been recorded.
+    pub windows: Option<Box<Targets>>,
     /// For a count family, whose values are the counts themselves.
     pub rates: Option<RateFrame>,
 }
@@ -45,6 +47,10 @@ impl Targets {
     /// Every row must be possible under `space`.
     pub fn new(observed: &Observed, space: &TargetSpace) -> Self {
         let observed = &*observed.less_offsets();
+        if let Some(Windowed { outcomes, windows }) = observed.windowed(space) {
+            let windows = Some(Box::new(Self::new(&windows, space)));
+            return Self { windows, ..Self::new(&outcomes, space) };
+        }
         let narrow = |value: f64| value.clamp(-FAR, FAR) as f32;
         let rows = observed.targets.len() / observed.dims;
         let mut values = Vec::with_capacity(observed.targets.len());
@@ -86,6 +92,7 @@ impl Targets {
             weights,
             ln_jacobians,
             rates: None,
+            windows: None,
         };
         if space.is_of_counts() { targets.into_counts(observed) } else { targets }
     }
@@ -93,6 +100,7 @@ impl Targets {
     /// These targets less `values`, in a new `unit`.
     pub fn residuals(&self, values: &[f32], unit: f64) -> Self {
         let (mut own, factor) = (self.clone(), unit.recip() as f32);
+        own.windows = self.windows.as_ref().map(|it| Box::new(it.residuals(values, unit)));
         if let Some(rates) = &mut own.rates {
             rates
                 .shifts

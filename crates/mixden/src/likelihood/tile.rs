@@ -26,6 +26,7 @@ pub(crate) struct TileTargets {
     pub(super) shifts: Buffer,
     pub(super) unit: f32,
     noise: Buffer,
+    pub(super) windows: Option<Box<TileTargets>>,
 }
 
 impl TileTargets {
@@ -44,11 +45,15 @@ impl TileTargets {
             shifts: Buffer::zeros(capacity),
             unit: targets.rates.as_ref().map_or(1.0, |rates| rates.unit),
             noise: Buffer::zeros(capacity),
+            windows: targets.windows.as_ref().map(|windows| Box::new(Self::new(rows, windows))),
         }
     }
 
     /// Takes `rows`, with their weights multiplied by `scale`. The lanes left over get weight 0.
     pub fn gather(&mut self, targets: &Targets, rows: &[u32], scale: f32) {
+        if let Some((tile, windows)) = self.windows.as_mut().zip(targets.windows.as_ref()) {
+            tile.gather(windows, rows, scale);
+        }
         for (axis, values) in self.values.chunks_exact_mut(self.capacity).enumerate() {
             for (value, &row) in values.iter_mut().zip(rows) {
                 *value = targets.values[row as usize * targets.dims + axis];
@@ -75,7 +80,7 @@ impl TileTargets {
         }
     }
 
-    /// Moves every value, and its interval with it, by Gaussian noise.
+    /// Moves every value, and its interval and window with it, by Gaussian noise.
     pub fn jitter(&mut self, isa: Isa, noise: &mut Noise, std: f32) {
         for values in self.values.chunks_exact_mut(self.capacity) {
             isa.fill_normal(noise, &mut self.noise, std);
@@ -84,6 +89,9 @@ impl TileTargets {
         if self.has_intervals {
             isa.blend(&mut self.lower, 1.0, &self.noise, 1.0);
             isa.blend(&mut self.upper, 1.0, &self.noise, 1.0);
+        }
+        if let Some(TileTargets { values, lower, upper, .. }) = self.windows.as_deref_mut() {
+            [values, lower, upper].into_iter().for_each(|it| isa.blend(it, 1.0, &self.noise, 1.0));
         }
     }
 }

@@ -4,7 +4,7 @@
 //! Wüthrich and Zhu 2021), and a region's is its density rank (Izbicki, Shimizu and Stern 2022).
 //! Both only move the level at which the model is asked, so the sets keep their shape and bounds.
 
-use mixden_data::{Error, Result, Schema, Source};
+use mixden_data::{Error, Observed, Result, Schema, Source};
 use mixden_dist::{Distribution, Draws, Region};
 
 /// Sets grow by this share, so that rounding can't shut out a count that ties with the threshold.
@@ -36,8 +36,7 @@ impl Calibration {
             let observed = schema.observed(frame)?;
             let rows = observed.usable_rows();
             usable += schema.encode_rows(frame, &rows)?.rows;
-            let first = observed.select(&rows).censored_rows().next();
-            first.map_or(Ok(()), |index| Err(censored(frame.first_row() + rows[index] + 1)))
+            check_whole(&observed.select(&rows), |index| frame.first_row() + rows[index] + 1)
         })?;
         if usable == 0 { Err(Error::no_usable_rows()) } else { Ok(()) }
     }
@@ -167,8 +166,16 @@ impl Calibration {
     }
 }
 
-pub(super) fn censored(row: usize) -> Error {
-    Error::BadTable(format!("row {row} is censored, and conformal calibration needs exact targets"))
+/// Refuses censored and truncated rows, each of which has a `number` in its table.
+pub(super) fn check_whole(rows: &Observed, number: impl Fn(usize) -> usize) -> Result<()> {
+    let censored = rows.censored_rows().map(|row| (row, "censored", "exact targets"));
+    let truncated = rows.truncated_rows().map(|row| (row, "truncated", "rows like any new one"));
+    censored.chain(truncated).next().map_or(Ok(()), |(row, state, need)| {
+        let row = number(row);
+        Err(Error::BadTable(format!(
+            "row {row} is {state}, and conformal calibration needs {need}"
+        )))
+    })
 }
 
 /// min(P(Y ≤ y), P(Y ≥ y)), accurate far into either tail.

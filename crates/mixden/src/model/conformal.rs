@@ -12,14 +12,12 @@ impl Model {
     /// This model, calibrated on rows that it wasn't fitted to. Its intervals and regions then
     /// cover a new row at least as often as asked, if that row is exchangeable with these.
     ///
-    /// Each row with some weight counts once, or as often as its frequency says. Censored
-    /// rows are refused.
+    /// Each row with some weight counts once, or as often as its frequency says. Censored and
+    /// truncated rows are refused.
     pub fn conformalize(&self, source: &dyn Source) -> Result<Self> {
         let (mut calibration, mut counts) = (Calibration::default(), Vec::new());
         self.scan_batches(source, &mut |batch| {
-            if let Some(index) = batch.observed.censored_rows().next() {
-                return Err(calibration::censored(batch.row_number(index)));
-            }
+            calibration::check_whole(&batch.observed, |index| batch.row_number(index))?;
             counts.extend(batch.observed.frequencies.iter().flatten());
             calibration.extend(&batch.predicted, &batch.observed.targets)
         })?;

@@ -19,7 +19,7 @@ pub struct Score {
     pub nll: f64,
     /// The negative log-likelihood of a mixture that ignores the inputs.
     pub baseline_nll: f64,
-    /// The continuous ranked probability score, for one target with no censored rows.
+    /// The continuous ranked probability score, for one target with no censored or truncated rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crps: Option<f64>,
     /// How many rows have zero probability under the model.
@@ -29,7 +29,7 @@ pub struct Score {
 }
 
 impl Model {
-    /// Scores a table that has the targets, and the fit's censoring flags. Its weights and
+    /// Scores a table that has the targets, and the fit's required roles. Its weights and
     /// frequencies are used if the table has them.
     pub fn score(&self, source: &dyn Source) -> Result<Score> {
         let (mut own, mut blind) = (LikelihoodSum::default(), LikelihoodSum::default());
@@ -37,7 +37,9 @@ impl Model {
         let without_target = self.scan_batches(source, &mut |batch| {
             let Batch { predicted, observed, .. } = &batch;
             rows += observed.rows();
-            crps = crps.filter(|_| observed.censored_rows().next().is_none());
+            crps = crps.filter(|_| {
+                observed.censored_rows().chain(observed.truncated_rows()).next().is_none()
+            });
             if let Some(sum) = &mut crps {
                 let values = predicted.crps(&observed.targets)?.into_iter().enumerate();
                 *sum += values.map(|(row, value)| value * observed.weight(row)).sum::<f64>();

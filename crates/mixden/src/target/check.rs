@@ -7,10 +7,12 @@ use crate::target::resolution;
 
 /// Fails on the first row to which every distribution on `space` gives zero probability.
 pub(crate) fn check(space: &TargetSpace, data: &Dataset, names: &[String]) -> Result<()> {
-    for row in 0..data.observed.rows() {
-        let censoring = data.observed.censoring_of(row);
+    let windowed = data.observed.windowed(space);
+    let observed = windowed.as_ref().map_or(&data.observed, |it| &it.outcomes);
+    for row in 0..observed.rows() {
+        let censoring = observed.censoring_of(row);
         let plain = censoring == Censoring::None && space.first().grid.is_none();
-        for (target, &y) in data.observed.target(row).iter().enumerate() {
+        for (target, &y) in observed.target(row).iter().enumerate() {
             let possible = (plain && space.kinds[target].map.reading(y).is_some())
                 || (space.dims() == 1
                     && space.first().observe(y, censoring) != LatentOutcome::Impossible);

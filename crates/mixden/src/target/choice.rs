@@ -1,14 +1,12 @@
 //! Settles what kind of values the targets take, once, from the training and validation rows.
 
-use mixden_data::empirical::spread::extremes;
-use mixden_data::text::number;
 use mixden_data::{Dataset, Error, Observed, Result};
 use mixden_dist::{Censoring, TargetKind, TargetMap, TargetSpace};
 
 use crate::options::choices::{AutoOr, Support};
 use crate::target::check::check;
 use crate::target::values::TargetValues;
-use crate::target::{map, masses, resolution, support};
+use crate::target::{map, masses, resolution, silence, support};
 
 /// The kind of each target, and why it was chosen.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,18 +75,9 @@ fn choose_one(
         format!("point masses: {why_masses}"),
         format!("resolution: {why_grid}"),
     ];
-    let horizon = horizon(observed);
-    reasons.extend(horizon.map(|horizon| {
-        format!("horizon: {}, the longest follow-up; the data say nothing past it", number(horizon))
-    }));
-    let kinds = vec![TargetKind { map: bounds.to_map(grid)?, point_masses, grid }];
-    Ok(TargetChoice { space: TargetSpace { kinds, horizon, truncation: [None; 2] }, reasons })
-}
-
-/// The longest follow-up, if any row is censored on the right.
-fn horizon(observed: &Observed) -> Option<f64> {
-    let is_censored = observed.censoring.as_ref()?.contains(&Censoring::Right);
-    is_censored.then(|| extremes(&observed.targets).1 + 0.0)
+    let mut space = TargetSpace::of([TargetKind { map: bounds.to_map(grid)?, point_masses, grid }]);
+    reasons.extend(silence::settle(&mut space, tables));
+    Ok(TargetChoice { space, reasons })
 }
 
 fn choose_several(

@@ -3,7 +3,7 @@
 use mixden_data::Observed;
 use mixden_data::empirical::sample::Sample;
 use mixden_data::empirical::spread::{self, Bulk, Weighted};
-use mixden_dist::{TargetMap, TargetSpace};
+use mixden_dist::{Censoring, TargetMap, TargetSpace};
 
 /// Rows to which a map is fitted.
 const SAMPLE_SIZE: usize = 32_768;
@@ -32,6 +32,11 @@ pub(super) fn fit(
     let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
     for row in 0..observed.rows() {
         let y = observed.target(row)[target];
+        let y = if let Censoring::Until(end) = observed.censoring_of(row) {
+            y.midpoint(end)
+        } else {
+            y
+        };
         if bounds.contains(y) && !space.first().point_masses.contains(&y) {
             sample.push((y, observed.weight(row)));
             (least, most) = (least.min(y), most.max(y));

@@ -7,6 +7,7 @@ pub(crate) mod mandate;
 pub(crate) mod map;
 pub(crate) mod masses;
 pub(crate) mod resolution;
+pub(crate) mod silence;
 pub(crate) mod support;
 #[cfg(test)]
 mod tests;

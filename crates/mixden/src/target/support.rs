@@ -1,6 +1,6 @@
 //! Chooses a target's bounds.
 
-use mixden_data::empirical::spread::Bulk;
+use mixden_data::empirical::spread::{Bulk, extremes};
 use mixden_data::text::{number, percent};
 use mixden_data::{Error, Result};
 use mixden_dist::{Grid, TargetMap};
@@ -107,13 +107,9 @@ pub(super) fn choose(
 
 fn infer(values: &TargetValues, grid: Option<Grid>, masses: Option<&[f64]>) -> (Bounds, String) {
     let unbounded = |why: &str| (Bounds::default(), why.into());
-    let Some((least, most)) = values.range() else {
-        return unbounded("no value is observed");
-    };
     let given = masses.unwrap_or_default().iter().copied();
-    let censored = [values.left, values.right].into_iter().flatten().flat_map(<[f64; 2]>::from);
-    let (least, most) =
-        given.chain(censored).fold((least, most), |(least, most), y| (y.min(least), y.max(most)));
+    let ranges = [values.range(), values.left, values.right].into_iter().flatten();
+    let (least, most) = extremes(&Vec::from_iter(ranges.flat_map(<[f64; 2]>::from).chain(given)));
     if least < 0.0 && most > 0.0 {
         return unbounded("the values have both signs");
     }
@@ -135,6 +131,11 @@ fn infer(values: &TargetValues, grid: Option<Grid>, masses: Option<&[f64]>) -> (
     if !is_negative && values.right.is_some() {
         return (positive, "no value is negative, and censored ones are taken for times".into());
     }
+    // Where truncation explains why the values end, they are no evidence of a bound.
+    let is_cut = |side: usize, at: f64| grid.is_none() && values.shared_limits[side] == Some(at);
+    if is_cut(usize::from(is_negative), 0.0) {
+        return unbounded("the values end at 0 only because every row is truncated there");
+    }
     let Some(bulk) = values.bulk else { return unbounded("the observed values don't vary") };
     if is_negative && reaches(values, bulk, 0.0) {
         let why = "no value is positive and the greatest reach 0";
@@ -153,7 +154,7 @@ fn infer(values: &TargetValues, grid: Option<Grid>, masses: Option<&[f64]>) -> (
                    for a count, set `support` to positive";
         return (Bounds { upper: Some(1.0), ..positive }, why.into());
     }
-    let upper = UPPER_BOUNDS.into_iter().find(|&bound| most <= bound);
+    let upper = UPPER_BOUNDS.into_iter().find(|&bound| most <= bound).filter(|&it| !is_cut(1, it));
     if let Some(upper) = upper.filter(|&bound| can_hold(bound) && reaches(values, bulk, bound)) {
         let why = format!("every value is in that range and the greatest reach {upper}");
         return (Bounds { upper: Some(upper), ..positive }, why);

@@ -4,7 +4,7 @@ use std::iter::repeat;
 
 use mixden_data::Observed;
 use mixden_data::empirical::spread::Bulk;
-use mixden_dist::Censoring;
+use mixden_dist::{Censoring, Truncation};
 
 /// Evenly spaced values from which the median and the reach are taken.
 const BULK_VALUES: usize = 65_536;
@@ -14,12 +14,14 @@ const BULK_VALUES: usize = 65_536;
 pub(super) struct TargetValues {
     /// The uncensored values, ascending.
     pub sorted: Vec<f64>,
-    /// The least and greatest right-censored values.
+    /// The least and greatest right-censored values and ends of intervals.
     pub right: Option<(f64, f64)>,
     /// The least and greatest left-censored values.
     pub left: Option<(f64, f64)>,
     /// Where the uncensored values lie; `None` unless some differ.
     pub bulk: Option<Bulk>,
+    /// The lower and the upper truncation limit, where every training row has the same.
+    pub shared_limits: [Option<f64>; 2],
 }
 
 impl TargetValues {
@@ -45,7 +47,13 @@ impl TargetValues {
             let even = (0..count).map(|index| sorted[index * (sorted.len() - 1) / (count - 1)]);
             Bulk::of(&even.map(|y| (y, 1.0)).collect::<Vec<_>>())
         });
-        Self { sorted, right, left, bulk }
+        let limits = (0..tables[0].rows()).map(|row| tables[0].observation(row).truncation);
+        let shared = |side: fn(Truncation) -> f64| {
+            let first = limits.clone().map(side).next().filter(|limit| limit.is_finite())?;
+            limits.clone().all(|it| side(it) == first).then_some(first)
+        };
+        let shared_limits = [shared(|it| it.below), shared(|it| it.above)];
+        Self { sorted, right, left, bulk, shared_limits }
     }
 
     /// The least and greatest uncensored values.
