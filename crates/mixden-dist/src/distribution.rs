@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::family::tail_law::TailLaw;
+use crate::family::{Family, tail_law::TailLaw};
+use crate::mixture::component::Component;
 use crate::mixture::joined_tail::{JoinedTail, TailJoin};
 use crate::mixture::joint_row::JointRow;
 use crate::mixture::parameters::{Components, NON_NEGATIVE, select_rows};
@@ -60,6 +61,9 @@ impl Distribution {
 
     /// Mixtures in the latent space of `space`. `mass_weights` is rows × point masses, and is
     /// normalised together with the components' weights.
+    ///
+    /// With several targets it is rows × components × point masses, target after target: the chance
+    /// that a component's value of the target is replaced by that mass, whatever its other values.
     pub fn with_space(
         components: Components,
         space: Arc<TargetSpace>,
@@ -76,8 +80,15 @@ impl Distribution {
             let (expected, found) = (components.dims, space.dims());
             return Err(Error::Shape { name: "kinds", expected, found });
         }
-        let masses = space.masses();
-        NON_NEGATIVE.check("mass_weights", &mass_weights, components.rows, masses)?;
+        if space.dims() > 1 && space.has_grids() && components.family == Family::StudentT {
+            let option = "the student_t family on a grid";
+            return Err(Error::OneTargetOption { option, dims: space.dims() });
+        }
+        let width = mass_width(&components, &space);
+        NON_NEGATIVE.check("mass_weights", &mass_weights, components.rows, width)?;
+        if space.is_mixed() {
+            check_chances(&mass_weights, &space, components.count)?;
+        }
         Self::normalised(components, space, mass_weights)
     }
 
@@ -86,7 +97,7 @@ impl Distribution {
         space: Arc<TargetSpace>,
         mut mass_weights: Vec<f64>,
     ) -> Result<Self, Error> {
-        let masses = space.masses();
+        let masses = if space.dims() == 1 { space.masses() } else { 0 };
         for (row, weights) in components.weights.chunks_mut(components.count).enumerate() {
             let mass_weights = &mut mass_weights[row * masses..][..masses];
             let total: f64 = weights.iter().chain(&*mass_weights).sum();
@@ -118,11 +129,11 @@ impl Distribution {
 
     /// How many parameters each row has to itself.
     pub fn row_size(&self) -> usize {
-        self.components.row_size() + self.space.masses()
+        self.components.row_size() + mass_width(&self.components, &self.space)
     }
 
-    /// The components, in latent space. A row's weights and mass weights together sum to 1.
-    /// They describe the distribution only up to the joins of any [`Self::tails`].
+    /// The components, in latent space. A row's weights sum to 1, with those of a lone target's
+    /// point masses. They describe the distribution only up to the joins of any [`Self::tails`].
     pub fn components(&self) -> &Components {
         &self.components
     }
@@ -146,7 +157,7 @@ impl Distribution {
         &self.space
     }
 
-    /// The weights of the point masses, rows × masses.
+    /// The weights of the point masses, as [`Self::with_space`] takes them.
     pub fn mass_weights(&self) -> &[f64] {
         &self.mass_weights
     }
@@ -165,12 +176,28 @@ impl Distribution {
     }
 
     pub(crate) fn row_mass_weights(&self, row: usize) -> &[f64] {
+        let width = mass_width(&self.components, &self.space);
+        &self.mass_weights[row * width..][..width]
+    }
+
+    /// With several targets, one component's chance of each point mass.
+    pub(crate) fn chances(&self, row: usize, component: usize) -> &[f64] {
         let masses = self.space.masses();
-        &self.mass_weights[row * masses..][..masses]
+        &self.mass_weights[(row * self.components.count + component) * masses..][..masses]
+    }
+
+    /// The components of a row that have any weight, each with its [`Self::chances`].
+    pub(crate) fn row_with_chances(
+        &self,
+        row: usize,
+    ) -> impl Iterator<Item = (Component<'_>, &[f64])> {
+        let weights = self.components.row_weights(row).iter().enumerate();
+        let used = weights.filter(|&(_, &weight)| weight > 0.0);
+        used.map(move |(at, &weight)| (self.components.get(row, at, weight), self.chances(row, at)))
     }
 
     pub(crate) fn joint_row(&self, row: usize) -> JointRow<'_> {
-        JointRow::new(&self.components, &self.space, row)
+        JointRow::new(self.components.family, &self.space, self.row_with_chances(row))
     }
 
     /// The given rows, in the given order; a row may repeat.
@@ -182,7 +209,11 @@ impl Distribution {
         Ok(Self {
             components: self.components.select(rows),
             space: Arc::clone(&self.space),
-            mass_weights: select_rows(&self.mass_weights, rows, self.space.masses()),
+            mass_weights: select_rows(
+                &self.mass_weights,
+                rows,
+                mass_width(&self.components, &self.space),
+            ),
             tails: self.tails,
             joins: rows.iter().filter_map(|&row| self.joins.get(row).copied()).collect(),
         })
@@ -195,12 +226,35 @@ impl Distribution {
         };
         let row_size = self.row_size().min(4 * self.components.count + MAX_POINT_MASSES);
         Memory::query("marginal").check::<f64>(self.len() * row_size)?;
+        let components = self.components.marginal(target);
+        let (components, mass_weights) = match self.space.mass_places().nth(target) {
+            Some(places) if self.dims() > 1 => {
+                components.beside_masses(&self.mass_weights, self.space.masses(), places)
+            }
+            _ => (components, self.mass_weights.clone()),
+        };
         Ok(Self {
-            components: self.components.marginal(target),
+            components,
             space: Arc::new(TargetSpace { kinds: vec![kind.clone()], ..*self.space }),
-            mass_weights: self.mass_weights.clone(),
+            mass_weights,
             tails: self.tails,
             joins: self.joins.clone(),
         })
     }
+}
+
+/// How many of the mass weights each row has.
+fn mass_width(components: &Components, space: &TargetSpace) -> usize {
+    space.masses().saturating_mul(if space.dims() > 1 { components.count } else { 1 })
+}
+
+fn check_chances(chances: &[f64], space: &TargetSpace, count: usize) -> Result<(), Error> {
+    for (at, own) in chances.chunks(space.masses().max(1)).enumerate() {
+        let mut sums = space.mass_places().map(|places| own[places].iter().sum::<f64>());
+        if let Some(value) = sums.find(|&sum| sum > 1.0 + 1e-12) {
+            let name = "the sum of a component's mass_weights for one target";
+            return Err(Error::Parameter { name, rule: "at most 1", row: at / count, value });
+        }
+    }
+    Ok(())
 }

@@ -68,7 +68,7 @@ pub enum Error {
     #[error("the given targets must be distinct, and be some but not all of the {dims}")]
     GivenTargets { dims: usize },
     #[error(
-        "the given values of row {row} cannot occur: each must be finite and within its bounds"
+        "the given values of row {row} cannot occur: each must be within its bounds and on any grid"
     )]
     ImpossibleCondition { row: usize },
     #[error("the two distributions cannot be compared: {cause}")]

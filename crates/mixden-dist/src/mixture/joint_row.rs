@@ -1,7 +1,7 @@
 //! The joint density of one row of several targets.
 
 use crate::family::Family;
-use crate::mixture::{component::Component, parameters::Components};
+use crate::mixture::{component::Component, conditioning::Conditioning};
 use crate::numeric::{linear::dot, special::ln_sum_exp};
 use crate::space::TargetSpace;
 
@@ -11,19 +11,29 @@ pub(crate) struct JointRow<'a> {
     space: &'a TargetSpace,
     /// Each component, and ln(weight × density) at its centre.
     parts: Vec<(Component<'a>, f64)>,
+    chances: Vec<&'a [f64]>,
     latent: Vec<f64>,
     whitened: Vec<f64>,
 }
 
 impl<'a> JointRow<'a> {
-    pub fn new(components: &'a Components, space: &'a TargetSpace, row: usize) -> Self {
-        let (family, room) = (components.family, vec![0.0; components.dims]);
-        let parts = components.row(row).map(|part| (part, part.ln_weighted_peak(family))).collect();
-        Self { family, space, parts, latent: room.clone(), whitened: room }
+    /// `parts` are the components, each with its chances of the point masses.
+    pub fn new(
+        family: Family,
+        space: &'a TargetSpace,
+        parts: impl Iterator<Item = (Component<'a>, &'a [f64])>,
+    ) -> Self {
+        let peaked = parts.map(|(part, own)| ((part, part.ln_weighted_peak(family)), own));
+        let ((parts, chances), room) = (peaked.unzip(), vec![0.0; space.dims()]);
+        Self { family, space, parts, chances, latent: room.clone(), whitened: room }
     }
 
-    /// The log-density in the targets' own units.
+    /// The log-density in the targets' own units. Along a target that is on a point mass or has a
+    /// grid, it is a probability.
     pub fn ln_density(&mut self, y: &[f64]) -> f64 {
+        if self.space.is_mixed() {
+            return self.ln_mixed(y);
+        }
         let mut ln_jacobian = 0.0;
         for ((z, map), &y) in self.latent.iter_mut().zip(self.space.maps()).zip(y) {
             let Some(y) = map.reading(y) else { return f64::NEG_INFINITY };
@@ -31,6 +41,16 @@ impl<'a> JointRow<'a> {
             ln_jacobian += map.ln_jacobian(y);
         }
         ln_sum_exp(self.shares().map(|(ln_share, _)| ln_share)) + ln_jacobian
+    }
+
+    fn ln_mixed(&self, y: &[f64]) -> f64 {
+        let given = Conditioning::new(self.family, self.space, y.iter().copied().enumerate(), &[]);
+        let Some(mut given) = given else { return f64::NEG_INFINITY };
+        let mut terms = Vec::with_capacity(self.parts.len());
+        for ((part, _), chances) in self.parts.iter().zip(&self.chances) {
+            given.each_piece(part, chances, &mut |piece| terms.push(piece.ln_weight));
+        }
+        ln_sum_exp(terms) + given.ln_jacobian
     }
 
     /// The log-density in the targets' units, at a latent point.

@@ -1,6 +1,7 @@
 //! The parameters of a batch, and one row of it made ready for evaluation.
 
 pub(crate) mod component;
+pub(crate) mod conditioning;
 pub(crate) mod count_parts;
 pub(crate) mod joined_tail;
 pub(crate) mod joint_row;

@@ -1,10 +1,13 @@
 //! The parameters of a batch of mixtures, and their checks.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::family::{Family, count::CountLaw};
 use crate::mixture::component::{Component, Part};
+use crate::space::kind::off_masses;
 
 /// One parameter of every component, for a batch of rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -234,6 +237,26 @@ impl Components {
             dof: self.dof.clone(),
             ..*self
         }
+    }
+
+    /// Moves weight from the components to one target's point masses, and returns theirs too. Each
+    /// component has `width` of the `chances`, of which the target's are at `places`.
+    pub(crate) fn beside_masses(
+        mut self,
+        chances: &[f64],
+        width: usize,
+        places: Range<usize>,
+    ) -> (Self, Vec<f64>) {
+        let mut masses = vec![0.0; self.rows * places.len()];
+        for (at, (weight, all)) in
+            self.weights.iter_mut().zip(chances.chunks(width.max(1))).enumerate()
+        {
+            let (own, masses) =
+                (&all[places.clone()], &mut masses[at / self.count * places.len()..]);
+            masses.iter_mut().zip(own).for_each(|(mass, chance)| *mass += *weight * chance);
+            *weight *= off_masses(own);
+        }
+        (self, masses)
     }
 
     /// The components of `shifts + factors · Z`, axis by axis.

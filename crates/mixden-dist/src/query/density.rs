@@ -46,8 +46,20 @@ impl Distribution {
     }
 
     /// P(Y = m) for each point mass m: rows × masses. On a grid this includes what the
-    /// components put in the mass's cell, which [`Self::mass_weights`] leaves out.
+    /// components put in the mass's cell, which [`Self::mass_weights`] leaves out. The masses of
+    /// several targets follow each other.
     pub fn mass_probabilities(&self) -> Result<Vec<f64>, Error> {
+        if self.dims() > 1 {
+            let own = (0..self.dims()).map(|target| self.marginal(target)?.mass_probabilities());
+            let own = own.collect::<Result<Vec<_>, _>>()?;
+            let of_row = |row| {
+                own.iter().flat_map(move |all| {
+                    let masses = all.len() / self.len();
+                    &all[row * masses..][..masses]
+                })
+            };
+            return Ok((0..self.len()).flat_map(of_row).copied().collect());
+        }
         match self.space.first().grid {
             Some(_) => self.pdf_grid(&self.space.first().point_masses),
             None => Ok(self.mass_weights().to_vec()),

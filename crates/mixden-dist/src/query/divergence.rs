@@ -10,7 +10,7 @@ use crate::numeric::quadrature::{Integrals, IntegrandValues};
 use crate::numeric::special::ln_sum_exp;
 use crate::query::batch::{Cost, RowReader};
 use crate::query::sample::Draws;
-use crate::space::kind::Censoring;
+use crate::space::kind::{Censoring, TargetKind};
 use crate::{distribution::Distribution, error::Error};
 
 /// The divergences between a first density p and a second q, for one row.
@@ -44,7 +44,7 @@ impl Distribution {
         other: &Self,
         draws: Draws,
     ) -> Result<Vec<Divergences>, Error> {
-        if self.space.first().grid.is_some() || !self.space.first().point_masses.is_empty() {
+        if !self.space.kinds.iter().all(TargetKind::is_continuous) {
             let cause = "the outline of a density must be continuous";
             return Err(Error::Incomparable { cause });
         }
@@ -58,13 +58,18 @@ impl Distribution {
         draws: Draws,
     ) -> Result<Vec<Divergences>, Error> {
         let refuse = |cause| Err(Error::Incomparable { cause });
+        let kinds = || self.space.kinds.iter().zip(&other.space.kinds);
         let rows = if self.len() == 1 { other.len() } else { self.len() };
         if other.len() != rows && other.len() != 1 {
             return refuse("their numbers of rows differ, and neither is 1");
         } else if self.dims() != other.dims() {
             return refuse("their numbers of targets differ");
-        } else if self.space.first().grid != other.space.first().grid {
+        } else if kinds().any(|(own, other)| own.grid != other.grid) {
             return refuse("they are not rounded to the same grid");
+        } else if self.dims() > 1
+            && kinds().any(|(own, other)| own.point_masses != other.point_masses)
+        {
+            return refuse("with several targets, they need the same point masses");
         }
         draws.check(self.dims())?;
         Ok(self.fill(rows, 1, Cost::NESTED_INTEGRAL, |p, index, out| {

@@ -55,6 +55,10 @@ impl Distribution {
 
     /// A softmax never quite reaches 0, and what it leaves beside a constant has no real shape.
     fn each_shape(&self, orders: usize, result: fn(&RawMoments) -> f64) -> Result<Vec<f64>, Error> {
+        if self.space.is_mixed() {
+            let shape = |single: &Self| single.each_shape(orders, result);
+            return self.each_target(|single| shape(single).expect("one target takes no marginal"));
+        }
         let mut shapes = self.each_moments(orders, result)?;
         for (row, shapes) in shapes.chunks_mut(self.dims()).enumerate() {
             if self.row_mass_weights(row).iter().any(|weight| 1.0 - weight < CONSTANT_REST) {

@@ -1,5 +1,7 @@
 //! Seeded samples.
 
+use std::collections::HashMap;
+
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -88,12 +90,26 @@ impl Distribution {
     /// The log-density at each of a row's draws.
     pub(crate) fn drawn_ln_densities(&self, row: usize, draws: Draws) -> Vec<f64> {
         let mut joint = self.joint_row(row);
-        self.draw(row, draws, row).chunks(self.dims()).map(|y| joint.ln_density(y)).collect()
+        let drawn = self.draw(row, draws, row);
+        if !self.space.is_mixed() {
+            return drawn.chunks(self.dims()).map(|y| joint.ln_density(y)).collect();
+        }
+        // Most draws of counts, or of amounts with zeros, are repeats.
+        let mut known = HashMap::<Vec<u64>, f64>::new();
+        let ln_density = |y: &[f64]| {
+            let key = y.iter().map(|value| value.to_bits()).collect();
+            *known.entry(key).or_insert_with(|| joint.ln_density(y))
+        };
+        drawn.chunks(self.dims()).map(ln_density).collect()
     }
 
     fn sample_row(&self, row: usize, rng: &mut Xoshiro256PlusPlus, out: &mut [f64]) {
         let parts: Vec<Component> = self.components.row(row).collect();
-        let weights = parts.iter().map(|part| &part.weight).chain(self.row_mass_weights(row));
+        let (beside, chances) = match self.dims() {
+            1 => (self.row_mass_weights(row), Vec::new()),
+            _ => (&[][..], self.row_with_chances(row).map(|(_, own)| own).collect()),
+        };
+        let weights = parts.iter().map(|part| &part.weight).chain(beside);
         let ends = Vec::from_iter(weights.scan(0.0, |sum, weight| {
             *sum += weight;
             Some(*sum)
@@ -116,14 +132,16 @@ impl Distribution {
             if let Some(joined) = tails.iter().find(|joined| joined.is_passed(y[0])) {
                 y[0] = joined.quantile(rng.sample(Exp1));
             }
-            for (y, map) in y.iter_mut().zip(self.space.maps()) {
-                // Rounding must not put a draw on a bound, where the density is zero.
-                let (lower, upper) = map.support();
-                *y = map.from_latent(*y).max(lower.next_up()).min(upper.next_down());
-            }
-            if let Some(grid) = self.space.first().grid {
-                let (first, last) = self.space.first().cell_range(grid);
-                y[0] = grid.value(grid.nearest_cell(y[0]).clamp(first, last));
+            let mut chances = chances.get(chosen).copied().unwrap_or_default();
+            for (y, kind) in y.iter_mut().zip(&self.space.kinds) {
+                *y = kind.nearest(kind.map.from_latent(*y));
+                let own = chances.split_off(..kind.point_masses.len()).unwrap_or_default();
+                let mut pick = if own.is_empty() { 0.0 } else { rng.random::<f64>() };
+                let mass = own.iter().position(|chance| {
+                    pick -= chance;
+                    pick < 0.0
+                });
+                *y = mass.map_or(*y, |mass| kind.point_masses[mass]);
             }
         }
     }

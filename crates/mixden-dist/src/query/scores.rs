@@ -48,7 +48,7 @@ impl Distribution {
     /// a grid's cells add their squared probabilities. The CDE loss is this less 2·p(y).
     ///
     /// It is infinite where a bound squeezes a heavy tail into a spike. With several targets it
-    /// is estimated from `draws`, unless the components are normal and there are no bounds.
+    /// is estimated from `draws`, unless the components are normal and there are no bounds, masses or grids.
     pub fn squared_pdf_integral(&self, draws: Draws) -> Result<Vec<f64>, Error> {
         draws.check(self.dims())?;
         if self.dims() == 1 {
@@ -58,7 +58,9 @@ impl Distribution {
         Ok(self.each_row(Cost::of(draws.count), |_, row| {
             let parts: Vec<Component> = self.components.row(row).collect();
             let has_spike = |part: &Component| {
-                maps.clone().enumerate().any(|(axis, map)| is_spike(family, map, part.scale(axis)))
+                let mut smooth =
+                    self.space.kinds.iter().enumerate().filter(|(_, it)| it.grid.is_none());
+                smooth.any(|(axis, kind)| is_spike(family, &kind.map, part.scale(axis)))
             };
             if parts.iter().any(has_spike) {
                 f64::INFINITY

@@ -73,6 +73,17 @@ impl TargetKind {
         self.grid.is_some() || self.point_masses.contains(&y)
     }
 
+    /// The value nearest to `y` that the target can take apart from its point masses. It is never
+    /// a bound, where the density is zero.
+    pub(crate) fn nearest(&self, y: f64) -> f64 {
+        let (lower, upper) = self.map.support();
+        let y = y.max(lower.next_up()).min(upper.next_down());
+        self.grid.map_or(y, |grid| {
+            let (first, last) = self.cell_range(grid);
+            grid.value(grid.nearest_cell(y).clamp(first, last))
+        })
+    }
+
     /// Checks every rule stated on the fields of the target with this number.
     pub(crate) fn validate(&self, target: usize) -> Result<(), Error> {
         let masses = &self.point_masses;
@@ -193,6 +204,11 @@ impl TargetKind {
         let bits = (0..u32::BITS).zip(&self.point_masses);
         bits.filter(|&(_, &mass)| belongs(mass)).map(|(bit, _)| 1 << bit).sum()
     }
+}
+
+/// The chance that a target lies on none of the point masses that have these.
+pub(crate) fn off_masses(chances: &[f64]) -> f64 {
+    (1.0 - chances.iter().sum::<f64>()).max(0.0)
 }
 
 fn low_bits(count: usize) -> u32 {

@@ -5,6 +5,8 @@ pub(crate) mod kind;
 pub(crate) mod map;
 pub(crate) mod record;
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
@@ -100,6 +102,19 @@ impl TargetSpace {
         self.kinds.iter().map(|kind| kind.point_masses.len()).sum()
     }
 
+    /// Where each target's point masses lie among those of all.
+    pub fn mass_places(&self) -> impl Iterator<Item = Range<usize>> + Clone {
+        self.kinds.iter().scan(0..0, |places, kind| {
+            *places = places.end..places.end + kind.point_masses.len();
+            Some(places.clone())
+        })
+    }
+
+    /// Whether any target has a grid.
+    pub fn has_grids(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.grid.is_some())
+    }
+
     /// Whether there are several targets, and some have point masses or a grid.
     pub fn is_mixed(&self) -> bool {
         self.dims() > 1 && !self.kinds.iter().all(TargetKind::is_continuous)
@@ -109,9 +124,6 @@ impl TargetSpace {
     pub fn validate(&self) -> Result<(), Error> {
         if self.kinds.is_empty() {
             return Err(Error::EmptyMixture);
-        }
-        if self.is_mixed() {
-            return Err(Error::OneTargetOption { option: "point_masses", dims: self.dims() });
         }
         if let Some(value) = self.horizon.filter(|horizon| !horizon.is_finite()) {
             return Err(Error::Horizon { value });

@@ -7,6 +7,7 @@ mod counts;
 mod extremes;
 mod instruction_sets;
 mod joint;
+mod mixed;
 mod query_list;
 mod reference;
 mod refusals;

@@ -2,4 +2,6 @@
 
 mod conditional;
 mod covariance;
+mod mixed_covariance;
 pub(crate) mod orthant;
+mod target_pair;

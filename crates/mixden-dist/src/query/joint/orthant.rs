@@ -9,6 +9,7 @@ use crate::family::Family;
 use crate::mixture::component::Component;
 use crate::numeric::linear::dot;
 use crate::numeric::special::{ln_sum_exp, softplus};
+use crate::space::kind::off_masses;
 use crate::{distribution::Distribution, tail::Tail};
 
 /// The absolute error that the lattice rule aims at, for the whole mixture.
@@ -34,52 +35,106 @@ impl Orthant {
     }
 }
 
+/// One target's part in a component's orthant.
+#[derive(Clone, Copy)]
+struct AxisLimit {
+    axis: usize,
+    /// The standardised latent value that it must lie below.
+    limit: f64,
+    /// The chance that a point mass puts it in the tail anyway, given that none keeps it out.
+    excused: f64,
+}
+
+impl AxisLimit {
+    /// The log-probability of the tail, from that of lying below the limit.
+    fn ln_share(self, ln_below: f64) -> f64 {
+        match self.excused {
+            0.0 => ln_below,
+            excused => (excused + (1.0 - excused) * ln_below.exp()).ln(),
+        }
+    }
+}
+
 impl Distribution {
     pub(crate) fn orthant(&self, row: usize, tail: Tail, y: &[f64]) -> Orthant {
-        let z: Vec<f64> = self.space.maps().zip(y).map(|(map, &y)| map.to_latent(y)).collect();
+        let splits = self.space.kinds.iter().zip(y).map(|(kind, &y)| kind.split(y));
+        let splits = Vec::from_iter(splits.zip(self.space.mass_places()));
         let (family, mut error) = (self.components.family, 0.0_f64);
         // A fixed seed makes the result a function of its arguments alone.
         let mut shifts = Xoshiro256PlusPlus::seed_from_u64(0);
-        let ln_probability = ln_sum_exp(self.components.row(row).map(|part| {
-            // By symmetry, the upper orthant is the lower one at the mirrored limits.
-            let limit = |axis: usize| tail.sign() * (part.loc[axis] - z[axis]) / part.scale(axis);
-            let mut limits: Vec<_> = (0..z.len()).map(|axis| (axis, limit(axis))).collect();
-            limits.retain(|&(_, limit)| limit < f64::INFINITY);
-            // Taking the tightest limit first flattens the integrand.
-            limits.sort_by(|a, b| a.1.total_cmp(&b.1));
-            let product: f64 =
-                limits.iter().map(|&(_, limit)| family.ln_cdf(limit, part.dof)).sum();
-            let is_exact = limits.len() < 2 || product == f64::NEG_INFINITY;
-            let own = if is_exact || self.components.has_independent_axes() {
-                Orthant::exact(product)
-            } else if limits.len() == 2 {
-                OrthantIntegrand::new(family, &part, &limits).tanh_sinh()
-            } else {
-                // The errors of components are independent, so they add in squares.
-                OrthantIntegrand::new(family, &part, &limits)
-                    .lattice(part.weight.sqrt(), &mut shifts)
+        let ln_probability = ln_sum_exp(self.row_with_chances(row).map(|(part, chances)| {
+            let (mut limits, mut ln_factor) = (Vec::new(), part.weight.ln());
+            for (axis, ((z, count), masses)) in splits.iter().enumerate() {
+                let (below, above) = chances[masses.clone()].split_at(*count);
+                let inside: f64 = tail.pick(below, above).iter().sum();
+                let allowed = inside + off_masses(&chances[masses.clone()]);
+                // By symmetry, the upper orthant is the lower one at the mirrored limits.
+                let limit = tail.sign() * (part.loc[axis] - z) / part.scale(axis);
+                let excused = if inside > 0.0 { inside / allowed } else { 0.0 };
+                ln_factor += allowed.ln();
+                limits.push(AxisLimit { axis, limit, excused });
+            }
+            let ln_alone = |it: &AxisLimit| it.ln_share(family.ln_cdf(it.limit, part.dof));
+            let is_open = |it: &&AxisLimit| it.limit.is_finite() && it.excused < 1.0;
+            let is_linked = |it: &AxisLimit| {
+                let mut others =
+                    limits.iter().filter(is_open).filter(|other| other.axis != it.axis);
+                !self.components.has_independent_axes()
+                    && is_open(&it)
+                    && others.any(|other| {
+                        family.formulas().has_dof || part.scale_product(it.axis, other.axis) != 0.0
+                    })
             };
-            error = error.hypot(part.weight * own.error);
-            part.weight.ln() + own.ln_probability
+            let (mut linked, alone): (Vec<_>, Vec<_>) = limits.iter().copied().partition(is_linked);
+            ln_factor += alone.iter().map(ln_alone).sum::<f64>();
+            let product: f64 = linked.iter().map(ln_alone).sum();
+            if linked.is_empty() || ln_factor + product == f64::NEG_INFINITY {
+                return ln_factor + product;
+            }
+            // Taking the tightest limit first flattens the integrand.
+            linked
+                .sort_by(|a, b| a.excused.total_cmp(&b.excused).then(a.limit.total_cmp(&b.limit)));
+            let own = match linked[..] {
+                [first, second] => pair(family, &part, [first, second]),
+                // The errors of components are independent, so they add in squares.
+                _ => OrthantIntegrand::new(family, &part, linked)
+                    .lattice(part.weight.sqrt(), &mut shifts),
+            };
+            error = error.hypot(ln_factor.exp() * own.error);
+            ln_factor + own.ln_probability
         }));
         Orthant { ln_probability: ln_probability.min(0.0), error }
     }
+}
+
+/// The orthant of two targets: each is either excused or not, which keeps the integrand smooth.
+fn pair(family: Family, part: &Component, limits: [AxisLimit; 2]) -> Orthant {
+    let strict = limits.map(|it| AxisLimit { excused: 0.0, ..it });
+    let both = OrthantIntegrand::new(family, part, strict.into()).tanh_sinh();
+    let [a, b] = limits.map(|it| it.excused);
+    let [ln_first, ln_second] = limits.map(|it| family.ln_cdf(it.limit, part.dof));
+    let ln_probability = ln_sum_exp([
+        ((1.0 - a) * (1.0 - b)).ln() + both.ln_probability,
+        ((1.0 - a) * b).ln() + ln_first,
+        (a * (1.0 - b)).ln() + ln_second,
+        (a * b).ln(),
+    ]);
+    Orthant { ln_probability, ..both }
 }
 
 /// One component's orthant probability, as an integral over the unit cube.
 struct OrthantIntegrand {
     family: Family,
     dof: f64,
-    limits: Vec<f64>,
+    limits: Vec<AxisLimit>,
     /// The rows of the Cholesky factor of the reordered correlation matrix.
     factor: Vec<Vec<f64>>,
     drawn: Vec<f64>,
 }
 
 impl OrthantIntegrand {
-    fn new(family: Family, part: &Component, limits: &[(usize, f64)]) -> Self {
-        let factor = part.correlation_factor(limits.iter().map(|&(axis, _)| axis));
-        let limits = limits.iter().map(|&(_, limit)| limit).collect();
+    fn new(family: Family, part: &Component, limits: Vec<AxisLimit>) -> Self {
+        let factor = part.correlation_factor(limits.iter().map(|it| it.axis));
         Self { family, dof: part.dof, limits, factor, drawn: Vec::new() }
     }
 
@@ -91,11 +146,18 @@ impl OrthantIntegrand {
         self.drawn.clear();
         for (i, (limit, row)) in self.limits.iter().zip(&self.factor).enumerate() {
             let (scale, dof) = self.family.conditional(self.dof, i, dot(&self.drawn, &self.drawn));
-            let ln_share =
-                self.family.ln_cdf((limit - dot(row, &self.drawn)) / (row[i] * scale), dof);
+            let ln_below =
+                self.family.ln_cdf((limit.limit - dot(row, &self.drawn)) / (row[i] * scale), dof);
+            let ln_share = limit.ln_share(ln_below);
             ln_product += ln_share;
             if i + 1 < self.limits.len() {
-                let draw = self.family.quantile_from_ln(ln_coordinate(i) + ln_share, dof);
+                let mut ln_level = ln_coordinate(i) + ln_share;
+                // Past the limit only the excused share of the density counts.
+                if ln_level > ln_below {
+                    let below = ln_below.exp();
+                    ln_level = (below + (ln_level.exp() - below) / limit.excused).min(1.0).ln();
+                }
+                let draw = self.family.quantile_from_ln(ln_level, dof);
                 self.drawn.push((scale * draw).clamp(-FARTHEST, FARTHEST));
             }
         }

@@ -2,5 +2,6 @@
 
 mod joint_mode;
 pub(crate) mod level_set;
+mod mixed_mode;
 pub(crate) mod mode;
 mod region;

@@ -38,7 +38,9 @@ impl Distribution {
     /// a bound is the mode only if it stands above the other peaks for 5% of the probability. With
     /// one target it is then given as the bound itself.
     pub fn mode(&self) -> Result<Vec<f64>, Error> {
-        if self.dims() > 1 {
+        if self.space.is_mixed() {
+            return self.mixed_modes();
+        } else if self.dims() > 1 {
             return self.joint_modes();
         }
         Ok(self.each_row(Cost::CURVE, |rows, row| rows.get(row).mode()))

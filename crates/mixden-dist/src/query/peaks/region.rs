@@ -48,8 +48,8 @@ impl Distribution {
             if self.len() == 1 && ln_pdf.len() == 1 { threshold.len() } else { ln_pdf.len() };
         check_one_or_each("threshold", threshold.len(), results)?;
         let is_mass = |index: usize| {
-            self.space.first().grid.is_none()
-                && self.space.first().point_masses.contains(&y[index % y.len()])
+            let kind = self.space.first();
+            self.dims() == 1 && kind.grid.is_none() && kind.jumps_at(y[index % y.len()])
         };
         let contains = |index: usize| {
             let ln_pdf = ln_pdf[index % ln_pdf.len()];
@@ -65,10 +65,7 @@ impl Distribution {
     pub fn density_rank(&self, y: &[f64], draws: Draws) -> Result<Vec<f64>, Error> {
         draws.check(self.dims())?;
         if self.dims() > 1 {
-            return Ok(self.each_ranking(self.points(y)?, draws, |joint, heights, y| {
-                let own = joint.ln_density(y);
-                heights.partition_point(|&height| height > own) as f64 / heights.len() as f64
-            }));
+            return Ok(self.drawn_ranks(y, draws)?.into_iter().map(|[rank, _]| rank).collect());
         }
         let regions = self.regions(("density_rank", "y"), y, |row, y| {
             RegionExtent::Threshold(match row.ln_likelihood(y, Censoring::None).exp() {
@@ -80,6 +77,21 @@ impl Distribution {
         let rank =
             |region: &Region| if region.threshold.is_finite() { region.probability } else { 0.0 };
         Ok(regions.iter().map(rank).collect())
+    }
+
+    /// The share of `draws` at which the pdf is higher than at `y`, and the share at which it is at
+    /// least as high. They differ where values have probabilities of their own. Several targets only.
+    pub fn drawn_ranks(&self, y: &[f64], draws: Draws) -> Result<Vec<[f64; 2]>, Error> {
+        draws.check(self.dims())?;
+        if self.dims() == 1 {
+            return Err(Error::Shape { name: "the list of targets", expected: 2, found: 1 });
+        }
+        Ok(self.each_ranking(self.points(y)?, draws, |joint, heights, y| {
+            let own = joint.ln_density(y);
+            let ends =
+                [heights.partition_point(|&it| it > own), heights.partition_point(|&it| it >= own)];
+            ends.map(|count| count as f64 / heights.len() as f64)
+        }))
     }
 
     fn regions(
@@ -97,12 +109,12 @@ impl Distribution {
     }
 
     /// One result for each argument, from the log-densities of its row's draws, highest first.
-    fn each_ranking(
+    fn each_ranking<T: Clone + Default + Send>(
         &self,
         pairs: RowArguments,
         draws: Draws,
-        result: impl Fn(&mut JointRow, &[f64], &[f64]) -> f64 + Sync,
-    ) -> Vec<f64> {
+        result: impl Fn(&mut JointRow, &[f64], &[f64]) -> T + Sync,
+    ) -> Vec<T> {
         let ranked = |row: usize| {
             let mut heights = self.drawn_ln_densities(row, draws);
             heights.sort_by(|a, b| b.total_cmp(a));
