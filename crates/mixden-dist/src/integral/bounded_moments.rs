@@ -8,7 +8,7 @@
 //! that takes 2.4 times as long for the mean, and 3.8 times for the variance.
 
 use std::f64::consts::{PI, TAU};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use fearless_simd::{f64x8, prelude::*};
 use mixden_kernel::{Isa, vectorized};
@@ -73,9 +73,12 @@ impl TrapezoidRule {
     /// How many places above the middle to sum: as far as `distance`, and then `true`, or until
     /// the rest of power `order` is at most `negligible`. `None` if the nodes end first.
     fn reach(&self, distance: f64, order: usize, negligible: f64) -> Option<(usize, bool)> {
-        let straight =
-            self.nodes[self.middle..=2 * self.middle].partition_point(|&node| node < distance);
         let faded = self.rests.partition_point(|rest| rest[order] > negligible);
+        let nodes = &self.nodes[self.middle..=2 * self.middle];
+        let straight = match nodes.get(faded) {
+            Some(&node) if node < distance => faded,
+            _ => nodes.partition_point(|&node| node < distance),
+        };
         if straight <= self.middle && straight < faded {
             Some((straight.max(1), true))
         } else {
@@ -105,6 +108,15 @@ impl TrapezoidRules {
         Self { orders, rules: dofs.into_iter().map(|dof| (dof, Default::default())).collect() }
     }
 
+    /// The rules of normal components, which all batches can share.
+    pub fn normal(orders: usize) -> &'static Self {
+        static ALL: LazyLock<[TrapezoidRules; ORDERS]> = LazyLock::new(|| {
+            let rules = || vec![(f64::INFINITY, Default::default())];
+            std::array::from_fn(|at| TrapezoidRules { orders: at + 1, rules: rules() })
+        });
+        &ALL[orders - 1]
+    }
+
     /// f(loc), and the moments of f(loc + scale·Z) about it, where f is the logistic function if
     /// `is_capped` and else the softplus. Errors are small against f at `loc` or at `typical`.
     /// `None` where the rule would be slow or inexact.
@@ -116,14 +128,15 @@ impl TrapezoidRules {
     ) -> Option<(f64, [f64; ORDERS])> {
         let at = self.rules.binary_search_by(|rules| rules.0.total_cmp(&dof)).ok()?;
         let dof = dof.min(NORMAL_DOF);
-        let level = (2.0 * (WIDEST_STEP / longest_step(loc, scale, dof)).log2()).ceil().max(0.0);
+        let ratio = WIDEST_STEP / longest_step(loc, scale, dof);
+        let level = (0..STEPS).find(|level| ratio * ratio <= f64::from(1 << level))?;
         // Differences of f would cancel across a very narrow component.
-        let slot =
-            self.rules[at].1.get(level as usize).filter(|_| scale > 1e-4 * (1.0 + loc.abs()))?;
+        let slot = self.rules[at].1.get(level).filter(|_| scale > 1e-4 * (1.0 + loc.abs()))?;
         let rule = slot.get_or_init(|| {
-            TrapezoidRule::new(dof, WIDEST_STEP * (-0.5 * level).exp2(), self.orders)
+            TrapezoidRule::new(dof, WIDEST_STEP * (-0.5 * level as f64).exp2(), self.orders)
         });
-        let size = (self.orders as f64 * loc.max(typical).min(0.0)).exp();
+        let nearest = loc.max(typical);
+        let size = if nearest < 0.0 { (self.orders as f64 * nearest).exp() } else { 1.0 };
         let (down, is_flat) =
             rule.reach((SATURATION + loc.max(0.0)) / scale, self.orders, NEGLIGIBLE)?;
         let (up, is_straight) =
@@ -175,6 +188,10 @@ fn add_line(raw: &mut [f64], rest: &[f64; ORDERS + 1], intercept: f64, slope: f6
 /// The nodes are √ν·sinh(x/√ν) at evenly spaced x. The strip in x ends at the image of the map's
 /// singularity at g = iπ, or sooner where the density grows too much away from the real axis.
 fn longest_step(loc: f64, scale: f64, dof: f64) -> f64 {
+    if dof >= NORMAL_DOF {
+        let strip = (PI / scale).min((2.0 * DIGITS).sqrt());
+        return TAU * strip / (DIGITS + 0.5 * strip * strip);
+    }
     let unit = scale * dof.sqrt();
     let (across, up) = (loc / unit, PI / unit);
     let sine = 2.0 * up

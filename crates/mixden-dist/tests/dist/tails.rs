@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mixden_dist::special::normal_cdf;
 use mixden_dist::{
-    Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetKind, TargetSpace,
-    Values,
+    Components, Distribution, Error, Family, Grid, Scales, Tail, TailLaw, TargetKind, TargetMap,
+    TargetSpace, Values,
 };
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -206,4 +206,29 @@ fn bad_laws_are_refused() {
     let pair = Values::Shared(vec![1.0; 2]);
     let two = Components { dims: 2, locs: pair.clone(), scales: Scales::Diagonal(pair), ..one };
     assert!(refusal(&Distribution::new(two).unwrap(), [None, good]).contains("one target only"));
+}
+
+#[test]
+fn narrow_parts_beyond_a_join_leave_no_trace_in_the_moments() -> Result<(), Error> {
+    let negative = TargetMap { lower: None, upper: Some(0.0), ..POSITIVE };
+    for (map, sign) in [(POSITIVE, 1.0), (negative, -1.0)] {
+        let narrow = (0..12).map(|at| [0.001, sign * (1.0 + 0.25 * f64::from(at)), 0.02]);
+        let parts = Vec::from_iter(narrow.chain([[1.0, 0.0, 1.0]]));
+        let mut laws = [None; 2];
+        laws[usize::from(sign > 0.0)] = law(0.1, 0.3, 0.05);
+        let batch = mapped(components(Family::Normal, 0.0, &parts), &[map]).with_tails(laws)?;
+        // A moment is the integral of the quantile's power, here over the level's logit.
+        let logits = midpoints(-32.0, 32.0, 64_000);
+        let levels = Vec::from_iter(logits.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())));
+        let values = batch.quantiles(&levels)?;
+        let [first, second] = [1, 2].map(|power| {
+            levels
+                .iter()
+                .zip(&values)
+                .map(|(p, y)| 1e-3 * p * (1.0 - p) * y.powi(power))
+                .sum::<f64>()
+        });
+        assert_close(&[batch.mean()?[0], batch.var()?[0]], &[first, second - first * first], 1e-6);
+    }
+    Ok(())
 }
