@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use mixden_data::{InputLayout, Inputs};
+use mixden_kernel::SIDE;
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -164,6 +165,26 @@ impl<'a> Cases<'a> {
 
     pub fn clusters(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
         self.starts.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)
+    }
+
+    /// The clusters that make up one of the [`Self::groups`].
+    pub fn clusters_in(&self, group: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let first = self.starts.partition_point(|&start| (start as usize) < group.start);
+        let clusters =
+            self.starts[first..].windows(2).map(|pair| pair[0] as usize..pair[1] as usize);
+        clusters.take_while(move |it| it.end <= group.end)
+    }
+
+    /// Runs of whole clusters: as many as fit in a panel, or one that doesn't.
+    pub fn groups(&self) -> Vec<Range<usize>> {
+        let mut groups: Vec<Range<usize>> = vec![];
+        for cluster in self.clusters() {
+            match groups.last_mut() {
+                Some(last) if cluster.end - last.start <= SIDE => last.end = cluster.end,
+                _ => groups.push(cluster),
+            }
+        }
+        groups
     }
 
     /// Whether there are several clusters, and some have several cases.

@@ -18,14 +18,14 @@ const NEIGHBOURS: usize = 3;
 /// About the share of each of the two. Looser blends fit sharp detail less well.
 const NEIGHBOUR_SHARE: f32 = 0.15;
 
-/// Up to `count` warped points, or `None` if there are too few distinct cases to blend.
+/// Up to `count` warped points, or none if there are too few distinct cases to blend.
 pub(super) fn centers(
     cases: &Cases,
     kernels: &Kernels,
     count: usize,
     is_exact: bool,
     rng: &mut Generator,
-) -> Option<Matrix> {
+) -> Matrix {
     let rows = cases.rows_of(&spread_sample(cases.count(), POOL * count, rng));
     let all = kernels.warp(cases.columns.on_axes(cases.inputs, &rows, rows.len()));
     let mut seen = HashSet::new();
@@ -41,10 +41,10 @@ pub(super) fn centers(
     };
     let anchors = spread_sample(pool.len(), count, rng);
     if is_exact {
-        return Some(gather(&anchors, anchors.len()));
+        return gather(&anchors, anchors.len());
     }
     if pool.len() < 3 {
-        return None;
+        return Matrix::zeros(0, 0);
     }
 
     let everyone = kernels.place(gather(&Vec::from_iter(0..pool.len()), pool.len()).view());
@@ -83,5 +83,5 @@ pub(super) fn centers(
                 own + shares.iter().map(|(share, other)| share * (other[axis] - own)).sum::<f32>();
         }
     }
-    Some(centers)
+    centers
 }

@@ -47,6 +47,15 @@ pub(super) struct PriorSlopes {
     pub noises: Vec<f32>,
 }
 
+/// The covariance of a batch's targets under a prior.
+pub(super) struct Factored {
+    /// Its Cholesky factor.
+    pub factor: Upper,
+    pub warped: Matrix,
+    placed: Option<(Placed, PlacedPanels)>,
+    pub noises: Vec<f32>,
+}
+
 /// A batch under a prior.
 pub(super) struct Judged {
     /// In nats, for one target.
@@ -80,11 +89,7 @@ impl CaseBatch {
             case.inspect(|&case| row_mut(&mut targets, at).copy_from_slice(cases.targets_of(case)));
         }
         let features = panels_of(&ridge.features(cases, &rows, rows.len()));
-        let linear = Upper::new(features.len(), |index, panel| {
-            for (other, out) in features.iter().zip(panel.chunks_mut(TILE)) {
-                add_cross(other, &features[index], out);
-            }
-        });
+        let linear = Upper::products(&Vec::from_iter(features.iter().map(|it| &it[..])));
         Self {
             points: cases.columns.on_axes(cases.inputs, &rows, rows.len()),
             weights: places
@@ -102,8 +107,7 @@ impl CaseBatch {
         self.cases.iter().flatten().count()
     }
 
-    pub fn judge(&self, prior: &Prior, task: Task) -> Result<Judged> {
-        let (isa, dims) = (Isa::active(), self.targets[0].len() / SIDE);
+    pub fn factored(&self, prior: &Prior, task: Task) -> Result<Factored> {
         let warped = prior.kernels.iter().fold(self.points.clone(), |points, it| it.warp(points));
         let placed = prior.kernels.as_ref().map(|kernels| kernels.place(warped.view()));
         let placed = placed
@@ -111,18 +115,28 @@ impl CaseBatch {
             .map(|(panels, placed)| (placed, panels));
         let mut covariance = Upper::new(self.targets.len(), |index, panel| {
             panel.fill(CONSTANT_VARIANCE);
-            isa.blend(panel, 1.0, &self.linear.0[index], prior.linear);
+            Isa::active().blend(panel, 1.0, &self.linear.0[index], prior.linear);
             if let (Some(kernels), Some((points, panels))) = (&prior.kernels, &placed) {
                 kernels.add(points, &panels[index], panel);
             }
         });
         let noises = Vec::from_iter(self.weights.iter().enumerate().map(|(at, &weight)| {
             let swing = || prior.noise_swing(self.points.view().row(at));
-            if weight > 0.0 { prior.noise * swing().exp() / weight } else { FILLER_NOISE }
+            if weight > 0.0 {
+                (prior.noise * swing().exp() / weight).max(prior.least_noise)
+            } else {
+                FILLER_NOISE
+            }
         }));
         let variances = Vec::from_iter(covariance.diagonal());
         covariance.diagonal_mut().zip(&noises).for_each(|(value, noise)| *value += noise);
         let (factor, _) = covariance.factor(|at| JITTER * variances[at], task)?;
+        Ok(Factored { factor, warped, placed, noises })
+    }
+
+    pub fn judge(&self, prior: &Prior, task: Task) -> Result<Judged> {
+        let (isa, dims) = (Isa::active(), self.targets[0].len() / SIDE);
+        let Factored { factor, warped, placed, noises } = self.factored(prior, task)?;
         let precision = factor.inverse();
 
         let solve = |panel: &Buffer| {

@@ -9,8 +9,8 @@ use crate::guide::learn::learn;
 use crate::guide::predictor::{Expansion, Guide, restore};
 use crate::guide::prior::Prior;
 use crate::guide::ridge::Ridge;
-use crate::guide::solve::Basis;
 use crate::guide::trend::Trends;
+use crate::guide::{exact, solve::Basis};
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 
@@ -46,6 +46,8 @@ struct Budget {
     steps: usize,
     batch: usize,
     centers: usize,
+    /// Up to this many cases can all be centres.
+    exact: usize,
 }
 
 impl Budget {
@@ -61,7 +63,7 @@ impl Budget {
         let most = if thorough { (3.0 * cases).min(6144.0) } else { (2.0 * cases).min(2048.0) };
         let [batch, centers] =
             [batch, (work / cases).sqrt().min(most)].map(|it| (it as usize).next_multiple_of(SIDE));
-        Self { steps, batch, centers }
+        Self { steps, batch, centers, exact: if thorough { 20_480 } else { 6_144 } }
     }
 
     /// The share of the time that goes on learning the prior.
@@ -115,14 +117,14 @@ impl Guide {
             prior = learn(&cases, &ridge, budget.steps, budget.batch, rng, task.part(learnt))?;
         }
         let is_exact = kind == GuideKind::Exact;
-        let centers = prior
-            .kernels
-            .as_ref()
-            .and_then(|it| centers(&cases, it, budget.centers, is_exact, rng));
-        if centers.is_none() && prior.kernels.is_some() {
+        let centers = match &prior.kernels {
+            Some(_) if is_exact && cases.count() <= budget.exact => None,
+            Some(kernels) => Some(centers(&cases, kernels, budget.centers, is_exact, rng)),
+            None => Some(Matrix::zeros(0, 0)),
+        };
+        if prior.kernels.is_some() && centers.as_ref().is_some_and(|it| it.shape.rows == 0) {
             prior = Prior::linear_only(ridge.noise);
         }
-        let centers = centers.unwrap_or_else(|| Matrix::zeros(0, 0));
         let (repeats, optimism) = (cases.repeats(), prior.optimism);
         let is_common = |case: usize| given.clusters.is_none() && repeats[case] >= COMMON_ROWS;
         let folded = cases.folded(folds(cases.count()), is_common);
@@ -143,17 +145,25 @@ impl Guide {
         Ok((guide, LeftOut { values, optimism }))
     }
 
+    /// With no `centers`, every case is one.
     pub(super) fn solved(
         cases: &Cases,
         ridge: &Ridge,
         prior: Prior,
-        centers: Matrix,
+        centers: Option<Matrix>,
         is_clustered: bool,
         task: Task,
     ) -> Result<(Self, Vec<f32>)> {
         let repeats = cases.repeats();
         let stays = |case: usize| !is_clustered && repeats[case] >= COMMON_ROWS;
-        let solution = Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
+        let (centers, solution) = match centers {
+            Some(centers) => {
+                let solution =
+                    Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
+                (centers, solution)
+            }
+            None => exact::solve(cases, ridge, &prior, stays, task)?,
+        };
         let values = cases.of_rows.iter().flat_map(|&case| {
             let own = &solution.left_out[case as usize * cases.dims()..];
             cases.extents.iter().zip(own).map(|(extent, &value)| restore(extent, value))

@@ -5,6 +5,7 @@ pub(crate) mod cases;
 mod centers;
 pub(crate) mod columns;
 mod criterion;
+mod exact;
 pub(crate) mod fit;
 mod learn;
 pub(crate) mod predictor;

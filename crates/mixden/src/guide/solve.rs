@@ -1,7 +1,7 @@
 //! The posterior mean on the centres, and each case's value with its cluster left out.
 //!
 //! This is a ridge regression on Nyström features, with some of the variance that those miss
-//! counted as noise. With every case for a centre it is the exact process.
+//! counted as noise.
 
 use std::ops::Range;
 
@@ -181,7 +181,7 @@ impl<'a> Basis<'a> {
 
     /// `stays` tells the cases that are to have their fitted values, and not be left out.
     pub fn solve(&self, stays: impl Fn(usize) -> bool + Sync, task: Task) -> Result<Solution> {
-        let (dims, groups) = (self.cases.dims(), self.groups());
+        let (dims, groups) = (self.cases.dims(), self.cases.groups());
         let runs = Vec::from_iter(groups.iter().cloned().flat_map(panel_runs));
         let (mut kept, room) = (vec![], MOST_KEPT / (self.tiles * TILE));
         let keep = |scaled| kept.extend((kept.len() < room).then_some(scaled));
@@ -240,18 +240,6 @@ impl<'a> Basis<'a> {
         Ok(self.unwhitened(coefficients, left_out))
     }
 
-    /// Runs of whole clusters: as many as fit in a panel, or one that doesn't.
-    fn groups(&self) -> Vec<Range<usize>> {
-        let mut groups: Vec<Range<usize>> = vec![];
-        for cluster in self.cases.clusters() {
-            match groups.last_mut() {
-                Some(last) if cluster.end - last.start <= SIDE => last.end = cluster.end,
-                _ => groups.push(cluster),
-            }
-        }
-        groups
-    }
-
     /// Turns a group's fitted values into left-out ones. A cluster's residuals r become (I − H)⁻¹ r,
     /// where H holds the products of the features in `solved`.
     fn leave_out(
@@ -261,22 +249,14 @@ impl<'a> Basis<'a> {
         stays: impl Fn(usize) -> bool,
         out: &mut [f32],
     ) {
-        let (dims, starts) = (self.cases.dims(), &self.cases.starts);
-        let mut leverages = vec![];
-        for (index, own) in solved.iter().enumerate() {
-            leverages.push(Buffer::zeros((index + 1) * TILE));
-            for (other, out) in solved.iter().zip(leverages[index].chunks_mut(TILE)) {
-                add_cross(&other.features, &own.features, out);
-            }
-        }
-        let first = starts.partition_point(|&start| (start as usize) < group.start);
-        let clusters = starts[first..].windows(2).map(|pair| pair[0] as usize..pair[1] as usize);
-        for cluster in clusters.take_while(|it| it.end <= group.end).filter(|it| !stays(it.start)) {
+        let (dims, leverages) = (
+            self.cases.dims(),
+            Upper::products(&Vec::from_iter(solved.iter().map(|it| &it.features[..]))),
+        );
+        for cluster in self.cases.clusters_in(group.clone()).filter(|it| !stays(it.start)) {
             let offset = cluster.start - group.start;
-            let leverage =
-                |row: usize, col: usize| -f64::from(leverages[row / SIDE][col * SIDE + row % SIDE]);
-            let slack = Lower::new(cluster.len(), |row, col| leverage(offset + row, offset + col))
-                .factor(1.0, LEAST_SLACK);
+            let leverage = |row, col| -f64::from(leverages.at(offset + col, offset + row));
+            let slack = Lower::new(cluster.len(), leverage).factor(1.0, LEAST_SLACK);
             for dim in 0..dims {
                 let parts = || {
                     cluster.clone().zip(offset..).map(|(case, at)| {
@@ -300,23 +280,12 @@ impl<'a> Basis<'a> {
 
     /// The coefficients of the kernels and the linear columns themselves.
     fn unwhitened(&self, mut coefficients: Vec<Buffer>, left_out: Vec<f32>) -> Solution {
-        let (dims, Ridge { map, means, .. }) = (self.cases.dims(), self.ridge);
-        let (mut weights, mut slopes) =
-            (Matrix::zeros(self.centers, dims), Matrix::zeros(map.shape.rows, dims));
-        let mut intercepts = vec![];
-        for dim in 0..dims {
-            let own =
-                coefficients[dim / SIDE][self.centers * SIDE + dim % SIDE..].iter().step_by(SIDE);
-            let own = Vec::from_iter(own.map(|&value| f64::from(value)));
-            let along = |row: &[f32]| {
-                self.prior.linear.sqrt()
-                    * row.iter().zip(&own).map(|(&a, b)| f64::from(a) * b).sum::<f64>() as f32
-            };
-            (0..map.shape.rows).for_each(|column| {
-                row_mut(&mut slopes, column)[dim] = along(map.view().row(column))
-            });
-            intercepts.push(CONSTANT_VARIANCE.sqrt() * own[means.len()] as f32 - along(means));
-        }
+        let dims = self.cases.dims();
+        let (slopes, intercepts) = linear_term(self.ridge, self.prior, dims, |dim| {
+            let own = coefficients[dim / SIDE][self.centers * SIDE + dim % SIDE..].iter();
+            own.step_by(SIDE).map(|&value| f64::from(value)).collect()
+        });
+        let mut weights = Matrix::zeros(self.centers, dims);
         for (index, panel) in coefficients.iter_mut().enumerate() {
             panel[self.centers * SIDE..].fill(0.0);
             self.kernel.iter().for_each(|(_, factor)| factor.backward(panel));
@@ -331,7 +300,28 @@ impl<'a> Basis<'a> {
     }
 }
 
-fn panel_runs(cases: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+/// The slopes and intercepts, from each target's coefficients of the linear features and the constant.
+pub(super) fn linear_term(
+    Ridge { map, means, .. }: &Ridge,
+    prior: &Prior,
+    dims: usize,
+    coefficients: impl Fn(usize) -> Vec<f64>,
+) -> (Matrix, Vec<f32>) {
+    let (mut slopes, mut intercepts) = (Matrix::zeros(map.shape.rows, dims), vec![]);
+    for dim in 0..dims {
+        let own = coefficients(dim);
+        let along = |row: &[f32]| {
+            prior.linear.sqrt()
+                * row.iter().zip(&own).map(|(&a, b)| f64::from(a) * b).sum::<f64>() as f32
+        };
+        (0..map.shape.rows)
+            .for_each(|column| row_mut(&mut slopes, column)[dim] = along(map.view().row(column)));
+        intercepts.push(CONSTANT_VARIANCE.sqrt() * own[means.len()] as f32 - along(means));
+    }
+    (slopes, intercepts)
+}
+
+pub(super) fn panel_runs(cases: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     cases.clone().step_by(SIDE).map(move |first| first..cases.end.min(first + SIDE))
 }
 

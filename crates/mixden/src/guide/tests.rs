@@ -196,21 +196,25 @@ fn with_all_rows_for_centres_it_is_the_dense_process_and_leaving_out_is_refittin
     table.clusters = Some(sizes.flat_map(|(size, id)| vec![id; size]).collect());
     let (cases, ridge, layout, values) = table.setting();
     let (prior, monitor) = (layout.prior(&values), Monitor::default());
-    let centers = centers(&cases, prior.kernels.as_ref().unwrap(), 260, true, &mut rng()).unwrap();
-    let (guide, left_out) =
-        Guide::solved(&cases, &ridge, prior.clone(), centers, true, monitor.task()).unwrap();
-    let expected = dense_means(&cases, &ridge, &prior, &Vec::from_iter(0..260), &table.new_rows());
-    assert!(distance(&table.predicted(&guide), &expected) < 2e-3);
-    for cluster in cases.clusters() {
-        let (others, rows) = (
-            Vec::from_iter((0..260).filter(|it| !cluster.contains(it))),
-            &cases.rows[cluster.clone()],
-        );
-        let found = Vec::from_iter(
-            rows.iter().flat_map(|&row| &left_out[2 * row as usize..][..2]).copied(),
-        );
-        let gap = distance(&found, &dense_means(&cases, &ridge, &prior, &others, rows));
-        assert!(gap < 3e-3, "{cluster:?}: {gap}");
+    let centers = centers(&cases, prior.kernels.as_ref().unwrap(), 260, true, &mut rng());
+    // As a ridge on those centres, and by the exact solve.
+    for centers in [Some(centers), None] {
+        let (guide, left_out) =
+            Guide::solved(&cases, &ridge, prior.clone(), centers, true, monitor.task()).unwrap();
+        let expected =
+            dense_means(&cases, &ridge, &prior, &Vec::from_iter(0..260), &table.new_rows());
+        assert!(distance(&table.predicted(&guide), &expected) < 2e-3);
+        for cluster in cases.clusters() {
+            let (others, rows) = (
+                Vec::from_iter((0..260).filter(|it| !cluster.contains(it))),
+                &cases.rows[cluster.clone()],
+            );
+            let found = Vec::from_iter(
+                rows.iter().flat_map(|&row| &left_out[2 * row as usize..][..2]).copied(),
+            );
+            let gap = distance(&found, &dense_means(&cases, &ridge, &prior, &others, rows));
+            assert!(gap < 3e-3, "{cluster:?}: {gap}");
+        }
     }
 }
 

@@ -80,6 +80,20 @@ impl Upper {
         Self((0..panels).into_par_iter().with_max_len(1).map(panel).collect())
     }
 
+    /// The products of the columns of all these panels.
+    pub fn products(panels: &[&[f32]]) -> Self {
+        Self::new(panels.len(), |index, panel| {
+            for (other, out) in panels.iter().zip(panel.chunks_mut(TILE)) {
+                add_cross(other, panels[index], out);
+            }
+        })
+    }
+
+    /// The value in a `row` that isn't past `col`.
+    pub fn at(&self, row: usize, col: usize) -> f32 {
+        self.0[col / SIDE][row * SIDE + col % SIDE]
+    }
+
     pub fn diagonal(&self) -> impl Iterator<Item = f32> {
         self.0
             .iter()
