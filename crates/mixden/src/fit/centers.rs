@@ -18,8 +18,36 @@ const MOST_ROWS: usize = 20_000;
 const LINKAGE_POINTS: usize = 2_000;
 /// Rounds of Lloyd's algorithm. Centres need to cover the data, not to converge.
 const LLOYD_ROUNDS: usize = 12;
+/// A point is blurred toward one of this many nearest to it or, on a line, this share of all.
+const NEIGHBOURS: usize = 8;
+const BLUR_SHARE: f64 = 0.125;
 
 type Point<'a> = &'a [f64];
+
+/// Points drawn between those of a small table and their neighbours; a larger table's own.
+///
+/// Centres that few rows decide would lie on those rows, and so flatter the ones that are held out.
+/// Values that repeat more than once stay as they are, and so do the edges.
+pub(crate) fn blurred(points: Vec<f64>, dims: usize, rng: &mut impl Rng) -> Vec<f64> {
+    let rows = Vec::from_iter(points.chunks_exact(dims));
+    if !(NEIGHBOURS + 1..LEAST_ROWS).contains(&rows.len()) {
+        return points;
+    }
+    let share = rows.len() as f64 * BLUR_SHARE;
+    let reach = if dims == 1 { NEIGHBOURS.max(share as usize) } else { NEIGHBOURS };
+    let mut drawn = edges(&points, dims).concat();
+    for own in &rows {
+        let mut others = Vec::from_iter(rows.iter().map(|it| (squared_distance(own, it), it)));
+        let is_tied = others.iter().filter(|other| other.0 == 0.0).count() > 2;
+        others.select_nth_unstable_by(reach, |a, b| a.0.total_cmp(&b.0));
+        for _ in 0..LEAST_ROWS.div_ceil(rows.len()) {
+            let other = if is_tied { own } else { others[rng.random_range(0..=reach)].1 };
+            let part = rng.random::<f64>();
+            drawn.extend(own.iter().zip(*other).map(|(own, other)| own + part * (other - own)));
+        }
+    }
+    drawn
+}
 
 /// Distinct centres for `points`, which has `dims` values a row; likewise row by row, ascending.
 ///

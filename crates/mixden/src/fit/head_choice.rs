@@ -7,7 +7,7 @@ use crate::fit::centers;
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
 use crate::likelihood::mdn::Mdn;
 use crate::likelihood::targets::Targets;
-use crate::options::choices::ModelKind;
+use crate::options::choices::{CenterSampling, ModelKind};
 use crate::options::config::Settings;
 use crate::seed::{Seed, Stream};
 
@@ -34,8 +34,17 @@ impl Head {
             ModelKind::Kmn => {
                 let (method, rng) =
                     (settings.center_sampling_method, &mut seed.stream(Stream::Centers));
+                let mut places = targets.kernel_places(rows);
+                // A grid's values and censoring's limits are just where kernels belong.
+                if settings.tactics.smooths_kernels
+                    && settings.early_stopping
+                    && method == CenterSampling::KMeans
+                    && !targets.has_intervals
+                {
+                    places = centers::blurred(places, dims, rng);
+                }
                 let centers = centers::choose(
-                    &targets.kernel_places(rows),
+                    &places,
                     dims,
                     method,
                     settings.n_centers,

@@ -1,5 +1,7 @@
 //! What is settled before any member trains: the settings, and each member's split.
 
+use std::collections::HashSet;
+
 use mixden_data::split::{holdouts, latest};
 use mixden_data::{Error, Observed, Result, Split};
 use mixden_dist::Censoring;
@@ -82,8 +84,13 @@ impl Fitting<'_> {
         notes: &mut Vec<String>,
     ) -> Result<(Vec<Split>, Option<Rehearsal>)> {
         let observed = &self.problem.data.observed;
-        // Rare events are what a member stops on, so enough of those are held out too.
-        let telling = telling_rows(observed, self.rows);
+        // A member stops on rare events, and on whole groups, so enough of those are held out too.
+        let groups =
+            observed.groups.as_ref().filter(|_| self.problem.schema.roles().group.is_some());
+        let groups = groups.map(|all| {
+            HashSet::<u32>::from_iter(self.rows.iter().map(|&row| all[row as usize])).len()
+        });
+        let telling = telling_rows(observed, self.rows).min(groups.unwrap_or(usize::MAX));
         let share = self
             .problem
             .held_out_share(self.rows.len())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mixden_data::{Result, Split, text::number};
 
-use crate::finish::{held_out::Fold, shares, steps::finish};
+use crate::finish::{clustering, held_out::Fold, shares, steps::finish};
 use crate::fit::monotone::slots::slots;
 use crate::fit::{fitting::Fitting, kinds::TrainedStack, lineup::Lineup};
 use crate::options::choices::GuideChoice;
@@ -29,7 +29,8 @@ pub(crate) struct Findings {
     pub scored: Vec<Vec<Fold>>,
     /// The held-out log-likelihood that a row gains from a new guide.
     pub guide_gain: Option<f64>,
-    /// The nats by which the held-out rows flatter the model for each target, through its guide.
+    /// The nats by which the held-out rows flatter the model for each target: through its guide, and
+    /// by being less than independent.
     pub optimism: f64,
     pub notes: Vec<String>,
 }
@@ -169,7 +170,14 @@ impl<'a> Fitting<'a> {
                 before
             }
             _ if !is_finished => before.unwrap_or(Finishing::NONE),
-            _ => finish(&mut held_out, &whole, before, findings.optimism, task)?,
+            _ => {
+                // The rows settle the spread, and all the shares but one.
+                if let Some(clusters) = self.problem.clusters() {
+                    let settled = ensemble.stacks[0].parts.len() as f64;
+                    findings.optimism += settled * clustering::flattery(&held_out, &clusters)?;
+                }
+                finish(&mut held_out, &whole, before, findings.optimism, task)?
+            }
         };
         drop(whole);
         findings.scored = held_out.folds.chunks(2).map(<[Fold]>::to_vec).collect();

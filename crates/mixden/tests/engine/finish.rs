@@ -138,3 +138,44 @@ fn inputs_of_pure_noise_are_seldom_called_useful_and_real_ones_are() {
     );
     assert!(found.baseline_nll - found.nll > 5.0 * found.errors.unwrap().gain_error);
 }
+
+#[test]
+fn a_kmns_centres_do_not_flatter_its_held_out_rows() {
+    let config = tiny(json!({"model": "kmn", "n_members": 6, "n_training_epochs": 10}));
+    let lead = |seed: u64| {
+        let column = |index: u64| draw(10 * seed + index, |_, rng| normal(rng))[..300].to_vec();
+        let table = Frame::new([("y", column(0)), ("x", column(1))]).unwrap();
+        let found = fit_plain(&config, &table).summary().validation.unwrap();
+        found.baseline_nll - found.nll
+    };
+    // On noise, nothing can lead a mixture that ignores the input.
+    let mean = (0..8).map(lead).sum::<f64>() / 8.0;
+    assert!(mean < 0.005, "{mean}");
+}
+
+#[test]
+fn intervals_allow_for_having_seen_few_groups() {
+    // Ten groups, each with a level of its own that has four times the variance of the noise.
+    let rows = |seed: u64, size: usize, count: usize| {
+        let [levels, names] = [0, 1].map(|of| draw(10 * seed + of, |_, rng| normal(rng)));
+        let y = draw(10 * seed + 2, |row, rng| 2.0 * levels[row / size] + normal(rng));
+        let (x, groups) =
+            (draw(0, |row, _| names[row / size]), draw(0, |row, _| (row / size) as f64));
+        Frame::new(
+            [("y", y), ("x", x), ("group", groups)]
+                .map(|(name, all)| (name, all[..count].to_vec())),
+        )
+        .unwrap()
+    };
+    let (config, new) = (
+        tiny(json!({"n_members": 6, "n_training_epochs": 20, "learning_rate": 0.03})),
+        rows(99, 1, ROWS),
+    );
+    let covered = (0..12).map(|seed| {
+        let roles = Roles { group: Some("group".into()), ..Roles::default() };
+        let model = fit_y(&config, &rows(seed, 30, 300), roles).unwrap();
+        let levels = model.predict(&new).unwrap().cdf(numbers(&new, "y")).unwrap();
+        levels.iter().filter(|level| (0.05..0.95).contains(*level)).count()
+    });
+    assert_near(&[covered.sum::<usize>() as f64 / (12 * ROWS) as f64], &[0.9], 0.04);
+}
