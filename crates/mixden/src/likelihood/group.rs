@@ -158,3 +158,16 @@ impl ScaleRange {
         raw.above(self.ln_max).select(gradient.max(0.0), gradient)
     }
 }
+
+/// Runs a step of a group's loss as a function of its own. With all of them inlined into one, that
+/// takes minutes to compile.
+macro_rules! separately {
+    ($group:ident, $step:expr) => {
+        mixden_kernel::apart(
+            $group.simd,
+            #[inline(always)]
+            || $step,
+        )
+    };
+}
+pub(super) use separately;

@@ -2,7 +2,7 @@
 
 use mixden_kernel::{Isa, Matrix, Simd, vectorized};
 
-use crate::likelihood::group::{HeadScratch, RowGroup, RowLanes};
+use crate::likelihood::group::{HeadScratch, RowGroup, RowLanes, separately};
 use crate::likelihood::head::{Head, HeadKind};
 use crate::likelihood::mdn_loss::student_constants;
 use crate::likelihood::tile::TileTargets;
@@ -55,7 +55,7 @@ impl Head {
             let mut group = scratch.group(simd, tile, request.targets, first);
             match &self.mixture {
                 HeadKind::Mdn(mdn) => mdn.log_likelihoods(self, &mut group),
-                HeadKind::Kmn(kmn) => kmn.log_likelihoods(self, &mut group),
+                HeadKind::Kmn(kmn) => separately!(group, kmn.log_likelihoods(self, &mut group)),
             }
             if request.targets.has_events {
                 self.admit_masses(&mut group);
@@ -65,7 +65,7 @@ impl Head {
             total += objective;
             let Some(gradient) = &mut request.gradient else { continue };
             match &self.mixture {
-                HeadKind::Mdn(mdn) => mdn.gradients(self, &mut group, gradient),
+                HeadKind::Mdn(mdn) => separately!(group, mdn.gradients(self, &mut group, gradient)),
                 HeadKind::Kmn(kmn) => kmn.gradients(self, &mut group, gradient),
             }
         }

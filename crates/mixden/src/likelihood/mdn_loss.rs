@@ -12,7 +12,7 @@ use mixden_dist::{
 };
 use mixden_kernel::Simd;
 
-use crate::likelihood::group::{FARTHEST, LN_NORMAL_CONSTANT, RowGroup, RowLanes};
+use crate::likelihood::group::{FARTHEST, LN_NORMAL_CONSTANT, RowGroup, RowLanes, separately};
 use crate::likelihood::head::Head;
 use crate::likelihood::interval::LogTerm;
 use crate::likelihood::mdn::{LEAST_DOF, Mdn, dof};
@@ -33,12 +33,16 @@ impl Mdn {
     pub(super) fn log_likelihoods<S: Simd>(&self, head: &Head, group: &mut RowGroup<S>) {
         match (head.dims, self.family, group.targets.has_intervals) {
             // With the constants, the commonest case gets a loop with no branch in it.
-            (1, Family::Normal, false) => {
+            (1, Family::Normal, false) => separately!(group, {
                 Self { family: Family::Normal, ..*self }.of_one_target(head, group, false)
+            }),
+            (1, Family::Poisson | Family::NegativeBinomial, _) => {
+                separately!(group, self.of_counts(head, group))
             }
-            (1, Family::Poisson | Family::NegativeBinomial, _) => self.of_counts(head, group),
-            (1, _, has_intervals) => self.of_one_target(head, group, has_intervals),
-            _ => self.of_several_targets(head, group),
+            (1, _, has_intervals) => {
+                separately!(group, self.of_one_target(head, group, has_intervals))
+            }
+            _ => separately!(group, self.of_several_targets(head, group)),
         }
     }
 
