@@ -71,6 +71,10 @@ pub enum Error {
         "the given values of row {row} cannot occur: each must be within its bounds and on any grid"
     )]
     ImpossibleCondition { row: usize },
+    #[error("the weighted sum has no exact distribution, since {cause}; weigh draws from sample()")]
+    NoExactSum { cause: String },
+    #[error("the joint peaks need continuous targets; choose one target with marginal()")]
+    MixedPeaks,
     #[error("the two distributions cannot be compared: {cause}")]
     Incomparable { cause: &'static str },
     #[error(

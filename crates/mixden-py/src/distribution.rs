@@ -125,16 +125,19 @@ impl PyDistribution {
         let write = |values: &Values| {
             (PyArray1::from_slice(py, values.as_slice()), matches!(values, Values::Shared(_)))
         };
-        let shapes = |Components { locs, scales, dof, .. }: &Components| {
-            let (Scales::Diagonal(values) | Scales::Cholesky(values)) = scales;
-            let are_factors = matches!(scales, Scales::Cholesky(_));
-            (write(locs), write(values), are_factors, dof.as_ref().map(write))
+        let shapes = |components: &Components| {
+            let scales = match &components.scales {
+                Scales::Diagonal(values) | Scales::Cholesky(values) => write(values),
+                Scales::Correlated(..) => write(&components.cholesky_factors()?),
+            };
+            let are_factors = !matches!(components.scales, Scales::Diagonal(_));
+            Ok((write(&components.locs), scales, are_factors, components.dof.as_ref().map(write)))
         };
-        Ok(if latent {
-            Some(shapes(self.batch.components()))
+        if latent {
+            shapes(self.batch.components()).map(Some)
         } else {
-            self.batch.target_components().as_ref().map(shapes)
-        })
+            self.batch.target_components().as_ref().map(shapes).transpose()
+        }
     }
 
     fn latent(&self) -> OrRaised<Self> {
@@ -149,6 +152,11 @@ impl PyDistribution {
 
     fn marginal(&self, target: usize) -> OrRaised<Self> {
         Ok(self.with(self.batch.marginal(target)?))
+    }
+
+    fn linear(&self, py: Python, weights: NumpyIn) -> OrRaised<Self> {
+        let weights = values(&weights)?;
+        self.run(py, weights.len(), |batch| Ok(self.with(batch.linear(&weights)?)))
     }
 
     fn conditional(&self, py: Python, targets: Vec<usize>, given: NumpyIn) -> OrRaised<Self> {

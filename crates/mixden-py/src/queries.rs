@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use mixden::Tail;
-use mixden::dist::{Censoring, Draws, Query, QueryInput};
+use mixden::dist::{Censoring, Draws, JointMode, Mode, Query, QueryInput};
 use mixden_data::text::number;
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
@@ -67,12 +67,21 @@ pub fn censoring(sides: Option<&NumpyIn>) -> OrRaised<Option<Vec<Censoring>>> {
     sides.map(|sides| Ok(values(sides)?.into_iter().map(read).collect())).transpose()
 }
 
-/// For each row, the place and the height of each peak.
+/// For each row, each peak's targets and then its height.
 #[pyfunction]
-pub fn modes(py: Python, of: &PyDistribution) -> OrRaised<Vec<Vec<(f64, f64)>>> {
+pub fn modes(py: Python, of: &PyDistribution) -> OrRaised<Vec<Vec<f64>>> {
     of.check_memory::<ObjectsRoom>(0)?;
-    let rows = of.run(py, 0, |d| Ok(d.modes()?))?;
-    Ok(rows.iter().map(|row| row.iter().map(|mode| (mode.value, mode.density)).collect()).collect())
+    of.run(py, 0, |d| {
+        if d.dims() == 1 {
+            let flat = |row: Vec<Mode>| row.iter().flat_map(|it| [it.value, it.density]).collect();
+            return Ok(d.modes()?.into_iter().map(flat).collect());
+        }
+        let flat = |peak: JointMode| peak.values.into_iter().chain([peak.density]);
+        Ok(d.joint_modes()?
+            .into_iter()
+            .map(|row| row.into_iter().flat_map(flat).collect())
+            .collect())
+    })
 }
 
 /// Intervals, threshold and probability.

@@ -32,6 +32,7 @@ pub mod limits;
 mod model;
 mod network;
 mod options;
+mod precise;
 mod progress;
 mod seed;
 mod stack;

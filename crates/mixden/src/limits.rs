@@ -29,7 +29,7 @@ pub const JOBS: Limit = Limit::new("`n_jobs`", 1_024, "ask for fewer");
 pub const OUTPUTS: Limit = Limit::new(
     "the number of network outputs",
     200_000,
-    "lower `n_centers`, or use `covariance_type = diagonal`",
+    "lower `n_centers`, or use `covariance_type = shared`",
 );
 /// Weights in all the members of a model.
 pub const WEIGHTS: Limit = Limit::new(

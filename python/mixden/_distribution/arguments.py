@@ -55,6 +55,12 @@ def joint(name: str, values: Any, n_targets: int, targets: Sequence[str] | None)
     return array
 
 
+def labelled(values: Any, targets: Sequence[str] | None) -> Any:
+    """A pandas Series that names any of the `targets` as a dict; anything else as it is."""
+    is_series = getattr(values, "ndim", None) == 1 and hasattr(values, "items")
+    return dict(values) if is_series and set(values.keys()) & set(targets or ()) else values
+
+
 def sides(right_censored: ArrayLike | None, left_censored: ArrayLike | None) -> Floats | None:
     """Where each true value lies: 1 for above the recorded one, −1 for below, and 0 for at it."""
     if right_censored is None and left_censored is None:

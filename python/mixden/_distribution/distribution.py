@@ -12,7 +12,18 @@ from .. import _mixden
 from .._batch import _restore
 from .._mixden import Query
 from .._warnings import HorizonWarning, warn
-from .arguments import Floats, Rng, count, floats, joint, per_row, result_shape, seed, sides
+from .arguments import (
+    Floats,
+    Rng,
+    count,
+    floats,
+    joint,
+    labelled,
+    per_row,
+    result_shape,
+    seed,
+    sides,
+)
 from .parameters import mixture, shapes
 from .results import Divergences, Modes, Region, TailLaw, regions
 
@@ -125,6 +136,27 @@ class Distribution:
         engine = self._engine.conditional(targets, np.transpose(columns).ravel())
         names = [name for at, name in enumerate(self.target_names or []) if at not in targets]
         return type(self)(engine, names or None)
+
+    def linear(self, weights: ArrayLike | Mapping[Any, ArrayLike]) -> Self:
+        """The exact distributions of a weighted sum of the targets, such as a portfolio.
+
+        `weights` is (targets,), (rows, targets), or `{position or name: weight}` with the others
+        at 0. The components must be normal or Student-t, and the targets that have a weight
+        continuous and unbounded; otherwise weigh the draws of `sample`.
+
+        >>> Distribution.normal([[1]], [[[1, 2]]], [[[3, 4]]]).linear([1, -1]).std()
+        array([5.])
+        """
+        weights = labelled(weights, self.target_names)
+        if isinstance(weights, Mapping):
+            columns = [np.zeros(1)] * self.n_targets
+            for target, weight in weights.items():
+                columns[self._position(target)] = per_row("a weight", weight, self._rows)[0]
+            weights = np.transpose(np.broadcast_arrays(*columns))
+        array = joint("weights", weights, self.n_targets, self.target_names)
+        if array.ndim > 2:
+            raise ValueError(f"weights must be (targets,) or (rows, targets), not {array.shape}")
+        return type(self)(self._engine.linear(array.ravel()))
 
     def latent(self) -> Self:
         """The bare mixture on the latent line: no bounds, point masses, grid or fitted `tails`."""
@@ -333,7 +365,8 @@ class Distribution:
 
     def modes(self) -> list[Modes]:
         """Every local peak of each row. Off a grid, point masses aren't among them."""
-        return [Modes(*np.reshape(row, (-1, 2)).T) for row in _mixden.modes(self._engine)]
+        rows = (np.reshape(row, (-1, self.n_targets + 1)) for row in _mixden.modes(self._engine))
+        return [Modes(row[:, :-1] if self.n_targets > 1 else row[:, 0], row[:, -1]) for row in rows]
 
     def highest_density_region(self, coverage: ArrayLike) -> list[Region]:
         """Each row's smallest region that holds `coverage`; it can be several intervals."""

@@ -9,9 +9,10 @@ from .arguments import Floats
 
 
 class Modes(NamedTuple):
-    """The peaks of one distribution, in increasing order."""
+    """The peaks of one distribution, in increasing order; for several targets, highest first."""
 
     values: Floats
+    """(peaks,), or (peaks, targets)."""
     densities: Floats
 
 

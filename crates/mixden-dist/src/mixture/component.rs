@@ -1,7 +1,7 @@
 //! One component of one row, and the algebra of its scale matrix.
 
 use crate::family::{Family, count::CountLaw};
-use crate::numeric::linear::dot;
+use crate::numeric::linear::{dot, norm};
 
 /// One component of one row.
 #[derive(Clone, Copy)]
@@ -10,8 +10,10 @@ pub(crate) struct Component<'a> {
     pub loc: &'a [f64],
     /// Infinite unless the family is Student-t or the negative binomial.
     pub dof: f64,
-    /// The diagonal, or the whole Cholesky factor.
+    /// The diagonal, the whole Cholesky factor, or the scales of the rows and columns of `shared`.
     pub scales: &'a [f64],
+    /// Empty, unless the factor is one that all rows share.
+    pub shared: &'a [f64],
 }
 
 impl Component<'_> {
@@ -21,10 +23,12 @@ impl Component<'_> {
 
     /// Entry (i, j) of the Cholesky factor, for j ≤ i.
     pub fn factor(&self, i: usize, j: usize) -> f64 {
+        let dims = self.loc.len();
         match self.is_diagonal() {
             true if i == j => self.scales[i],
             true => 0.0,
-            false => self.scales[i * self.loc.len() + j],
+            false if self.shared.is_empty() => self.scales[i * dims + j],
+            false => self.scales[i] * self.shared[i * dims + j] * self.scales[dims + j],
         }
     }
 
@@ -33,7 +37,7 @@ impl Component<'_> {
         if self.is_diagonal() {
             return self.scales[axis];
         }
-        (0..=axis).fold(0.0, |norm: f64, j| norm.hypot(self.factor(axis, j)))
+        norm((0..=axis).map(|j| self.factor(axis, j)))
     }
 
     /// Entry (i, j) of the scale matrix.
@@ -54,25 +58,32 @@ impl Component<'_> {
                 rest.iter_mut().zip(unit).for_each(|(rest, unit)| *rest -= share * unit);
                 row.push(share);
             }
-            let norm = dot(&rest, &rest).sqrt().max(f64::EPSILON);
-            basis.push(rest.iter().map(|rest| rest / norm).collect());
-            row.push(norm);
+            let length = dot(&rest, &rest).sqrt().max(f64::EPSILON);
+            basis.push(rest.iter().map(|rest| rest / length).collect());
+            row.push(length);
             row
         });
         rows.collect()
     }
 
-    /// Row i of the Cholesky factor: the entries left of the diagonal, if any, and the one on it.
-    fn factor_row(&self, i: usize) -> (&[f64], f64) {
-        let left = if self.is_diagonal() { &[] } else { &self.scales[i * self.loc.len()..][..i] };
-        (left, self.factor(i, i))
+    /// The product of `values` with the entries left of the diagonal in row i of the factor.
+    #[inline]
+    fn left_product(&self, i: usize, values: &[f64]) -> f64 {
+        let dims = self.loc.len();
+        if self.is_diagonal() {
+            0.0
+        } else if self.shared.is_empty() {
+            dot(&self.scales[i * dims..][..i], values)
+        } else {
+            let terms = self.shared[i * dims..][..i].iter().zip(&self.scales[dims..]).zip(values);
+            self.scales[i] * terms.map(|((entry, scale), value)| entry * scale * value).sum::<f64>()
+        }
     }
 
     /// Solves L·x = `offsets` in place.
     pub fn whiten(&self, offsets: &mut [f64]) {
         for i in 0..offsets.len() {
-            let (left, pivot) = self.factor_row(i);
-            offsets[i] = (offsets[i] - dot(left, offsets)) / pivot;
+            offsets[i] = (offsets[i] - self.left_product(i, offsets)) / self.factor(i, i);
         }
     }
 
@@ -81,8 +92,7 @@ impl Component<'_> {
     pub fn colour(&self, z: &mut [f64]) {
         // From the last axis back, each entry is overwritten only once nothing else needs it.
         for i in (0..z.len()).rev() {
-            let (left, pivot) = self.factor_row(i);
-            z[i] = self.loc[i] + (dot(left, z) + pivot * z[i]);
+            z[i] = self.loc[i] + (self.left_product(i, z) + self.factor(i, i) * z[i]);
         }
     }
 

@@ -1,11 +1,13 @@
 //! The parameters of a batch of mixtures, and their checks.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::family::{Family, count::CountLaw};
+use crate::memory::Memory;
 use crate::mixture::component::{Component, Part};
 use crate::space::kind::off_masses;
 
@@ -42,7 +44,7 @@ impl Values {
         }
     }
 
-    fn select(&self, rows: &[usize], width: usize) -> Self {
+    pub(crate) fn select(&self, rows: &[usize], width: usize) -> Self {
         match self {
             Self::PerRow(values) => Self::PerRow(select_rows(values, rows, width)),
             Self::Shared(_) => self.clone(),
@@ -70,6 +72,37 @@ pub enum Scales {
     /// count × dims × dims: the row-major lower Cholesky factor of each scale matrix. Entries
     /// above the diagonal are not read.
     Cholesky(Values),
+    /// count × 2 × dims scales: those of the rows, and then of the columns, of a Cholesky factor
+    /// that all rows share. A row then takes room in proportion to its targets.
+    Correlated(Values, Arc<SharedFactors>),
+}
+
+/// The lower Cholesky factors behind [`Scales::Correlated`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SharedFactors {
+    /// Each is dims × dims and row-major. Entries above the diagonal are not read.
+    pub factors: Vec<Vec<f64>>,
+    /// For each component, the number of its factor.
+    pub chosen: Vec<usize>,
+}
+
+impl SharedFactors {
+    fn check(&self, count: usize, dims: usize) -> Result<(), Error> {
+        let found = self.chosen.iter().filter(|&&factor| factor < self.factors.len()).count();
+        if (found, self.chosen.len()) != (count, count) {
+            return Err(Error::Shape { name: "the choice of factors", expected: count, found });
+        }
+        self.factors.iter().try_for_each(|factor| {
+            FINITE.check("factors", factor, 1, dims.saturating_mul(dims))?;
+            check_pivots(factor, 1, dims)
+        })
+    }
+}
+
+/// Checks Cholesky factors, of which a row has `count`.
+fn check_pivots(factors: &[f64], count: usize, dims: usize) -> Result<(), Error> {
+    let diagonal = factors.chunks(dims * dims).flat_map(|l| l.iter().copied().step_by(dims + 1));
+    POSITIVE.check_each("a Cholesky factor's diagonal", diagonal, count * dims)
 }
 
 /// A batch of mixtures, each of `count` components in `dims` dimensions.
@@ -142,7 +175,36 @@ impl Components {
             loc: &self.locs.row(row, count * dims)[index * dims..][..dims],
             dof: self.dof.as_ref().map_or(f64::INFINITY, |dof| dof.row(row, count)[index]),
             scales: &scales.row(row, count * width)[index * width..][..width],
+            shared: self.shared_factor(index),
         }
+    }
+
+    fn shared_factor(&self, index: usize) -> &[f64] {
+        match &self.scales {
+            Scales::Correlated(_, shared) => &shared.factors[shared.chosen[index]],
+            _ => &[],
+        }
+    }
+
+    /// Each stored component's scales, with no weight or place: all rows', or the one shared row's.
+    fn shapes<'a>(&'a self, origin: &'a [f64]) -> impl Iterator<Item = Component<'a>> {
+        let (scales, width) = self.scale_values();
+        scales.as_slice().chunks(width).zip((0..self.count).cycle()).map(|(scales, index)| {
+            let shared = self.shared_factor(index);
+            Component { weight: 1.0, loc: origin, dof: 1.0, scales, shared }
+        })
+    }
+
+    /// The scales written out as [`Scales::Cholesky`] holds them.
+    pub fn cholesky_factors(&self) -> Result<Values, Error> {
+        let ((scales, width), dims) = (self.scale_values(), self.dims);
+        let size = (scales.as_slice().len() / width).saturating_mul(dims * dims);
+        Memory::query("writing out the scales").check::<[f64; 2]>(size)?;
+        let origin = vec![0.0; dims];
+        Ok(scales.with(self.shapes(&origin).flat_map(|part| {
+            let places = (0..dims).flat_map(move |i| (0..dims).map(move |j| (i, j)));
+            places.map(move |(i, j)| if j <= i { part.factor(i, j) } else { 0.0 })
+        })))
     }
 
     /// Whether the axes are independent within each component.
@@ -155,6 +217,7 @@ impl Components {
         match &self.scales {
             Scales::Diagonal(values) => (values, self.dims),
             Scales::Cholesky(values) => (values, self.dims.saturating_mul(self.dims)),
+            Scales::Correlated(values, _) => (values, self.dims.saturating_mul(2)),
         }
     }
 
@@ -199,11 +262,12 @@ impl Components {
             scales.check("scales", rows, count.saturating_mul(width), POSITIVE)?;
         } else if self.family == Family::Laplace {
             return Err(Error::LaplaceCovariance);
+        } else if let Scales::Correlated(_, shared) = &self.scales {
+            scales.check("scales", rows, count.saturating_mul(width), POSITIVE)?;
+            shared.check(count, dims)?;
         } else {
             scales.check("scales", rows, count.saturating_mul(width), FINITE)?;
-            let factors = scales.as_slice().chunks(width);
-            let diagonal = factors.flat_map(|l| l.iter().copied().step_by(dims + 1));
-            POSITIVE.check_each("a Cholesky factor's diagonal", diagonal, count * dims)?;
+            check_pivots(scales.as_slice(), count, dims)?;
         }
         match (&self.dof, self.family.formulas().has_dof) {
             (Some(dof), true) => dof.check("dof", rows, count, POSITIVE),
@@ -226,14 +290,14 @@ impl Components {
     }
 
     pub(crate) fn marginal(&self, axis: usize) -> Self {
-        let (scales, width) = self.scale_values();
-        let any_loc = vec![0.0; self.dims];
-        let scale = |scales| Component { weight: 1.0, loc: &any_loc, dof: 1.0, scales }.scale(axis);
+        let (scales, origin) = (self.scale_values().0, vec![0.0; self.dims]);
         Self {
             dims: 1,
             weights: self.weights.clone(),
             locs: self.locs.with(self.locs.as_slice().chunks(self.dims).map(|loc| loc[axis])),
-            scales: Scales::Diagonal(scales.with(scales.as_slice().chunks(width).map(scale))),
+            scales: Scales::Diagonal(
+                scales.with(self.shapes(&origin).map(|part| part.scale(axis))),
+            ),
             dof: self.dof.clone(),
             ..*self
         }
@@ -264,7 +328,10 @@ impl Components {
         let (scales, width) = self.scale_values();
         let locs = self.locs.as_slice().iter().zip((0..self.dims).cycle());
         let entries = scales.as_slice().iter().zip((0..width).cycle());
-        let entries = entries.map(|(entry, at)| entry * factors[at / (width / self.dims)]);
+        let entries = entries.map(|(entry, at)| match self.scales {
+            Scales::Correlated(..) => entry * factors.get(at).unwrap_or(&1.0),
+            _ => entry * factors[at / (width / self.dims)],
+        });
         Self {
             weights: self.weights.clone(),
             locs: self.locs.with(locs.map(|(loc, axis)| shifts[axis] + factors[axis] * loc)),
@@ -275,7 +342,8 @@ impl Components {
     }
 
     fn scales_like(&self, values: Values) -> Scales {
-        match self.scales {
+        match &self.scales {
+            Scales::Correlated(_, shared) => Scales::Correlated(values, Arc::clone(shared)),
             Scales::Diagonal(_) => Scales::Diagonal(values),
             Scales::Cholesky(_) => Scales::Cholesky(values),
         }
@@ -285,7 +353,7 @@ impl Components {
 /// A requirement on every value of a parameter: its wording, and the range allowed.
 pub(crate) struct Requirement(&'static str, [f64; 2]);
 
-const FINITE: Requirement = Requirement("finite", [f64::MIN, f64::MAX]);
+pub(crate) const FINITE: Requirement = Requirement("finite", [f64::MIN, f64::MAX]);
 const POSITIVE: Requirement = Requirement("positive and finite", [f64::MIN_POSITIVE, f64::MAX]);
 const MEAN: Requirement = Requirement("from 0 to 1e50", CountLaw::MEANS);
 const SIZE: Requirement = Requirement("finite and at least 1e-12", CountLaw::SIZES);

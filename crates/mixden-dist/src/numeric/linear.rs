@@ -6,6 +6,12 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
+/// A vector's length, even where its squares would overflow or vanish.
+pub(crate) fn norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let squares: f64 = values.clone().map(|value| value * value).sum();
+    if squares.is_normal() { squares.sqrt() } else { values.fold(0.0, f64::hypot) }
+}
+
 /// Solves a positive definite system, which needs no pivoting, by Gauss–Jordan elimination.
 /// The pivots are left on the diagonal of `matrix`.
 pub(crate) fn solve(matrix: &mut [f64], mut right: Vec<f64>) -> Vec<f64> {

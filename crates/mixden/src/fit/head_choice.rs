@@ -1,18 +1,21 @@
 //! The head that a fit's settings and targets call for.
 
-use mixden_data::Result;
-use mixden_data::empirical::spread::extremes;
+use mixden_data::empirical::spread::{Sorted, extremes};
+use mixden_data::{Result, Scaling};
 
 use crate::fit::centers;
+use crate::likelihood::dependence::{estimate::FrameEstimate, frame::PackedFrame};
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
 use crate::likelihood::mdn::Mdn;
 use crate::likelihood::targets::Targets;
-use crate::options::choices::{CenterSampling, ModelKind};
+use crate::options::choices::{CenterSampling, CovarianceType, ModelKind};
 use crate::options::config::Settings;
 use crate::seed::{Seed, Stream};
 
 /// The largest coefficient of variation of a negative binomial's mean: a size of about 0.001.
 const WIDEST_MIXING: f64 = 30.0;
+/// With fewer targets a network soon learns their means, and would have to unlearn a poor line.
+const FEWEST_SLOPED_TARGETS: usize = 5;
 
 impl Head {
     pub fn new(
@@ -24,17 +27,34 @@ impl Head {
     ) -> Result<Self> {
         let dims = targets.dims;
         let points = targets.points(rows.iter().copied());
+        let covariance = match settings.covariance_type {
+            CovarianceType::Shared if dims == 1 => CovarianceType::Full,
+            asked => asked,
+        };
+        let is_shared = settings.model == ModelKind::Mdn && covariance == CovarianceType::Shared;
+        let whitens = settings.tactics.whitens;
+        let is_whitened = is_shared || whitens && covariance == CovarianceType::Full;
         let mixture = match settings.model {
             ModelKind::Mdn => HeadKind::Mdn(Mdn {
                 components: settings.n_centers,
                 family: settings.family,
-                covariance: settings.covariance_type,
-                shared_shift: settings.tactics.shares_shift,
+                covariance,
+                shared_shift: settings.tactics.shares_shift || is_shared,
+                is_whitened,
+                has_slopes: is_whitened
+                    && dims >= FEWEST_SLOPED_TARGETS
+                    && settings.scaling() == Scaling::Robust,
             }),
             ModelKind::Kmn => {
                 let (method, rng) =
                     (settings.center_sampling_method, &mut seed.stream(Stream::Centers));
-                let mut places = targets.kernel_places(rows);
+                let (mut places, mut frame) = (targets.kernel_places(rows), Vec::new());
+                if whitens {
+                    let (_, points, weights) = FrameEstimate::sample(targets, rows);
+                    let factor = FrameEstimate::of(points, &weights).factor;
+                    places.chunks_exact_mut(dims).for_each(|place| factor.forward(place));
+                    frame = PackedFrame::pack(&factor);
+                }
                 // A grid's values and censoring's limits are just where kernels belong.
                 if settings.tactics.smooths_kernels
                     && settings.early_stopping
@@ -43,19 +63,28 @@ impl Head {
                 {
                     places = centers::blurred(places, dims, rng);
                 }
-                let centers = centers::choose(
+                // Among many targets, every cluster's mean is far from most rows, and the middle isn't.
+                let has_middle = settings.tactics.centers_middle
+                    && method != CenterSampling::All
+                    && settings.n_centers > 1;
+                let mut centers = centers::choose(
                     &places,
                     dims,
                     method,
-                    settings.n_centers,
+                    settings.n_centers - usize::from(has_middle),
                     settings.keep_edges,
                     rng,
                 )?;
+                let median = |axis| {
+                    Sorted::of(places.iter().skip(axis).step_by(dims).copied()).quantile(0.5)
+                };
+                centers.extend((0..dims).filter(|_| has_middle).map(median));
                 let centers = centers.into_iter().map(|center| center as f32).collect();
                 HeadKind::Kmn(Kmn {
                     centers,
                     scales: settings.init_scales.len(),
                     train_scales: settings.train_scales,
+                    frame,
                 })
             }
         };
@@ -67,8 +96,9 @@ impl Head {
         let range =
             targets.rates.as_ref().map_or(most - least, |it| WIDEST_MIXING / f64::from(it.unit));
         let largest = asked.fold(range.max(4.0), f64::max);
-        let scales =
-            ScaleRange { ln_min: settings.min_scale.ln() as f32, ln_max: largest.ln() as f32 };
+        // With shared covariance a scale is the product of two.
+        let smallest = if is_shared { settings.min_scale.sqrt() } else { settings.min_scale };
+        let scales = ScaleRange { ln_min: smallest.ln() as f32, ln_max: largest.ln() as f32 };
         Ok(Self { dims, masses, scales, mixture })
     }
 }

@@ -13,6 +13,7 @@ use crate::finish::{
 use crate::fit::lineup::{Lineup, Rehearsal};
 use crate::fit::problem::Problem;
 use crate::fit::{fitting::Fitting, members::Findings};
+use crate::likelihood::{dependence::estimate::FrameEstimate, head::HeadKind};
 use crate::model::summary::Summary;
 use crate::options::config::{Config, Settings};
 use crate::progress::Task;
@@ -66,14 +67,17 @@ impl Shard {
         let ((ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }), blind) =
             (fitted?, blind?);
         let optimism = optimism * problem.targets.dims as f64;
+        let framing = frame_optimism(fitting, &ensemble);
         // Each number that the held-out rows settled flatters them by about a nat in all (Akaike).
         let settled = ensemble.stacks[0].parts.len() - 1 + ensemble.finishing.freedom();
         let held_out = scored.iter().flatten().map(|fold| fold.rows.len()).sum::<usize>();
         let (finishing, scored, flattery) = match forward.transpose()? {
             Some(fold) => (fold.team.finishing, vec![vec![fold]], 0.0),
-            None => {
-                (ensemble.finishing, scored, optimism + settled as f64 / held_out.max(1) as f64)
-            }
+            None => (
+                ensemble.finishing,
+                scored,
+                optimism + framing + settled as f64 / held_out.max(1) as f64,
+            ),
         };
         let validation = validate(fitting, &finishing, scored, blind)?;
         let validation = validation.map(|it| Validation { nll: it.nll + flattery, ..it });
@@ -91,6 +95,16 @@ impl Shard {
         summary.notes.extend(notes);
         Ok(Self { config: lineup.settings.to_saved_config(), ensemble, curves, summary })
     }
+}
+
+/// The nats by which held-out rows flatter a KMN, whose frame was estimated with them.
+fn frame_optimism(fitting: Fitting, ensemble: &Ensemble) -> f64 {
+    let is_framed = matches!(&ensemble.head().mixture, HeadKind::Kmn(kmn) if !kmn.frame.is_empty());
+    if !is_framed || !fitting.validation.is_empty() {
+        return 0.0;
+    }
+    let (_, points, weights) = FrameEstimate::sample(&fitting.problem.targets, fitting.rows);
+    FrameEstimate::of(points, &weights).optimism
 }
 
 /// The latest rows, with a fresh model whose guide, networks and finish have seen none of them.

@@ -55,10 +55,10 @@ alike! {
     HeadV2 = Head { dims, masses, scales, mixture }
     ScaleRangeV1 = ScaleRange { ln_min, ln_max }
     MixtureV2 = HeadKind [Mdn(it), Kmn(it)]
-    MdnV2 = Mdn { components, family, covariance, shared_shift }
+    MdnV2 = Mdn { components, family, covariance, shared_shift, is_whitened, has_slopes }
     FamilyV2 = Family [Normal, StudentT, Laplace, Poisson, NegativeBinomial]
-    CovarianceV1 = CovarianceType [Isotropic, Diagonal, Full]
-    KmnV1 = Kmn { centers, scales, train_scales }
+    CovarianceV2 = CovarianceType [Isotropic, Diagonal, Shared, Full]
+    KmnV2 = Kmn { centers, scales, train_scales, frame }
     SummaryV2 = Summary { rows, cases, without_target, without_weight, without_exposure, censored, weights, target, validation, guide_gain, notes }
     ValidationV2 = Validation { rows, nll, baseline_nll, errors }
     ErrorsV2 = ValidationErrors { standard_error, gain_error, units }

@@ -115,6 +115,7 @@ impl Model {
             HeadKind::Mdn(mdn) => (ModelKind::Mdn, Some((mdn.family, mdn.covariance))),
             HeadKind::Kmn(_) => (ModelKind::Kmn, None),
         };
+        let shape = |head: &Head| (kind(head), head.scale_form());
         let is_whole = |stack: &Stack| {
             let fits = |Part { footing, share, network, members }: &Part| {
                 fits_space(&network.head)
@@ -135,7 +136,7 @@ impl Model {
             && self
                 .ensemble
                 .parts()
-                .all(|part| kind(&part.network.head) == kind(self.ensemble.head()))
+                .all(|part| shape(&part.network.head) == shape(self.ensemble.head()))
             && [self.ensemble.head(), &baseline.head]
                 .iter()
                 .all(|head| head.family().is_count() == self.space.is_of_counts())

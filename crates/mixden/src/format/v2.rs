@@ -127,13 +127,17 @@ saved! {
         pub members: usize,
     }
     pub(super) struct HeadV2 { pub dims: usize, pub masses: usize, pub scales: ScaleRangeV1, pub mixture: MixtureV2 }
-    pub(super) enum MixtureV2 { Mdn(MdnV2), Kmn(KmnV1) }
+    pub(super) enum MixtureV2 { Mdn(MdnV2), Kmn(KmnV2) }
     pub(super) struct MdnV2 {
         pub components: usize,
         pub family: FamilyV2,
-        pub covariance: CovarianceV1,
+        pub covariance: CovarianceV2,
         pub shared_shift: bool,
+        pub is_whitened: bool,
+        pub has_slopes: bool,
     }
+    pub(super) enum CovarianceV2 { Isotropic, Diagonal, Shared, Full }
+    pub(super) struct KmnV2 { pub centers: Vec<f32>, pub scales: usize, pub train_scales: bool, pub frame: Vec<f32> }
     pub(super) enum FamilyV2 { Normal, StudentT, Laplace, Poisson, NegativeBinomial }
 
     pub(super) struct MonotoneV2 { pub slot: MonotoneSlotV2, pub knots: Vec<f64>, pub heights: Vec<[f64; 3]>, pub rows: usize }

@@ -6,8 +6,8 @@ use mixden_kernel::{Isa, Matrix, SIDE};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::guide::algebra::panels::row_mut;
 use crate::guide::cases::{Cases, fingerprint, spread_sample};
+use crate::guide::panels::row_mut;
 use crate::guide::prior::{Kernels, as_panels};
 use crate::seed::Generator;
 

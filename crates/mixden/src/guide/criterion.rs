@@ -7,13 +7,13 @@ use mixden_data::Result;
 use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE};
 use rayon::prelude::*;
 
-use crate::guide::algebra::panels::{
+use crate::guide::cases::Cases;
+use crate::guide::panels::{
     TILE, Upper, add_cross, band, panels_of, row_mut, tile, tile_mut, view, view_mut,
 };
-use crate::guide::algebra::precise::Lower;
-use crate::guide::cases::Cases;
 use crate::guide::prior::{CONSTANT_VARIANCE, KINDS, Placed, PlacedPanels, Prior, as_panels};
 use crate::guide::ridge::Ridge;
+use crate::precise::Lower;
 use crate::progress::Task;
 
 /// Places that only fill up a panel have this noise, and so say nothing.

@@ -9,14 +9,14 @@ use mixden_data::Result;
 use mixden_kernel::{Buffer, Matrix, SIDE};
 use rayon::prelude::*;
 
-use crate::guide::algebra::panels::{TILE, Upper};
-use crate::guide::algebra::precise::Lower;
 use crate::guide::cases::Cases;
 use crate::guide::criterion::{CaseBatch, Factored};
+use crate::guide::panels::{TILE, Upper};
 use crate::guide::prior::{CONSTANT_VARIANCE, Prior};
 use crate::guide::ridge::Ridge;
 use crate::guide::solve::{Solution, linear_term, panel_runs};
 use crate::limits;
+use crate::precise::Lower;
 use crate::progress::Task;
 
 const LEAST_PIVOT: f64 = 1e-9;

@@ -5,10 +5,10 @@ use std::ops::Range;
 use mixden_data::Result;
 use mixden_kernel::{AdamStep, Buffer, Isa, Left, MAX_LANES, Matrix, SIDE};
 
-use crate::guide::algebra::panels::{row_mut, times};
 use crate::guide::cases::{Cases, SAMPLE_ROWS, spread_sample};
 use crate::guide::columns::Warp;
 use crate::guide::criterion::{CaseBatch, Judged};
+use crate::guide::panels::{row_mut, times};
 use crate::guide::prior::{Kernels, NOISE_SWING, Prior, noise_terms};
 use crate::guide::ridge::Ridge;
 use crate::progress::Task;

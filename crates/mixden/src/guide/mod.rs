@@ -1,6 +1,5 @@
 //! The guide: a Gaussian process for the mean of the latent targets, on which members stand.
 
-mod algebra;
 pub(crate) mod cases;
 mod centers;
 pub(crate) mod columns;
@@ -8,6 +7,7 @@ mod criterion;
 mod exact;
 pub(crate) mod fit;
 mod learn;
+mod panels;
 pub(crate) mod predictor;
 pub(crate) mod prior;
 mod ridge;

@@ -3,8 +3,8 @@
 use mixden_data::{InputLayout, Inputs};
 use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE};
 
-use crate::guide::algebra::panels::{band, times, view};
 use crate::guide::columns::{Columns, Extent, MOST_AXES};
+use crate::guide::panels::{band, times, view};
 use crate::guide::prior::{KINDS, Kernels, PlacedPanels, as_panels};
 use crate::guide::trend::Trends;
 

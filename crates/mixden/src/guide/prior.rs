@@ -2,8 +2,8 @@
 
 use mixden_kernel::{Buffer, Isa, Left, Matern, Matrix, SIDE, View};
 
-use crate::guide::algebra::panels::{panels_of, times};
 use crate::guide::columns::Warp;
+use crate::guide::panels::{panels_of, times};
 
 pub(super) const KINDS: [Matern; 2] = [Matern::Smooth, Matern::Rough];
 /// The prior variance of the constant term, for standardised targets.

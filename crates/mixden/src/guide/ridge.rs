@@ -4,9 +4,9 @@ use mixden_data::Result;
 use mixden_kernel::{Left, Matrix};
 use rayon::prelude::*;
 
-use crate::guide::algebra::panels::{row_mut, times};
-use crate::guide::algebra::precise::{Lower, dot};
 use crate::guide::cases::{Cases, spread_sample};
+use crate::guide::panels::{row_mut, times};
+use crate::precise::{Lower, dot};
 use crate::progress::Task;
 use crate::seed::Generator;
 

@@ -9,11 +9,11 @@ use mixden_data::Result;
 use mixden_kernel::{Buffer, Isa, Matrix, SIDE};
 use rayon::prelude::*;
 
-use crate::guide::algebra::panels::{TILE, Upper, add_cross, row_mut, tile, view, view_mut};
-use crate::guide::algebra::precise::Lower;
 use crate::guide::cases::Cases;
+use crate::guide::panels::{TILE, Upper, add_cross, row_mut, tile, view, view_mut};
 use crate::guide::prior::{CONSTANT_VARIANCE, Placed, Prior, as_panels};
 use crate::guide::ridge::Ridge;
+use crate::precise::Lower;
 use crate::progress::Task;
 
 /// The shares of their diagonals that keep the centres' covariance and the sums of products

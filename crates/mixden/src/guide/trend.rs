@@ -7,9 +7,9 @@ use mixden_data::Scaling;
 use mixden_kernel::Matrix;
 use rayon::prelude::*;
 
-use crate::guide::algebra::panels::row_mut;
 use crate::guide::cases::{Cases, spread_sample};
 use crate::guide::columns::MOST_AXES;
+use crate::guide::panels::row_mut;
 use crate::guide::predictor::Guide;
 use crate::seed::Generator;
 

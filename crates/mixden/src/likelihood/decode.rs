@@ -4,6 +4,7 @@ use mixden_dist::special::ln_sum_exp;
 
 use crate::likelihood::head::{Head, Kmn};
 use crate::likelihood::mdn::Mdn;
+use crate::precise::Lower;
 
 impl Head {
     /// Adds `share` times a row's softmax to the weights of its components and point masses. The
@@ -38,14 +39,82 @@ impl Head {
     }
 }
 
-impl Mdn {
-    /// Whether a component's scale is a matrix rather than a vector.
-    pub fn has_factors(&self, head: &Head) -> bool {
-        self.layout(head.dims, head.masses).couplings_each > 0
+/// A member's frame, ready to decode with.
+pub(crate) struct MemberFrame {
+    frame: Lower,
+    /// The frame with the couplings of shared covariance in it, if there are any.
+    pub factor: Lower,
+}
+
+impl MemberFrame {
+    pub fn of(head: &Head, free: &[f32]) -> Option<Self> {
+        let frame = head.frame(free)?.unpack();
+        Some(Self { factor: frame.clone().uncoupled(&free[head.couplings()]), frame })
     }
 
-    /// Writes a row's locations, and its scales or Cholesky factors.
-    pub fn decode(&self, head: &Head, outputs: &[f32], locations: &mut [f64], scales: &mut [f64]) {
+    /// Takes components of full covariance from the frame to the latent targets.
+    fn colour(&self, locations: &mut [f64], factors: &mut [f64]) {
+        let dims = self.frame.0.len();
+        locations.chunks_exact_mut(dims).for_each(|location| self.frame.colour(location));
+        for factor in factors.chunks_exact_mut(dims * dims) {
+            for (axis, row) in self.frame.0.iter().enumerate().rev() {
+                for col in 0..=axis {
+                    let terms = (col..=axis).map(|at| row[at] * factor[at * dims + col]);
+                    factor[axis * dims + col] = terms.sum();
+                }
+            }
+        }
+    }
+}
+
+impl Mdn {
+    /// Writes a row's locations, and its scales in the head's form.
+    pub fn decode(
+        &self,
+        head: &Head,
+        frame: Option<&MemberFrame>,
+        outputs: &[f32],
+        locations: &mut [f64],
+        scales: &mut [f64],
+    ) {
+        match frame {
+            Some(frame) if head.shared_layout().is_some() => {
+                self.decode_shared(head, frame, outputs, locations, scales);
+            }
+            _ => {
+                self.decode_own(head, outputs, locations, scales);
+                frame.inspect(|frame| frame.colour(locations, scales));
+            }
+        }
+    }
+
+    fn decode_shared(
+        &self,
+        head: &Head,
+        MemberFrame { frame, factor }: &MemberFrame,
+        outputs: &[f32],
+        locations: &mut [f64],
+        scales: &mut [f64],
+    ) {
+        let (layout, dims) = (self.layout(head.dims, head.masses), head.dims);
+        let read = |start: usize| outputs[start..][..dims].iter().copied();
+        let mut center = Vec::from_iter(read(layout.shifts).map(f64::from));
+        frame.colour(&mut center);
+        let outer = Vec::from_iter(read(layout.target_scales).map(|raw| head.scales.scale(raw)));
+        let components = locations.chunks_exact_mut(dims).zip(scales.chunks_exact_mut(2 * dims));
+        for (component, (location, scales)) in components.enumerate() {
+            let own = read(layout.locations + component * dims);
+            location.iter_mut().zip(own).for_each(|(location, own)| *location = own.into());
+            factor.colour(location);
+            for (axis, raw) in read(layout.scale(component, 0)).enumerate() {
+                location[axis] = center[axis] + outer[axis] * location[axis];
+                (scales[axis], scales[dims + axis]) = (outer[axis], head.scales.scale(raw));
+            }
+        }
+    }
+
+    /// The components as they are in any frame: with scales, or Cholesky factors.
+    fn decode_own(&self, head: &Head, outputs: &[f32], locations: &mut [f64], scales: &mut [f64]) {
         let (layout, dims) = (self.layout(head.dims, head.masses), head.dims);
         for ((index, location), axis) in locations.iter_mut().enumerate().zip((0..dims).cycle()) {
             let shift = if self.shared_shift { outputs[layout.shifts + axis] } else { 0.0 };
@@ -73,17 +142,24 @@ impl Mdn {
 }
 
 impl Kmn {
-    /// Appends each kernel's location and scale, for each target.
+    /// Appends each kernel's location, and its scales in the head's form.
     pub fn decode(
         &self,
         head: &Head,
+        frame: Option<&MemberFrame>,
         ln_scales: &[f32],
         locations: &mut Vec<f64>,
         scales: &mut Vec<f64>,
     ) {
+        let mut centers = Vec::from_iter(self.centers.iter().map(|&center| f64::from(center)));
+        if let Some(MemberFrame { frame, .. }) = frame {
+            centers.chunks_exact_mut(head.dims).for_each(|center| frame.colour(center));
+        }
         for &ln_scale in ln_scales {
-            locations.extend(self.centers.iter().map(|&center| f64::from(center)));
-            scales.resize(locations.len(), head.scales.scale(ln_scale));
+            let mut own = vec![head.scales.scale(ln_scale); head.dims];
+            own.resize(head.dims * head.scale_form().width(head.dims), 1.0);
+            locations.extend(&centers);
+            scales.extend(own.repeat(centers.len() / head.dims));
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mixden_kernel::{Buffer, Matrix, Simd, Vectors, apart};
 
+use crate::likelihood::dependence::whitening::WHITENING_BLOCKS;
 use crate::likelihood::head::{Head, ScaleRange};
 use crate::likelihood::tile::{MOST_ROWS, TileTargets, VECTORS};
 
@@ -17,7 +18,7 @@ pub(super) type RowLanes<S> = Vectors<S, VECTORS>;
 
 /// Working space for one group.
 pub(crate) struct HeadScratch {
-    buffers: [Buffer; 3],
+    buffers: [Buffer; 4],
     /// Values that depend only on the free parameters.
     pub(super) constants: Vec<[f32; 3]>,
 }
@@ -25,10 +26,10 @@ pub(crate) struct HeadScratch {
 impl HeadScratch {
     pub fn new(head: &Head) -> Self {
         let spare = head.components() + 2 * head.dims;
-        let sizes = [head.outputs(), head.logits(), spare];
+        let sizes = [head.outputs(), head.logits(), spare, WHITENING_BLOCKS * head.dims];
         Self {
             buffers: sizes.map(|size| Buffer::zeros(size * MOST_ROWS)),
-            constants: vec![[0.0; 3]; head.free_parameters()],
+            constants: vec![[0.0; 3]; head.shape_parameters()],
         }
     }
 
@@ -42,7 +43,7 @@ impl HeadScratch {
         first: usize,
     ) -> RowGroup<'a, S> {
         let packed = |data: &'a mut Buffer| LaneArray { simd, data, stride: RowLanes::<S>::LEN };
-        let [derivatives, components, spare] = &mut self.buffers;
+        let [derivatives, components, spare, whitened] = &mut self.buffers;
         RowGroup {
             simd,
             targets,
@@ -56,6 +57,8 @@ impl HeadScratch {
             derivatives: packed(derivatives),
             components: packed(components),
             spare: packed(spare),
+            whitened: packed(whitened),
+            is_whitened: false,
         }
     }
 }
@@ -126,6 +129,9 @@ pub(super) struct RowGroup<'a, S> {
     /// Each component's log-likelihood, and then the loss's derivative with respect to it.
     pub components: LaneArray<'a, S>,
     pub spare: LaneArray<'a, S>,
+    /// Starts with the targets that the components see, once a frame has whitened them.
+    pub whitened: LaneArray<'a, S>,
+    pub is_whitened: bool,
 }
 
 impl<S: Simd> RowGroup<'_, S> {
@@ -136,6 +142,9 @@ impl<S: Simd> RowGroup<'_, S> {
 
     #[inline(always)]
     pub fn target(&self, axis: usize) -> RowLanes<S> {
+        if self.is_whitened {
+            return self.whitened.get(axis);
+        }
         self.of(&self.targets.values[axis * self.targets.capacity..])
     }
 

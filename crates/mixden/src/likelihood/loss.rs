@@ -51,8 +51,13 @@ impl Head {
         mut request: LossRequest,
     ) -> f32 {
         let mut total = RowLanes::splat(simd, 0.0);
+        let (free, frame) = (request.free_parameters, self.frame(request.free_parameters));
         for first in (0..request.rows).step_by(RowLanes::<S>::LEN) {
             let mut group = scratch.group(simd, tile, request.targets, first);
+            let mut ln_volume = group.splat(0.0);
+            if let Some(frame) = frame {
+                ln_volume = separately!(group, self.whiten(frame, free, &mut group));
+            }
             match &self.mixture {
                 HeadKind::Mdn(mdn) => mdn.log_likelihoods(self, &mut group),
                 HeadKind::Kmn(kmn) => separately!(group, kmn.log_likelihoods(self, &mut group)),
@@ -60,13 +65,16 @@ impl Head {
             if request.targets.has_events {
                 self.admit_masses(&mut group);
             }
-            let (loss, objective) = self.mix(&mut group, request.entropy);
+            let (loss, objective) = self.mix(&mut group, ln_volume, request.entropy);
             loss.store(&mut request.losses[first..]);
             total += objective;
             let Some(gradient) = &mut request.gradient else { continue };
             match &self.mixture {
                 HeadKind::Mdn(mdn) => separately!(group, mdn.gradients(self, &mut group, gradient)),
                 HeadKind::Kmn(kmn) => kmn.gradients(self, &mut group, gradient),
+            }
+            if let Some(frame) = frame {
+                separately!(group, self.whitening_gradients(frame, free, &mut group, gradient));
             }
         }
         total.sum()
@@ -96,6 +104,7 @@ impl Head {
     fn mix<S: Simd>(
         &self,
         group: &mut RowGroup<S>,
+        ln_volume: RowLanes<S>,
         entropy_coefficient: f32,
     ) -> (RowLanes<S>, RowLanes<S>) {
         let (count, weight) = (self.logits(), group.of(&group.targets.weights));
@@ -109,7 +118,7 @@ impl Head {
         }
         let prior_sum = priors.exponentiate(count, top_logit);
         let joint_sum = joints.exponentiate(count, top_joint);
-        let loss = top_logit - top_joint + (prior_sum / joint_sum).ln();
+        let loss = top_logit - top_joint + (prior_sum / joint_sum).ln() + ln_volume;
         let mut objective = loss;
 
         if entropy_coefficient != 0.0 {

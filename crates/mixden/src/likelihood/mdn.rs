@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mixden_dist::Family;
 
+use crate::likelihood::dependence::frame::strict_row;
 use crate::options::choices::CovarianceType;
 
 /// ν stays above 2, so that a fitted model always has a mean and a variance.
@@ -17,6 +18,10 @@ pub(crate) struct Mdn {
     pub covariance: CovarianceType,
     /// Whether one more output for each target moves all the locations together.
     pub shared_shift: bool,
+    /// Whether the components model the targets in a frame that whitens them.
+    pub is_whitened: bool,
+    /// Whether the shifts have a fixed linear term in the inputs, whose errors gave that frame.
+    pub has_slopes: bool,
 }
 
 /// Where the outputs that follow the logits start. Each group goes component by component.
@@ -30,6 +35,8 @@ pub(crate) struct OutputLayout {
     pub couplings: usize,
     pub couplings_each: usize,
     pub shifts: usize,
+    /// With shared covariance, a log-scale for each target, which all the components have.
+    pub target_scales: usize,
     pub end: usize,
 }
 
@@ -45,8 +52,7 @@ impl OutputLayout {
         if self.couplings_each == 0 {
             return 0..0;
         }
-        let start =
-            self.couplings + component * self.couplings_each + axis * axis.saturating_sub(1) / 2;
+        let start = self.couplings + component * self.couplings_each + strict_row(axis).start;
         start..start + axis
     }
 }
@@ -58,7 +64,12 @@ pub(super) fn dof(raw: f32) -> f32 {
 
 impl Mdn {
     pub(super) fn is_supported(&self) -> bool {
-        (self.family, self.covariance) != (Family::Laplace, CovarianceType::Full)
+        let is_whole = match self.covariance {
+            CovarianceType::Full => self.shared_shift || !self.is_whitened,
+            CovarianceType::Shared => self.is_whitened && self.shared_shift,
+            _ => return !(self.is_whitened || self.has_slopes),
+        };
+        is_whole && (self.is_whitened || !self.has_slopes) && self.family != Family::Laplace
     }
 
     #[inline(always)]
@@ -70,8 +81,18 @@ impl Mdn {
         let scales = locations + self.components * dims;
         let couplings = scales + self.components * scales_each;
         let shifts = couplings + self.components * couplings_each;
-        let end = shifts + if self.shared_shift { dims } else { 0 };
-        OutputLayout { locations, scales, scales_each, couplings, couplings_each, shifts, end }
+        let target_scales = shifts + if self.shared_shift { dims } else { 0 };
+        let end = target_scales + if self.covariance == CovarianceType::Shared { dims } else { 0 };
+        OutputLayout {
+            locations,
+            scales,
+            scales_each,
+            couplings,
+            couplings_each,
+            shifts,
+            target_scales,
+            end,
+        }
     }
 
     pub(super) fn free_parameters(&self) -> usize {

@@ -2,6 +2,7 @@
 
 pub(crate) mod counts;
 pub(crate) mod decode;
+pub(crate) mod dependence;
 pub(crate) mod exact;
 pub(crate) mod group;
 pub(crate) mod head;

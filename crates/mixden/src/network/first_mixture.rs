@@ -9,6 +9,11 @@ use mixden_data::empirical::sample::evenly;
 use mixden_data::empirical::spread::Sorted;
 use mixden_kernel::{Buffer, Isa, Matrix};
 
+use crate::likelihood::dependence::{
+    estimate::FrameEstimate,
+    frame::PackedFrame,
+    slopes::{SlopedInputs, regress},
+};
 use crate::likelihood::group::HeadScratch;
 use crate::likelihood::head::{Head, HeadKind};
 use crate::likelihood::loss::LossRequest;
@@ -28,28 +33,42 @@ const FEWEST_FAR_ROWS: usize = 3;
 const BLURRED_SCALE: f32 = 0.3;
 /// Up to this many centres of a discrete target have rows enough to be weighed unblurred.
 const FEW_CENTERS: usize = 16;
-/// One interval can hold most of the rows, which a single round of EM is far from showing.
-const INTERVAL_ROUNDS: usize = 10;
+/// One interval, or one kernel among many targets, can hold most of the rows, which a single round
+/// of EM is far from showing.
+const SLOW_ROUNDS: usize = 10;
 
 impl Head {
-    /// Sets the output layer's `bias` and the `free` parameters from the targets of `rows`.
+    /// Sets the output layer's `bias` and the `free` parameters from the targets of `rows`, and
+    /// returns the slopes on the `inputs`, if those are given.
     pub fn start(
         &self,
-        targets: &Targets,
+        (inputs, targets): (Option<SlopedInputs>, &Targets),
         rows: &[u32],
         kernel_scales: &[f64],
         bias: &mut [f32],
         free: &mut [f32],
-    ) {
-        let placing = evenly(rows, PLACING_ROWS);
+    ) -> Vec<Vec<f64>> {
+        let (placing, mut slopes) = (evenly(rows, PLACING_ROWS), Vec::new());
         match (&self.mixture, &targets.rates) {
             (HeadKind::Mdn(mdn), Some(rates)) => {
                 mdn.place_counts(rates.first_component(targets, rows), bias);
             }
             (HeadKind::Mdn(mdn), None) => {
                 let picked = targets.in_proportion(&placing, PLACING_ROWS);
-                mdn.place(self, &targets.points(picked.into_iter()), bias);
-                free.fill((STARTING_DOF - LEAST_DOF).ln());
+                let mut points = targets.points(picked.iter().copied());
+                if mdn.is_whitened {
+                    let (sample, mut errors, weights) = FrameEstimate::sample(targets, rows);
+                    if let Some(inputs) = inputs {
+                        slopes = regress(&mut errors, &weights, inputs, &sample);
+                        points.clone_from(&errors);
+                    }
+                    let factor = FrameEstimate::of(errors, &weights).factor;
+                    points.chunks_exact_mut(self.dims).for_each(|point| factor.forward(point));
+                    slopes.iter_mut().for_each(|slopes| factor.forward(slopes));
+                    free[self.own_frame()].copy_from_slice(&PackedFrame::pack(&factor));
+                }
+                mdn.place(self, &points, bias);
+                free[..self.shape_parameters()].fill((STARTING_DOF - LEAST_DOF).ln());
             }
             (HeadKind::Kmn(kmn), _) => {
                 free.iter_mut()
@@ -59,12 +78,14 @@ impl Head {
                 let is_sharp = targets.has_intervals && kmn.centers.len() <= FEW_CENTERS;
                 let blur = |&raw: &f32| if is_sharp { raw } else { raw.max(BLURRED_SCALE.ln()) };
                 let ln_scales = Vec::from_iter(free.iter().map(blur));
-                for _ in 0..if targets.has_intervals { INTERVAL_ROUNDS } else { 1 } {
+                let is_slow = targets.has_intervals || self.dims > 2;
+                for _ in 0..if is_slow { SLOW_ROUNDS } else { 1 } {
                     self.reweigh(targets, &rows, bias, &ln_scales);
                 }
             }
         }
         self.weigh_masses(targets, &placing, bias);
+        slopes
     }
 
     fn weigh_masses(&self, targets: &Targets, rows: &[u32], bias: &mut [f32]) {
@@ -148,9 +169,16 @@ impl Mdn {
         tails.truncate(self.components / 3);
 
         let central = self.components - tails.len();
+        // Offsets along many axes add up, and would leave no component near the middle.
+        let nearness = if self.is_whitened { 2.0 / head.dims as f64 } else { 1.0 };
         for (axis, values) in axes.iter().enumerate() {
+            // The targets' scales stretch what is left once the shift is taken off.
+            let shift = head.shared_layout().map_or(0.0, |_| values.quantile(0.5));
+            if self.shared_shift {
+                bias[layout.shifts + axis] = shift as f32;
+            }
             let mut set = |component: usize, location: f64, ln_scale: f64| {
-                bias[layout.locations + component * head.dims + axis] = location as f32;
+                bias[layout.locations + component * head.dims + axis] = (location - shift) as f32;
                 bias[layout.scale(component, axis)] = ln_scale as f32;
             };
             for component in 0..central {
@@ -159,7 +187,7 @@ impl Mdn {
                 };
                 set(
                     component,
-                    values.quantile(0.5 + 0.5 * place(axis)),
+                    values.quantile(0.5 + 0.5 * nearness * place(axis)),
                     spread(values).ln() + place(central / 2),
                 );
             }

@@ -1,5 +1,6 @@
 //! The parameters that a network starts from.
 
+use mixden_data::Inputs;
 use mixden_kernel::Buffer;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -22,7 +23,7 @@ impl Network {
     /// Random hidden layers, under an output layer that starts near the targets' own distribution.
     pub fn initial_parameters(
         &self,
-        targets: &Targets,
+        (inputs, targets): (&Inputs, &Targets),
         rows: &[u32],
         kernel_scales: &[f64],
         rng: &mut Generator,
@@ -54,7 +55,11 @@ impl Network {
 
         let ranges = [self.output_layer().bias.row(0), self.free.row(0)];
         let [bias, free] = parameters.get_disjoint_mut(ranges).expect("blocks don't overlap");
-        self.head.start(targets, rows, kernel_scales, bias, free);
+        let slopes =
+            self.head.start((self.sloped(inputs), targets), rows, kernel_scales, bias, free);
+        for (place, &slope) in self.slopes.places().zip(slopes.iter().flatten()) {
+            parameters[place] = slope as f32;
+        }
         parameters
     }
 }

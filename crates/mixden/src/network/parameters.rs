@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use mixden_data::Result;
+use mixden_data::{Inputs, Result};
 use mixden_kernel::{Buffer, Shape, View, ViewMut};
 
-use crate::likelihood::head::Head;
+use crate::likelihood::dependence::slopes::{MOST_SLOPED_INPUTS, SlopedInputs};
+use crate::likelihood::head::{Head, HeadKind};
 use crate::limits;
 use crate::network::architecture::Architecture;
 
@@ -49,7 +50,8 @@ pub(crate) struct Layer {
 }
 
 /// A network's shape and head. Its parameters are kept apart, in a buffer of `size` floats:
-/// the layers' weights, the embeddings, the biases, the waves and the head's free parameters.
+/// the layers' weights, the embeddings, the biases, the waves, the head's free parameters and the
+/// slopes.
 #[derive(Clone, Debug)]
 pub(crate) struct Network {
     pub architecture: Architecture,
@@ -62,6 +64,8 @@ pub(crate) struct Network {
     pub free: WeightBlock,
     /// Empty but in a pilot, where each row has the rises of one part of the monotone effects.
     pub rises: WeightBlock,
+    /// Numeric inputs × targets, or no rows: a fixed linear term in the shifts of a whitened MDN.
+    pub slopes: WeightBlock,
     pub size: usize,
 }
 
@@ -89,9 +93,12 @@ impl Network {
             .collect();
         let waves = block(2, architecture.periodic_features());
         let free = block(1, head.free_parameters());
+        let is_sloped = matches!(&head.mixture, HeadKind::Mdn(mdn) if mdn.has_slopes)
+            && architecture.numeric <= MOST_SLOPED_INPUTS;
+        let slopes = block(usize::from(is_sloped) * architecture.numeric, head.dims);
         let rises = block(0, 0);
         limits::WEIGHTS.check(size)?;
-        Ok(Self { architecture, head, layers, tables, waves, free, rises, size })
+        Ok(Self { architecture, head, layers, tables, waves, free, slopes, rises, size })
     }
 
     /// This network as a pilot, which learns effects with so many `pieces` in all.
@@ -122,6 +129,36 @@ impl Network {
         &parameters[self.free.row(0)]
     }
 
+    /// The inputs as the slopes read them, if there are any slopes.
+    pub fn sloped<'a>(&self, inputs: &'a Inputs) -> Option<SlopedInputs<'a>> {
+        let (width, continuous) = (self.slopes.shape.rows, self.architecture.continuous);
+        (width > 0).then_some(SlopedInputs { numeric: &inputs.numeric, width, continuous })
+    }
+
+    /// Gives `add` the linear term of each of `rows`: the row's place, an output and its part.
+    pub fn add_slopes(
+        &self,
+        parameters: &[f32],
+        (inputs, rows): (&Inputs, &[u32]),
+        mut add: impl FnMut(usize, usize, f32),
+    ) {
+        let (HeadKind::Mdn(mdn), Some(inputs)) = (&self.head.mixture, self.sloped(inputs)) else {
+            return;
+        };
+        let (width, dims) = (inputs.width, self.head.dims);
+        let (shifts, mut sums) =
+            (mdn.layout(dims, self.head.masses).shifts, [0.0; limits::TARGETS.most]);
+        for (place, &row) in rows.iter().enumerate() {
+            sums[..dims].fill(0.0);
+            for slot in 0..width {
+                let value = inputs.get(row, slot);
+                let terms = sums.iter_mut().zip(&parameters[self.slopes.row(slot)]);
+                terms.for_each(|(sum, slope)| *sum += slope * value);
+            }
+            (0..dims).for_each(|axis| add(place, shifts + axis, sums[axis]));
+        }
+    }
+
     /// Every block, with its name in a model file.
     pub fn blocks(&self) -> Vec<(String, WeightBlock)> {
         let layers = self.layers.iter().enumerate().flat_map(|(index, layer)| {
@@ -135,6 +172,7 @@ impl Network {
         layers
             .chain(tables)
             .chain([("waves".into(), self.waves), ("head".into(), self.free)])
+            .chain((self.slopes.shape.rows > 0).then(|| ("slopes".into(), self.slopes)))
             .collect()
     }
 

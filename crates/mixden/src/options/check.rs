@@ -116,10 +116,15 @@ impl Config {
             return Err(Error::conflict(option.name, model, owner));
         }
         if self.family == Some(Family::Laplace)
-            && self.covariance_type == Some(CovarianceType::Full)
+            && let Some(covariance @ (CovarianceType::Shared | CovarianceType::Full)) =
+                self.covariance_type
         {
             let reason = "Laplace components are independent along each axis";
-            return Err(Error::conflict("family = laplace", "covariance_type = full", reason));
+            let asked = match covariance {
+                CovarianceType::Full => "covariance_type = full",
+                _ => "covariance_type = shared",
+            };
+            return Err(Error::conflict("family = laplace", asked, reason));
         }
         if self.init_scales.iter().flatten().any(|&scale| Some(scale) < self.min_scale) {
             return Err(Error::conflict(

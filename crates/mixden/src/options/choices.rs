@@ -64,6 +64,8 @@ pub enum CovarianceType {
     Isotropic,
     /// One scale for each component and target.
     Diagonal,
+    /// One learnt correlation matrix for all components and rows, within scales that depend on x.
+    Shared,
     /// A whole matrix a component.
     Full,
 }

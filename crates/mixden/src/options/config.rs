@@ -95,7 +95,7 @@ options! {
         min_scale: f64 = "X",
     }
     "Mixture" Some(ModelKind::Mdn) => {
-        /// With several targets: isotropic, diagonal or full.
+        /// With several targets: isotropic, diagonal, shared or full.
         covariance_type: CovarianceType = "NAME",
         /// The components: normal, student_t or laplace; for counts, poisson or negative_binomial.
         family: Family = "NAME",

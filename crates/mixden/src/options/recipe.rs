@@ -30,6 +30,8 @@ pub(crate) struct Facts {
 pub(crate) const USUAL_FREQUENCIES: usize = 4;
 /// From this many rows, a table has few members with wider layers.
 const LARGE_TABLE: usize = 6_000;
+/// Past this many targets, a matrix for each component and row costs more than it gives.
+const MOST_FULL_TARGETS: usize = 8;
 /// A target that lies farther out than this shows a heavy tail.
 const HEAVY_REACH: f64 = 12.0;
 /// Counts are rare if less than this share of the rows have any.
@@ -40,6 +42,9 @@ const ROWS_PER_KERNEL: usize = 3;
 /// farthest centre; kernels as wide as the reach would double its expected shortfall.
 const TAIL_KERNELS: [(f64, f64); 5] =
     [(4.0, 1.0), (6.0, 2.5), (30.0, 9.0), (150.0, 50.0), (1e3, 300.0)];
+/// With three targets or more, the most scales of a KMN before those, and the widest.
+const LADDER_RUNGS: usize = 13;
+const LADDER_TOP: f64 = 3.0;
 
 impl Facts {
     /// Student-t components are slow on intervals, and would pile density up against a bound.
@@ -127,6 +132,8 @@ impl Settings {
             learning_rate: 0.1,
             optimizer: Optimizer::Adam,
             y_noise_std: 0.0,
+            // Without validation, the couplings would undo the shrinkage of their frame.
+            tactics: Tactics { learns_couplings: false, ..usual.tactics },
             ..usual
         }
     }
@@ -174,6 +181,10 @@ fn classic(config: &Config) -> Settings {
         tactics: Tactics {
             scaling: Scaling::ZScore,
             shares_shift: false,
+            whitens: false,
+            centers_middle: false,
+            pools_outputs: false,
+            learns_couplings: true,
             kinds: 3,
             guides: 1,
             finishes: false,
@@ -215,23 +226,30 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         (true, 2..=4) if rows >= 5_000 => 24,
         (true, _) => 8,
         (false, ..=1) => 64,
-        (false, _) => 200,
+        (false, 2) => 200,
+        // Centres can't fill a space of more targets, and each then only holds its own rows' noise.
+        (false, dims) => (rows / (8 * dims)).clamp(12, if dims <= 4 { 200 } else { 32 }),
     });
     let reach = if config.data_normalization == Some(false) { 0.0 } else { facts.reach };
     // On very few rows, the tails must also allow for all that is still unknown.
     let is_heavy = (reach > HEAVY_REACH || rows < 100) && facts.suits_student_t();
-    let is_full = facts.dims <= 8 && config.family != Some(Family::Laplace);
+    let covariance_type = match facts.dims {
+        _ if config.family == Some(Family::Laplace) => CovarianceType::Diagonal,
+        ..=MOST_FULL_TARGETS => CovarianceType::Full,
+        _ => CovarianceType::Shared,
+    };
     // Muon's cost grows with the cube of a layer's width.
     let is_narrow = config.hidden_sizes.iter().flatten().all(|&size| size <= 256);
     Settings {
         n_centers,
-        covariance_type: if is_full { CovarianceType::Full } else { CovarianceType::Diagonal },
+        covariance_type,
         family: if is_heavy { Family::StudentT } else { Family::Normal },
         init_scales: kernel_scales(
             n_centers.min(rows.div_ceil(ROWS_PER_KERNEL)),
             facts.dims,
             reach,
         ),
+        keep_edges: facts.dims <= 2,
         // Members whose scales stay equal share their kernels, which makes queries far quicker.
         train_scales: config.data_normalization == Some(false),
         hidden_sizes: vec![width; 3],
@@ -252,6 +270,10 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         tactics: Tactics {
             scaling: Scaling::Robust,
             shares_shift: true,
+            whitens: facts.dims > 1 && !facts.has_intervals,
+            centers_middle: facts.dims > 2,
+            pools_outputs: true,
+            learns_couplings: true,
             kinds: if effort == Effort::Thorough { 4 } else { 3 },
             // On few rows a guide is quick, and much depends on where its search happens to end.
             guides: if effort == Effort::Thorough && rows < 2_500 { 3 } else { 1 },
@@ -276,9 +298,15 @@ fn kernel_scales(centers: usize, dims: usize, reach: f64) -> Vec<f64> {
     let dims = dims.max(1) as f64;
     let finest = (2.0 / dims / (centers as f64).powf(1.0 / dims)).clamp(0.005, 0.25);
     let mut scales = vec![finest, 3.3 * finest, (13.0 * finest).clamp(0.4, 1.5)];
+    if dims > 2.0 {
+        // The more targets, the more sharply a row tells its kernel's scale, so the rungs close up.
+        let step = (2.4 / dims).max(0.22);
+        let rungs = (0..LADDER_RUNGS).rev().map(|rung| LADDER_TOP * (-step * rung as f64).exp());
+        scales = rungs.filter(|&scale| scale > 0.7 * finest).collect();
+    }
     let wider =
         TAIL_KERNELS.into_iter().filter(|&(least, _)| reach > least).map(|(_, scale)| scale);
-    let widest = scales[2];
+    let widest = scales[scales.len() - 1];
     scales.extend(wider.filter(|&scale| scale > 1.5 * widest));
     scales
 }

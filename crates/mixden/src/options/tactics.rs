@@ -8,6 +8,14 @@ pub(crate) struct Tactics {
     pub scaling: Scaling,
     /// Whether one more output for each target moves all of an MDN's locations together.
     pub shares_shift: bool,
+    /// Whether kernels, and components of full covariance, start from the targets' correlation.
+    pub whitens: bool,
+    /// Whether one of a KMN's centres is the targets' median.
+    pub centers_middle: bool,
+    /// Whether the outputs of several targets take most of their steps together.
+    pub pools_outputs: bool,
+    /// Whether shared covariance moves on from the correlation that it starts with.
+    pub learns_couplings: bool,
     /// How many kinds of network stand on a guide, the plain one included.
     pub kinds: usize,
     /// Among how many guides the members are divided.

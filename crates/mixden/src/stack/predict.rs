@@ -4,12 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use mixden_data::{Inputs, Observed, Result};
-use mixden_dist::{Components, Distribution, Family, Scales, TargetSpace, Values};
+use mixden_dist::{Components, Distribution, Family, Scales, SharedFactors, TargetSpace, Values};
 use mixden_kernel::{Finish, Isa, Left, Matrix};
 use rayon::prelude::*;
 
 use crate::likelihood::counts::rates::into_means;
-use crate::likelihood::{exact::log_likelihoods, head::HeadKind, mdn::Mdn, tile::TILE_ROWS};
+use crate::likelihood::decode::MemberFrame;
+use crate::likelihood::head::{HeadKind, ScaleForm};
+use crate::likelihood::{exact::log_likelihoods, mdn::Mdn, tile::TILE_ROWS};
 use crate::limits;
 use crate::network::pass::Workspace;
 use crate::stack::ensemble::{Ensemble, Part, Stack};
@@ -39,13 +41,18 @@ impl Seat<'_> {
     fn free_parameters(&self) -> &[f32] {
         self.part.network.free_parameters(&self.part.members[self.member])
     }
+
+    fn dofs(&self) -> impl Iterator<Item = f64> {
+        Mdn::dofs(&self.free_parameters()[..self.part.network.head.shape_parameters()])
+    }
 }
 
 /// One call's work.
 struct Prediction<'a> {
     stacks: &'a [Stack],
     finishing: &'a Finishing,
-    seats: Vec<Seat<'a>>,
+    seats: Vec<(Seat<'a>, Option<MemberFrame>)>,
+    form: ScaleForm,
     /// One for each stack.
     readings: Vec<Readings>,
     /// For each row; 0 for locations or scales that all rows share.
@@ -90,9 +97,10 @@ impl Ensemble {
     fn widths(&self, count: usize, is_past: bool) -> Parameters<usize> {
         let head = self.head();
         let each = count * head.dims;
+        let own_scales = each * head.scale_form().width(head.dims);
         let (locations, scales) = match &head.mixture {
-            HeadKind::Mdn(mdn) => (each, each * if mdn.has_factors(head) { head.dims } else { 1 }),
-            HeadKind::Kmn(_) if is_past => (each, each),
+            HeadKind::Mdn(_) => (each, own_scales),
+            HeadKind::Kmn(_) if is_past => (each, own_scales),
             HeadKind::Kmn(_) if !self.effects.is_empty() => (each, 0),
             HeadKind::Kmn(_) if self.parts().any(|part| part.footing.is_residual()) => (each, 0),
             HeadKind::Kmn(_) => (0, 0),
@@ -146,7 +154,13 @@ impl Ensemble {
         let readings = Vec::from_iter(self.stacks.iter().map(read));
         let widths = self.widths(count, readings.iter().any(|it| !it.trends.is_empty()));
         limits::PREDICTED_VALUES.check(rows.len().saturating_mul(widths.iter().sum()))?;
-        let prediction = Prediction { stacks: &self.stacks, finishing, seats, readings, widths };
+        let framed = seats.into_iter().map(|seat| {
+            let frame = MemberFrame::of(&seat.part.network.head, seat.free_parameters());
+            (seat, frame)
+        });
+        let (seats, form) = (framed.collect(), self.head().scale_form());
+        let prediction =
+            Prediction { stacks: &self.stacks, finishing, seats, form, readings, widths };
         let kernels = prediction.kernels();
 
         let mut all = widths.map(|width| vec![0.0; rows.len() * width]);
@@ -178,13 +192,13 @@ impl Ensemble {
         };
         let scales =
             if widths[3] > 0 { Values::PerRow(scales) } else { Values::Shared(shared_scales) };
-        let scales = if widths[3] > count * dims {
-            Scales::Cholesky(scales)
-        } else {
-            Scales::Diagonal(scales)
+        let scales = match form {
+            ScaleForm::Vector => Scales::Diagonal(scales),
+            ScaleForm::Factor => Scales::Cholesky(scales),
+            ScaleForm::Correlated => Scales::Correlated(scales, Arc::new(prediction.factors())),
         };
         let family = self.head().family();
-        let dofs = || prediction.seats.iter().flat_map(|seat| Mdn::dofs(seat.free_parameters()));
+        let dofs = || prediction.seats.iter().flat_map(|(seat, _)| seat.dofs());
         let dof = (family == Family::StudentT).then(|| Values::Shared(dofs().collect()));
         let components =
             Components { family, rows: rows.len(), count, dims, weights, locs, scales, dof };
@@ -242,17 +256,35 @@ impl Prediction<'_> {
         let guidance = self.stacks[seat.stack].guidance.as_ref();
         let unit = guidance.filter(|_| seat.part.footing.is_residual()).map_or(1.0, |it| it.unit);
         locations.iter_mut().for_each(|it| *it = *it * unit + self.finishing.shift);
-        scales.iter_mut().for_each(|it| *it *= unit * self.finishing.spread);
+        let factor = unit * self.finishing.spread;
+        // Correlated scales come in pairs, whose product counts.
+        let factor = if self.form == ScaleForm::Correlated { factor.sqrt() } else { factor };
+        scales.iter_mut().for_each(|it| *it *= factor);
+    }
+
+    fn factors(&self) -> SharedFactors {
+        let (mut factors, mut chosen) = (Vec::new(), Vec::new());
+        for (seat, frame) in self.seats.iter().filter(|(seat, _)| !seat.is_shared) {
+            chosen.resize(seat.columns.end, factors.len());
+            factors.extend(frame.as_ref().map(|frame| frame.factor.square()));
+        }
+        SharedFactors { factors, chosen }
     }
 
     /// The locations and scales of a KMN's kernels.
     fn kernels(&self) -> [Vec<f64>; 2] {
         let (mut locations, mut scales) = (Vec::new(), Vec::new());
-        for seat in self.seats.iter().filter(|seat| !seat.is_shared) {
-            let (head, first) = (&seat.part.network.head, locations.len());
+        for (seat, frame) in self.seats.iter().filter(|(seat, _)| !seat.is_shared) {
+            let (head, first) = (&seat.part.network.head, [locations.len(), scales.len()]);
             if let HeadKind::Kmn(kmn) = &head.mixture {
-                kmn.decode(head, seat.free_parameters(), &mut locations, &mut scales);
-                self.rescale(seat, &mut locations[first..], &mut scales[first..]);
+                kmn.decode(
+                    head,
+                    frame.as_ref(),
+                    seat.free_parameters(),
+                    &mut locations,
+                    &mut scales,
+                );
+                self.rescale(seat, &mut locations[first[0]..], &mut scales[first[1]..]);
             }
         }
         [locations, scales]
@@ -281,9 +313,10 @@ impl Prediction<'_> {
             Vec::from_iter(0..rows.len() as u32),
         );
         let mut scratch = Vec::new();
-        for seats in self.seats.chunk_by(|a, b| std::ptr::eq(a.part, b.part)) {
-            let (stack, readings) = (&self.stacks[seats[0].stack], &self.readings[seats[0].stack]);
-            let Part { footing, share, ref network, members: ref all } = *seats[0].part;
+        for seats in self.seats.chunk_by(|a, b| std::ptr::eq(a.0.part, b.0.part)) {
+            let leader = &seats[0].0;
+            let (stack, readings) = (&self.stacks[leader.stack], &self.readings[leader.stack]);
+            let Part { footing, share, ref network, members: ref all } = *leader.part;
             let (head, layer) = (&network.head, network.output_layer());
             let mut own = inputs.select(&chosen);
             stack.fence(&mut own);
@@ -300,7 +333,7 @@ impl Prediction<'_> {
                 if kernels[0].is_empty() { 1.0 } else { self.finishing.spread.max(1.0).powi(-2) };
             let mut workspace = Workspace::new(network, rows.len());
             let mut outputs = Matrix::zeros(rows.len(), head.outputs());
-            for seat in seats {
+            for (seat, frame) in seats {
                 let member = &all[seat.member];
                 let below = workspace.forward(isa, network, member, &own, &places, None);
                 isa.product(
@@ -309,6 +342,9 @@ impl Prediction<'_> {
                     outputs.view_mut(),
                     Finish::Bias(&member[layer.bias.range()]),
                 );
+                let Matrix { data, shape } = &mut outputs;
+                let add = |row: usize, output, value| data[row * shape.stride() + output] += value;
+                network.add_slopes(member, (&own, &places), add);
                 let each = self.widths.map(|width| width / self.widths[0]);
                 for row in 0..rows.len() {
                     let place = |it: usize| {
@@ -327,12 +363,13 @@ impl Prediction<'_> {
                     );
                     let (locations, scales) = (&mut locations[place(2)], &mut scales[place(3)]);
                     if let HeadKind::Mdn(mdn) = &head.mixture {
-                        mdn.decode(head, outputs, locations, scales);
+                        mdn.decode(head, frame.as_ref(), outputs, locations, scales);
                         self.rescale(seat, locations, scales);
                     }
                     if !seat.is_shared {
                         readings.apply(
                             footing,
+                            frame.as_ref().filter(|_| self.form == ScaleForm::Correlated),
                             (first + row) * head.dims..(first + row + 1) * head.dims,
                             locations,
                             scales,
@@ -349,6 +386,7 @@ impl Readings {
     fn apply(
         &self,
         footing: Footing,
+        correlated: Option<&MemberFrame>,
         places: Range<usize>,
         locations: &mut [f64],
         scales: &mut [f64],
@@ -365,6 +403,16 @@ impl Readings {
         else {
             return;
         };
+        if let Some(MemberFrame { factor, .. }) = correlated {
+            for (outer, inner) in scales.chunks_exact_mut(2 * dims).map(|it| it.split_at_mut(dims))
+            {
+                for ((scale, row), &doubt) in outer.iter_mut().zip(&factor.0).zip(doubts) {
+                    let size: f64 = row.iter().zip(&*inner).map(|(a, b)| (a * b).powi(2)).sum();
+                    *scale = (*scale * *scale + f64::from(doubt) / size).sqrt();
+                }
+            }
+            return;
+        }
         // A Cholesky factor takes it on its diagonal.
         let each = scales.len() * dims / locations.len();
         for scales in scales.chunks_exact_mut(each) {

@@ -59,8 +59,12 @@ impl TrainingJob<'_> {
     pub fn fresh_start(self) -> Buffer {
         let (scales, rng) =
             (&self.settings.init_scales, &mut self.seed.stream(Stream::Initialisation));
-        let mut start =
-            self.network.initial_parameters(self.targets, &self.split.train, scales, rng);
+        let mut start = self.network.initial_parameters(
+            (self.inputs, self.targets),
+            &self.split.train,
+            scales,
+            rng,
+        );
         Magnifier::new(self).leave(&mut start);
         start
     }
@@ -147,7 +151,7 @@ impl TrainingJob<'_> {
                 return Err(Error::Diverged);
             }
             if !test.is_empty() {
-                regulator.observe(losses[2] - last_loss);
+                regulator.observe((losses[2] - last_loss) / self.targets.dims as f64);
                 objective.perturb(regulator.x_noise_std(), regulator.dropout());
                 curve.validation.push(losses[2] + validation_offset);
             }

@@ -8,6 +8,7 @@ pub(crate) mod magnifier;
 pub(crate) mod muon;
 pub(crate) mod objective;
 pub(crate) mod optimizer;
+pub(crate) mod pooling;
 pub(crate) mod regulator;
 pub(crate) mod schedule;
 pub(crate) mod smoothing;

@@ -2,7 +2,7 @@
 
 use mixden_data::empirical::sample::evenly;
 use mixden_data::{Inputs, Result};
-use mixden_kernel::{Buffer, Isa, MAX_LANES, Noise};
+use mixden_kernel::{Buffer, Isa, MAX_LANES, Matrix, Noise};
 use rand::Rng;
 use rayon::prelude::*;
 
@@ -100,6 +100,9 @@ impl<'a> LossPass<'a> {
         let below = self.workspace.forward(isa, network, parameters, inputs, rows, noise);
         self.last.forward(isa, network, parameters, below);
         self.added.forward(network, parameters, rows, &mut self.last.outputs);
+        let Matrix { data, shape } = &mut self.last.outputs;
+        let add = |row, output: usize, value| data[output * shape.stride() + row] += value;
+        network.add_slopes(parameters, (inputs, rows), add);
     }
 
     fn head_loss(

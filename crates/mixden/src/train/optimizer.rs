@@ -6,11 +6,13 @@ use mixden_data::{Error, Result};
 use mixden_kernel::{AdamStep, Buffer};
 
 use crate::likelihood::head::HeadKind;
+use crate::network::parameters::WeightBlock;
 use crate::options::choices::Optimizer;
 use crate::options::tactics::Tactics;
 use crate::train::job::TrainingJob;
 use crate::train::magnifier::Magnifier;
 use crate::train::muon::Muon;
+use crate::train::pooling::Pooling;
 use crate::train::smoothing::Smoothing;
 use crate::train::weight_norm::WeightNorm;
 
@@ -34,6 +36,7 @@ enum StepRule {
     Adam,
     Muon(Box<Muon>),
     Smooth(Box<Smoothing>),
+    Pooled(Box<Pooling>),
 }
 
 /// The parameters in training, with the optimiser's state.
@@ -42,7 +45,9 @@ pub(super) struct Stepper<'a> {
     /// Under weight normalisation, the layers' weights here are only directions.
     raw: Buffer,
     moments: AdamState,
+    /// For each layer's weights, and for the last one's bias.
     rules: Vec<StepRule>,
+    bias_rule: StepRule,
     magnifier: Magnifier,
     weight_norm: Option<(WeightNorm, AdamState)>,
     /// The moving average, and the steps that it spans.
@@ -61,6 +66,12 @@ impl<'a> Stepper<'a> {
                 StepRule::Muon(Box::new(Muon::new(layer.weights.shape, settings.batch_size)))
             }
         });
+        let pooled = |block: WeightBlock| match &network.head.mixture {
+            HeadKind::Mdn(mdn) if mdn.is_whitened && settings.tactics.pools_outputs => {
+                StepRule::Pooled(Box::new(Pooling::new(isa, &network.head, mdn, block.shape)))
+            }
+            _ => StepRule::Adam,
+        };
         let output = match &network.head.mixture {
             HeadKind::Kmn(kmn) if settings.tactics.smooths_kernels => {
                 StepRule::Smooth(Box::new(Smoothing::new(
@@ -72,7 +83,7 @@ impl<'a> Stepper<'a> {
                     job.split.train.len(),
                 )))
             }
-            _ => StepRule::Adam,
+            _ => pooled(network.output_layer().weights),
         };
         let weight_norm =
             || (WeightNorm::new(isa, network, start), AdamState::new(network.biases().len()));
@@ -82,6 +93,7 @@ impl<'a> Stepper<'a> {
             moments: AdamState::new(network.size),
             magnifier: Magnifier::new(job),
             rules: hidden.chain([output]).collect(),
+            bias_rule: pooled(network.output_layer().bias),
             weight_norm: settings.weight_normalization.then(weight_norm),
             average: averaging.map(|span| (start.clone(), span)),
             steps: 0,
@@ -101,6 +113,9 @@ impl<'a> Stepper<'a> {
         let TrainingJob { isa, network, settings, .. } = self.job;
         if let Some((norm, _)) = &mut self.weight_norm {
             norm.pull_back(isa, network, &self.raw, gradient);
+        }
+        if !settings.tactics.learns_couplings {
+            gradient[network.free.row(0)][network.head.couplings()].fill(0.0);
         }
         self.magnifier.enter(&mut self.raw, gradient);
         let length = isa.squared_norm(gradient).sqrt();
@@ -158,6 +173,9 @@ impl<'a> Stepper<'a> {
                 StepRule::Adam => isa.adam(step, weights, gradient, means, squares),
                 StepRule::Muon(muon) => muon.step(isa, step, weights, gradient, means),
                 StepRule::Smooth(smoothing) => smoothing.step(isa, step, weights, gradient),
+                StepRule::Pooled(pooling) => {
+                    pooling.step(isa, step, weights, gradient, [means, squares]);
+                }
             }
         };
         for (layer, rule) in network.layers.iter().zip(&mut self.rules) {
@@ -166,7 +184,10 @@ impl<'a> Stepper<'a> {
         let biases = network.biases().start;
         let rate = step.rate * settings.tactics.embedding_pace;
         apply(&mut StepRule::Adam, AdamStep { rate, ..step }, network.weights_end()..biases);
-        apply(&mut StepRule::Adam, AdamStep { shrink: 1.0, ..step }, biases..network.size);
+        let (step, last) = (AdamStep { shrink: 1.0, ..step }, network.output_layer().bias.range());
+        apply(&mut StepRule::Adam, step, biases..last.start);
+        apply(&mut self.bias_rule, step, last.clone());
+        apply(&mut StepRule::Adam, step, last.end..network.size);
     }
 
     /// The group lasso's proximal step: each feature's weights lose `amount` of their mean size.

@@ -5,7 +5,7 @@
 
 use crate::options::config::Settings;
 
-/// The gap, in nats a row, that is left alone.
+/// The gap, in nats for each row and target, that is left alone.
 const TOLERATED_GAP: f64 = 0.15;
 /// The change in strength at a checkpoint for each nat past that gap, and the largest change.
 const GAIN: f64 = 0.4;

@@ -73,11 +73,15 @@ impl Smoothing {
             let height = if own < kmn.scales && !is_tail(own) { 1.0 } else { LONE_HEIGHT };
             Vec::from_iter((0..shape.cols).map(|logit| height * f32::from(group(logit) == own)))
         }));
+        Self::of(isa, &functions, shape)
+    }
 
+    /// Steps along these `functions` of the outputs.
+    pub fn of(isa: Isa, functions: &[Vec<f32>], shape: Shape) -> Self {
         let mut basis = Matrix::zeros(functions.len(), shape.cols);
         basis
             .rows_mut()
-            .zip(&functions)
+            .zip(functions)
             .for_each(|(row, values)| row[..values.len()].copy_from_slice(values));
         let mut columns = Matrix::zeros(shape.cols, functions.len());
         isa.transpose(basis.view(), columns.view_mut());

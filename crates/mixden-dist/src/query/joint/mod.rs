@@ -2,6 +2,7 @@
 
 mod conditional;
 mod covariance;
+mod linear;
 mod mixed_covariance;
 pub(crate) mod orthant;
 mod target_pair;

@@ -10,9 +10,11 @@ use crate::{distribution::Distribution, error::Error};
 /// Climbs start from this many centres: those where the density is highest.
 const STARTS: usize = 16;
 const MAX_STEPS: usize = 5000;
+/// A climb that comes within this many of its components' scales of a peak has found that peak.
+const SAME_PEAK: f64 = 0.2;
 
 impl Distribution {
-    pub(crate) fn joint_modes(&self) -> Result<Vec<f64>, Error> {
+    pub(crate) fn highest_joint_peaks(&self) -> Result<Vec<f64>, Error> {
         let edges = |axis: usize| match self.space.kinds[axis].map.is_affine() {
             true => Ok(Vec::new()),
             false => self.marginal(axis)?.quantiles(&[FRINGE_SHARE, 1.0 - FRINGE_SHARE]),
@@ -48,7 +50,7 @@ impl Distribution {
             let mut z = start.to_vec();
             match self.components.family.formulas().has_corner {
                 true => self.climb_corners(joint, &parts, &mut z),
-                false => self.climb(joint, &parts, &precisions, &mut z),
+                false => drop(self.climb(joint, &parts, &precisions, &[], &mut z)),
             }
             (merit(joint, &z), z)
         });
@@ -60,13 +62,15 @@ impl Distribution {
     }
 
     /// Each step maximises a quadratic that lies under the log-density, so it never descends.
-    fn climb(
+    /// Returns whether it ended on a peak that isn't among the `known` ones.
+    pub(super) fn climb(
         &self,
         joint: &mut JointRow,
         parts: &[Component],
         precisions: &[Vec<f64>],
+        known: &[Vec<f64>],
         z: &mut [f64],
-    ) {
+    ) -> bool {
         let (family, dims, maps) = (self.components.family, z.len(), self.space.maps());
         for _ in 0..MAX_STEPS {
             let terms = joint.shares_at(z).zip(parts).map(|((ln_share, squares), part)| {
@@ -86,18 +90,28 @@ impl Distribution {
                     gradient[at / dims] += share * entry * (part.loc[at % dims] - z[at % dims]);
                 }
             }
+            let is_near = |peak: &Vec<f64>| {
+                let offsets = Vec::from_iter(peak.iter().zip(&*z).map(|(peak, z)| peak - z));
+                let terms =
+                    curvature.chunks(dims).zip(&offsets).map(|(row, it)| it * dot(row, &offsets));
+                terms.sum::<f64>() < SAME_PEAK * SAME_PEAK
+            };
+            if known.iter().any(is_near) {
+                return false;
+            }
             let step = solve(&mut curvature, gradient.clone());
             if !step.iter().all(|step| step.is_finite()) {
-                return;
+                return false;
             }
             let before = z.to_vec();
             z.iter_mut().zip(&step).for_each(|(z, step)| *z += step);
 
             let at_bound = maps.clone().zip(&*z).any(|(map, &z)| map.slope(z) == 0.0);
             if dot(&step, &gradient) < 1e-26 || before == z || at_bound {
-                return;
+                return !at_bound;
             }
         }
+        true
     }
 
     /// Along any axis a Laplace mixture is convex between the components' centres, so each
@@ -123,7 +137,7 @@ impl Distribution {
 }
 
 /// The inverse of a component's scale matrix, row-major.
-fn precision(part: &Component) -> Vec<f64> {
+pub(super) fn precision(part: &Component) -> Vec<f64> {
     let dims = part.loc.len();
     let mut columns = vec![0.0; dims * dims];
     for (axis, column) in columns.chunks_mut(dims).enumerate() {

@@ -1,6 +1,7 @@
 //! Where the density is high: modes and highest-density regions.
 
 mod joint_mode;
+pub(crate) mod joint_peaks;
 pub(crate) mod level_set;
 mod mixed_mode;
 pub(crate) mod mode;

@@ -41,13 +41,13 @@ impl Distribution {
         if self.space.is_mixed() {
             return self.mixed_modes();
         } else if self.dims() > 1 {
-            return self.joint_modes();
+            return self.highest_joint_peaks();
         }
         Ok(self.each_row(Cost::CURVE, |rows, row| rows.get(row).mode()))
     }
 
     /// Every local peak of each row, in increasing order. Off a grid, point masses are not
-    /// among them: see [`Self::mass_probabilities`].
+    /// among them: see [`Self::mass_probabilities`]. For several targets, see [`Self::joint_modes`].
     pub fn modes(&self) -> Result<Vec<Vec<Mode>>, Error> {
         self.require_one_target("modes")?;
         Ok(self.each_row(Cost::CURVE, |rows, row| rows.get(row).modes()))

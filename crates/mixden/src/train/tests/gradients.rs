@@ -36,12 +36,21 @@ fn check(case: &Case) {
         for (name, block) in case.network.blocks() {
             let context = format!("{} on {}, {name}", case.name, isa.name());
             let stride = if name.starts_with("weights") { 11 } else { 1 };
-            for place in block.places().step_by(stride) {
+            let is_frame = |at: &usize| {
+                name == "slopes" || name == "head" && case.network.head.own_frame().contains(at)
+            };
+            let (fixed, learnt): (Vec<_>, Vec<_>) =
+                block.places().partition(|place| is_frame(&(place - block.range().start)));
+            assert!(
+                fixed.iter().all(|&place| gradient[place] == 0.0),
+                "{context}: the frame moves"
+            );
+            for &place in learnt.iter().step_by(stride) {
                 let loss = |step| case.evaluate(isa, &moved(&case.parameters, place, step)).0;
                 let (slope, estimate) = (gradient[place], || (loss(1e-2) - loss(-1e-2)) / 2e-2);
                 assert!(is_derivative(slope, loss), "{context}: {slope} for {}", estimate());
             }
-            let largest = block.places().map(|place| gradient[place].abs()).reduce(f32::max);
+            let largest = learnt.iter().map(|&place| gradient[place].abs()).reduce(f32::max);
             assert!(largest.is_none_or(|slope| slope > 1e-3), "{context}: too flat to judge");
             block.places().for_each(|place| gradient[place] = 0.0);
         }

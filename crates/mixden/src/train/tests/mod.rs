@@ -162,8 +162,14 @@ impl Case {
                 let recipe = ["auto", "classic"][index % 2];
                 cases.push(Self::new(table, json!({"family": family, "recipe": recipe})));
             }
-            let shapes = [("isotropic", "auto"), ("diagonal", "classic"), ("full", "auto")];
-            for (shape, recipe) in &shapes[..if family == "laplace" { 2 } else { 3 }] {
+            let shapes = [
+                ("isotropic", "auto"),
+                ("diagonal", "classic"),
+                ("full", "auto"),
+                ("full", "classic"),
+                ("shared", "auto"),
+            ];
+            for (shape, recipe) in &shapes[..if family == "laplace" { 2 } else { 5 }] {
                 let options = json!({"family": family, "covariance_type": shape, "recipe": recipe});
                 cases.push(Self::new(TableKind::ThreeTargets, options));
             }
@@ -177,6 +183,7 @@ impl Case {
         cases.push(Self::new(TableKind::Offset, json!({})));
         let tables = TableKind::OF_ONE_TARGET.into_iter().chain([TableKind::ThreeTargets]);
         cases.extend(tables.map(|table| Self::new(table, json!({"model": "kmn"}))));
+        cases.push(Self::new(TableKind::ThreeTargets, json!({"model": "kmn", "recipe": "auto"})));
         cases
     }
 
