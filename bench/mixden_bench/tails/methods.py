@@ -14,6 +14,7 @@ from ..quality.tables import Floats, Task
 
 SHORTFALL_LEVEL = 1e-3
 QUANTILE_LEVEL = 1e-5
+ESTIMATORS = {"MDN": MixtureDensityNetwork, "KMN": KernelMixtureNetwork}
 
 #: Takes the inputs, the targets, new inputs, and 1 for the upper tail or -1 for the lower.
 Method = Callable[[Floats, Floats, Floats, int], tuple[Floats, Floats]]

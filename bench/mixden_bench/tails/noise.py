@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from mixden import MixtureDensityNetwork
 
 from ..markdown import table
 from ..quality.tables import Floats
+from .methods import ESTIMATORS
 
 N_INPUTS = 5
 FITS_PER_SEED = 8
@@ -37,8 +37,13 @@ CASES = {
 def measure(n_seeds: int) -> str:
     lines, n_fits = [], FITS_PER_SEED * n_seeds
     for name, draw in CASES.items():
-        tables = (draw(np.random.default_rng(seed)) for seed in range(n_fits))
-        summaries = (MixtureDensityNetwork().fit(x, y, **roles).summary() for x, y, roles in tables)
-        useful = sum("the inputs gain 0." in summary for summary in summaries)
-        lines.append({"Table": name, "Called useful": f"{useful} of {n_fits}"})
+        tables, line = (
+            [draw(np.random.default_rng(seed)) for seed in range(n_fits)],
+            {"Table": name},
+        )
+        for label, estimator in ESTIMATORS.items():
+            summaries = (estimator().fit(x, y, **roles).summary() for x, y, roles in tables)
+            useful = sum("the inputs gain 0." in summary for summary in summaries)
+            line[label] = f"{useful} of {n_fits}"
+        lines.append(line)
     return table(lines)
