@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import CHECKOUT, cluster, shards, size, tails, truths
+from . import CHECKOUT, cluster, joint, shards, size, tails, truths
 from .density import report as density_report
 from .density.protocol import SIZES, Benchmark
 from .density.run import ESTIMATORS, RESULTS, Trial, record
@@ -60,6 +60,13 @@ def density(args: argparse.Namespace) -> None:
         print("\nThe published figures are means over all splits, so these results aren't stored.")
     elif not args.print_only:
         record(lines)
+
+
+def several_targets(args: argparse.Namespace) -> None:
+    # Only this command needs NGBoost before it starts.
+    from .joint.run import run
+
+    run(args.data, args.parts, (args.methods, args.tables), args.seeds, args.save)
 
 
 def option(text: str) -> tuple[str, Any]:
@@ -123,6 +130,14 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--methods", nargs="+", choices=tails.METHODS, default=list(tails.METHODS))
     command.add_argument("--seeds", type=int, default=5)
     command.add_argument("--save", action="store_true", help="write the tables into docs/tails.md")
+
+    command = commands.add_parser("joint", parents=[folder], help="several targets at once")
+    command.set_defaults(run=several_targets)
+    command.add_argument("--parts", nargs="+", choices=joint.PARTS, default=list(joint.PARTS))
+    command.add_argument("--methods", nargs="+", choices=joint.METHODS, default=joint.METHODS)
+    command.add_argument("--tables", nargs="+", choices=joint.TABLES, default=joint.TABLES)
+    command.add_argument("--seeds", type=int, default=3, help="of every part but the scores")
+    command.add_argument("--save", action="store_true", help="write the tables into docs/joint.md")
 
     command = commands.add_parser("truths", help="lines, spectra and trends")
     command.set_defaults(run=lambda _: truths.run())

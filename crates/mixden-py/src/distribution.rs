@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mixden::dist::{Components, Memory, Scales, TailLaw, Values};
+use mixden::dist::{Components, Memory, Scales, SharedFactors, TailLaw, Values};
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -17,6 +17,8 @@ pub type NumpyIn<'py> = PyReadonlyArray1<'py, f64>;
 type ParameterTuple<T> = (T, bool);
 /// Locations; scales; whether those are Cholesky factors; degrees of freedom.
 type ShapesTuple<T> = (ParameterTuple<T>, ParameterTuple<T>, bool, Option<ParameterTuple<T>>);
+/// The factors that rows share, and each component's.
+type FactorsTuple = (Vec<Vec<f64>>, Vec<usize>);
 type LawTuple = (f64, f64, f64);
 
 /// A batch of distributions, and the threads that its queries may use.
@@ -45,12 +47,14 @@ fn copied<'py>(py: Python<'py>, values: &[f64]) -> OrRaised<NumpyOut<'py>> {
 #[pymethods]
 impl PyDistribution {
     #[new]
+    #[pyo3(signature = (family, size, weights, shapes, space, factors=None))]
     fn new(
         family: &str,
         size: (usize, usize, usize),
         weights: NumpyIn,
         shapes: ShapesTuple<NumpyIn>,
         space: Option<(String, NumpyIn)>,
+        factors: Option<FactorsTuple>,
     ) -> OrRaised<Self> {
         let read = |(array, is_shared): ParameterTuple<NumpyIn>| {
             values(&array).map(if is_shared { Values::Shared } else { Values::PerRow })
@@ -64,7 +68,13 @@ impl PyDistribution {
             dims,
             weights: values(&weights)?,
             locs: read(locs)?,
-            scales: if are_factors { Scales::Cholesky(scales) } else { Scales::Diagonal(scales) },
+            scales: match factors {
+                Some((factors, chosen)) => {
+                    Scales::Correlated(scales, Arc::new(SharedFactors { factors, chosen }))
+                }
+                None if are_factors => Scales::Cholesky(scales),
+                None => Scales::Diagonal(scales),
+            },
             dof: dof.map(read).transpose()?,
         };
         let batch = match space {
@@ -115,7 +125,13 @@ impl PyDistribution {
         copied(py, &self.batch.components().weights)
     }
 
-    /// In the latent space, or else in the targets' units, where bounds leave none.
+    fn factors(&self) -> Option<FactorsTuple> {
+        let Scales::Correlated(_, shared) = &self.batch.components().scales else { return None };
+        Some((shared.factors.clone(), shared.chosen.clone()))
+    }
+
+    /// As they are stored, which leaves out any `factors`; or else in the targets' units, where
+    /// bounds leave none.
     fn shapes<'py>(
         &self,
         py: Python<'py>,
@@ -128,6 +144,7 @@ impl PyDistribution {
         let shapes = |components: &Components| {
             let scales = match &components.scales {
                 Scales::Diagonal(values) | Scales::Cholesky(values) => write(values),
+                Scales::Correlated(values, _) if latent => write(values),
                 Scales::Correlated(..) => write(&components.cholesky_factors()?),
             };
             let are_factors = !matches!(components.scales, Scales::Diagonal(_));

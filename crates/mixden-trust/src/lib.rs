@@ -18,6 +18,7 @@ mod score {
 mod check {
     pub mod backtest;
     pub mod balance;
+    pub mod correlation;
     pub mod coverage;
     pub mod events;
     pub mod far_tail;
@@ -52,6 +53,7 @@ mod explain {
 /// An evaluation in words and tables.
 mod verdict {
     pub mod findings;
+    pub mod many_targets;
     pub mod phrases;
     pub mod records;
     pub mod result_tables;
@@ -59,6 +61,7 @@ mod verdict {
 /// All of it on one HTML page.
 mod report {
     pub mod chart;
+    pub mod correlations;
     pub mod example_rows;
     pub mod html;
     pub mod page;
@@ -70,6 +73,7 @@ mod in_memory;
 pub mod plain_text;
 mod random;
 mod slicer;
+mod weighted_sum;
 
 pub use check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
 pub use check::{balance::Balance, far_tail::FarTail};
@@ -85,3 +89,4 @@ pub use score::{estimate::Estimate, rule::Rule};
 pub use survival::{brier::Brier, curves::SurvivalCurve};
 pub use verdict::findings::{Finding, Grade};
 pub use verdict::result_tables::ResultTable;
+pub use weighted_sum::{SumWeight, WeightedSum};

@@ -24,7 +24,7 @@ from .arguments import (
     seed,
     sides,
 )
-from .parameters import mixture, shapes
+from .parameters import dofs_of, mixture, shapes
 from .results import Divergences, Modes, Region, TailLaw, regions
 
 Tail = Literal["lower", "upper"]
@@ -107,7 +107,7 @@ class Distribution:
     def __reduce__(self) -> tuple[Any, ...]:
         engine = self._engine
         parts = (engine.family, engine.size, engine.weights(), engine.shapes(True), engine.space())
-        return _restore, (type(self), parts, self.target_names, engine.tails)
+        return _restore, (type(self), (*parts, engine.factors()), self.target_names, engine.tails)
 
     def __repr__(self) -> str:
         facts = [f"rows={self._rows}", f"components={self.n_components}", f"family={self.family!r}"]
@@ -201,7 +201,7 @@ class Distribution:
     @property
     def dofs(self) -> Floats | None:
         """The degrees of freedom of Student-t components: (rows, components)."""
-        return shapes(self._engine, latent=True)[2] if self.family == "student_t" else None
+        return dofs_of(self._engine) if self.family == "student_t" else None
 
     @property
     def sizes(self) -> Floats | None:

@@ -34,17 +34,25 @@ def mixture(
     return Batch(family, (rows, count, dims), parts["weights"][0], parameters, None)
 
 
-def shapes(batch: Batch, latent: bool = False) -> tuple[Floats, Floats, Floats | None]:
-    """The locations, scales and degrees of freedom, with a row for each of the batch's."""
-    if (found := batch.shapes(latent)) is None:
+def shapes(batch: Batch) -> tuple[Floats, Floats]:
+    """The locations and scales, with a row for each of the batch's."""
+    if (found := batch.shapes(False)) is None:
         raise ValueError(
             "the target has bounds, which bend the components out of their family; read them "
             "from latent(), or fit with support='real'"
         )
-    (locs, scales, are_factors, dofs), (rows, count, dims) = found, batch.size
+    (locs, scales, are_factors, _), (rows, count, dims) = found, batch.size
 
     def shaped(parameter: tuple[Floats, bool], target_axes: int) -> Floats:
         shape = (count, *[dims] * target_axes) if dims > 1 else (count,)
         return np.broadcast_to(parameter[0].reshape(-1, *shape), (rows, *shape))
 
-    return shaped(locs, 1), shaped(scales, 2 if are_factors else 1), dofs and shaped(dofs, 0)
+    return shaped(locs, 1), shaped(scales, 2 if are_factors else 1)
+
+
+def dofs_of(batch: Batch) -> Floats | None:
+    """The degrees of freedom, with a row for each of the batch's."""
+    stored, (rows, count, _) = batch.shapes(True), batch.size
+    if stored is None or stored[3] is None:
+        return None
+    return np.broadcast_to(stored[3][0].reshape(-1, count), (rows, count))

@@ -26,7 +26,28 @@ def to_json(options: Mapping[str, Any]) -> str:
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() & {"scores", "coverage", "var", "brier"}:
         given[name] = np.ravel(given[name]).tolist()
-    return json.dumps({name: plain(name, value) for name, value in given.items()})
+    found = {name: plain(name, value) for name, value in given.items() if name != "linear"}
+    return json.dumps(found | {"linear": _weights(given["linear"])} if "linear" in given else found)
+
+
+def _weights(linear: Any) -> dict[str, str | float] | list[str | float]:
+    def weight(value: Any) -> str | float:
+        if not isinstance(value, str) and (np.ndim(value) or not np.isfinite(value)):
+            raise ValueError("a weight of `linear` must be a finite number, or a column's name")
+        return value if isinstance(value, str) else float(value)
+
+    if isinstance(linear, str):
+        raise TypeError("`linear` must be a list of weights, or a dict from targets to weights")
+    if hasattr(linear, "items"):
+        return {str(target): weight(value) for target, value in linear.items()}
+    return [weight(value) for value in linear]
+
+
+def weight_columns(options: Mapping[str, Any]) -> list[str]:
+    """The columns that hold weights of the option `linear`."""
+    weights = [] if options.get("linear") is None else _weights(options["linear"])
+    values = weights.values() if isinstance(weights, dict) else weights
+    return [weight for weight in values if isinstance(weight, str)]
 
 
 def names_in(by: Any) -> list[str] | None:

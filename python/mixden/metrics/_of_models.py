@@ -9,7 +9,7 @@ from .._estimator.estimator import Estimator, checked
 from .._estimator.pipeline import LastStep, last_step
 from .._estimator.report import Report
 from .._tables.rows import ROLES, Rows, training_rows
-from ._arguments import add_groups, names_in, to_json
+from ._arguments import add_groups, names_in, to_json, weight_columns
 from ._results import Estimate, Evaluation, read, read_evaluation
 
 
@@ -30,6 +30,9 @@ def evaluate(
         A fitted rival, to stand in place of the model that ignores X.
     by
         Breaks the results down: a column's name, a tuple of names, or values for each row.
+    linear
+        Measures a weighted sum of the targets in their place: a weight for each, or
+        `{target: weight}`. A weight may be the name of a column of X.
     options
         The `roles`, and any of `scores`, `pit`, `balance`, `far_tails`, `coverage`, `slices`,
         `var`, `tail`, `concordance`, `brier`, `risk_groups`, `lags` and `random_state`.
@@ -38,7 +41,7 @@ def evaluate(
     step, rival = last_step(model, X), None
     if (names := names_in(by)) is not None:
         by = step.original(tuple(names))
-    rows = _held_out(step, y, roles, names_in(by) or [])
+    rows = _held_out(step, y, roles, [*(names_in(by) or []), *weight_columns(options)])
     if against is not None:
         other = last_step(against, X)
         theirs = _held_out(other, y, roles, [])

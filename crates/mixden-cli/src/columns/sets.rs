@@ -4,10 +4,11 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, bail};
-use mixden::dist::Mode;
+use mixden::dist::{JointMode, Mode};
 use mixden::{Calibration, Distribution, Error, Frame, Model};
 use mixden_data::files::{Cells, Want};
 use mixden_data::text::describe_silence;
+use mixden_trust::WeightedSum;
 
 use crate::columns::queries::{for_each_target, split};
 use crate::flags::values::probability;
@@ -29,6 +30,12 @@ pub struct SetFlags {
     /// Every peak of the density, and the density there
     #[arg(long)]
     modes: bool,
+    /// Every peak of the targets' joint density, highest first, and the density there
+    #[arg(long)]
+    joint_modes: bool,
+    /// Predict a weighted sum of the targets: 0.5,0.5 or a=1,b=-1. A weight may be a column's name
+    #[arg(long, visible_alias = "weights", value_name = "WEIGHT,...", allow_hyphen_values = true, conflicts_with_all = ["inside", "spread"])]
+    linear: Option<WeightedSum>,
     /// Predict the other targets given this one's value in the table; may be repeated
     #[arg(long, value_name = "TARGET", conflicts_with_all = ["inside", "spread"])]
     given: Vec<String>,
@@ -47,14 +54,16 @@ pub struct SetColumns<'a> {
     calibration: Cow<'a, Calibration>,
     /// The places of the given targets among the model's.
     given: Vec<usize>,
-    /// The targets that are predicted.
+    /// The targets that aren't given.
+    rest: Vec<String>,
+    /// What is predicted: those, or their sum.
     pub targets: Vec<&'a str>,
 }
 
 impl SetFlags {
     /// Whether results were asked for, and not only cautions.
     pub fn replaces_defaults(&self) -> bool {
-        self.modes || self.levels().next().is_some()
+        self.modes || self.joint_modes || self.levels().next().is_some()
     }
 
     fn levels(&self) -> impl Iterator<Item = &f64> {
@@ -72,13 +81,24 @@ impl SetFlags {
         given.sort_unstable();
         given.dedup();
         let rest = (0..all.len()).filter(|target| !given.contains(target));
-        let targets = Vec::from_iter(rest.map(|target| &*all[target]));
+        let mut targets = Vec::from_iter(rest.map(|target| &*all[target]));
         if targets.is_empty() {
             bail!("`--given` leaves no target to predict");
         }
+        let rest = Vec::from_iter(targets.iter().map(|&name| name.to_owned()));
+        if let Some(sum) = &self.linear {
+            sum.of_targets(&rest)?;
+            targets = vec!["sum"];
+        }
         let mut calibration = Cow::Borrowed(model.calibration());
-        if !given.is_empty() && calibration.rows() > 0 && self.levels().next().is_some() {
-            note("the calibration doesn't apply with `--given`, so the sets aren't conformal");
+        let changed = self.linear.as_ref().map(|_| "linear").or(given.first().map(|_| "given"));
+        if let Some(flag) = changed
+            && calibration.rows() > 0
+            && self.levels().next().is_some()
+        {
+            note(&format!(
+                "the calibration doesn't apply with `--{flag}`, so the sets aren't conformal"
+            ));
             calibration = Cow::default();
         }
         if let Some(level) = self.levels().find(|&&level| calibration.is_too_small(level)) {
@@ -94,13 +114,18 @@ impl SetFlags {
                  extrapolation"
             ));
         }
-        Ok(SetColumns { flags: self, model, calibration, given, targets })
+        Ok(SetColumns { flags: self, model, calibration, given, rest, targets })
     }
 }
 
 impl SetColumns<'_> {
-    /// The targets that have to be read from the table.
+    /// The targets and the weights that have to be read from the table.
     pub fn wanted(&self) -> Vec<Wanted<'_>> {
+        let weights = self.flags.linear.iter().flat_map(WeightedSum::columns);
+        weights.map(|name| (name, Want::Number)).chain(self.read_targets()).collect()
+    }
+
+    fn read_targets(&self) -> Vec<Wanted<'_>> {
         let all = self.model.schema().roles().targets.iter().enumerate();
         let read = all.filter(|(at, _)| !self.flags.inside.is_empty() || self.given.contains(at));
         read.map(|(_, name)| (&**name, Want::Number)).collect()
@@ -108,13 +133,19 @@ impl SetColumns<'_> {
 
     /// The values of the wanted targets, row by row.
     fn read(&self, frame: &Frame) -> mixden::Result<Vec<f64>> {
-        let columns = self.wanted().into_iter().map(|(name, _)| frame.times(name));
+        let columns = self.read_targets().into_iter().map(|(name, _)| frame.times(name));
         let columns = columns.collect::<mixden::Result<Vec<_>>>()?;
         Ok((0..frame.rows()).flat_map(|row| columns.iter().map(move |cells| cells[row])).collect())
     }
 
-    /// The distributions of the targets that aren't given.
+    /// The distributions of the targets that aren't given, or of their sum.
     pub fn predict(&self, frame: &Frame) -> mixden::Result<Distribution> {
+        let predicted = self.predict_rest(frame)?;
+        let Some(sum) = &self.flags.linear else { return Ok(predicted) };
+        Ok(predicted.linear(&sum.of_rows(&self.rest, frame, |row| frame.first_row() + row + 1)?)?)
+    }
+
+    fn predict_rest(&self, frame: &Frame) -> mixden::Result<Distribution> {
         let predicted = self.model.predict(frame)?;
         if self.given.is_empty() {
             return Ok(predicted);
@@ -124,7 +155,7 @@ impl SetColumns<'_> {
         if let Some(at) = (0..values.len()).find(|&at| !map(at).contains(values[at])) {
             return Err(Error::BadCell {
                 row: frame.first_row() + at / width + 1,
-                column: self.wanted()[at % width].0.into(),
+                column: self.read_targets()[at % width].0.into(),
                 problem: "a given target must be present, and within its bounds".into(),
             });
         }
@@ -145,6 +176,9 @@ impl SetColumns<'_> {
         names.extend(flags.inside.iter().map(|level| format!("inside{level}")));
         if flags.modes {
             names.extend(each_target(&["modes".into(), "mode_densities".into()]));
+        }
+        if flags.joint_modes {
+            names.extend(["joint_modes".into(), "joint_mode_densities".into()]);
         }
         if flags.spread {
             names.extend(each_target(&["spread".into()]));
@@ -179,6 +213,16 @@ impl SetColumns<'_> {
                 let list = |row: &Vec<Mode>| format!("{:?}", Vec::from_iter(row.iter().map(part)));
                 columns.push(texts(modes.iter().map(list)));
             }
+        }
+        if flags.joint_modes {
+            let peaks = predicted.joint_modes()?;
+            let places = |row: &Vec<JointMode>| {
+                format!("{:?}", Vec::from_iter(row.iter().map(|it| &it.values)))
+            };
+            let heights = |row: &Vec<JointMode>| {
+                format!("{:?}", Vec::from_iter(row.iter().map(|it| it.density)))
+            };
+            columns.extend([texts(peaks.iter().map(places)), texts(peaks.iter().map(heights))]);
         }
         if flags.spread {
             columns.extend(split(&mixden_trust::member_spread(self.model, frame)?, dims));

@@ -37,6 +37,7 @@ impl ScoreArgs {
                 rival.map(|it| it.with_any_roles(&it.schema().roles().uncensored().untruncated()));
             let rival = rival.transpose()?;
             let mut others = rival.as_ref().map(input::wanted).unwrap_or_default();
+            others.extend(self.measures.weight_columns().into_iter().map(|it| (it, Want::Number)));
             others.extend(self.measures.by.iter().map(|name| (&**name, Want::Any)));
             others.extend(input::time_and_group(model, table));
             let rows = input::inputs_and_targets(model, table, &others)?;

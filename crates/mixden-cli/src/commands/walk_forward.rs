@@ -25,7 +25,9 @@ impl WalkForwardArgs {
     pub fn run(self) -> Result<()> {
         let (walk, options) =
             (Walk { folds: self.folds, initial: self.initial }, self.measures.options());
-        let evaluation = self.learning.run(&options.by, |config, data, observer| {
+        let weights = self.measures.weight_columns().into_iter().map(String::from);
+        let also = Vec::from_iter(weights.chain(options.by.clone()));
+        let evaluation = self.learning.run(&also, |config, data, observer| {
             walk_forward(config, data, (walk, &options), observer)
         })?;
         self.measures.print(&evaluation, None)

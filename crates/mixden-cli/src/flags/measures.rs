@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mixden::Tail;
-use mixden_trust::{Estimate, Evaluation, Importance, Options, ResultTable, Rule};
+use mixden_trust::{Estimate, Evaluation, Importance, Options, ResultTable, Rule, WeightedSum};
 use serde_json::{Value, json};
 
 use crate::flags::values::{probability, tail};
@@ -18,6 +18,9 @@ pub struct MeasureFlags {
     /// which is slow and so left out by default
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     scores: Option<Vec<Rule>>,
+    /// Measure a weighted sum of the targets: 0.5,0.5 or a=1,b=-1. A weight may be a column's name
+    #[arg(long, visible_alias = "weights", value_name = "WEIGHT,...", allow_hyphen_values = true)]
+    linear: Option<WeightedSum>,
     /// The levels at which to measure coverage and width [default: 0.5,0.9,0.99]
     #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = probability)]
     coverage: Option<Vec<f64>>,
@@ -42,10 +45,16 @@ pub struct MeasureFlags {
 }
 
 impl MeasureFlags {
+    /// The columns that hold the weights of a sum.
+    pub fn weight_columns(&self) -> Vec<&str> {
+        self.linear.iter().flat_map(WeightedSum::columns).collect()
+    }
+
     pub fn options(&self) -> Options {
         let defaults = Options::default();
         Options {
             scores: self.scores.clone(),
+            linear: self.linear.clone(),
             coverage: self.coverage.clone().unwrap_or(defaults.coverage),
             brier: self.brier.clone(),
             by: self.by.clone(),

@@ -14,5 +14,6 @@ mod refusals;
 mod regions;
 mod shortcuts;
 mod special;
+mod sums_and_peaks;
 mod support;
 mod tails;

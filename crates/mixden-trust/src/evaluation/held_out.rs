@@ -52,13 +52,14 @@ fn evaluate_beside(
     options: &Options,
 ) -> Result<Evaluation> {
     let (roles, options) = (model.schema().roles(), &options.suited(model.space().is_of_counts()));
-    options.check(roles.targets.len())?;
+    let measured = options.measured(&roles.targets)?;
+    options.check(measured.len())?;
     let mut slicers = Vec::new();
     if !options.by.is_empty() {
         let sample = in_memory::sample(model, source, SLICING_ROWS, options.random_state)?;
         slicers = options.slicers(&sample.frame, &roles.targets)?;
     }
-    let mut scorecard = Scorecard::new(options, &roles.targets, slicers, roles.time.is_some());
+    let mut scorecard = Scorecard::new(options, &measured, slicers, roles.time.is_some());
     let without_target = model.scan_batches(source, &mut |batch| {
         let numbers = (0..batch.rows.len()).map(|row| batch.row_number(row)).collect();
         scorecard.add_batch((model, rival), &batch, numbers)
@@ -81,6 +82,9 @@ pub fn evaluate_distributions(
         return Err(Error::no_usable_rows());
     }
     let options = &options.suited(predicted.space().is_of_counts());
+    if options.linear.is_some() {
+        return Err(Error::option("linear", "needs a model; take a distribution's own linear()"));
+    }
     options.check(observed.dims)?;
     let columns = columns.filter(|it| it.rows() == observed_rows).map(|it| it.select(&rows));
     let slicers = match &columns {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::score::rule::{Rule, is_level};
 use crate::slicer::Slicer;
+use crate::weighted_sum::WeightedSum;
 
 const MOST_LAGS: usize = 10_000;
 const MOST_SLICES: usize = 1000;
@@ -16,6 +17,8 @@ const MOST_SLICES: usize = 1000;
 pub struct Options {
     /// The scores; if unset, [`Rule::defaults`], and for a count family the Poisson deviance.
     pub scores: Option<Vec<Rule>>,
+    /// Measures this sum of the targets in their place, as one target.
+    pub linear: Option<WeightedSum>,
     /// Whether to test the PIT values for uniformity.
     pub pit: bool,
     /// Whether to set the sum of the outcomes against that of the predicted means.
@@ -49,6 +52,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             scores: None,
+            linear: None,
             pit: true,
             balance: true,
             far_tails: true,
@@ -95,6 +99,14 @@ impl Options {
 
     pub(super) fn keeps_cohort(&self, observed: &Observed) -> bool {
         observed.dims == 1 && self.survival_measures(observed.censoring.is_some()).contains(&true)
+    }
+
+    /// The names of what is measured: the `targets`, or their sum.
+    pub(crate) fn measured(&self, targets: &[String]) -> Result<Vec<String>> {
+        match &self.linear {
+            Some(sum) => sum.of_targets(targets).map(|_| vec!["the weighted sum".into()]),
+            None => Ok(targets.into()),
+        }
     }
 
     /// The slices of the columns in [`Self::by`], found from some rows.
@@ -151,9 +163,10 @@ impl Options {
             Some(rule) if dims > 1 => {
                 refuse("scores", format!("{rule} needs one target; for {dims}, use energy"))
             }
-            _ if dims > 1 && !self.var.is_empty() => {
-                refuse("var", format!("a backtest needs one target, and there are {dims}"))
-            }
+            _ if dims > 1 && !self.var.is_empty() => refuse(
+                "var",
+                format!("a backtest needs one target, and there are {dims}; `linear` sums them"),
+            ),
             _ => Ok(()),
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mixden::dist::{Draws, TargetSpace};
 use mixden::internal::{Batch, LikelihoodSum};
-use mixden::{Calibration, Distribution, Frame, Model, Result};
+use mixden::{Calibration, Distribution, Error, Frame, Model, Result};
 use mixden_data::Observed;
 
 use crate::check::balance::{Expectation, expectations};
@@ -115,7 +115,7 @@ impl Scorecard {
     ) -> Result<()> {
         let frame = frame.select(rows);
         self.found.outside += model.schema().outside(&frame)?.iter().flatten().count();
-        let baseline = match rival {
+        let mut baseline = match rival {
             None => model.baseline_for(observed)?,
             Some((rival, None)) => rival.predict(&frame)?,
             Some((rival, Some(inputs))) => {
@@ -126,7 +126,21 @@ impl Scorecard {
         if let (Some(name), Some(found)) = (&model.schema().roles().group, &mut observed.groups) {
             *found = lasting_groups(frame.column(name)?, &numbers);
         }
-        let (baseline, calibration, columns) = (Some(&baseline), model.calibration(), Some(&frame));
+        let (mut predicted, mut calibration) = (predicted, model.calibration());
+        let (summed, uncalibrated);
+        if let Some(sum) = &self.options.linear {
+            if observed.dims == 1 {
+                return Err(Error::option("linear", "needs a model of several targets"));
+            }
+            let weights =
+                sum.of_rows(&model.schema().roles().targets, &frame, |row| numbers[row])?;
+            let terms = Vec::from_iter(observed.targets.iter().zip(&weights).map(|(y, w)| y * w));
+            observed.targets = terms.chunks(observed.dims).map(|row| row.iter().sum()).collect();
+            (observed.dims, baseline) = (1, baseline.linear(&weights)?);
+            (summed, uncalibrated) = (predicted.linear(&weights)?, Calibration::default());
+            (predicted, calibration) = (&summed, &uncalibrated);
+        }
+        let (baseline, columns) = (Some(&baseline), Some(&frame));
         let forecast =
             Forecast { predicted, baseline, calibration, observed: &observed, numbers, columns };
         self.add(&forecast)

@@ -49,9 +49,10 @@ pub fn walk_forward(
     let is_of_counts =
         data.roles.exposure.is_some() || config.family.is_some_and(|it| it.is_count());
     let options = &options.suited(is_of_counts);
-    options.check(data.roles.targets.len())?;
+    let measured = options.measured(&data.roles.targets)?;
+    options.check(measured.len())?;
     slicers.extend(options.slicers(&frame.select(&order[starts[0]..]), &data.roles.targets)?);
-    let mut scorecard = Scorecard::new(options, &data.roles.targets, slicers, true);
+    let mut scorecard = Scorecard::new(options, &measured, slicers, true);
     let (pool, mut without_target) = (mixden::internal::thread_pool(config.n_jobs)?, 0);
     for (fold, ends) in starts.windows(2).enumerate() {
         let (past, period) = (&order[..ends[0]], &order[ends[0]..ends[1]]);

@@ -8,6 +8,7 @@ use crate::evaluation::{held_out::evaluate, options::Options, results::Evaluatio
 use crate::explain::fan::{FAN_ROWS, RowDraws};
 use crate::explain::importance::{Importance, Shuffles, permutation_importance};
 use crate::in_memory::{self, NumberedRows, time_order};
+use crate::report::correlations::correlation_section;
 use crate::report::html::{self, element, folded, grid, section, side_by_side, table};
 use crate::report::rates::Rates;
 use crate::report::survival::{RISK_GROUPS, survival};
@@ -20,7 +21,9 @@ const SLICED_INPUTS: usize = 12;
 /// The charts of each kind that stand for inputs or targets.
 const MOST_FANS: usize = 6;
 const MOST_RATES: usize = 8;
-const MOST_PITS: usize = 6;
+const PITS_OF_MANY: usize = 3;
+/// The targets that the title names.
+const MOST_NAMED: usize = 6;
 /// Importance takes about this many predictions of a row, however many inputs there are.
 const SHUFFLED_ROWS: usize = 200_000;
 const LEAST_SHUFFLED_ROWS: usize = 100;
@@ -52,6 +55,7 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
         scores(&evaluation),
         survival(model, &evaluation),
         calibration(&evaluation),
+        correlation_section(model, &frame)?,
         totals_and_tails(&evaluation),
         actual_against_expected(model, &frame, &importances, &evaluation)?,
         section(
@@ -64,7 +68,12 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
         inputs(model, &sample, &importances, &evaluation)?,
         settings(model),
     ];
-    let title = format!("Predictions of {}", model.schema().roles().targets.join(", "));
+    let title = match &model.schema().roles().targets[..] {
+        all @ [first, .., last] if all.len() > MOST_NAMED => {
+            format!("Predictions of {} targets, from {first} to {last}", all.len())
+        }
+        all => format!("Predictions of {}", all.join(", ")),
+    };
     Ok(html::page(&title, &sections.concat()))
 }
 
@@ -132,15 +141,28 @@ fn scores(evaluation: &Evaluation) -> String {
 }
 
 fn calibration(evaluation: &Evaluation) -> String {
-    let charts = evaluation.pit.iter().rev().take(MOST_PITS).flat_map(|pit| {
+    let (condensed, mut pits) =
+        (evaluation.condensed(), Vec::from_iter(evaluation.pit.iter().rev()));
+    if condensed.is_some() {
+        // All the targets together, and then the worst.
+        pits[1..].sort_by(|a, b| b.distance.total_cmp(&a.distance));
+        pits.truncate(PITS_OF_MANY);
+    }
+    let charts = pits.into_iter().flat_map(|pit| {
         let name = evaluation.name_of(pit.target.as_ref());
         let of = if name.is_empty() { name } else { format!(" of {name}") };
         [plots::pit_histogram(pit, &of), plots::coverage_curve(pit, &of)]
     });
     let guide = "A calibrated model's probabilities come true as often as it says. Grey bands show \
                  what chance alone would do.";
-    let tables = [evaluation.coverage_table(), evaluation.pit_table()];
-    section("Calibration", guide, &(grid(charts) + &side_by_side(&tables)))
+    let tables = |of: &Evaluation| side_by_side(&[of.coverage_table(), of.pit_table()]);
+    let tables = match &condensed {
+        Some((each, rest)) => {
+            tables(rest) + &table(each) + &folded("Each target in full", &tables(evaluation))
+        }
+        None => tables(evaluation),
+    };
+    section("Calibration", guide, &(grid(charts) + &tables))
 }
 
 fn totals_and_tails(evaluation: &Evaluation) -> String {
@@ -148,7 +170,13 @@ fn totals_and_tails(evaluation: &Evaluation) -> String {
                  share of them. An outcome's depth in a tail grows as the probability beyond it \
                  shrinks. A p-value near 0 rejects the model.";
     let tables = [evaluation.balance_table(), evaluation.far_tail_table()];
-    section("Totals and far tails", guide, &side_by_side(&tables))
+    let tables = side_by_side(&tables);
+    let is_long = evaluation.condensed().is_some();
+    section(
+        "Totals and far tails",
+        guide,
+        &if is_long { folded("Each target in full", &tables) } else { tables },
+    )
 }
 
 fn actual_against_expected(

@@ -64,11 +64,14 @@ impl fmt::Display for Evaluation {
             writeln!(out, "\n{} {}", finding.question, finding.answer)?;
             finding.details.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
         }
+        let (each, rest) = self.condensed().unzip();
+        let rest = rest.as_ref().unwrap_or(self);
         let overall =
-            [self.scores_table(), self.survival_table(), self.coverage_table(), self.pit_table()];
+            [self.scores_table(), self.survival_table(), rest.coverage_table(), rest.pit_table()];
         let tables = overall
             .into_iter()
-            .chain([self.balance_table(), self.far_tail_table(), self.backtest_table()])
+            .chain(each)
+            .chain([rest.balance_table(), rest.far_tail_table(), self.backtest_table()])
             .chain(self.slice_tables());
         tables.filter(|table| !table.is_empty()).try_for_each(|table| write!(out, "\n{table}"))?;
         self.describe_refusals().iter().try_for_each(|line| writeln!(out, "\n{line}"))
