@@ -112,11 +112,12 @@ class Distribution:
     def __repr__(self) -> str:
         facts = [f"rows={self._rows}", f"components={self.n_components}", f"family={self.family!r}"]
         targets = self.target_names or (self.n_targets > 1 and self.n_targets)
+        masses = [kind["point_masses"] for kind in self._kinds()]
         optional = {
             "targets": targets,
             "support": np.isfinite(self.support).any() and self.support.tolist(),
-            "point_masses": self.point_masses.tolist(),
-            "resolution": self.resolution,
+            "point_masses": any(masses) and (masses if self.n_targets > 1 else masses[0]),
+            "resolution": np.any(self.resolution) and np.asarray(self.resolution).tolist(),
             "horizon": self.horizon,
             "tails": [side for side, law in self.tails.items() if law],
         }
@@ -183,8 +184,8 @@ class Distribution:
 
     @property
     def weights(self) -> Floats:
-        """(rows, components). With the point masses' weights, each row sums to 1. The components
-        describe the distribution only up to any fitted `tails`."""
+        """(rows, components). Each row sums to 1, with the weights of a lone target's point
+        masses. The components describe the distribution only up to any fitted `tails`."""
         return self._engine.weights().reshape(self._rows, self.n_components)
 
     @property
@@ -219,14 +220,16 @@ class Distribution:
         return bounds if self.n_targets > 1 else bounds[0]
 
     @property
-    def point_masses(self) -> Floats:
-        """The values that have a probability of their own."""
-        return np.array(self._kinds()[0]["point_masses"], float)
+    def point_masses(self) -> Any:
+        """The values that have a probability of their own: an array, or a list of one a target."""
+        masses = [np.array(kind["point_masses"], float) for kind in self._kinds()]
+        return masses if self.n_targets > 1 else masses[0]
 
     @property
-    def resolution(self) -> float:
-        """The step of the target's grid; 0 if it is continuous."""
-        return _step(self._kinds()[0])
+    def resolution(self) -> Any:
+        """The step of the target's grid, or 0 if it is continuous: a number, or (targets,)."""
+        steps = [_step(kind) for kind in self._kinds()]
+        return np.array(steps) if self.n_targets > 1 else steps[0]
 
     @property
     def horizon(self) -> float | None:
@@ -286,7 +289,7 @@ class Distribution:
         return self._crossed(Query.CDF_GRID, ys)
 
     def mass_probabilities(self) -> Floats:
-        """The probability of each of `point_masses`: (rows, masses)."""
+        """The probability of each of `point_masses`, target after target: (rows, masses)."""
         return self._ask(Query.MASS_PROBABILITIES)
 
     def ppf(self, q: ArrayLike) -> Floats:

@@ -16,6 +16,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     option["name"]: option for option in json.loads(_mixden.OPTIONS) if option["name"] != "model"
 }
 
+_Support = Literal["auto", "real", "positive"] | Sequence[float | None]
+_Masses = Literal["auto"] | Sequence[float]
+_Step = Literal["auto"] | float
+
 _OWN_OPTIONS = {
     "time_column": "The name or position of the column of X that orders the rows. It isn't an "
     "input, and validation looks only forward.",
@@ -53,9 +57,9 @@ class Options:
     l1_reg: float | None = None
     l2_reg: float | None = None
     entropy_reg_coef: float | None = None
-    support: Literal["auto", "real", "positive"] | Sequence[float | None] | None = None
-    point_masses: Literal["auto"] | Sequence[float] | None = None
-    resolution: Literal["auto"] | float | None = None
+    support: _Support | Sequence[_Support] | None = None
+    point_masses: _Masses | Sequence[_Masses] | None = None
+    resolution: _Step | Sequence[_Step] | None = None
     time_column: str | int | None = None
     categorical: Sequence[str | int] | None = None
     warm_start: bool = False
@@ -81,7 +85,7 @@ def plain(name: str, value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         if name == "support" and len(value) == 2:
             ends = zip(value, (-math.inf, math.inf), strict=True)
-            value = [None if bound == open_end else bound for bound, open_end in ends]
+            value = [None if np.isscalar(it) and it == open_end else it for it, open_end in ends]
         return [plain(name, item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): plain(name, item) for key, item in value.items()}

@@ -61,16 +61,23 @@ type Asked = (Query, Vec<f64>, Vec<String>);
 
 /// Those flags, checked against a model.
 pub struct QueryColumns {
-    asked: Vec<Asked>,
+    /// For each target.
+    asked: Vec<Vec<Asked>>,
     tail: Tail,
     /// Whether a last column flags the rows that are read where the data say nothing.
     flags_horizon: bool,
 }
 
 impl ResultFlags {
-    /// `has_sets` says that other columns were asked for, so that no default is needed.
-    pub fn for_model(&self, model: &Model, has_sets: bool) -> Result<QueryColumns> {
-        let (horizon, masses) = (model.space().horizon, &model.space().first().point_masses);
+    /// `targets` are those to predict. `has_sets` says that other columns were asked for, so
+    /// that no default is needed.
+    pub fn for_model(
+        &self,
+        model: &Model,
+        targets: &[usize],
+        has_sets: bool,
+    ) -> Result<QueryColumns> {
+        let horizon = model.space().horizon;
         let plain = |query: Query, values| (query, values, vec![query.name().to_owned()]);
         let numbered = |query, prefix: &str, values: &[f64]| {
             let cells = Cells::from(values.to_vec());
@@ -95,7 +102,7 @@ impl ResultFlags {
             asked.extend(values.chunks(1).filter_map(|value| numbered(query, prefix, value)));
         }
         ensure!(
-            !(self.masses && masses.is_empty()),
+            !(self.masses && model.space().masses() == 0),
             "`--masses`: the model has no point masses; `--pdf` gives the probability of a count"
         );
         let is_default = asked.is_empty() && !self.masses && !has_sets;
@@ -107,18 +114,24 @@ impl ResultFlags {
             };
             asked.extend(numbered(Query::Quantiles, "q", &DEFAULT_LEVELS));
         }
-        if is_default || self.masses {
-            asked.extend(numbered(Query::MassProbabilities, "p", masses));
-        }
-        let flags_horizon = model.space().known_range().is_some() && !asked.is_empty();
+        let of_target = |&target: &usize| {
+            let masses =
+                numbered(Query::MassProbabilities, "p", &model.space().kinds[target].point_masses);
+            asked.iter().cloned().chain(masses.filter(|_| is_default || self.masses)).collect()
+        };
+        let asked: Vec<Vec<Asked>> = targets.iter().map(of_target).collect();
+        let flags_horizon = model.space().known_range().is_some() && !asked[0].is_empty();
         Ok(QueryColumns { asked, tail: self.tail, flags_horizon })
     }
 }
 
 impl QueryColumns {
     pub fn names(&self, targets: &[&str]) -> Vec<String> {
-        let plain = Vec::from_iter(self.asked.iter().flat_map(|(.., names)| names).cloned());
-        let mut names = for_each_target(targets, &plain);
+        let mut names = Vec::new();
+        for (target, asked) in targets.iter().zip(&self.asked) {
+            let plain = asked.iter().flat_map(|(.., names)| names);
+            names.extend(plain.map(|name| prefix(targets, target) + name));
+        }
         names.extend(self.flags_horizon.then(|| "beyond_horizon".into()));
         names
     }
@@ -126,11 +139,11 @@ impl QueryColumns {
     /// The columns of [`Self::names`].
     pub fn columns(&self, predicted: &Distribution) -> mixden::Result<Vec<Cells>> {
         let (mut columns, mut beyond) = (Vec::new(), vec![false; predicted.len()]);
-        for target in 0..predicted.dims() {
+        for (target, asked) in self.asked.iter().enumerate() {
             let marginal =
                 (predicted.dims() > 1).then(|| predicted.marginal(target)).transpose()?;
             let marginal = marginal.as_ref().unwrap_or(predicted);
-            for (query, values, names) in &self.asked {
+            for (query, values, names) in asked {
                 let input = QueryInput { values, tail: self.tail, ..QueryInput::default() };
                 let answer = query.answer(marginal, input)?;
                 let flags = query.beyond_horizon(marginal, input, &answer)?.unwrap_or_default();
@@ -146,7 +159,8 @@ impl QueryColumns {
     }
 
     pub fn note_extrapolation(&self, model: &Model) {
-        let unbounded = self.asked.iter().filter(|(query, ..)| query.reads_upper_tail(self.tail));
+        let unbounded =
+            self.asked[0].iter().filter(|(query, ..)| query.reads_upper_tail(self.tail));
         let names = Vec::from_iter(unbounded.map(|(.., names)| names.concat())).join(", ");
         if let Some(horizon) = model.space().horizon.filter(|_| !names.is_empty()).map(statistic) {
             note(&format!(
@@ -165,8 +179,12 @@ impl QueryColumns {
 
 /// The names as they are for one target, and otherwise once for each, behind its name.
 pub fn for_each_target(targets: &[&str], names: &[String]) -> Vec<String> {
-    let prefix = |target| if targets.len() == 1 { String::new() } else { format!("{target}_") };
-    targets.iter().flat_map(|target| names.iter().map(move |name| prefix(target) + name)).collect()
+    let own = |target| names.iter().map(move |name| prefix(targets, target) + name);
+    targets.iter().copied().flat_map(own).collect()
+}
+
+fn prefix(targets: &[&str], target: &str) -> String {
+    if targets.len() == 1 { String::new() } else { format!("{target}_") }
 }
 
 /// The columns of rows that are `width` values long.

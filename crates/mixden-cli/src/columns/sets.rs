@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, bail};
-use mixden::dist::{JointMode, Mode};
+use mixden::dist::{Censoring, JointMode, LatentOutcome, Mode};
 use mixden::{Calibration, Distribution, Error, Frame, Model};
 use mixden_data::files::{Cells, Want};
 use mixden_data::text::describe_silence;
@@ -119,6 +119,13 @@ impl SetFlags {
 }
 
 impl SetColumns<'_> {
+    /// The numbers of the targets that get columns. A weighted sum, whose targets have no point
+    /// masses, stands as the first.
+    pub fn predicted(&self) -> Vec<usize> {
+        let rest = (0..self.model.space().dims()).filter(|target| !self.given.contains(target));
+        rest.take(self.targets.len()).collect()
+    }
+
     /// The targets and the weights that have to be read from the table.
     pub fn wanted(&self) -> Vec<Wanted<'_>> {
         let weights = self.flags.linear.iter().flat_map(WeightedSum::columns);
@@ -151,12 +158,15 @@ impl SetColumns<'_> {
             return Ok(predicted);
         }
         let (values, width) = (self.read(frame)?, self.given.len());
-        let map = |at: usize| self.model.space().kinds[self.given[at % width]].map;
-        if let Some(at) = (0..values.len()).find(|&at| !map(at).contains(values[at])) {
+        let kind = |at: usize| &self.model.space().kinds[self.given[at % width]];
+        let is_impossible = |&at: &usize| {
+            kind(at).observe(values[at], Censoring::None) == LatentOutcome::Impossible
+        };
+        if let Some(at) = (0..values.len()).find(is_impossible) {
             return Err(Error::BadCell {
                 row: frame.first_row() + at / width + 1,
                 column: self.read_targets()[at % width].0.into(),
-                problem: "a given target must be present, and within its bounds".into(),
+                problem: "a given target must be present, within its bounds and on any grid".into(),
             });
         }
         Ok(predicted.conditional(&self.given, &values)?)

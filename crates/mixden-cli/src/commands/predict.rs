@@ -29,8 +29,9 @@ impl PredictArgs {
         self.output.check(&self.files.paths())?;
         self.files.with(|model, table| {
             let model = &*self.known.apply(model, table)?;
-            let queries = self.results.for_model(model, self.sets.replaces_defaults())?;
             let sets = self.sets.for_model(model)?;
+            let queries =
+                self.results.for_model(model, &sets.predicted(), self.sets.replaces_defaults())?;
             queries.note_extrapolation(model);
             let names = [queries.names(&sets.targets), sets.names()].concat();
             let selection = input::inputs_and(model, table, &sets.wanted())?;

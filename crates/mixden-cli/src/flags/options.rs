@@ -96,6 +96,9 @@ pub fn as_flags(config: &Config) -> String {
     fn typed(value: &Value) -> String {
         match value {
             Value::Array(items) if items.is_empty() => "none".into(),
+            Value::Array(items) if items.iter().any(Value::is_array) => {
+                format!("'{}'", items.iter().map(typed).collect::<Vec<_>>().join(";"))
+            }
             Value::Array(items) if items.len() == 2 && items[0].is_null() => {
                 format!("-inf,{}", typed(&items[1]))
             }

@@ -41,18 +41,33 @@ pub(crate) fn transform(
     observed: &Observed,
     draws: Draws,
 ) -> Result<Vec<f64>> {
-    let y = &observed.targets;
     let uniform = |row| RandomUse::Pit.uniform(draws.seed, draws.first_row as usize + row);
     if predicted.dims() > 1 {
-        let ranks =
-            predicted.density_rank(y, Draws { seed: RandomUse::Ranks.seed(draws.seed), ..draws });
-        // A true value is equally likely to take any of the n + 1 places among n draws.
-        let count = draws.count as f64;
-        let spread = |(row, rank): (usize, f64)| (rank * count + uniform(row)) / (count + 1.0);
-        return Ok(ranks?.into_iter().enumerate().map(spread).collect());
+        let ranks = rank_spans(predicted, observed, draws)?;
+        return Ok(spread_ranks(&ranks, draws));
     }
     let value = |(row, [low, high]): (usize, [f64; 2])| low + uniform(row) * (high - low);
     Ok(spans(predicted, observed)?.into_iter().enumerate().map(value).collect())
+}
+
+/// For several targets, the shares of the draws that are likelier than each row, and no less likely.
+pub(crate) fn rank_spans(
+    predicted: &Distribution,
+    observed: &Observed,
+    draws: Draws,
+) -> Result<Vec<[f64; 2]>> {
+    let draws = Draws { seed: RandomUse::Ranks.seed(draws.seed), ..draws };
+    Ok(predicted.drawn_ranks(&observed.targets, draws)?)
+}
+
+/// A true value is equally likely to take any of the n + 1 places among n draws, ties included.
+pub(crate) fn spread_ranks(spans: &[[f64; 2]], draws: Draws) -> Vec<f64> {
+    let count = draws.count as f64;
+    let spread = |(row, &[low, high]): (usize, &[f64; 2])| {
+        let uniform = RandomUse::Pit.uniform(draws.seed, draws.first_row as usize + row);
+        (low * count + uniform * ((high - low) * count + 1.0)) / (count + 1.0)
+    };
+    spans.iter().enumerate().map(spread).collect()
 }
 
 /// For one target, the least and the most that each row's PIT value can be.

@@ -10,7 +10,7 @@ use mixden_data::Observed;
 use crate::check::balance::{Expectation, expectations};
 use crate::check::coverage::{Hits, hits};
 use crate::check::far_tail::FarTailSums;
-use crate::check::pit::{PitSums, spans, transform};
+use crate::check::pit::{PitSums, rank_spans, spans, spread_ranks, transform};
 use crate::check::{backtest::BacktestSums, events::EventSums};
 use crate::evaluation::options::Options;
 use crate::evaluation::results::{Evaluation, Refusal, Slice};
@@ -302,11 +302,14 @@ impl Scorecard {
                 sums.add(marginal, &alone)?;
             }
         }
-        let mut ranks = None;
+        let (mut ranks, mut least_ranks) = (None, None);
         if dims > 1 && (self.options.pit || !self.options.coverage.is_empty()) {
             // Conformal levels were found among as many draws as this.
             let count = if calibration.rows() > 0 { Draws::default().count } else { DRAWS };
-            let ranks = ranks.insert(transform(predicted, observed, Draws { count, ..draws })?);
+            let spans = rank_spans(predicted, observed, Draws { count, ..draws })?;
+            // A conformal region holds all the values that tie at its edge.
+            least_ranks = Some(Vec::from_iter(spans.iter().map(|span| span[0])));
+            let ranks = ranks.insert(spread_ranks(&spans, Draws { count, ..draws }));
             self.pits.iter_mut().skip(dims).for_each(|sums| sums.add(ranks, observed));
         }
         if self.options.pit && dims == 1 {
@@ -324,7 +327,10 @@ impl Scorecard {
             for &level in self.options.coverage.iter().filter(|_| is_exact) {
                 found.extend(hits(
                     (predicted, marginals),
-                    (observed, ranks.as_deref()),
+                    (
+                        observed,
+                        if sets.rows() > 0 { least_ranks.as_deref() } else { ranks.as_deref() },
+                    ),
                     (sets, level),
                 )?);
             }

@@ -42,7 +42,8 @@ pub(crate) fn examples(model: &Model, sample: &NumberedRows) -> Result<Vec<Strin
         let note = if Some(row) == worst { ", a surprise" } else { "" };
         let title = format!("Row {}{note}", sample.numbers[row]);
         match *observed.target(row) {
-            [a, b] => contours(&predicted, [a, b], &title, names),
+            // Level lines would miss what lies on a point mass or a grid.
+            [a, b] if !predicted.space().is_mixed() => contours(&predicted, [a, b], &title, names),
             ref y => {
                 let outcome = (y[0], observed.censoring_of(row));
                 let baseline = model.baseline_for(&observed.outcomes(&[row]))?.marginal(0)?;

@@ -184,7 +184,7 @@ fn k_means(points: &[Point], count: usize, rng: &mut impl Rng) -> Vec<f64> {
     centers
 }
 
-fn nearest(centers: &[f64], point: Point) -> usize {
+pub(super) fn nearest(centers: &[f64], point: Point) -> usize {
     let distances = centers.chunks_exact(point.len()).map(|center| squared_distance(center, point));
     let closer = |best: (usize, f64), next: (usize, f64)| if next.1 < best.1 { next } else { best };
     distances.enumerate().fold((0, f64::INFINITY), closer).0

@@ -8,6 +8,7 @@ pub(crate) mod guiding;
 pub(crate) mod head_choice;
 pub(crate) mod kinds;
 pub(crate) mod lineup;
+mod mass_centers;
 pub(crate) mod members;
 pub(crate) mod monotone;
 pub(crate) mod plan;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use mixden_data::split::stretches::{clusters, dated_stretches};
 use mixden_data::{Dataset, Error, Result, Roles, Schema, Source};
-use mixden_dist::{Censoring, TargetSpace};
+use mixden_dist::{Censoring, Family, TargetSpace};
 
 use crate::fit::data::Data;
 use crate::likelihood::targets::Targets;
 use crate::model::fitted::Model;
 use crate::model::summary::Summary;
+use crate::options::choices::{AutoOr, PerTarget};
 use crate::options::config::{Config, Settings};
 use crate::options::recipe::{Facts, dated_share, held_out_share};
 use crate::progress::{Observer, Watched};
@@ -61,7 +62,7 @@ impl Problem {
         let validation = validation.transpose().map_err(Error::in_validation_table)?;
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
-            None => choose_space(&settings, mandate, &dataset, validation.as_ref(), names)?,
+            None => choose_space(config, mandate, &dataset, validation.as_ref(), names)?,
         };
         let check = |rows: &Dataset| match space.is_of_counts() {
             true => check_counts(rows, &names[0]).and_then(|()| check(&space, rows, names)),
@@ -89,8 +90,7 @@ impl Problem {
         let (settings, mandate) = (Settings::for_reading(config), Mandate::of(config, roles)?);
         let (schema, mut data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
         data.inputs.known = data.observed.known();
-        let (space, reasons) =
-            choose_space(&settings, mandate, &data, None, &schema.roles().targets)?;
+        let (space, reasons) = choose_space(config, mandate, &data, None, &schema.roles().targets)?;
         Ok(Self::new(schema, space, data, reasons))
     }
 
@@ -145,6 +145,7 @@ impl Problem {
             inputs: self.schema.layout(),
             has_intervals: self.targets.has_intervals,
             has_bounds: !self.space.maps().all(|map| map.is_affine()),
+            apart: self.targets.axes.iter().filter(|axis| axis.is_apart).count(),
             reach: self.targets.reach(),
             counted_share: self.space.is_of_counts().then(|| self.targets.share_above_zero()),
         }
@@ -169,26 +170,43 @@ impl Problem {
 
 /// The target space, and the reasons for it.
 fn choose_space(
-    settings: &Settings,
+    config: &Config,
     mandate: Option<Mandate>,
     dataset: &Dataset,
     validation: Option<&Dataset>,
     names: &[String],
 ) -> Result<(Arc<TargetSpace>, Vec<String>)> {
-    let Settings { support, ref point_masses, resolution, data_normalization, .. } = *settings;
+    let Settings { support, point_masses, resolution, data_normalization, .. } =
+        Settings::for_reading(config);
     let validation = validation.map(|table| &table.observed);
-    let choice = match mandate {
-        Some(mandate) => mandate.choose(dataset, validation, &names[0], data_normalization)?,
-        None => choice::choose(
+    let choose = |resolution| {
+        choice::choose(
             dataset,
             validation,
             names,
-            support,
-            point_masses,
+            support.clone(),
+            &point_masses,
             resolution,
             data_normalization,
-        )?,
+        )
     };
+    let mut choice = match mandate {
+        Some(mandate) => mandate.choose(dataset, validation, &names[0], data_normalization)?,
+        None => choose(resolution.clone())?,
+    };
+    if config.family == Some(Family::StudentT)
+        && choice.space.is_mixed()
+        && choice.space.has_grids()
+    {
+        let unrounded = |target: usize| match resolution.of_target(target) {
+            AutoOr::Auto => AutoOr::Given(0.0),
+            given => given.clone(),
+        };
+        choice = choose(AutoOr::Each((0..names.len()).map(unrounded).collect()))?;
+        let why =
+            "resolution: continuous, since with several targets Student-t components take no grid";
+        choice.reasons.push(why.into());
+    }
     Ok((Arc::new(choice.space), choice.reasons))
 }
 

@@ -104,7 +104,7 @@ fn frame_optimism(fitting: Fitting, ensemble: &Ensemble) -> f64 {
         return 0.0;
     }
     let (_, points, weights) = FrameEstimate::sample(&fitting.problem.targets, fitting.rows);
-    FrameEstimate::of(points, &weights).optimism
+    FrameEstimate::of(points, &weights, &fitting.problem.targets.axes).optimism
 }
 
 /// The latest rows, with a fresh model whose guide, networks and finish have seen none of them.

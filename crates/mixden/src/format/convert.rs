@@ -18,6 +18,7 @@ use crate::format::v1::*;
 use crate::format::v2::*;
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
 use crate::likelihood::mdn::Mdn;
+use crate::likelihood::mixed::axes::HeadAxis;
 use crate::model::calibration::Calibration;
 use crate::model::fitted::Model;
 use crate::model::summary::Summary;
@@ -52,13 +53,14 @@ alike! {
     ArchitectureV1 = Architecture { numeric, continuous, frequencies, embeddings, hidden_sizes, activation }
     EmbeddingV1 = Embedding { levels, width }
     ActivationV1 = Activation [Tanh, Relu, Elu, Silu, Identity]
-    HeadV2 = Head { dims, masses, scales, mixture }
+    HeadV2 = Head { dims, masses, axes, scales, mixture }
+    AxisV2 = HeadAxis { masses, is_rounded, is_apart }
     ScaleRangeV1 = ScaleRange { ln_min, ln_max }
     MixtureV2 = HeadKind [Mdn(it), Kmn(it)]
     MdnV2 = Mdn { components, family, covariance, shared_shift, is_whitened, has_slopes }
     FamilyV2 = Family [Normal, StudentT, Laplace, Poisson, NegativeBinomial]
     CovarianceV2 = CovarianceType [Isotropic, Diagonal, Shared, Full]
-    KmnV2 = Kmn { centers, scales, train_scales, frame }
+    KmnV2 = Kmn { centers, scales, train_scales, mass_logits, frame }
     SummaryV2 = Summary { rows, cases, without_target, without_weight, without_exposure, censored, weights, target, validation, guide_gain, notes }
     ValidationV2 = Validation { rows, nll, baseline_nll, errors }
     ErrorsV2 = ValidationErrors { standard_error, gain_error, units }

@@ -13,6 +13,7 @@ use crate::format::tensors::bad;
 use crate::format::v1::DescriptionV1;
 use crate::format::v2::{DescriptionV2, FORMAT_VERSION};
 use crate::likelihood::head::{Head, HeadKind};
+use crate::likelihood::mixed::axes::HeadAxis;
 use crate::limits;
 use crate::model::fitted::Model;
 use crate::network::architecture::Architecture;
@@ -110,7 +111,12 @@ impl Model {
 
     fn is_consistent(&self) -> bool {
         let (layout, dims) = (self.schema.layout(), self.space.dims());
-        let fits_space = |head: &Head| (head.dims, head.masses) == (dims, self.space.masses());
+        let (axes, shape) =
+            (HeadAxis::all(&self.space), |it: &HeadAxis| (it.masses, it.is_rounded));
+        let fits_space = |head: &Head| {
+            (head.dims, head.masses) == (dims, self.space.masses())
+                && head.axes.iter().map(shape).eq(axes.iter().map(shape))
+        };
         let kind = |head: &Head| match &head.mixture {
             HeadKind::Mdn(mdn) => (ModelKind::Mdn, Some((mdn.family, mdn.covariance))),
             HeadKind::Kmn(_) => (ModelKind::Kmn, None),

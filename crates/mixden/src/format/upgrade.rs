@@ -34,11 +34,11 @@ impl Convert<SpaceV2> for SpaceV1 {
     }
 }
 alike!(@ EnsembleV1 => EnsembleV2 { architecture, head, members });
-alike!(@ HeadV1 => HeadV2 { dims, masses, scales, mixture });
+alike!(@ HeadV1 => HeadV2 { dims, masses, scales, mixture; axes: Vec::new() });
 alike!(@ MixtureV1 => MixtureV2 [Mdn(it), Kmn(it)]);
 alike!(@ MdnV1 => MdnV2 { components, family, covariance, shared_shift; is_whitened: false, has_slopes: false });
 alike!(@ CovarianceV1 => CovarianceV2 [Isotropic, Diagonal, Full]);
-alike!(@ KmnV1 => KmnV2 { centers, scales, train_scales; frame: Vec::new() });
+alike!(@ KmnV1 => KmnV2 { centers, scales, train_scales; mass_logits: Vec::new(), frame: Vec::new() });
 alike!(@ FamilyV1 => FamilyV2 [Normal, StudentT, Laplace]);
 alike!(ArchitectureV1, ScaleRangeV1);
 

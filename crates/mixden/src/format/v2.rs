@@ -126,7 +126,14 @@ saved! {
         pub head: HeadV2,
         pub members: usize,
     }
-    pub(super) struct HeadV2 { pub dims: usize, pub masses: usize, pub scales: ScaleRangeV1, pub mixture: MixtureV2 }
+    pub(super) struct HeadV2 {
+        pub dims: usize,
+        pub masses: usize,
+        pub axes: Vec<AxisV2>,
+        pub scales: ScaleRangeV1,
+        pub mixture: MixtureV2,
+    }
+    pub(super) struct AxisV2 { pub masses: usize, pub is_rounded: bool, pub is_apart: bool }
     pub(super) enum MixtureV2 { Mdn(MdnV2), Kmn(KmnV2) }
     pub(super) struct MdnV2 {
         pub components: usize,
@@ -137,7 +144,7 @@ saved! {
         pub has_slopes: bool,
     }
     pub(super) enum CovarianceV2 { Isotropic, Diagonal, Shared, Full }
-    pub(super) struct KmnV2 { pub centers: Vec<f32>, pub scales: usize, pub train_scales: bool, pub frame: Vec<f32> }
+    pub(super) struct KmnV2 { pub centers: Vec<f32>, pub scales: usize, pub train_scales: bool, pub mass_logits: Vec<f32>, pub frame: Vec<f32> }
     pub(super) enum FamilyV2 { Normal, StudentT, Laplace, Poisson, NegativeBinomial }
 
     pub(super) struct MonotoneV2 { pub slot: MonotoneSlotV2, pub knots: Vec<f64>, pub heights: Vec<[f64; 3]>, pub rows: usize }

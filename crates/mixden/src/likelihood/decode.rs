@@ -2,11 +2,22 @@
 
 use mixden_dist::special::ln_sum_exp;
 
-use crate::likelihood::head::{Head, Kmn};
+use crate::likelihood::dependence::frame::strict_row;
+use crate::likelihood::head::{Head, HeadKind, Kmn};
 use crate::likelihood::mdn::Mdn;
+use crate::likelihood::mixed::axes::{are_linked, decode_chances};
 use crate::precise::Lower;
 
 impl Head {
+    /// With several targets, writes each component's chance of each point mass.
+    pub fn chances(&self, outputs: &[f32], chances: &mut [f64]) {
+        let logits = match &self.mixture {
+            HeadKind::Mdn(mdn) => &outputs[mdn.components..],
+            HeadKind::Kmn(kmn) => &kmn.mass_logits,
+        };
+        decode_chances(&self.axes, logits, chances);
+    }
+
     /// Adds `share` times a row's softmax to the weights of its components and point masses. The
     /// components divide their part as their weights to the power `sharpness` do.
     pub fn add_weights(
@@ -48,8 +59,15 @@ pub(crate) struct MemberFrame {
 
 impl MemberFrame {
     pub fn of(head: &Head, free: &[f32]) -> Option<Self> {
-        let frame = head.frame(free)?.unpack();
-        Some(Self { factor: frame.clone().uncoupled(&free[head.couplings()]), frame })
+        let (mut frame, mut couplings) =
+            (head.frame(free)?.unpack(), free[head.couplings()].to_vec());
+        for row in (0..head.dims).filter(|_| !head.axes.is_empty()) {
+            for col in (0..row).filter(|&col| !are_linked(&head.axes, row, col)) {
+                frame.0[row][col] = 0.0;
+                couplings.get_mut(strict_row(row).start + col).into_iter().for_each(|it| *it = 0.0);
+            }
+        }
+        Some(Self { factor: frame.clone().uncoupled(&couplings), frame })
     }
 
     /// Takes components of full covariance from the frame to the latent targets.
@@ -131,8 +149,9 @@ impl Mdn {
                 // Forward substitution in (I + U)·L = diag(σ).
                 let couplings = &outputs[layout.couplings(component, axis)];
                 for col in 0..axis {
+                    let linked = (col..axis).filter(|&row| are_linked(&head.axes, axis, row));
                     let terms =
-                        (col..axis).map(|row| f64::from(couplings[row]) * scales[row * dims + col]);
+                        linked.map(|row| f64::from(couplings[row]) * scales[row * dims + col]);
                     scales[axis * dims + col] = -terms.sum::<f64>();
                 }
                 scales[axis * dims + axis] = scale;

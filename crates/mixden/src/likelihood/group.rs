@@ -10,6 +10,8 @@ use crate::likelihood::tile::{MOST_ROWS, TileTargets, VECTORS};
 
 /// ln √(2π).
 pub(super) const LN_NORMAL_CONSTANT: f32 = 0.918_938_5;
+/// Stands for ln 0.
+pub(super) const IMPOSSIBLE: f32 = -1e30;
 /// Residuals are held within this many scales, so that one wild target can't overflow a gradient.
 pub(super) const FARTHEST: f32 = 1e4;
 
@@ -17,13 +19,13 @@ pub(super) const FARTHEST: f32 = 1e4;
 pub(super) type RowLanes<S> = Vectors<S, VECTORS>;
 
 /// Working space for one group.
-pub(crate) struct HeadScratch {
+pub(crate) struct GroupScratch {
     buffers: [Buffer; 4],
     /// Values that depend only on the free parameters.
     pub(super) constants: Vec<[f32; 3]>,
 }
 
-impl HeadScratch {
+impl GroupScratch {
     pub fn new(head: &Head) -> Self {
         let spare = head.components() + 2 * head.dims;
         let sizes = [head.outputs(), head.logits(), spare, WHITENING_BLOCKS * head.dims];
@@ -42,7 +44,7 @@ impl HeadScratch {
         targets: &'a TileTargets,
         first: usize,
     ) -> RowGroup<'a, S> {
-        let packed = |data: &'a mut Buffer| LaneArray { simd, data, stride: RowLanes::<S>::LEN };
+        let packed = |data: &'a mut Buffer| LaneArray::packed(simd, data);
         let [derivatives, components, spare, whitened] = &mut self.buffers;
         RowGroup {
             simd,
@@ -70,7 +72,12 @@ pub(super) struct LaneArray<'a, S> {
     stride: usize,
 }
 
-impl<S: Simd> LaneArray<'_, S> {
+impl<'a, S: Simd> LaneArray<'a, S> {
+    #[inline(always)]
+    pub fn packed(simd: S, data: &'a mut [f32]) -> Self {
+        Self { simd, data, stride: RowLanes::<S>::LEN }
+    }
+
     #[inline(always)]
     pub fn get(&self, index: usize) -> RowLanes<S> {
         RowLanes::load(self.simd, &self.data[self.place(index)])
@@ -146,6 +153,14 @@ impl<S: Simd> RowGroup<'_, S> {
             return self.whitened.get(axis);
         }
         self.of(&self.targets.values[axis * self.targets.capacity..])
+    }
+
+    /// The ends and the width of what each row says of a target.
+    #[inline(always)]
+    pub fn interval(&self, axis: usize) -> [RowLanes<S>; 3] {
+        let (TileTargets { lower, upper, width, .. }, start) =
+            (self.targets, axis * self.targets.capacity);
+        [self.of(&lower[start..]), self.of(&upper[start..]), self.of(&width[start..])]
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! The meaning of a network's outputs, for either model.
 //!
-//! A row's outputs start with a logit for each component and then one for each point mass.
+//! A row's outputs start with a logit for each component and then one for each point mass. With
+//! several targets, each component has its own logits of the masses instead.
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use mixden_dist::Family;
 
 use crate::likelihood::dependence::frame::PackedFrame;
 use crate::likelihood::mdn::{Mdn, OutputLayout};
+use crate::likelihood::mixed::axes::HeadAxis;
 use crate::limits;
 use crate::options::choices::CovarianceType;
 
@@ -20,6 +22,8 @@ pub(crate) struct Kmn {
     pub centers: Vec<f32>,
     pub scales: usize,
     pub train_scales: bool,
+    /// With several targets, centres × point masses: the log-odds against lying on none of that target's.
+    pub mass_logits: Vec<f32>,
     /// A [`PackedFrame`], or empty. The members have it in common, so as to share their kernels.
     pub frame: Vec<f32>,
 }
@@ -68,7 +72,10 @@ impl ScaleForm {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Head {
     pub dims: usize,
+    /// Of all the targets together.
     pub masses: usize,
+    /// Empty unless some of several targets have point masses or grids.
+    pub axes: Vec<HeadAxis>,
     pub scales: ScaleRange,
     pub mixture: HeadKind,
 }
@@ -89,7 +96,7 @@ impl Head {
     }
 
     pub fn logits(&self) -> usize {
-        self.components() + self.masses
+        self.components() + if self.dims == 1 { self.masses } else { 0 }
     }
 
     pub fn outputs(&self) -> usize {
@@ -158,6 +165,20 @@ impl Head {
         }
     }
 
+    fn has_sound_masses(&self) -> bool {
+        let has_logits = match &self.mixture {
+            HeadKind::Kmn(kmn) => {
+                let centers = if self.dims > 1 { kmn.centers.len() / self.dims } else { 0 };
+                kmn.mass_logits.len() == centers.saturating_mul(self.masses)
+                    && kmn.mass_logits.iter().all(|logit| logit.is_finite())
+            }
+            HeadKind::Mdn(mdn) => {
+                mdn.family != Family::StudentT || self.axes.iter().all(|it| !it.is_rounded)
+            }
+        };
+        has_logits && self.masses <= self.dims * mixden_dist::MAX_POINT_MASSES
+    }
+
     /// Refuses sizes past the limits, before any arithmetic on them can overflow.
     pub fn check(&self) -> Result<()> {
         limits::TARGETS.check(self.dims)?;
@@ -180,7 +201,7 @@ impl Head {
             && has_scales
             && self.dims > 0
             && self.components() > 0
-            && self.masses <= mixden_dist::MAX_POINT_MASSES)
+            && self.has_sound_masses())
         {
             return Err(Error::BadModelFile("a mixture is malformed".into()));
         }

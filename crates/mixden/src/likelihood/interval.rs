@@ -3,7 +3,7 @@
 use mixden_dist::Family;
 use mixden_kernel::Simd;
 
-use crate::likelihood::group::{FARTHEST, LN_NORMAL_CONSTANT, RowGroup, RowLanes};
+use crate::likelihood::group::{FARTHEST, LN_NORMAL_CONSTANT, RowLanes};
 use crate::likelihood::tile::MOST_ROWS;
 
 /// Below this width, in scales and against the curvature, a difference of tails would cancel in
@@ -26,19 +26,14 @@ impl<S: Simd> LogTerm<S> {
     #[inline(always)]
     pub fn or_interval(
         self,
-        group: &RowGroup<S>,
+        [lower, upper, width]: [RowLanes<S>; 3],
         family: Family,
         dof: f32,
         location: RowLanes<S>,
         precision: RowLanes<S>,
     ) -> Self {
-        let width = group.of(&group.targets.width);
-        let lower = ((group.of(&group.targets.lower) - location) * precision)
-            .max(-2.0 * FARTHEST)
-            .min(FARTHEST);
-        let upper = ((group.of(&group.targets.upper) - location) * precision)
-            .max(-FARTHEST)
-            .min(2.0 * FARTHEST);
+        let lower = ((lower - location) * precision).max(-2.0 * FARTHEST).min(FARTHEST);
+        let upper = ((upper - location) * precision).max(-FARTHEST).min(2.0 * FARTHEST);
         let exact = match family {
             Family::Normal => normal(lower, upper),
             _ => lane_by_lane(family, dof.into(), lower, upper, width),

@@ -41,8 +41,13 @@ impl Kmn {
                     by_ln_scale: group.derivatives.get(kernel),
                     by_dof: zero,
                 };
-                let found =
-                    density.or_interval(group, Family::Normal, 0.0, group.splat(center), precision);
+                let found = density.or_interval(
+                    group.interval(0),
+                    Family::Normal,
+                    0.0,
+                    group.splat(center),
+                    precision,
+                );
                 group.components.set(kernel, found.value);
                 group.derivatives.set(kernel, found.by_ln_scale);
             }

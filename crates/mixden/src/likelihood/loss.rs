@@ -2,13 +2,24 @@
 
 use mixden_kernel::{Isa, Matrix, Simd, vectorized};
 
-use crate::likelihood::group::{HeadScratch, RowGroup, RowLanes, separately};
+use crate::likelihood::group::{GroupScratch, IMPOSSIBLE, RowGroup, RowLanes, separately};
 use crate::likelihood::head::{Head, HeadKind};
 use crate::likelihood::mdn_loss::student_constants;
+use crate::likelihood::mixed::scratch::MixedScratch;
 use crate::likelihood::tile::TileTargets;
 
-/// Stands for ln 0.
-const IMPOSSIBLE: f32 = -1e30;
+/// Working space for a head's loss.
+pub(crate) struct HeadScratch {
+    group: GroupScratch,
+    mixed: Option<MixedScratch>,
+}
+
+impl HeadScratch {
+    pub fn new(head: &Head) -> Self {
+        let mixed = (!head.axes.is_empty()).then(|| MixedScratch::new(head));
+        Self { group: GroupScratch::new(head), mixed }
+    }
+}
 
 /// The loss of one tile.
 pub(crate) struct LossRequest<'a> {
@@ -33,13 +44,51 @@ impl Head {
         scratch: &mut HeadScratch,
         request: LossRequest,
     ) -> f32 {
+        let HeadScratch { group: scratch, mixed } = scratch;
         for (constants, &raw) in scratch.constants.iter_mut().zip(request.free_parameters) {
             *constants = match &self.mixture {
                 HeadKind::Mdn(_) => student_constants(raw, self.dims),
                 HeadKind::Kmn(_) => [raw, 0.0, 0.0],
             };
         }
+        if let Some(mixed) = mixed {
+            mixed.read(self, request.free_parameters);
+            return vectorized!(isa, simd => self.mixed_loss(simd, outputs, scratch, mixed, request));
+        }
         vectorized!(isa, simd => self.tile_loss(simd, outputs, scratch, request))
+    }
+
+    /// Cells and masses lie along the targets' own axes, so these are not whitened.
+    #[inline(always)]
+    fn mixed_loss<S: Simd>(
+        &self,
+        simd: S,
+        tile: &mut Matrix,
+        scratch: &mut GroupScratch,
+        mixed: &mut MixedScratch,
+        mut request: LossRequest,
+    ) -> f32 {
+        let (zero, free) = (RowLanes::splat(simd, 0.0), request.free_parameters);
+        let mut total = zero;
+        for first in (0..request.rows).step_by(RowLanes::<S>::LEN) {
+            let mut group = scratch.group(simd, tile, request.targets, first);
+            match &self.mixture {
+                HeadKind::Mdn(mdn) => mdn.mixed_log_likelihoods(self, mixed, free, &mut group),
+                HeadKind::Kmn(kmn) => {
+                    let scales_learn = kmn.train_scales && request.gradient.is_some();
+                    kmn.mixed_log_likelihoods(self, mixed, &mut group, scales_learn);
+                }
+            }
+            let (loss, objective) = separately!(group, self.mix(&mut group, zero, request.entropy));
+            loss.store(&mut request.losses[first..]);
+            total += objective;
+            let Some(gradient) = &mut request.gradient else { continue };
+            match &self.mixture {
+                HeadKind::Mdn(mdn) => mdn.mixed_gradients(self, mixed, free, &mut group, gradient),
+                HeadKind::Kmn(kmn) => kmn.gradients(self, &mut group, gradient),
+            }
+        }
+        total.sum()
     }
 
     #[inline(always)]
@@ -47,7 +96,7 @@ impl Head {
         &self,
         simd: S,
         tile: &mut Matrix,
-        scratch: &mut HeadScratch,
+        scratch: &mut GroupScratch,
         mut request: LossRequest,
     ) -> f32 {
         let mut total = RowLanes::splat(simd, 0.0);

@@ -77,7 +77,7 @@ impl Mdn {
         let scales_each = if self.covariance == CovarianceType::Isotropic { 1 } else { dims };
         let couplings_each =
             if self.covariance == CovarianceType::Full { dims * (dims - 1) / 2 } else { 0 };
-        let locations = self.components + masses;
+        let locations = self.components + masses * if dims > 1 { self.components } else { 1 };
         let scales = locations + self.components * dims;
         let couplings = scales + self.components * scales_each;
         let shifts = couplings + self.components * couplings_each;

@@ -101,7 +101,7 @@ impl Mdn {
             };
             if has_intervals {
                 let dof = group.constants.get(component).map_or(0.0, |constants| constants[0]);
-                found = found.or_interval(group, self.family, dof, location, precision);
+                found = found.or_interval(group.interval(0), self.family, dof, location, precision);
             }
             group.components.set(component, found.value);
             if self.family == Family::StudentT {

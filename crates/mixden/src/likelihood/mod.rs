@@ -11,5 +11,6 @@ pub(crate) mod kmn_loss;
 pub(crate) mod loss;
 pub(crate) mod mdn;
 pub(crate) mod mdn_loss;
+pub(crate) mod mixed;
 pub(crate) mod targets;
 pub(crate) mod tile;

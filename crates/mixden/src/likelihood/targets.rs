@@ -3,9 +3,10 @@
 use mixden_data::empirical::sample::evenly;
 use mixden_data::empirical::spread::{Sorted, extremes};
 use mixden_data::{Observed, rows::windows::Windowed};
-use mixden_dist::{Censoring, LatentOutcome, TargetSpace};
+use mixden_dist::{LatentOutcome, TargetSpace};
 
 use crate::likelihood::counts::rates::RateFrame;
+use crate::likelihood::mixed::axes::HeadAxis;
 
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;
@@ -32,7 +33,10 @@ pub(crate) struct Targets {
     pub dims: usize,
     /// Rows × targets. For an interval, a value within it.
     pub(super) values: Vec<f32>,
+    /// Rows × targets.
     pub(super) events: Option<Vec<RowEvent>>,
+    /// Empty unless some of several targets have point masses or grids.
+    pub axes: Vec<HeadAxis>,
     pub has_intervals: bool,
     /// With a mean of 1.
     pub weights: Option<Vec<f32>>,
@@ -56,28 +60,31 @@ impl Targets {
         let mut values = Vec::with_capacity(observed.targets.len());
         let mut ln_jacobians = Vec::with_capacity(rows);
         // Even if no row lies on a point mass, every row must count against it.
-        let mut events = (!space.first().point_masses.is_empty()).then(|| vec![EXACT; rows]);
+        let exact = || vec![EXACT; observed.targets.len()];
+        let mut events = (space.masses() > 0).then(exact);
         for (row, y) in observed.targets.chunks_exact(observed.dims).enumerate() {
-            let censoring = observed.censoring.as_ref().map_or(Censoring::None, |all| all[row]);
-            if let LatentOutcome::Event { lower, upper, masses } =
-                space.first().observe(y[0], censoring)
-            {
+            let (censoring, mut ln_jacobian) = (observed.censoring_of(row), 0.0);
+            for (kind, &y) in space.kinds.iter().zip(y) {
+                let LatentOutcome::Event { lower, upper, masses } = kind.observe(y, censoring)
+                else {
+                    let y = kind.map.reading(y).unwrap_or(y);
+                    values.push(narrow(kind.map.to_latent(y)));
+                    ln_jacobian += kind.map.ln_jacobian(y);
+                    continue;
+                };
                 let width = narrow(upper - lower);
-                events.get_or_insert_with(|| vec![EXACT; rows])[row] =
+                events.get_or_insert_with(exact)[values.len()] =
                     RowEvent { lower: narrow(lower), upper: narrow(upper), width, masses };
                 values.push(narrow(match (lower.is_finite(), upper.is_finite()) {
                     (true, true) => 0.5 * (lower + upper),
+                    // The other targets learn from this value, and an edge would mislead them.
+                    _ if observed.dims > 1 => kind.map.to_latent(y),
                     (true, false) => lower,
                     (false, true) => upper,
                     (false, false) => 0.0,
                 }));
-                ln_jacobians.push(0.0);
-            } else {
-                let axes =
-                    || space.maps().zip(y).map(|(map, &y)| (map, map.reading(y).unwrap_or(y)));
-                values.extend(axes().map(|(map, y)| narrow(map.to_latent(y))));
-                ln_jacobians.push(axes().map(|(map, y)| map.ln_jacobian(y)).sum::<f64>() as f32);
             }
+            ln_jacobians.push(ln_jacobian as f32);
         }
         let weights = observed.weights.as_ref().map(|weights| {
             let mean: f64 = weights.iter().map(|weight| weight / rows as f64).sum();
@@ -88,6 +95,7 @@ impl Targets {
             dims: observed.dims,
             values,
             events,
+            axes: HeadAxis::all(space),
             has_intervals,
             weights,
             ln_jacobians,
@@ -124,8 +132,8 @@ impl Targets {
                 (edge(event.lower), edge(event.upper), moved(event.width, 0.0));
         }
         for (row, ln_jacobian) in (0..).zip(&mut own.ln_jacobians) {
-            *ln_jacobian +=
-                if self.event(row).width < 0.0 { self.dims as f32 * factor.ln() } else { 0.0 };
+            let exact = (0..self.dims).filter(|&axis| self.event_of(row, axis).width < 0.0);
+            *ln_jacobian += exact.count() as f32 * factor.ln();
         }
         own
     }
@@ -136,23 +144,17 @@ impl Targets {
             return rates.working_responses(self).0;
         }
         let mut values = self.values.clone();
-        let Some(events) = self.events.as_ref().filter(|_| !space.first().point_masses.is_empty())
-        else {
-            return values;
-        };
-        let others = Sorted::of(
-            self.points(evenly(&Vec::from_iter(0..events.len() as u32), 10_000).into_iter()),
-        );
-        for (value, event) in values.iter_mut().zip(events).filter(|(_, event)| event.width == 0.0)
-        {
-            let mass = space.first().point_masses
-                [(event.masses.trailing_zeros() as usize).min(space.masses() - 1)];
-            *value = space
-                .first()
-                .map
-                .to_latent(mass)
-                .max(others.quantile(0.01))
-                .min(others.quantile(0.99)) as f32;
+        let rows = Vec::from_iter(0..self.ln_jacobians.len() as u32);
+        let kinds = space.kinds.iter().enumerate();
+        for (axis, kind) in kinds.filter(|(_, kind)| !kind.point_masses.is_empty()) {
+            let place = |row: u32| row as usize * self.dims + axis;
+            let off = evenly(&rows, 10_000).into_iter().filter(|&row| !self.is_on_mass(row, axis));
+            let off = Vec::from_iter(off.map(|row| f64::from(self.values[place(row)])));
+            let others = Sorted::of(if off.is_empty() { vec![0.0] } else { off }.into_iter());
+            for &row in rows.iter().filter(|&&row| self.is_on_mass(row, axis)) {
+                let z = kind.map.to_latent(kind.point_masses[self.mass_of(row, axis).unwrap_or(0)]);
+                values[place(row)] = z.max(others.quantile(0.01)).min(others.quantile(0.99)) as f32;
+            }
         }
         values
     }
@@ -184,7 +186,8 @@ impl Targets {
         -self.mean(rows, |_, row| self.ln_jacobians[row as usize].into())
     }
 
-    /// The latent values of those rows that aren't on a point mass; the origin if all are.
+    /// The latent values of the rows. A lone target's leave out those on a point mass, and are the
+    /// origin if all are.
     pub fn points(&self, rows: impl Iterator<Item = u32>) -> Vec<f64> {
         let points: Vec<f64> = rows
             .filter(|&row| self.event(row).width != 0.0)
@@ -230,12 +233,28 @@ impl Targets {
         self.rates.is_none() && values.iter().any(|value| value.abs() > WILD)
     }
 
-    /// The share of `rows` that lie on a point mass.
-    pub fn mass_share(&self, rows: &[u32], mass: usize) -> f64 {
-        self.mean(rows, |_, row| f64::from(self.event(row).masses == 1 << mass))
+    /// The share of `rows` that lie on one of a target's point masses.
+    pub fn mass_share(&self, rows: &[u32], axis: usize, mass: usize) -> f64 {
+        self.mean(rows, |_, row| f64::from(self.event_of(row, axis).masses == 1 << mass))
     }
 
+    /// Whether a row's target lies on a point mass, and so has no latent value.
+    pub fn is_on_mass(&self, row: u32, axis: usize) -> bool {
+        self.event_of(row, axis).width == 0.0
+    }
+
+    /// The first of a target's point masses that a row may lie on.
+    pub fn mass_of(&self, row: u32, axis: usize) -> Option<usize> {
+        let masses = self.event_of(row, axis).masses;
+        (masses != 0).then(|| masses.trailing_zeros() as usize)
+    }
+
+    /// What a row says of a lone target.
     fn event(&self, row: u32) -> RowEvent {
-        self.events.as_ref().map_or(EXACT, |events| events[row as usize])
+        if self.dims == 1 { self.event_of(row, 0) } else { EXACT }
+    }
+
+    fn event_of(&self, row: u32, axis: usize) -> RowEvent {
+        self.events.as_ref().map_or(EXACT, |events| events[row as usize * self.dims + axis])
     }
 }

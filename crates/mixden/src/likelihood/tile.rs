@@ -38,10 +38,10 @@ impl TileTargets {
             weights: Buffer::zeros(capacity),
             has_events: targets.events.is_some(),
             has_intervals: targets.has_intervals,
-            lower: Buffer::zeros(capacity),
-            upper: Buffer::zeros(capacity),
-            width: Buffer::zeros(capacity),
-            masses: vec![0; capacity],
+            lower: Buffer::zeros(capacity * targets.dims),
+            upper: Buffer::zeros(capacity * targets.dims),
+            width: Buffer::zeros(capacity * targets.dims),
+            masses: vec![0; capacity * targets.dims],
             shifts: Buffer::zeros(capacity),
             unit: targets.rates.as_ref().map_or(1.0, |rates| rates.unit),
             noise: Buffer::zeros(capacity),
@@ -72,23 +72,24 @@ impl TileTargets {
         }
         if let Some(events) = &targets.events {
             let (lower, upper, width) = (&mut *self.lower, &mut *self.upper, &mut *self.width);
-            for (lane, &row) in rows.iter().enumerate() {
-                let event = events[row as usize];
-                (lower[lane], upper[lane]) = (event.lower, event.upper);
-                (width[lane], self.masses[lane]) = (event.width, event.masses);
+            for axis in 0..targets.dims {
+                for (lane, &row) in (axis * self.capacity..).zip(rows) {
+                    let event = events[row as usize * targets.dims + axis];
+                    (lower[lane], upper[lane]) = (event.lower, event.upper);
+                    (width[lane], self.masses[lane]) = (event.width, event.masses);
+                }
             }
         }
     }
 
     /// Moves every value, and its interval and window with it, by Gaussian noise.
     pub fn jitter(&mut self, isa: Isa, noise: &mut Noise, std: f32) {
-        for values in self.values.chunks_exact_mut(self.capacity) {
+        for start in (0..self.values.len()).step_by(self.capacity) {
             isa.fill_normal(noise, &mut self.noise, std);
-            isa.blend(values, 1.0, &self.noise, 1.0);
-        }
-        if self.has_intervals {
-            isa.blend(&mut self.lower, 1.0, &self.noise, 1.0);
-            isa.blend(&mut self.upper, 1.0, &self.noise, 1.0);
+            let moved = [&mut self.values, &mut self.lower, &mut self.upper];
+            for all in moved.into_iter().take(if self.has_intervals { 3 } else { 1 }) {
+                isa.blend(&mut all[start..][..self.capacity], 1.0, &self.noise, 1.0);
+            }
         }
         if let Some(TileTargets { values, lower, upper, .. }) = self.windows.as_deref_mut() {
             [values, lower, upper].into_iter().for_each(|it| isa.blend(it, 1.0, &self.noise, 1.0));

@@ -183,8 +183,7 @@ fn smaller_tails(predicted: &Distribution, y: &[f64]) -> Result<Vec<f64>> {
     let (below, above, at) = (predicted.cdf(y)?, predicted.sf(y)?, predicted.pdf(y)?);
     let space = predicted.space();
     let tail = |row: usize| {
-        let is_jump =
-            space.first().grid.is_some() || space.first().point_masses.contains(&y[row % y.len()]);
+        let is_jump = space.first().jumps_at(y[row % y.len()]);
         below[row].min(above[row] + if is_jump { at[row] } else { 0.0 }).min(1.0)
     };
     Ok((0..below.len()).map(tail).collect())

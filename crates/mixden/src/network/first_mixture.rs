@@ -14,10 +14,11 @@ use crate::likelihood::dependence::{
     frame::PackedFrame,
     slopes::{SlopedInputs, regress},
 };
-use crate::likelihood::group::HeadScratch;
 use crate::likelihood::head::{Head, HeadKind};
+use crate::likelihood::loss::HeadScratch;
 use crate::likelihood::loss::LossRequest;
 use crate::likelihood::mdn::{LEAST_DOF, Mdn};
+use crate::likelihood::mixed::axes::mass_ranges;
 use crate::likelihood::targets::Targets;
 use crate::likelihood::tile::{TILE_ROWS, TileTargets};
 
@@ -36,6 +37,8 @@ const FEW_CENTERS: usize = 16;
 /// One interval, or one kernel among many targets, can hold most of the rows, which a single round
 /// of EM is far from showing.
 const SLOW_ROUNDS: usize = 10;
+/// The range of the components' first log-odds of a mass, with several targets.
+const CHANCE_RANGE: f64 = 3.0;
 
 impl Head {
     /// Sets the output layer's `bias` and the `free` parameters from the targets of `rows`, and
@@ -55,14 +58,14 @@ impl Head {
             }
             (HeadKind::Mdn(mdn), None) => {
                 let picked = targets.in_proportion(&placing, PLACING_ROWS);
-                let mut points = targets.points(picked.iter().copied());
+                let mut points = targets.filled_points(&targets.off_masses(&picked), true);
                 if mdn.is_whitened {
                     let (sample, mut errors, weights) = FrameEstimate::sample(targets, rows);
                     if let Some(inputs) = inputs {
                         slopes = regress(&mut errors, &weights, inputs, &sample);
                         points.clone_from(&errors);
                     }
-                    let factor = FrameEstimate::of(errors, &weights).factor;
+                    let factor = FrameEstimate::of(errors, &weights, &self.axes).factor;
                     points.chunks_exact_mut(self.dims).for_each(|point| factor.forward(point));
                     slopes.iter_mut().for_each(|slopes| factor.forward(slopes));
                     free[self.own_frame()].copy_from_slice(&PackedFrame::pack(&factor));
@@ -78,18 +81,42 @@ impl Head {
                 let is_sharp = targets.has_intervals && kmn.centers.len() <= FEW_CENTERS;
                 let blur = |&raw: &f32| if is_sharp { raw } else { raw.max(BLURRED_SCALE.ln()) };
                 let ln_scales = Vec::from_iter(free.iter().map(blur));
-                let is_slow = targets.has_intervals || self.dims > 2;
+                let is_slow = targets.has_intervals || !self.axes.is_empty() || self.dims > 2;
                 for _ in 0..if is_slow { SLOW_ROUNDS } else { 1 } {
                     self.reweigh(targets, &rows, bias, &ln_scales);
                 }
             }
         }
-        self.weigh_masses(targets, &placing, bias);
+        match &self.mixture {
+            _ if self.dims == 1 => self.weigh_masses(targets, &placing, bias),
+            HeadKind::Mdn(mdn) => {
+                self.grade_chances(targets, &placing, &mut bias[mdn.components..])
+            }
+            HeadKind::Kmn(_) => {}
+        }
         slopes
     }
 
+    /// Spreads the components' log-odds of each mass around the rows' own, and alike for all the
+    /// targets. Were they equal, the components would be slow to learn which masses go together.
+    fn grade_chances(&self, targets: &Targets, rows: &[u32], logits: &mut [f32]) {
+        let (count, least) = (self.components(), 0.5 / rows.len() as f64);
+        for (axis, places) in mass_ranges(&self.axes).enumerate() {
+            let shares =
+                Vec::from_iter((0..places.len()).map(|mass| targets.mass_share(rows, axis, mass)));
+            let rest = (1.0 - shares.iter().sum::<f64>()).max(least);
+            for component in 0..count {
+                let grade = CHANCE_RANGE * (0.5 - (component as f64 + 0.5) / count as f64);
+                for (place, share) in places.clone().zip(&shares) {
+                    logits[component * self.masses + place] =
+                        ((share.max(least) / rest).ln() + grade) as f32;
+                }
+            }
+        }
+    }
+
     fn weigh_masses(&self, targets: &Targets, rows: &[u32], bias: &mut [f32]) {
-        let shares = Vec::from_iter((0..self.masses).map(|mass| targets.mass_share(rows, mass)));
+        let shares = Vec::from_iter((0..self.masses).map(|mass| targets.mass_share(rows, 0, mass)));
         let (components, masses) = bias[..self.logits()].split_at_mut(self.components());
         let total: f64 = components.iter().map(|&logit| f64::from(logit).exp()).sum();
         let unit = (1.0 - shares.iter().sum::<f64>()).max(1e-12) / total;

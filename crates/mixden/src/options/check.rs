@@ -4,7 +4,9 @@ use mixden_data::{Error, Result};
 use mixden_dist::Family;
 
 use crate::limits;
-use crate::options::choices::{AutoOr, CenterSampling, CovarianceType, ModelKind, Support};
+use crate::options::choices::{
+    AutoOr, CenterSampling, CovarianceType, ModelKind, PerTarget, Support,
+};
 use crate::options::config::Config;
 
 /// Far past any useful rate, penalty or standardised scale, and still safe to square in f32.
@@ -73,21 +75,23 @@ impl Config {
     }
 
     fn check_target(&self) -> Result<()> {
-        if let Some(Support::Between(lower, upper)) = self.support
-            && (lower.iter().chain(&upper).any(|bound| !bound.is_finite())
-                || lower.zip(upper).is_some_and(|(lower, upper)| lower >= upper))
-        {
-            return Err(Error::option("support", "needs finite bounds, the lower one first"));
+        for support in entries("support", &self.support)? {
+            if let Support::Between(lower, upper) = *support
+                && (lower.iter().chain(&upper).any(|bound| !bound.is_finite())
+                    || lower.zip(upper).is_some_and(|(lower, upper)| lower >= upper))
+            {
+                return Err(Error::option("support", "needs finite bounds, the lower one first"));
+            }
         }
-        if let Some(AutoOr::Given(masses)) = &self.point_masses
-            && masses.iter().any(|mass| !mass.is_finite())
-        {
-            return Err(Error::option("point_masses", "must be finite"));
+        for masses in entries("point_masses", &self.point_masses)? {
+            if matches!(masses, AutoOr::Given(masses) if masses.iter().any(|it| !it.is_finite())) {
+                return Err(Error::option("point_masses", "must be finite"));
+            }
         }
-        if let Some(AutoOr::Given(step)) = self.resolution
-            && !(step.is_finite() && step >= 0.0)
-        {
-            return Err(Error::option("resolution", "must be `auto`, a positive step, or 0"));
+        for step in entries("resolution", &self.resolution)? {
+            if matches!(*step, AutoOr::Given(step) if !(step.is_finite() && step >= 0.0)) {
+                return Err(Error::option("resolution", "must be `auto`, a positive step, or 0"));
+            }
         }
         Ok(())
     }
@@ -139,4 +143,13 @@ impl Config {
         }
         Ok(())
     }
+}
+
+/// What an option says of each target, or of all.
+fn entries<'a, T: PerTarget>(name: &str, value: &'a Option<T>) -> Result<&'a [T]> {
+    let entries = value.as_ref().map_or(&[][..], T::entries);
+    if entries.iter().any(|entry| entry.list().is_some()) {
+        return Err(Error::option(name, "has a list where one target's entry should be"));
+    }
+    Ok(entries)
 }

@@ -100,7 +100,7 @@ pub enum Optimizer {
 pub type Directions = BTreeMap<String, i64>;
 
 /// The values that a target can take.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub enum Support {
     /// Inferred from the training targets.
@@ -111,6 +111,8 @@ pub enum Support {
     Positive,
     /// Between a lower and an upper bound; `None` leaves that side open.
     Between(Option<f64>, Option<f64>),
+    /// One of the others for each target.
+    Each(Vec<Support>),
 }
 
 impl TryFrom<Value> for Support {
@@ -121,9 +123,10 @@ impl TryFrom<Value> for Support {
             Some("auto") => Ok(Self::Auto),
             Some("real") => Ok(Self::Real),
             Some("positive") => Ok(Self::Positive),
-            _ => serde_json::from_value(value)
+            _ => Deserialize::deserialize(&value)
                 .map(|(lower, upper)| Self::Between(lower, upper))
-                .map_err(|_| "expected `auto`, `real`, `positive` or two bounds"),
+                .or_else(|_| Deserialize::deserialize(&value).map(Self::Each))
+                .map_err(|_| "expected `auto`, `real`, `positive` or two bounds, or one of those for each target"),
         }
     }
 }
@@ -135,12 +138,13 @@ impl From<Support> for Value {
             Support::Real => json!("real"),
             Support::Positive => json!("positive"),
             Support::Between(lower, upper) => json!([lower, upper]),
+            Support::Each(entries) => json!(entries),
         }
     }
 }
 
 /// A value that is either given or inferred from the training targets.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AutoOr<T> {
     /// Inferred.
@@ -148,4 +152,33 @@ pub enum AutoOr<T> {
     /// Given.
     #[serde(untagged)]
     Given(T),
+    /// One of the others for each target.
+    #[serde(untagged)]
+    Each(Vec<AutoOr<T>>),
+}
+
+/// An option that is one value for all the targets, or a list with an entry for each.
+pub(crate) trait PerTarget: Sized {
+    fn list(&self) -> Option<&[Self]>;
+
+    /// The entries of the list, or else the one value.
+    fn entries(&self) -> &[Self] {
+        self.list().unwrap_or(std::slice::from_ref(self))
+    }
+
+    fn of_target(&self, target: usize) -> &Self {
+        self.list().map_or(self, |entries| &entries[target])
+    }
+}
+
+impl PerTarget for Support {
+    fn list(&self) -> Option<&[Self]> {
+        if let Self::Each(entries) = self { Some(entries) } else { None }
+    }
+}
+
+impl<T> PerTarget for AutoOr<T> {
+    fn list(&self) -> Option<&[Self]> {
+        if let Self::Each(entries) = self { Some(entries) } else { None }
+    }
 }

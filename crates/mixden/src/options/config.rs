@@ -27,6 +27,28 @@ pub struct OptionInfo {
     pub help: &'static str,
 }
 
+impl OptionInfo {
+    /// A value as the command line spells it.
+    fn read(&self, text: &str) -> Value {
+        let (name, form) = (self.name, self.value);
+        let scalar =
+            |text: &str| match (text.parse::<i64>(), text.parse::<u64>(), text.parse::<f64>()) {
+                (Ok(whole), ..) => Value::from(whole),
+                (_, Ok(whole), _) => Value::from(whole),
+                (.., Ok(number)) if number.is_finite() => Value::from(number),
+                (.., Ok(number)) if number.is_infinite() && name == "support" => Value::Null,
+                _ => text.parse::<bool>().map_or_else(|_| Value::from(text), Value::from),
+            };
+        let text = text.trim().trim_start_matches('[').trim_end_matches(']');
+        let is_list = text.contains(',') || (form.ends_with("...") && text != "auto");
+        match text {
+            "" | "none" if is_list => Value::Array(Vec::new()),
+            _ if is_list => text.split(',').map(|item| scalar(item.trim())).collect(),
+            _ => scalar(text),
+        }
+    }
+}
+
 macro_rules! options {
     ($($group:literal $only:expr => { $($(#[doc = $help:literal])+ $name:ident: $type:ty = $value:literal,)+ })+) => {
         /// The options of a fit. The recipe fills in those left unset.
@@ -169,7 +191,8 @@ options! {
         entropy_reg_coef: f64 = "X",
     }
     "Target" None => {
-        /// The values a target can take: auto, real, positive, or two bounds.
+        /// The values a target can take: auto, real, positive, or two bounds. Like the next two, it
+        /// can be a list with an entry for each target, which a command line parts by semicolons.
         support: Support = "NAME|X,X",
         /// Values with a probability of their own: auto, or a list (which may be empty).
         point_masses: AutoOr<Vec<f64>> = "auto|X,...",
@@ -249,7 +272,7 @@ impl Config {
         self.set_known(name, value).map_err(|error| {
             let problem = if form.starts_with("auto|") {
                 format!(
-                    "expected {}",
+                    "expected {}, or one of those for each target",
                     form.replace('|', " or ")
                         .replace("X,...", "a list of numbers")
                         .replace('X', "a number")
@@ -269,25 +292,15 @@ impl Config {
     }
 
     /// Sets one option from the command line's form: lists have commas, and `none` is an empty one.
+    /// Semicolons part the entries for several targets.
     pub fn set_text(&mut self, name: &str, text: &str) -> Result<()> {
-        let form = Self::info(name)?.value;
+        let option = Self::info(name)?;
         if name == "monotone" {
             return directions(text).map(|read| self.monotone = Some(read));
         }
-        let scalar =
-            |text: &str| match (text.parse::<i64>(), text.parse::<u64>(), text.parse::<f64>()) {
-                (Ok(whole), ..) => Value::from(whole),
-                (_, Ok(whole), _) => Value::from(whole),
-                (.., Ok(number)) if number.is_finite() => Value::from(number),
-                (.., Ok(number)) if number.is_infinite() && name == "support" => Value::Null,
-                _ => text.parse::<bool>().map_or_else(|_| Value::from(text), Value::from),
-            };
-        let text = text.trim().trim_start_matches('[').trim_end_matches(']');
-        let is_list = text.contains(',') || (form.ends_with("...") && text != "auto");
-        let value = match text {
-            "" | "none" if is_list => Value::Array(Vec::new()),
-            _ if is_list => text.split(',').map(|item| scalar(item.trim())).collect(),
-            _ => scalar(text),
+        let value = match option.group == "Target" && text.contains(';') {
+            true => text.split(';').map(|entry| option.read(entry)).collect(),
+            false => option.read(text),
         };
         self.set(name, value)
     }

@@ -20,6 +20,8 @@ pub(crate) struct Facts {
     /// Whether some targets are known only to lie in an interval.
     pub has_intervals: bool,
     pub has_bounds: bool,
+    /// The targets that are uncorrelated with the others within a component.
+    pub apart: usize,
     /// How many scales the farthest target lies from the centre, if targets are normalised.
     pub reach: f64,
     /// For a count family, the share of the rows whose count isn't 0.
@@ -234,6 +236,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     // On very few rows, the tails must also allow for all that is still unknown.
     let is_heavy = (reach > HEAVY_REACH || rows < 100) && facts.suits_student_t();
     let covariance_type = match facts.dims {
+        dims if facts.apart > 0 && dims <= facts.apart + 1 => CovarianceType::Diagonal,
         _ if config.family == Some(Family::Laplace) => CovarianceType::Diagonal,
         ..=MOST_FULL_TARGETS => CovarianceType::Full,
         _ => CovarianceType::Shared,
@@ -270,7 +273,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         tactics: Tactics {
             scaling: Scaling::Robust,
             shares_shift: true,
-            whitens: facts.dims > 1 && !facts.has_intervals,
+            whitens: facts.dims > facts.apart + 1,
             centers_middle: facts.dims > 2,
             pools_outputs: true,
             learns_couplings: true,

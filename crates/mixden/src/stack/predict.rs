@@ -105,7 +105,7 @@ impl Ensemble {
             HeadKind::Kmn(_) if self.parts().any(|part| part.footing.is_residual()) => (each, 0),
             HeadKind::Kmn(_) => (0, 0),
         };
-        [count, head.masses, locations, scales]
+        [count, head.masses * if head.dims > 1 { count } else { 1 }, locations, scales]
     }
 
     /// The most parameters that a row's distribution can have.
@@ -329,8 +329,13 @@ impl Prediction<'_> {
             }
             // A KMN's spread lies in its weights. As a power of a normal density, this widens it.
             // They are never sharpened: rows that want narrow kernels would get narrow intervals.
-            let sharpness =
-                if kernels[0].is_empty() { 1.0 } else { self.finishing.spread.max(1.0).powi(-2) };
+            // Nor are they flattened where that would move the chances of several targets' zeros.
+            let has_jumps = head.axes.iter().any(|axis| axis.is_apart || axis.masses > 0);
+            let sharpness = if kernels[0].is_empty() || has_jumps {
+                1.0
+            } else {
+                self.finishing.spread.max(1.0).powi(-2)
+            };
             let mut workspace = Workspace::new(network, rows.len());
             let mut outputs = Matrix::zeros(rows.len(), head.outputs());
             for (seat, frame) in seats {
@@ -351,8 +356,11 @@ impl Prediction<'_> {
                         row * self.widths[it] + seat.columns.start * each[it]
                             ..row * self.widths[it] + seat.columns.end * each[it]
                     };
-                    let (outputs, masses) =
-                        (outputs.view().row(row), &mut masses[row * head.masses..][..head.masses]);
+                    let outputs = outputs.view().row(row);
+                    if head.dims > 1 && !seat.is_shared {
+                        head.chances(outputs, &mut masses[place(1)]);
+                    }
+                    let masses = &mut masses[row * self.widths[1]..][..self.widths[1]];
                     head.add_weights(
                         outputs,
                         share / members as f64,

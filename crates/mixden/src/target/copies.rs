@@ -18,7 +18,7 @@ pub(crate) fn copies(
     layout: &InputLayout,
     space: &TargetSpace,
 ) -> Option<Vec<u32>> {
-    if space.first().grid.is_some() || layout.continuous == 0 {
+    if space.kinds.iter().all(|kind| kind.grid.is_some()) || layout.continuous == 0 {
         return None;
     }
     let (inputs, codes) = (&data.inputs, layout.levels.len());
@@ -32,7 +32,8 @@ pub(crate) fn copies(
     keys.sort_unstable();
     let is_copied = |same: &&[(u64, u64, usize)]| {
         let (first, last) = (same[0], same[same.len() - 1]);
-        let is_continuous = !space.first().point_masses.contains(&data.observed.target(first.2)[0])
+        let mut targets = space.kinds.iter().zip(data.observed.target(first.2));
+        let is_continuous = targets.any(|(kind, &y)| !kind.jumps_at(y))
             && data.observed.censoring_of(first.2) == Censoring::None;
         same.len() > 1 && first.1 == last.1 && is_continuous
     };

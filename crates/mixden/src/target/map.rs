@@ -3,7 +3,7 @@
 use mixden_data::Observed;
 use mixden_data::empirical::sample::Sample;
 use mixden_data::empirical::spread::{self, Bulk, Weighted};
-use mixden_dist::{Censoring, TargetMap, TargetSpace};
+use mixden_dist::{Censoring, TargetKind, TargetMap, TargetSpace};
 
 /// Rows to which a map is fitted.
 const SAMPLE_SIZE: usize = 32_768;
@@ -27,7 +27,7 @@ pub(super) fn fit(
     is_guessed: bool,
     normalize: bool,
 ) -> TargetMap {
-    let bounds = space.kinds[target].map;
+    let (kind, bounds) = (&space.kinds[target], space.kinds[target].map);
     let mut sample = Sample::new(SAMPLE_SIZE);
     let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
     for row in 0..observed.rows() {
@@ -37,14 +37,14 @@ pub(super) fn fit(
         } else {
             y
         };
-        if bounds.contains(y) && !space.first().point_masses.contains(&y) {
+        if bounds.contains(y) && !kind.point_masses.contains(&y) {
             sample.push((y, observed.weight(row)));
             (least, most) = (least.min(y), most.max(y));
         }
     }
     let mut values: Vec<Weighted> = sample.into_items().collect();
     if values.is_empty() {
-        return fit_to_masses(space, bounds, normalize);
+        return fit_to_masses(kind, normalize);
     }
     // A subsample can miss the only values that differ.
     if values.iter().all(|other| other.0 == values[0].0) {
@@ -52,9 +52,7 @@ pub(super) fn fit(
     }
     spread::sort(&mut values);
     let rim = |(bound, nearest): (Option<f64>, f64)| {
-        let is_bare = |bound: &f64| {
-            space.first().grid.is_none() && !space.first().point_masses.contains(bound)
-        };
+        let is_bare = |bound: &f64| kind.grid.is_none() && !kind.point_masses.contains(bound);
         let halfway = bound.filter(|bound| is_guessed && is_bare(bound))?.midpoint(nearest);
         Some(if bounds.contains(halfway) { halfway } else { nearest })
     };
@@ -65,7 +63,7 @@ pub(super) fn fit(
     }
     let (shift, deviation) = moments(map, &values);
     let median = spread::quantile(&values, 0.5);
-    let least_scale = match space.first().grid {
+    let least_scale = match kind.grid {
         Some(grid) => 0.5 * grid.step * map.ln_jacobian(median).exp(),
         None if deviation > 0.0 => 0.0,
         None => constant_scale(shift),
@@ -75,8 +73,9 @@ pub(super) fn fit(
 }
 
 /// With every row at a point mass, the continuous part is unused; this keeps it among the masses.
-fn fit_to_masses(space: &TargetSpace, bounds: TargetMap, normalize: bool) -> TargetMap {
-    let center = space.first().point_masses.first().copied().unwrap_or(0.0);
+fn fit_to_masses(kind: &TargetKind, normalize: bool) -> TargetMap {
+    let bounds = kind.map;
+    let center = kind.point_masses.first().copied().unwrap_or(0.0);
     let map = match single_bound(bounds) {
         Some(bound) if bound != center => TargetMap { knee: (center - bound).abs(), ..bounds },
         Some(bound) => TargetMap { knee: constant_scale(bound), ..bounds },

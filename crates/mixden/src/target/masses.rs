@@ -88,7 +88,7 @@ pub(super) fn choose(
 }
 
 /// Those of 0 and the two extremes at which rows pile up.
-pub(super) fn infer(values: &TargetValues) -> Vec<f64> {
+fn infer(values: &TargetValues) -> Vec<f64> {
     let Some((least, most)) = values.range() else { return Vec::new() };
     if least == most {
         return vec![least];

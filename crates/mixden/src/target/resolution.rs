@@ -24,7 +24,7 @@ const MOST_CELLS: f64 = 1e13;
 /// The grid, if any, and why. `masses` are the point masses, if they were given.
 pub(super) fn choose(
     values: &TargetValues,
-    resolution: AutoOr<f64>,
+    resolution: &AutoOr<f64>,
     masses: Option<&[f64]>,
 ) -> Result<(Option<Grid>, String)> {
     // Of two masses that are both within the tolerance of one cell, only one is on the grid.
@@ -35,10 +35,10 @@ pub(super) fn choose(
             .copied()
             .find(|&mass| grid.cell(mass).is_none_or(|cell| last.replace(cell) == Some(cell)))
     };
-    let step = match resolution {
+    let step = match *resolution {
         AutoOr::Given(0.0) => return Ok((None, "continuous, as asked".into())),
         AutoOr::Given(step) => step,
-        AutoOr::Auto => {
+        _ => {
             return Ok(match infer(values) {
                 None => (None, "continuous, since the values lie on no coarse grid".into()),
                 Some(grid) if stray_mass(grid).is_some() => {
@@ -68,7 +68,7 @@ pub(super) fn choose(
 }
 
 /// The grid that holds every value, if it is coarse and the values repeat.
-pub(super) fn infer(values: &TargetValues) -> Option<Grid> {
+fn infer(values: &TargetValues) -> Option<Grid> {
     let (bulk, (least, most)) = values.bulk.zip(values.range())?;
     let commonest = values.distinct().map(|(_, count)| count).max()?;
     let (other_rows, other_values) =

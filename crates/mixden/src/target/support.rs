@@ -75,15 +75,15 @@ impl Bounds {
 /// The bounds, and why. `masses` are the point masses, unless more may yet be added.
 pub(super) fn choose(
     values: &TargetValues,
-    support: Support,
+    support: &Support,
     grid: Option<Grid>,
     masses: Option<&[f64]>,
 ) -> Result<(Bounds, String)> {
-    let bounds = match support {
+    let bounds = match *support {
         Support::Real => Bounds::default(),
         Support::Positive => Bounds { lower: Some(0.0), upper: None },
         Support::Between(lower, upper) => Bounds { lower, upper },
-        Support::Auto => {
+        _ => {
             let (bounds, why) = infer(values, grid, masses);
             return Ok((bounds, format!("{}, since {why}", bounds.describe())));
         }

@@ -6,7 +6,7 @@ use mixden_kernel::{Buffer, Isa, MAX_LANES, Matrix, Noise};
 use rand::Rng;
 use rayon::prelude::*;
 
-use crate::likelihood::group::HeadScratch;
+use crate::likelihood::loss::HeadScratch;
 use crate::likelihood::loss::LossRequest;
 use crate::likelihood::targets::Targets;
 use crate::likelihood::tile::{TILE_ROWS, TileTargets};

@@ -44,8 +44,22 @@ impl Smoothing {
         rows: usize,
     ) -> Self {
         let centers: Vec<_> = kmn.centers.chunks_exact(head.dims).collect();
-        let mut functions: Vec<Vec<f32>> =
-            bumps(&centers).iter().map(|bump| bump.repeat(kmn.scales)).collect();
+        // With several targets, centres differ in their chances of the point masses too.
+        let masses = kmn.mass_logits.len() / centers.len();
+        let mut chances = vec![0.0; kmn.mass_logits.len()];
+        head.chances(&[], &mut chances);
+        let chance = |center: usize, mass: usize| chances[center * masses + mass] as f32;
+        let places = Vec::from_iter(centers.iter().enumerate().map(|(at, center)| {
+            Vec::from_iter(
+                center.iter().copied().chain((0..masses).map(|it| WIDEST * chance(at, it))),
+            )
+        }));
+        let of_mass =
+            |mass| Vec::from_iter((0..centers.len()).map(|at| LONE_HEIGHT * chance(at, mass)));
+        let own = bumps(&Vec::from_iter(places.iter().map(Vec::as_slice)))
+            .into_iter()
+            .chain((0..masses).map(of_mass));
+        let mut functions = Vec::from_iter(own.map(|function| function.repeat(kmn.scales)));
         let narrowest = scales.iter().copied().fold(f64::MAX, f64::min);
         let is_tail = |scale: usize| scales[scale] >= TAIL_SCALE.max(TAIL_MULTIPLE * narrowest);
         // A line and a parabola move and narrow a bell-shaped density as a whole.
@@ -69,7 +83,7 @@ impl Smoothing {
         let group = |logit: usize| {
             (logit / centers.len()).min(kmn.scales) + logit.saturating_sub(head.components())
         };
-        functions.extend((0..kmn.scales + head.masses).map(|own| {
+        functions.extend((0..kmn.scales + head.logits() - head.components()).map(|own| {
             let height = if own < kmn.scales && !is_tail(own) { 1.0 } else { LONE_HEIGHT };
             Vec::from_iter((0..shape.cols).map(|logit| height * f32::from(group(logit) == own)))
         }));

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use mixden_data::{Error, Result};
+use mixden_dist::Family;
 
 use crate::fit::data::Data;
 use crate::fit::plan::Plan;
@@ -113,8 +114,21 @@ fn enter(
         });
         entrants.push(Entrant { options, config, problem });
     }
+    // With several targets Student-t components take no grid. If they were asked for, no candidate
+    // has one; if they are only a default candidate, that is left out.
+    let is_student = |entrant: &Entrant| entrant.options.family == Some(Family::StudentT);
+    if search.candidates.is_some()
+        && data.roles.targets.len() > 1
+        && entrants.iter().any(is_student)
+    {
+        readers.iter_mut().for_each(|reader| reader.family = Some(Family::StudentT));
+    }
     let problems = readers.iter().map(|config| Problem::read(config, data, None, observer));
     let problems = problems.collect::<Result<Vec<_>>>()?;
+    if search.candidates.is_none() && problems[0].space.is_mixed() && problems[0].space.has_grids()
+    {
+        entrants.retain(|entrant| !is_student(entrant));
+    }
     if problems.iter().any(|it| it.space.first().grid != problems[0].space.first().grid) {
         let problem = "a count family's probabilities can't be set against another's densities; \
                        set `resolution` to 1";

@@ -2,6 +2,7 @@
 
 use mixden_data::empirical::{sample::evenly, spread::Sorted};
 
+use crate::likelihood::mixed::axes::{HeadAxis, are_linked};
 use crate::likelihood::targets::Targets;
 use crate::precise::{Lower, dot};
 
@@ -28,13 +29,13 @@ pub(crate) struct FrameEstimate {
 impl FrameEstimate {
     /// The rows to estimate from, with their targets and their weights.
     pub fn sample(targets: &Targets, rows: &[u32]) -> (Vec<u32>, Vec<f64>, Vec<f64>) {
-        let rows = evenly(rows, MOST_ROWS);
+        let rows = evenly(&targets.off_masses(rows), MOST_ROWS);
         let weights = rows.iter().map(|&row| f64::from(targets.weight(row))).collect();
-        let points = targets.points(rows.iter().copied());
+        let points = targets.filled_points(&rows, true);
         (rows, points, weights)
     }
 
-    pub fn of(mut points: Vec<f64>, own: &[f64]) -> Self {
+    pub fn of(mut points: Vec<f64>, own: &[f64], axes: &[HeadAxis]) -> Self {
         let dims = points.len() / own.len();
         let units = Vec::from_iter((0..dims).map(|axis| standardise(&mut points, dims, axis)));
         let mut factor = Lower::new(dims, |row, col| f64::from(row == col));
@@ -43,7 +44,11 @@ impl FrameEstimate {
             let sizes = Vec::from_iter(points.chunks(dims).map(|point| size(&factor, point)));
             let usual = Sorted::of(sizes.iter().copied()).quantile(0.5).max(1e-12) / dims as f64;
             let weights = sizes.iter().zip(own).map(|(size, own)| own / (DOF + size / usual));
-            let scatter = Scatter::of(&mut points, &Vec::from_iter(weights));
+            let mut scatter = Scatter::of(&mut points, &Vec::from_iter(weights));
+            let linked = |row: usize, col: usize| {
+                scatter.correlation.0[row][col] * f64::from(are_linked(axes, row, col))
+            };
+            scatter.correlation = Lower::new(dims, linked);
             (factor, optimism) = scatter.shrunk(own);
             spreads.iter_mut().zip(&scatter.spreads).for_each(|(spread, by)| *spread *= by);
         }
@@ -54,6 +59,10 @@ impl FrameEstimate {
         let unit = typical(&spreads);
         for (row, spread) in factor.0.iter_mut().zip(spreads) {
             row.iter_mut().for_each(|entry| *entry *= spread / unit);
+        }
+        // A robust spread says little of a count that is nearly always 0.
+        for (axis, _) in axes.iter().enumerate().filter(|(_, it)| it.is_apart) {
+            factor.0[axis][axis] = 1.0;
         }
         Self { factor, optimism }
     }

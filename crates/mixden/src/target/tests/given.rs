@@ -27,6 +27,28 @@ fn with_masses_off_auto_infers_no_bound_that_a_row_lies_on() {
 }
 
 #[test]
+fn a_list_gives_each_target_its_own_kind() {
+    let mut config = crate::Config::default();
+    for (name, text) in
+        [("support", "0,5; -inf,3"), ("point_masses", "none;0,3"), ("resolution", "0.5,0")]
+    {
+        config.set_text(name, text).unwrap();
+    }
+    assert_eq!(crate::Config::from_map(config.to_map()).unwrap(), config);
+    let (support, masses) = (config.support.unwrap(), config.point_masses.unwrap());
+    let two = dataset(2, &[2.0, 1.0, 1.5, 0.0, 0.0, -1.3]);
+    let kinds = settle(&two, support, masses, config.resolution.unwrap()).unwrap().space.kinds;
+    let found = kinds.into_iter().map(|it| (it.map.lower, it.map.upper, it.point_masses, it.grid));
+    let halves = Some(Grid { origin: 0.0, step: 0.5 });
+    assert!(
+        found.eq([
+            (Some(-0.25), Some(5.25), vec![], halves),
+            (None, Some(3.0), vec![0.0, 3.0], None)
+        ])
+    );
+}
+
+#[test]
 fn refusals_name_the_row_and_the_option() {
     use Support::{Between, Positive, Real};
     let (one, two) = (dataset(1, &[2.0, 0.0, 1.5, 3.0]), dataset(2, &[2.0, 1.0, 1.5, 0.0]));
@@ -40,9 +62,10 @@ fn refusals_name_the_row_and_the_option() {
         (settle(&one, Real, Auto, Given(1e-20)), ["`resolution`", "too fine"]),
         (settle(&one, Positive, Given(vec![-1.0]), Auto), ["`point_masses`", "`support`"]),
         (settle(&one, Real, Given(vec![0.1]), Given(0.5)), ["`point_masses`", "`resolution`"]),
-        (settle(&two, Positive, Auto, Auto), ["row 2, column `z`", "several targets"]),
-        (settle(&two, Real, Given(vec![0.0]), Auto), ["`point_masses`", "several targets"]),
-        (settle(&two, Real, Auto, Given(0.5)), ["`resolution`", "several targets"]),
+        (settle(&two, Positive, Given(vec![]), Auto), ["row 2, column `z`", "`point_masses`"]),
+        (settle(&two, Real, Auto, Each(vec![Given(1.0), Auto])), ["row 2, column `y`", "grid"]),
+        (settle(&two, Real, Auto, Each(vec![Auto, Given(1e-20)])), ["for `z`", "too fine"]),
+        (settle(&two, Support::Each(vec![Real; 3]), Auto, Auto), ["(`y`, `z`)", "has 3"]),
         (settle(&lost, Real, Auto, Auto), ["`y`", "every row is censored"]),
     ];
     for (result, words) in cases {

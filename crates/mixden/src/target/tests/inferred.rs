@@ -150,9 +150,14 @@ fn censored_rows_set_the_horizon_but_make_no_mass() {
 }
 
 #[test]
-fn each_of_several_targets_has_its_own_bounds() {
-    let pairs: Vec<f64> = draw(6, 500, Exp1).iter().flat_map(|&y| [y, y.round()]).collect();
-    let choice = settle(&dataset(2, &pairs), Support::Auto, Auto, Auto).unwrap();
-    assert!(choice.space.maps().map(|map| map.lower).eq([Some(0.0), None]));
-    assert!(choice.reasons[2].starts_with("`z` is coarsely rounded"), "{:?}", choice.reasons);
+fn each_of_several_targets_has_the_kind_that_it_would_have_alone() {
+    let amounts = draw(6, 500, Exp1);
+    let changes: [fn(f64) -> f64; 4] =
+        [f64::round, |y| (y - 1.0).max(0.0), f64::ln, |y| (100.0 * y).round() + 500.0];
+    for pair in changes.windows(2) {
+        let both = Vec::from_iter(amounts.iter().flat_map(|&y| [pair[0](y), pair[1](y)]));
+        let space = settle(&dataset(2, &both), Support::Auto, Auto, Auto).unwrap().space;
+        let alone = pair.iter().flat_map(|change| auto(&changed(&amounts, change)).kinds);
+        assert!(alone.eq(space.kinds));
+    }
 }

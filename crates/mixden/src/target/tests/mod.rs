@@ -9,7 +9,7 @@ use rand_distr::{Beta, Distribution, Exp1, Gamma, LogNormal, Normal, Poisson, Un
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::choice::{TargetChoice, choose};
-use crate::AutoOr::{self, Auto, Given};
+use crate::AutoOr::{self, Auto, Each, Given};
 use crate::{Result, Support};
 use mixden_data::{Dataset, Observed};
 

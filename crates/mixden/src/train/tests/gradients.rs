@@ -65,6 +65,14 @@ fn of_every_head_and_kind_of_target() {
 }
 
 #[test]
+fn of_correlated_cells_under_noise() {
+    check(&Case::new(
+        TableKind::ThreeRounded,
+        json!({"covariance_type": "full", "y_noise_std": 0.2}),
+    ));
+}
+
+#[test]
 fn of_every_activation_and_of_no_hidden_layer() {
     for activation in ["tanh", "relu", "elu", "silu", "identity"] {
         check(&Case::new(TableKind::Plain, json!({"hidden_nonlinearity": activation})));

@@ -50,6 +50,13 @@ fn each_rows_loss_is_its_negative_log_likelihood() {
 }
 
 #[test]
+fn the_loss_of_correlated_cells_is_close_to_their_likelihood() {
+    let case = Case::new(TableKind::ThreeRounded, json!({"covariance_type": "full"}));
+    assert!(case.network.head.axes.iter().all(|axis| axis.is_rounded && !axis.is_apart));
+    case.assert_each_loss_is_the_negative_log_likelihood();
+}
+
+#[test]
 fn a_cell_too_far_out_for_f32_to_tell_its_edges_apart_is_still_unlikely() {
     let mut case =
         Case::new(TableKind::FineGrid, json!({"family": "student_t", "resolution": 1e-5}));

@@ -30,6 +30,12 @@ enum TableKind {
     /// Adds two categorical inputs.
     Levels,
     ThreeTargets,
+    /// Claims, a plain target, and one with a mass at 0.
+    ThreeWithMasses,
+    /// Those, but the middle one is a count with a mass, and then one on a fine grid.
+    FourKinds,
+    /// Three on grids, whose cells are correlated.
+    ThreeRounded,
     /// Cells about as wide as the components.
     Counts,
     /// Cells far narrower than the components.
@@ -53,6 +59,15 @@ impl TableKind {
             Self::Counts => json!({"support": "positive", "resolution": 1}),
             Self::FineGrid => json!({"resolution": 0.001}),
             Self::Claims | Self::Censored => json!({"support": "positive", "point_masses": [0, 3]}),
+            Self::ThreeWithMasses => {
+                json!({"support": ["positive", "real", "real"], "point_masses": [[0, 3], [], [0]]})
+            }
+            Self::FourKinds => json!({
+                "support": ["positive", "positive", "real", "real"],
+                "point_masses": [[0, 3], [0], [0], []],
+                "resolution": [0, 1, 0, 0.25],
+            }),
+            Self::ThreeRounded => json!({"resolution": [0.25, 0.125, 0.125]}),
             _ => json!({}),
         }
     }
@@ -65,7 +80,10 @@ impl TableKind {
             Self::Counts => (2.0 * z).abs().floor(),
             Self::Exposed => (2.0 * z).exp().floor(),
             Self::FineGrid => (1e3 * z).round() / 1e3,
-            Self::Claims | Self::Censored => (1.5 + 1.5 * z).clamp(0.0, 3.0),
+            Self::ThreeRounded => (12.0 * z).round() / 4.0,
+            Self::Claims | Self::Censored | Self::ThreeWithMasses | Self::FourKinds => {
+                (1.5 + 1.5 * z).clamp(0.0, 3.0)
+            }
             _ => 10.0 + 3.0 * z,
         }));
         let flag = |side| by_row(&|row| f64::from(row % 3 == side && 0.0 < y[row] && y[row] < 3.0));
@@ -79,9 +97,22 @@ impl TableKind {
             ("w", by_row(&|row| 1.0 + (row % 4) as f64).into()),
             ("y", y.clone().into()),
         ];
+        let mut changed = |name, change: fn(f64) -> f64| {
+            (name, Column::from(Vec::from_iter(normal().into_iter().map(change))))
+        };
+        let zeroed = |z: f64| if z.abs() < 0.4 { 0.0 } else { z };
         columns.extend(match self {
             Self::Levels => vec![("g", levels(3)), ("h", levels(4))],
-            Self::ThreeTargets => vec![("u", normal().into()), ("v", normal().into())],
+            Self::ThreeTargets => vec![changed("u", |z| z), changed("v", |z| z)],
+            Self::ThreeWithMasses => vec![changed("u", |z| z), changed("v", zeroed)],
+            Self::FourKinds => vec![
+                changed("u", |z| (2.0 * z).abs().floor()),
+                changed("v", zeroed),
+                changed("t", |z| (4.0 * z).round() / 4.0),
+            ],
+            Self::ThreeRounded => {
+                ["u", "v"].map(|name| changed(name, |z| (8.0 * z).round() / 8.0)).into()
+            }
             Self::Censored => vec![("left", flag(0).into()), ("right", flag(1).into())],
             Self::Exposed | Self::Offset => vec![
                 ("known", by_row(&|row| (0.5 + y[row]) * [0.4, 1.0, 1.9][row % 3]).into()),
@@ -90,8 +121,10 @@ impl TableKind {
             ],
             _ => Vec::new(),
         });
+        let targets = &Vec::from_iter(
+            columns.iter().map(|it| it.0).filter(|name| ["y", "u", "v", "t"].contains(name)),
+        );
         let frame = Frame::new(columns).unwrap();
-        let targets = if self == Self::ThreeTargets { &["y", "u", "v"][..] } else { &["y"] };
         let mut data = Data::new(&frame, targets);
         data.roles.weight = Some("w".into());
         data.roles.exposure = (self == Self::Exposed).then(|| "known".into());
@@ -184,6 +217,20 @@ impl Case {
         let tables = TableKind::OF_ONE_TARGET.into_iter().chain([TableKind::ThreeTargets]);
         cases.extend(tables.map(|table| Self::new(table, json!({"model": "kmn"}))));
         cases.push(Self::new(TableKind::ThreeTargets, json!({"model": "kmn", "recipe": "auto"})));
+        for (table, family, shape, recipe) in [
+            (TableKind::FourKinds, "normal", "full", "auto"),
+            (TableKind::FourKinds, "normal", "full", "classic"),
+            (TableKind::FourKinds, "normal", "shared", "auto"),
+            (TableKind::FourKinds, "laplace", "diagonal", "auto"),
+            (TableKind::ThreeWithMasses, "student_t", "isotropic", "classic"),
+            (TableKind::ThreeWithMasses, "student_t", "shared", "auto"),
+        ] {
+            cases.push(Self::new(
+                table,
+                json!({"family": family, "covariance_type": shape, "recipe": recipe}),
+            ));
+        }
+        cases.push(Self::new(TableKind::FourKinds, json!({"model": "kmn", "recipe": "auto"})));
         cases
     }
 
