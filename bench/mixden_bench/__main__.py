@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import CHECKOUT, cluster, joint, shards, size, tails, truths
+from . import CHECKOUT, cluster, joint, shards, size, survival, tails, truths
 from .density import report as density_report
 from .density.protocol import SIZES, Benchmark
 from .density.run import ESTIMATORS, RESULTS, Trial, record
@@ -138,6 +138,14 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--tables", nargs="+", choices=joint.TABLES, default=joint.TABLES)
     command.add_argument("--seeds", type=int, default=3, help="of every part but the scores")
     command.add_argument("--save", action="store_true", help="write the tables into docs/joint.md")
+
+    command = commands.add_parser("survival", parents=[data], help="truncation and intervals")
+    command.set_defaults(
+        run=lambda args: survival.run(args.data, args.cases, args.seeds, args.threads, args.save)
+    )
+    command.add_argument("--cases", nargs="+", choices=survival.CASES, default=list(survival.CASES))
+    command.add_argument("--seeds", type=int, default=5)
+    command.add_argument("--save", action="store_true", help="write into docs/survival.md")
 
     command = commands.add_parser("truths", help="lines, spectra and trends")
     command.set_defaults(run=lambda _: truths.run())

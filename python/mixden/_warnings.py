@@ -5,7 +5,7 @@ import warnings
 
 
 class HorizonWarning(UserWarning):
-    """A result rests on values past the longest follow-up of right-censored training data."""
+    """A result rests on values of which censored or truncated training data say nothing."""
 
 
 class LeftOutWarning(UserWarning):

@@ -242,9 +242,6 @@ impl Roles {
             let reason = "for counts, multiply the exposure by the exponential of the offset";
             return Err(Error::conflict("exposure", "offset", reason));
         }
-        if let Some((_, role)) = self.required().find(|(_, role)| UNREADY.contains(role)) {
-            return Err(Error::option(role.name(), "isn't supported yet"));
-        }
         match self.required().next().filter(|_| self.targets.len() > 1) {
             Some((_, role)) => {
                 Err(Error::option(role.name(), "isn't supported with several targets"))
@@ -253,5 +250,3 @@ impl Roles {
         }
     }
 }
-
-const UNREADY: &[Role] = &[Role::TruncatedBelow, Role::TruncatedAbove];

@@ -103,6 +103,11 @@ impl PyDistribution {
         self.batch.space().horizon
     }
 
+    #[getter]
+    fn known_range(&self) -> (f64, f64) {
+        self.batch.space().known_range().unwrap_or([f64::NEG_INFINITY, f64::INFINITY]).into()
+    }
+
     /// The target space as JSON, and the weights of its point masses.
     fn space<'py>(&self, py: Python<'py>) -> OrRaised<(String, NumpyOut<'py>)> {
         Ok((json!(self.batch.space()).to_string(), copied(py, self.batch.mass_weights())?))

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use mixden::Tail;
 use mixden::dist::{Censoring, Draws, JointMode, Mode, Query, QueryInput};
-use mixden_data::text::number;
+use mixden_data::text::describe_silence;
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 
@@ -44,11 +44,15 @@ impl PyQuery {
             let flags = query.beyond_horizon(d, input, &answer)?;
             Ok((answer, flags.is_some_and(|flags| flags.contains(&true))))
         })?;
-        let warning = of.batch.space().horizon.filter(|_| is_beyond).map(|horizon| {
-            let (name, horizon) = (query.name(), number(horizon));
+        let warning = describe_silence(of.batch.space()).filter(|_| is_beyond).map(|place| {
+            let advice = if of.batch.space().horizon.is_some() {
+                "restricted_mean()"
+            } else {
+                "known_range"
+            };
             format!(
-                "{name} reaches past the longest follow-up, {horizon}, where the data say nothing; \
-                 see restricted_mean() and beyond_horizon()"
+                "{} reaches {place}, where the data say nothing; see {advice} and beyond_horizon()",
+                query.name()
             )
         });
         let axes = query.axes(&of.batch, input, &answer);

@@ -143,7 +143,7 @@ impl Problem {
             rows,
             dims: self.targets.dims,
             inputs: self.schema.layout(),
-            has_intervals: self.targets.has_intervals,
+            has_intervals: self.targets.has_intervals || self.targets.windows.is_some(),
             has_bounds: !self.space.maps().all(|map| map.is_affine()),
             apart: self.targets.axes.iter().filter(|axis| axis.is_apart).count(),
             reach: self.targets.reach(),

@@ -12,12 +12,21 @@ use crate::likelihood::tile::TileTargets;
 pub(crate) struct HeadScratch {
     group: GroupScratch,
     mixed: Option<MixedScratch>,
+    /// Made for the first truncated tile.
+    window: Option<WindowScratch>,
+}
+
+/// The outputs, the losses and the free parameters' gradient, for truncated rows' windows.
+struct WindowScratch {
+    outputs: Matrix,
+    losses: Vec<f32>,
+    by_free: Vec<f32>,
 }
 
 impl HeadScratch {
     pub fn new(head: &Head) -> Self {
         let mixed = (!head.axes.is_empty()).then(|| MixedScratch::new(head));
-        Self { group: GroupScratch::new(head), mixed }
+        Self { group: GroupScratch::new(head), mixed, window: None }
     }
 }
 
@@ -37,14 +46,60 @@ pub(crate) struct LossRequest<'a> {
 impl Head {
     /// Returns the weighted sum of the rows' losses, with the entropy term. `outputs` has a column
     /// for each row.
+    ///
+    /// A truncated row's likelihood is its outcome's over its window's. So the head also runs on a
+    /// copy of the outputs with the windows as its targets, and that loss is taken away.
     pub fn loss(
+        &self,
+        isa: Isa,
+        outputs: &mut Matrix,
+        scratch: &mut HeadScratch,
+        mut request: LossRequest,
+    ) -> f32 {
+        let Some(windows) = request.targets.windows.as_deref() else {
+            return self.untruncated_loss(isa, outputs, scratch, request);
+        };
+        let mut window = scratch.window.take().unwrap_or_else(|| WindowScratch {
+            outputs: outputs.clone(),
+            losses: request.losses.to_vec(),
+            by_free: request.free_parameters.to_vec(),
+        });
+        window.outputs.data.copy_from_slice(&outputs.data);
+        window.by_free.fill(0.0);
+        let gradient = request.gradient.is_some().then_some(&mut window.by_free[..]);
+        let own = LossRequest {
+            targets: windows,
+            entropy: 0.0,
+            losses: &mut window.losses,
+            gradient,
+            ..request
+        };
+        let given = self.untruncated_loss(isa, &mut window.outputs, scratch, own);
+        let own = LossRequest {
+            losses: request.losses,
+            gradient: request.gradient.as_deref_mut(),
+            ..request
+        };
+        let total = self.untruncated_loss(isa, outputs, scratch, own);
+        let subtract =
+            |from: &mut [f32], part: &[f32]| from.iter_mut().zip(part).for_each(|(a, b)| *a -= b);
+        subtract(request.losses, &window.losses);
+        if let Some(gradient) = request.gradient {
+            subtract(gradient, &window.by_free);
+            isa.blend(&mut outputs.data, 1.0, &window.outputs.data, -1.0);
+        }
+        scratch.window = Some(window);
+        total - given
+    }
+
+    fn untruncated_loss(
         &self,
         isa: Isa,
         outputs: &mut Matrix,
         scratch: &mut HeadScratch,
         request: LossRequest,
     ) -> f32 {
-        let HeadScratch { group: scratch, mixed } = scratch;
+        let HeadScratch { group: scratch, mixed, .. } = scratch;
         for (constants, &raw) in scratch.constants.iter_mut().zip(request.free_parameters) {
             *constants = match &self.mixture {
                 HeadKind::Mdn(_) => student_constants(raw, self.dims),
