@@ -33,8 +33,7 @@ def measure(data: Path, n_seeds: int) -> str:
                 predicted = estimator(random_state=seed).fit(x, y).predict_distribution(x)
                 ratios.append(predicted.mean().sum() / y.sum())
                 if observed:
-                    low, high = (predicted.restricted_mean(limit).mean() for limit in LAYER)
-                    costs.append(high - low)
+                    costs.append(predicted.layer(*LAYER).mean())
             total[label] = f"{min(ratios):.3f}–{max(ratios):.3f}"
             layer[label] = f"{min(costs, default=0):.0f}–{max(costs, default=0):.0f}"
         lines += [total, layer] if observed else [total]

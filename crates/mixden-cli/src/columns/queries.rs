@@ -7,7 +7,7 @@ use mixden::{Distribution, Model, Tail};
 use mixden_data::files::Cells;
 use mixden_data::text::{describe_silence, statistic};
 
-use crate::flags::values::{probability, tail, value};
+use crate::flags::values::{layer, probability, tail, value};
 use crate::output::terminal::note;
 
 /// The quantiles that are shown unless others are asked for.
@@ -31,6 +31,15 @@ pub struct ResultFlags {
     /// The density at Y; for a count or a point mass, its probability
     #[arg(long, value_name = "Y,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = value)]
     pdf: Vec<f64>,
+    /// The hazard at Y; for a count or a point mass, the probability of Y given at least Y
+    #[arg(long, value_name = "Y,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = value)]
+    hazard: Vec<f64>,
+    /// Minus the logarithm of the probability of a target above Y
+    #[arg(long, value_name = "Y,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = value)]
+    cumulative_hazard: Vec<f64>,
+    /// The mean of the part of the target that lies between LOW and HIGH, which may be inf
+    #[arg(long, value_name = "LOW:HIGH,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = layer)]
+    layer: Vec<[f64; 2]>,
     /// Value at risk: the quantile that cuts off a tail of probability ALPHA, at most 0.5
     #[arg(long, value_name = "ALPHA,...", value_delimiter = ',', value_parser = probability)]
     var: Vec<f64>,
@@ -50,7 +59,7 @@ pub struct ResultFlags {
 
 fn stat() -> impl TypedValueParser<Value = Query> {
     use Query::*;
-    let stats = [Mean, Std, Var, Median, Mode, Skewness, Kurtosis];
+    let stats = [Mean, Std, Var, Median, Mode, Skewness, Kurtosis, Entropy];
     let aliases = |stat| (stat == Var).then_some("variance");
     PossibleValuesParser::new(stats.map(|it| PossibleValue::new(it.name()).aliases(aliases(it))))
         .map(move |name| stats.into_iter().find(|stat| stat.name() == name).unwrap_or(Var))
@@ -96,10 +105,20 @@ impl ResultFlags {
             (Query::Cdf, "cdf", &self.cdf),
             (Query::Sf, "sf", &self.sf),
             (Query::Pdf, "pdf", &self.pdf),
+            (Query::Hazard, "hazard", &self.hazard),
+            (Query::CumulativeHazard, "cumulative_hazard", &self.cumulative_hazard),
             (Query::ValueAtRisk, "var", &self.var),
             (Query::ExpectedShortfall, "es", &self.es),
         ] {
             asked.extend(values.chunks(1).filter_map(|value| numbered(query, prefix, value)));
+        }
+        for ends in &self.layer {
+            let cells = Cells::from(ends.to_vec());
+            asked.push((
+                Query::Layer,
+                ends.to_vec(),
+                vec![format!("layer{}_{}", cells.text(0), cells.text(1))],
+            ));
         }
         ensure!(
             !(self.masses && model.space().masses() == 0),
@@ -144,7 +163,10 @@ impl QueryColumns {
                 (predicted.dims() > 1).then(|| predicted.marginal(target)).transpose()?;
             let marginal = marginal.as_ref().unwrap_or(predicted);
             for (query, values, names) in asked {
-                let input = QueryInput { values, tail: self.tail, ..QueryInput::default() };
+                let (values, thresholds) =
+                    values.split_at(if *query == Query::Layer { 1 } else { values.len() });
+                let input =
+                    QueryInput { values, thresholds, tail: self.tail, ..QueryInput::default() };
                 let answer = query.answer(marginal, input)?;
                 let flags = query.beyond_horizon(marginal, input, &answer)?.unwrap_or_default();
                 for (beyond, flags) in beyond.iter_mut().zip(flags.chunks(names.len())) {

@@ -3,21 +3,29 @@
 use anyhow::Result;
 use mixden::Model;
 use mixden_data::files::{Cells, Chunk};
+use mixden_data::text::describe_silence;
 
+use crate::columns::queries::split;
 use crate::flags::known::KnownFlags;
 use crate::input::{self, ModelAndTable};
 use crate::output::rows::{Emit, RowFlags, RowStream};
+use crate::output::terminal::note;
 
 /// The most draws for one row.
 const MOST_DRAWS: i64 = 10_000_000;
 /// About this many draws are held at once, unless one row alone has more.
 const BLOCK_DRAWS: usize = 1 << 17;
+/// Totals hold no draws, so their chunks are only as small as keeps the progress bar moving.
+const TOTAL_DRAWS: usize = 1 << 27;
 
 #[derive(clap::Args)]
 pub struct SampleArgs {
     /// Draws for each row
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=MOST_DRAWS))]
     draws: u32,
+    /// Write draws of the sum over the rows, taken as independent
+    #[arg(long, conflicts_with = "keep")]
+    total: bool,
     /// The seed of the draws
     #[arg(long, visible_alias = "seed", value_name = "N", default_value_t = 0)]
     random_state: u64,
@@ -37,6 +45,21 @@ impl SampleArgs {
             let targets = &model.schema().roles().targets;
             let unique =
                 |name: String| if targets.contains(&name) { name + "_number" } else { name };
+            if self.total {
+                let names = [&[unique("draw".into())], &targets[..]].concat();
+                let selection =
+                    input::inputs(model, table)?.in_chunks_of(TOTAL_DRAWS / self.draws as usize);
+                return self.write_totals(
+                    model,
+                    RowStream {
+                        stage: "sampling",
+                        names,
+                        schema: model.schema(),
+                        table,
+                        selection,
+                    },
+                );
+            }
             let mut names = [&["row".into(), "draw".into()].map(unique), &targets[..]].concat();
             names.extend(model.space().known_range().map(|_| "beyond_horizon".into()));
             let selection =
@@ -44,6 +67,28 @@ impl SampleArgs {
             let rows =
                 RowStream { stage: "sampling", names, schema: model.schema(), table, selection };
             self.output.write(rows, |chunk, emit| self.draw(model, chunk, emit))
+        })
+    }
+
+    fn write_totals(&self, model: &Model, rows: RowStream) -> Result<()> {
+        if let Some(place) = describe_silence(model.space()) {
+            note(&format!("the data say nothing {place}, so the totals are extrapolations"));
+        }
+        let (draws, dims) = (self.draws as usize, model.space().dims());
+        let mut totals = Vec::new();
+        self.output.write_to_the_end(rows, |chunk, emit| {
+            let Some(Chunk { frame, .. }) = chunk else {
+                let numbers = Cells::Integers((1..=draws as i64).map(Some).collect());
+                return emit(&Vec::from_iter([numbers].into_iter().chain(split(&totals, dims))));
+            };
+            let sums = model.predict(&frame)?.sample_total(
+                draws,
+                self.random_state,
+                frame.first_row() as u64,
+            )?;
+            totals.resize(sums.len(), 0.0);
+            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
+            Ok(())
         })
     }
 

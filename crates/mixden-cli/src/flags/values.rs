@@ -16,3 +16,12 @@ pub fn tail() -> impl TypedValueParser<Value = Tail> {
     PossibleValuesParser::new(["lower", "upper"])
         .map(|name| if name == "upper" { Tail::Upper } else { Tail::Lower })
 }
+
+/// The two ends of a layer.
+pub fn layer(text: &str) -> Result<[f64; 2], &'static str> {
+    let ends = text
+        .split_once(':')
+        .and_then(|(lower, upper)| Some([value(lower).ok()?, value(upper).ok()?]));
+    let ends = ends.filter(|[lower, upper]| lower.is_finite() && lower <= upper);
+    ends.ok_or("expected a lower and a higher end, such as 1000:5000 or 1000:inf")
+}

@@ -50,7 +50,18 @@ impl RowFlags {
     pub fn write(
         &self,
         rows: RowStream,
-        produce: impl FnMut(Chunk, Emit) -> mixden::Result<()>,
+        mut produce: impl FnMut(Chunk, Emit) -> mixden::Result<()>,
+    ) -> Result<()> {
+        self.write_to_the_end(rows, |chunk, emit| {
+            chunk.map_or(Ok(()), |chunk| produce(chunk, emit))
+        })
+    }
+
+    /// The same, with a last call for `None`, after all the chunks.
+    pub fn write_to_the_end(
+        &self,
+        rows: RowStream,
+        produce: impl FnMut(Option<Chunk>, Emit) -> mixden::Result<()>,
     ) -> Result<()> {
         let unfamiliar = UnfamiliarRows::new(rows.schema);
         if let Some(path) = self.path() {
@@ -89,7 +100,7 @@ impl RowFlags {
         out: W,
         (bar, unfamiliar): (&StageBar, &UnfamiliarRows),
         rows: RowStream,
-        mut produce: impl FnMut(Chunk, Emit) -> mixden::Result<()>,
+        mut produce: impl FnMut(Option<Chunk>, Emit) -> mixden::Result<()>,
     ) -> Result<W> {
         let kept = self.keep.iter().map(|name| rows.table.position(name));
         let kept = kept.collect::<Result<Vec<_>, _>>()?;
@@ -105,9 +116,10 @@ impl RowFlags {
         rows.selection.keeping(&kept)?.visit(|chunk| {
             bar.set(chunk.fraction);
             unfamiliar.count(&chunk.frame)?;
-            produce(chunk, &mut |columns| writer.write(columns).map_err(failure))
+            produce(Some(chunk), &mut |columns| writer.write(columns).map_err(failure))
                 .map(ControlFlow::Continue)
         })?;
+        produce(None, &mut |columns| writer.write(columns).map_err(failure))?;
         Ok(writer.finish().map_err(failure)?)
     }
 }

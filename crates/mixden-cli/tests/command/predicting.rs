@@ -1,5 +1,7 @@
 //! `predict`, `score` and `sample`, where y = 2x + N(0, 0.5²).
 
+use std::f64::consts::LN_2;
+
 use super::*;
 
 #[test]
@@ -154,4 +156,27 @@ fn a_row_of_gaps_gets_a_result_and_a_blank_line_does_not() {
     let spelt = means("x,z\n1,5\nNA,NA\n3,5\n");
     assert_eq!(cells(&spelt, "mean").len(), 3);
     assert_eq!(means("x,z\n1,5\n\n,\n3,5\n"), spelt);
+}
+
+#[test]
+fn hazards_layers_the_entropy_and_totals_agree_with_the_true_distribution() {
+    let folder = Folder::fitted();
+    let asked = "--stats entropy --hazard 2 --cumulative-hazard 2 --layer -1:2,2:inf";
+    let csv = folder.run(&format!("predict model.mixden new.csv {asked}"));
+    for (name, expected, tolerance) in [
+        ("entropy", [0.726, 0.726], 0.15),
+        ("hazard2", [1.596, 0.0], 0.35),
+        ("cumulative_hazard2", [LN_2, 0.0], 0.2),
+        ("layer-1_2", [2.801, 3.0], 0.07),
+        ("layer2_inf", [0.199, 4.0], 0.12),
+    ] {
+        assert_near(&column(&csv, name), &expected, tolerance);
+    }
+    folder.assert_refuses("predict model.mixden new.csv --layer 5:1", &["1000:5000"]);
+
+    let totals = folder.run("sample model.mixden t.csv --total --draws 3 --seed 5");
+    assert_eq!(header(&totals), "draw,y");
+    let draws = column(&folder.run("sample model.mixden t.csv --draws 3 --seed 5"), "y");
+    let sums = [0, 1, 2].map(|draw| draws[draw..].iter().step_by(3).sum::<f64>());
+    assert_near(&column(&totals, "y"), &sums, 1e-6);
 }

@@ -9,7 +9,7 @@ use crate::{distribution::Distribution, error::Error, tail::Tail};
 pub struct QueryInput<'a> {
     /// The first argument: values of the targets, levels, coverages or horizons.
     pub values: &'a [f64],
-    /// For `region_contains`.
+    /// The second argument: the thresholds of `region_contains`, or the upper ends of `layer`.
     pub thresholds: &'a [f64],
     /// For `log_likelihood`.
     pub censoring: Option<&'a [Censoring]>,
@@ -39,6 +39,8 @@ enum QueryShape {
     Matrices,
     /// Draws × rows × targets.
     Drawn,
+    /// Draws × targets.
+    Totals,
 }
 
 /// How far out a query reads the distribution, and so whether it passes the horizon or the
@@ -48,6 +50,7 @@ enum HorizonRule {
     /// Never flagged: scores, regions and point masses.
     Exempt,
     UpToArgument,
+    BetweenArguments,
     UpToAnswer,
     WholeTail,
     /// One whole tail, and up to its value at risk.
@@ -103,6 +106,8 @@ queries! { d, at;
     Logcdf "logcdf" Results UpToArgument d.logcdf(at.values);
     Sf "sf" Results UpToArgument d.sf(at.values);
     Logsf "logsf" Results UpToArgument d.logsf(at.values);
+    Hazard "hazard" Results UpToArgument d.hazard(at.values);
+    CumulativeHazard "cumulative_hazard" Results UpToArgument d.cumulative_hazard(at.values);
     Ppf "ppf" Results UpToAnswer d.ppf(at.values);
     Isf "isf" Results UpToAnswer d.isf(at.values);
     Interval "interval" Ends UpToAnswer d.interval(at.values);
@@ -115,9 +120,11 @@ queries! { d, at;
     Skewness "skewness" Targets WholeTail d.skewness();
     Kurtosis "kurtosis" Targets WholeTail d.kurtosis();
     Cov "cov" Matrices WholeTail d.cov();
+    Entropy "entropy" Results WholeTail d.entropy(at.draws);
     RestrictedMean "restricted_mean" Results UpToArgument d.restricted_mean(at.values);
     ValueAtRisk "value_at_risk" Results UpToAnswer d.value_at_risk(at.values, at.tail);
     ExpectedShortfall "expected_shortfall" Results Shortfall d.expected_shortfall(at.values, at.tail);
+    Layer "layer" Results BetweenArguments d.layer(at.values, at.thresholds);
     Crps "crps" Results Exempt d.crps(at.values);
     EnergyScore "energy_score" Results Exempt d.energy_score(at.values, at.draws);
     SquaredPdfIntegral "squared_pdf_integral" Results Exempt d.squared_pdf_integral(at.draws);
@@ -126,6 +133,7 @@ queries! { d, at;
     RegionContains "region_contains" Results Exempt
         d.region_contains(at.values, at.thresholds).map(|all| all.into_iter().map(f64::from).collect());
     Sample "sample" Drawn UpToAnswer d.sample(at.draws.count, at.draws.seed, at.draws.first_row);
+    SampleTotal "sample_total" Totals WholeTail d.sample_total(at.draws.count, at.draws.seed, at.draws.first_row);
 }
 
 impl Query {
@@ -143,6 +151,7 @@ impl Query {
             QueryShape::Targets => [&[rows], targets].concat(),
             QueryShape::Matrices => vec![rows, dims, dims],
             QueryShape::Drawn => [&[input.draws.count, rows], targets].concat(),
+            QueryShape::Totals => [&[input.draws.count], targets].concat(),
         }
     }
 
@@ -171,6 +180,11 @@ impl Query {
         };
         Ok(Some(match self.rule() {
             HorizonRule::UpToArgument => past(input.values, of.dims()),
+            HorizonRule::BetweenArguments => {
+                let [lower, upper]: [Vec<bool>; 2] =
+                    [input.values, input.thresholds].map(|it| past(it, 1));
+                lower.into_iter().zip(upper).map(|(lower, upper)| lower || upper).collect()
+            }
             HorizonRule::UpToAnswer => past(answer, 1),
             HorizonRule::Shortfall if input.tail.pick(least, most).is_infinite() => {
                 past(&of.value_at_risk(input.values, input.tail)?, 1)

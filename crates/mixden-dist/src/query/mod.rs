@@ -4,6 +4,8 @@ pub(crate) mod batch;
 mod cumulative;
 mod density;
 pub(crate) mod divergence;
+mod entropy;
+mod hazard;
 mod joins;
 pub(crate) mod joint;
 pub(crate) mod list;

@@ -1,15 +1,20 @@
-//! Value at risk, expected shortfall and the continuous ranked probability score.
+//! Value at risk, expected shortfall, layers, totals and the continuous ranked probability score.
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 use crate::family::Family;
 use crate::integral::tail_integral::TailIntegrand;
 use crate::mixture::target_row::TargetRow;
-use crate::query::batch::Cost;
-use crate::{distribution::Distribution, error::Error, tail::Tail};
+use crate::query::batch::{Cost, check_one_or_each, check_size};
+use crate::query::sample::Draws;
+use crate::{distribution::Distribution, error::Error, memory::Memory, tail::Tail};
 
 /// With more components than this, the integral for the CRPS is cheaper than a sum over pairs.
 const MAX_PAIRED: usize = 100;
+/// The rows that one job sums. It is fixed, so that threads can't change the order of a sum.
+const BLOCK_ROWS: usize = 16;
+/// About this many partial sums are held at once.
+const HELD_SUMS: usize = 1 << 20;
 
 impl Distribution {
     /// The quantile that leaves probability `level`, at most ½, in `tail`. No sign is changed.
@@ -32,6 +37,53 @@ impl Distribution {
             let shortfall = quantile + tail.sign() * row.mean_excess(quantile, tail) / level;
             shortfall.clamp(row.quantile(Tail::Lower, 0.0), row.quantile(Tail::Upper, 0.0))
         })
+    }
+
+    /// What a layer pays on average: E[min(max(Y − `lower`, 0), `upper` − `lower`)]. `lower` is
+    /// finite, and `upper` is no less, and may be infinite.
+    pub fn layer(&self, lower: &[f64], upper: &[f64]) -> Result<Vec<f64>, Error> {
+        self.require_one_target("layer")?;
+        let (lowers, uppers) =
+            (self.argument("lower", lower, 1)?, self.argument("upper", upper, 1)?);
+        let len = if lower.len() == 1 { uppers.len } else { lowers.len };
+        check_one_or_each("upper", upper.len(), len)?;
+        let ends = |index: usize| [lower[index % lower.len()], upper[index % upper.len()]];
+        for (row, [lower, upper]) in (0..len).map(ends).enumerate() {
+            if lower.is_infinite() {
+                return Err(Error::Parameter { name: "lower", rule: "finite", row, value: lower });
+            } else if upper < lower {
+                let rule = "the layer's top, no less than lower";
+                return Err(Error::Parameter { name: "upper", rule, row, value: upper });
+            }
+        }
+        Ok(self.fill(len, 1, Cost::INTEGRAL, |rows, index, out| {
+            out[0] = rows.get(index % self.len()).layer(ends(index))
+        }))
+    }
+
+    /// Draws of the sum over the rows, taken as independent: draws × targets. They are the sums of
+    /// [`Self::sample`]'s draws, but the memory taken doesn't grow with the rows.
+    pub fn sample_total(&self, draws: usize, seed: u64, first_row: u64) -> Result<Vec<f64>, Error> {
+        check_size("sample_total", &[draws, self.dims()])?;
+        let (width, threads) = (draws * self.dims(), rayon::current_num_threads());
+        let (streams, blocks) =
+            (Draws { count: draws, seed, first_row }, self.len().div_ceil(BLOCK_ROWS));
+        let band = (HELD_SUMS / width.max(1)).max(threads).min(blocks.max(1));
+        Memory::query("sample_total").check::<f64>(width * (1 + band + threads.min(band)))?;
+        let add = |sums: &mut [f64], terms: &[f64]| {
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
+        };
+        let cost = Cost::of(BLOCK_ROWS * (1 + draws / self.components.count));
+        let mut totals = vec![0.0; width];
+        for first in (0..blocks).step_by(band) {
+            let sums = self.fill(band.min(blocks - first), width, cost, |_, block, sums| {
+                for row in ((first + block) * BLOCK_ROWS..self.len()).take(BLOCK_ROWS) {
+                    add(sums, &self.draw(row, streams, row));
+                }
+            });
+            sums.chunks(width.max(1)).for_each(|sums| add(&mut totals, sums));
+        }
+        Ok(totals)
     }
 
     /// The continuous ranked probability score, ∫ (F(t) − 1{y ≤ t})² dt. Lower is better.
@@ -60,6 +112,20 @@ impl TargetRow<'_> {
         let masses =
             self.masses().map(|(mass, weight)| weight * (sign * (mass - threshold)).max(0.0));
         map.scale * parts.sum::<f64>() + masses.sum::<f64>()
+    }
+
+    fn layer(&self, [lower, upper]: [f64; 2]) -> f64 {
+        if self.is_plain() {
+            let excess = |from: f64| {
+                if from.is_finite() { self.mean_excess(from, Tail::Upper) } else { 0.0 }
+            };
+            // The closed forms serve unless their difference would cancel.
+            let (whole, above) = (excess(lower), excess(upper));
+            if above < 0.9 * whole {
+                return whole - above;
+            }
+        }
+        self.tail_integral_until([lower, upper], Tail::Upper, TailIntegrand::Powers(1))[0]
     }
 
     fn crps(&self, y: f64) -> f64 {

@@ -2,7 +2,7 @@
 
 use mixden_dist::{Components, Distribution, Draws, Scales, Tail, Values};
 
-use crate::support::{ReferenceCase, assert_close, cases, mean, midpoints};
+use crate::support::{ReferenceCase, assert_close, cases, is_close, mean, midpoints};
 
 #[test]
 fn the_pdf_adds_up_to_the_cdf() {
@@ -93,6 +93,56 @@ fn the_modes_are_the_peaks_of_the_pdf() {
     }
 }
 
+#[test]
+fn hazards_add_up_to_the_cumulative_hazard() {
+    for ReferenceCase { name, batch, .. } in cases() {
+        let (kind, ends) = (batch.space().first(), batch.quantiles(&[0.3, 0.8]).unwrap());
+        let hazards = |ys: Vec<f64>| batch.hazard(&ys).unwrap().into_iter();
+        let (jumps, curve) = if kind.grid.is_some() {
+            ((ends[0] as i32 + 1..=ends[1] as i32).map(f64::from).collect(), 0.0)
+        } else {
+            let masses = kind.point_masses.iter().copied().filter(|&y| ends[0] < y && y <= ends[1]);
+            (
+                masses.collect(),
+                mean(hazards(midpoints(ends[0], ends[1], 10_000))) * (ends[1] - ends[0]),
+            )
+        };
+        let found = curve - hazards(jumps).map(|hazard| (-hazard).ln_1p()).sum::<f64>();
+        let cumulative = batch.cumulative_hazard(&ends).unwrap();
+        assert!(
+            is_close(cumulative[0] + found, cumulative[1], 1e-4),
+            "{name}: {found} {cumulative:?}"
+        );
+    }
+}
+
+#[test]
+fn layers_add_up_and_agree_with_the_restricted_mean_and_the_shortfall() {
+    for ReferenceCase { name, batch, .. } in cases() {
+        let mut cuts = batch.quantiles(&[1e-6, 0.2, 0.6, 0.99]).unwrap();
+        let (scale, capped) = (cuts[3] - cuts[0], batch.restricted_mean(&cuts).unwrap());
+        cuts.push(f64::INFINITY);
+        let layers = batch.layer(&cuts[..4], &cuts[1..]).unwrap();
+        for (layer, pair) in layers.iter().zip(capped.windows(2)) {
+            assert!((layer - (pair[1] - pair[0])).abs() <= 1e-10 * scale, "{name}: {layers:?}");
+        }
+        assert_close(&batch.layer(&cuts[..1], &cuts[4..]).unwrap(), &[layers.iter().sum()], 1e-10);
+        let shortfall = batch.expected_shortfall(&[0.01], Tail::Upper).unwrap();
+        assert_close(&[cuts[3] + 100.0 * layers[3]], &shortfall, 1e-9);
+        assert_eq!(batch.layer(&cuts[1..2], &cuts[1..2]).unwrap(), [0.0], "{name}");
+    }
+}
+
+#[test]
+fn totals_are_the_sums_of_the_samples() {
+    for ReferenceCase { batch, .. } in cases() {
+        let rows = batch.select(&[0; 37]).unwrap();
+        let drawn = rows.sample(5, 3, 11).unwrap();
+        let sums = Vec::from_iter(drawn.chunks(37).map(|draw| draw.iter().sum::<f64>()));
+        assert_close(&rows.sample_total(5, 3, 11).unwrap(), &sums, 1e-12);
+    }
+}
+
 fn summary(batch: &Distribution) -> Vec<Vec<f64>> {
     let y = &batch.select(&[batch.len() - 1]).unwrap().ppf(&[0.7]).unwrap();
     let answers = [
@@ -106,6 +156,10 @@ fn summary(batch: &Distribution) -> Vec<Vec<f64>> {
         batch.crps(y),
         batch.energy_score(y, Draws::default()),
         batch.expected_shortfall(&[0.05], Tail::Upper),
+        batch.hazard(y),
+        batch.cumulative_hazard(y),
+        batch.layer(y, &[f64::INFINITY]),
+        batch.entropy(Draws::default()),
     ];
     answers.map(Result::unwrap).to_vec()
 }

@@ -26,7 +26,7 @@ fn every_answer_fills_its_axes() {
     for dims in [1, 2] {
         let batch = three_rows(TargetSpace::identity(dims));
         let (values, draws) = (&vec![0.25; dims], Draws { count: 4, ..Draws::default() });
-        let input = QueryInput { values, thresholds: &[0.1], draws, ..QueryInput::default() };
+        let input = QueryInput { values, thresholds: &[0.5], draws, ..QueryInput::default() };
         let axes = |query: Query| {
             query.answer(&batch, input).map(|answer| {
                 let axes = query.axes(&batch, input, &answer);
@@ -51,7 +51,12 @@ fn every_answer_fills_its_axes() {
 #[test]
 fn answers_that_read_past_the_horizon_are_flagged() {
     let batch = three_rows(TargetSpace { horizon: Some(4.0), ..TargetSpace::identity(1) });
-    let cases: [(Query, &[f64], Tail, &str); 13] = [
+    let cases: [(Query, &[f64], Tail, &str); 18] = [
+        (Query::Hazard, &[4.5, 4.0, 3.0], Tail::Lower, "x.."),
+        (Query::CumulativeHazard, &[4.5], Tail::Lower, "xxx"),
+        (Query::Layer, &[1.0], Tail::Lower, ".xx"),
+        (Query::Entropy, &[], Tail::Lower, "xxx"),
+        (Query::SampleTotal, &[], Tail::Lower, "xx"),
         (Query::Pdf, &[4.5, 4.0, 3.0], Tail::Lower, "x.."),
         (Query::Sf, &[4.5], Tail::Lower, "xxx"),
         (Query::RestrictedMean, &[4.0], Tail::Lower, "..."),
@@ -68,7 +73,9 @@ fn answers_that_read_past_the_horizon_are_flagged() {
         (Query::LogLikelihood, &[9.0], Tail::Lower, "..."),
     ];
     for (query, values, tail, expected) in cases {
-        let input = QueryInput { values, tail, ..QueryInput::default() };
+        let (thresholds, draws) =
+            (&[4.0, 4.5, f64::INFINITY], Draws { count: 2, ..Draws::default() });
+        let input = QueryInput { values, thresholds, tail, draws, ..QueryInput::default() };
         let answer = query.answer(&batch, input).unwrap();
         let flags = query.beyond_horizon(&batch, input, &answer).unwrap().unwrap();
         let found: String = flags.iter().map(|&flag| if flag { 'x' } else { '.' }).collect();

@@ -21,6 +21,11 @@ fn ask(batch: &Distribution, query: &str, at: &[f64]) -> Result<Vec<f64>, Error>
         "upper_shortfall" => batch.expected_shortfall(at, Tail::Upper),
         "crps" => batch.crps(at),
         "restricted_mean" => batch.restricted_mean(at),
+        "hazard" => batch.hazard(at),
+        "cumulative_hazard" => batch.cumulative_hazard(at),
+        "entropy" => batch.entropy(Draws::default()),
+        "layer" => batch.layer(at, &[at[0] + at[0].abs() / 4.0]),
+        "open_layer" => batch.layer(at, &[f64::INFINITY]),
         "squared_pdf_integral" => batch.squared_pdf_integral(Draws::default()),
         _ => panic!("unknown query {query}"),
     }

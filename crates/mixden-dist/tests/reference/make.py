@@ -100,6 +100,29 @@ def answers(d: Model) -> Iterator[tuple[str, float, Real]]:
     yield "squared_pdf_integral", 0, mp.inf if spikes else d.squared_pdf_integral()
 
 
+def risks(d: Model) -> Iterator[tuple[str, float, Real]]:
+    """Hazards, the entropy, and layers that start at their argument."""
+    far = [] if d.whole or d.upper is not None else [3e3, 1e9]
+    places = [d.value(z) for z in (-25.75, -1.0, 0.26, 3.0, 24.5, *far)]
+    ys = {float(mp.nint(y) if d.whole else y) for y in places} | set(d.masses)
+    for y in sorted(y for y in ys if d.pdf(y) > 0):
+        beyond, before = d.tail(y, 1), d.tail(y, -1)
+        yield "hazard", y, d.pdf(y) / (beyond + (d.pdf(y) if d.whole or y in d.masses else 0))
+        yield "cumulative_hazard", y, -mp.log(beyond) if beyond < 0.5 else -mp.log1p(-before)
+    yield "entropy", 0, d.entropy()
+    for z in -1.0, 0.26, 9.5:
+        lower = float(d.value(z))
+        for name, width in ("layer", abs(lower) / 4), ("open_layer", mp.inf):
+            # mpmath's tolerance is absolute, so the integrand is made of order 1.
+            if (unit := d.tail(lower, 1) * d.scale) and width:
+                upper = float(lower + width)
+
+                def paid(y: Real, a: Real = lower, b: Real = upper, unit: Real = unit) -> Real:
+                    return max(min(y, b) - a, 0) / unit
+
+                yield name, lower, unit * d.expect(paid, [lower, upper])
+
+
 def divergences(p: Function, q: Function, total: Any) -> list[Real]:
     """The KL, Jensen-Shannon and Hellinger divergences, where `total` sums or integrates."""
 
@@ -145,7 +168,7 @@ def comparisons() -> Iterator[tuple[str, str, list[Real]]]:
 
 def case(family: str, kind: str) -> dict[str, Any]:
     d = model(family, kind)
-    found = [[query, at, repr(float(answer))] for query, at, answer in answers(d)]
+    found = [[query, at, repr(float(answer))] for query, at, answer in [*answers(d), *risks(d)]]
     return {"name": f"{family} {kind}", "batch": d.serialised(), "answers": found}
 
 

@@ -233,6 +233,20 @@ class Model:
             lambda z: miss(z, self.value(z)) * self.slope(z) / self.scale, [y]
         )
 
+    def entropy(self) -> Real:
+        def surprise(p: Real) -> Real:
+            return -p * mp.log(p) if p > 0 else 0
+
+        def term(z: Real) -> Real:
+            g, bounds = self.shift + self.scale * z, ((self.lower, -1), (self.upper, 1))
+            # `slope` stops falling at 5000.
+            beyond = sum(max(sign * g - 5000, 0) for bound, sign in bounds if bound is not None)
+            return surprise(p := self.latent_pdf(z)) + p * (mp.log(self.slope(z)) - beyond)
+
+        if self.whole:
+            return self.over_cells(lambda y: surprise(self.pdf(y)))
+        return self.over_latent(term, []) + sum(map(surprise, self.masses.values()))
+
     def squared_pdf_integral(self) -> Real:
         if self.whole:
             return self.over_cells(lambda y: self.pdf(y) ** 2)
