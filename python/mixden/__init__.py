@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from . import plot as plot
     from ._distribution.distribution import Distribution
     from ._distribution.results import Divergences, Modes, Region
-    from ._estimator.pipeline import predict_distribution
+    from ._estimator.explanation import Explanation
+    from ._estimator.pipeline import explain, predict_distribution
     from ._estimator.report import Report
     from ._networks import KernelMixtureNetwork, MixtureDensityNetwork, load
     from ._warnings import HorizonWarning, LeftOutWarning, ZeroProbabilityWarning
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Distribution",
     "Divergences",
+    "Explanation",
     "HorizonWarning",
     "KernelMixtureNetwork",
     "LeftOutWarning",
@@ -30,6 +32,7 @@ __all__ = [
     "Report",
     "ZeroProbabilityWarning",
     "__version__",
+    "explain",
     "load",
     "predict_distribution",
 ]
@@ -38,6 +41,7 @@ __all__ = [
 _HOMES = {
     "Distribution": "_distribution.distribution",
     "Divergences": "_distribution.results",
+    "Explanation": "_estimator.explanation",
     "HorizonWarning": "_warnings",
     "KernelMixtureNetwork": "_networks",
     "LeftOutWarning": "_warnings",
@@ -46,6 +50,7 @@ _HOMES = {
     "Region": "_distribution.results",
     "Report": "_estimator.report",
     "ZeroProbabilityWarning": "_warnings",
+    "explain": "_estimator.pipeline",
     "load": "_networks",
     "predict_distribution": "_estimator.pipeline",
 }

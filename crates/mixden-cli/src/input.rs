@@ -104,6 +104,11 @@ impl ModelAndTable {
         [&self.model, &self.table]
     }
 
+    /// Opens a second table for the model, with the same flags.
+    pub fn another(&self, model: &Model, path: &Path) -> Result<Table> {
+        self.reading.open_for(model, path)
+    }
+
     /// Opens both, and runs `work` on the threads that were asked for.
     pub fn with(&self, work: impl FnOnce(&Model, &Table) -> Result<()> + Send) -> Result<()> {
         mixden::internal::thread_pool(self.n_jobs)?.install(|| {

@@ -38,7 +38,9 @@ use std::io::{self, Write};
 use clap::Parser;
 use mixden_trust::plain_text::printable;
 
-use commands::{conformalize, fit, inspect, predict, report, sample, score, tune, walk_forward};
+use commands::{
+    conformalize, explain, fit, inspect, predict, report, sample, score, tune, walk_forward,
+};
 use flags::options::settle_switches;
 use output::interrupt;
 
@@ -53,6 +55,8 @@ enum Command {
     Fit(fit::FitArgs),
     /// Write quantiles, moments and risk measures for each row of a table
     Predict(predict::PredictArgs),
+    /// Write each input's share in each row's prediction, as Shapley values
+    Explain(explain::ExplainArgs),
     /// Measure how well a model predicts a table's targets
     Score(score::ScoreArgs),
     /// Write an HTML page on how far a model can be believed
@@ -75,6 +79,7 @@ impl Command {
         match self {
             Self::Fit(args) => args.run(),
             Self::Predict(args) => args.run(),
+            Self::Explain(args) => args.run(),
             Self::Score(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Conformalize(args) => args.run(),

@@ -6,6 +6,7 @@
 mod cells;
 mod distribution;
 mod error;
+mod explain;
 mod fit;
 mod model;
 mod plan;
@@ -74,6 +75,7 @@ mod _mixden {
     use crate::{
         cells::{PyArrowTable, bytes_level, iso_seconds, seconds},
         distribution::PyDistribution,
+        explain::{effect, explain, usual_range},
         fit::{fit, tune},
         fold_name, if_absent, median,
         model::PyModel,

@@ -26,7 +26,16 @@ pub(crate) fn sample(
     most: usize,
     seed: u64,
 ) -> Result<NumberedRows> {
-    let usable = |frame: &Frame| Ok(model.schema().observed(frame)?.usable_rows());
+    sample_of(source, |frame| Ok(model.schema().observed(frame)?.usable_rows()), most, seed)
+}
+
+/// The same, among the rows of each chunk that are `usable`.
+pub(crate) fn sample_of(
+    source: &dyn Source,
+    usable: impl Fn(&Frame) -> Result<Vec<usize>>,
+    most: usize,
+    seed: u64,
+) -> Result<NumberedRows> {
     let mut count = 0;
     source.scan(&mut |frame| usable(frame).map(|rows: Vec<usize>| count += rows.len()))?;
     let (share, mut seen) = (most as f64 / count as f64, 0);

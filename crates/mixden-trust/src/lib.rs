@@ -46,9 +46,14 @@ mod evaluation {
 }
 /// What a model has learnt.
 mod explain {
+    pub mod background;
+    pub mod effect;
     pub mod fan;
+    pub mod game;
     pub mod importance;
+    pub mod shapley;
     pub mod spread;
+    pub mod statistic;
 }
 /// An evaluation in words and tables.
 mod verdict {
@@ -81,9 +86,12 @@ pub use evaluation::held_out::{compare, compare_on, evaluate, evaluate_distribut
 pub use evaluation::options::Options;
 pub use evaluation::results::{Evaluation, Refusal, Scored, Slice};
 pub use evaluation::walk_forward::{Walk, walk_forward};
+pub use explain::effect::{Effect, effect, usual_range};
 pub use explain::fan::{Fan, fan};
 pub use explain::importance::{Importance, Shuffles, permutation_importance};
+pub use explain::shapley::{Explainer, Explanation, explain};
 pub use explain::spread::member_spread;
+pub use explain::{background::ExplainOptions, statistic::Statistic};
 pub use report::page::report;
 pub use score::{estimate::Estimate, rule::Rule};
 pub use survival::{brier::Brier, curves::SurvivalCurve};

@@ -5,7 +5,7 @@ import json
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Any, ClassVar, Self, TypedDict
+from typing import Any, ClassVar, Literal, Self, TypedDict, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,8 @@ from .._distribution.results import Region, regions
 from .._tables.layout import Layout, validation_rows
 from .._tables.rows import Rows, by_role, column_name, training_rows
 from .._warnings import LeftOutWarning, warn
-from . import options, search
+from . import explanation, options, search
+from .explanation import Explanation, Statistic
 from .progress import Progress, show_summary
 from .report import Report
 from .scoring import Part, mean_score
@@ -186,9 +187,29 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             Distribution(model.predict(table, at, at + size, self.n_jobs), targets) for at in starts
         )
 
-    def predict(self, X: Any, *, exposure: Any = None, offset: Any = None) -> Floats:
-        """The mean for each row of X: (rows,), or (rows, targets)."""
-        return self._in_chunks(X, Distribution.mean, by_role(locals()))
+    @overload
+    def predict(
+        self,
+        X: Any,
+        return_std: Literal[False] = False,
+        *,
+        exposure: Any = None,
+        offset: Any = None,
+    ) -> Floats: ...
+    @overload
+    def predict(
+        self, X: Any, return_std: Literal[True], *, exposure: Any = None, offset: Any = None
+    ) -> tuple[Floats, Floats]: ...
+    def predict(
+        self, X: Any, return_std: bool = False, *, exposure: Any = None, offset: Any = None
+    ) -> Floats | tuple[Floats, Floats]:
+        """The mean for each row of X: (rows,), or (rows, targets). With `return_std`, a pair of
+        that and the standard deviation."""
+        known = by_role(locals())
+        if not return_std:
+            return self._in_chunks(X, Distribution.mean, known)
+        both = self._in_chunks(X, lambda chunk: np.stack([chunk.mean(), chunk.std()], -1), known)
+        return both[..., 0].copy(), both[..., 1].copy()
 
     def predict_quantiles(
         self, X: Any, levels: Any, *, exposure: Any = None, offset: Any = None
@@ -288,6 +309,40 @@ class Estimator(options.Options, RegressorMixin, BaseEstimator):
             model, self._layout.to_predict(X, known).table(), self.n_jobs
         )
         return spread.reshape(-1, *self._target_axis())
+
+    def explain(
+        self,
+        X: Any,
+        background: Any = None,
+        statistic: Statistic = "mean",
+        *,
+        target: int | str | None = None,
+        exposure: Any = None,
+        offset: Any = None,
+        **effort: Any,
+    ) -> Explanation:
+        """Each input's Shapley value in each row of X. They sum to its prediction less the base.
+
+        Parameters
+        ----------
+        background
+            The rows to compare with, such as the training rows. By default they are X's own or, if
+            it has fewer than 20, one row of the training medians and commonest levels.
+        statistic
+            "mean", "std", "iqr", "restricted_mean", "median", or a quantile's level such as 0.9.
+        target
+            The name or position of one, if the model has several.
+        exposure, offset
+            As in `predict`. It gets a value too, like an input. A background that has no column for
+            it takes the one number given, or else an exposure of 1 or an offset of 0.
+        effort
+            `max_background` (100 rows), `evaluations` (3,200 a row) and `random_state` (0).
+        """
+        model, layout, known = self._fitted(), self._layout, by_role(locals())
+        others = None if background is None else explanation.unit_table(layout, background, known)
+        tables = layout.to_predict(X, known).table(), others
+        asked = explanation.to_json(statistic, explanation.target_name(layout, target), effort)
+        return explanation.explain_rows(model, tables, self.n_jobs, asked)
 
     def outside_training(self, X: Any) -> NDArray[np.bool_]:
         """Whether each row has an input past its training range, a new level, or a new gap."""

@@ -1,6 +1,7 @@
 """Estimators inside scikit-learn's wrappers, and the rows that reach them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -8,6 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from .._distribution.distribution import Distribution
 from .._tables.rows import KNOWN
+from .explanation import Explanation, Statistic
 
 
 class LastStep(NamedTuple):
@@ -36,6 +38,11 @@ class LastStep(NamedTuple):
         """The distributions of these rows, at any exposure or offset among `roles`."""
         known = {role: self.find(roles[role]) for role in KNOWN if roles.get(role) is not None}
         return self.model.predict_distribution(self.inputs, **known)
+
+    def shown_names(self) -> dict[str, str]:
+        """The earlier steps' name for each input that the model knows only by its position."""
+        known = None if self.model._layout.has_names else self.input_names()
+        return dict(zip(self.model._layout.names, known or [], strict=False))
 
     def input_names(self) -> list[str] | None:
         """What the earlier steps call their outputs, if they all say."""
@@ -75,3 +82,17 @@ def predict_distribution(
     """The distributions from a fitted estimator, or a pipeline or search that ends in one."""
     step = last_step(estimator, X)
     return step.predict({"exposure": exposure, "offset": offset})
+
+
+def explain(
+    estimator: Any, X: Any, background: Any = None, statistic: Statistic = "mean", **options: Any
+) -> Explanation:
+    """The estimator's own `explain`. A pipeline's is of the inputs of its last step."""
+    step = last_step(estimator, X)
+    others = None if background is None else last_step(estimator, background).inputs
+    known = {role: step.find(options[role]) for role in KNOWN if role in options}
+    found, shown = (
+        step.model.explain(step.inputs, others, statistic, **options | known),
+        step.shown_names(),
+    )
+    return replace(found, names=[shown.get(name, name) for name in found.names])

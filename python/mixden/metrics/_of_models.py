@@ -100,8 +100,7 @@ def permutation_importance(model: Any, X: Any, y: Any, **options: Any) -> dict[s
     step = last_step(model, X)
     table, model = _held_out(step, y, roles, []).table(), step.model
     found = json.loads(_mixden.importance(model._fitted(), table, model.n_jobs, to_json(options)))
-    known = None if model._layout.has_names else step.input_names()
-    names = dict(zip(model._layout.names, known or [], strict=False))
+    names = step.shown_names()
     return {names.get(it["name"], it["name"]): read(Estimate, it["loss"]) for it in found}
 
 

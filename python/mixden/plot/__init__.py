@@ -1,7 +1,7 @@
 """Plots of distributions and fits. Each takes an optional `Axes`, and returns the one it drew on.
 
-Those along one input take a model and rows X. They move that input over its range in X, and hold
-the others at their medians, or commonest levels.
+Those along one input take a model and rows X, and move that input over its range in X. `effect`
+averages over the real rows; the rest hold the other inputs at their medians, or commonest levels.
 """
 
 from ._densities import contours, densities, fan_chart, heat_map, surface
@@ -13,6 +13,8 @@ from ._diagnostics import (
     learning_curves,
     pit_histogram,
 )
+from ._explanations import effect, explanation
+from ._forecasts import forecast
 
 __all__ = [
     "breaches",
@@ -20,7 +22,10 @@ __all__ = [
     "coverage_by",
     "coverage_curve",
     "densities",
+    "effect",
+    "explanation",
     "fan_chart",
+    "forecast",
     "heat_map",
     "importance",
     "learning_curves",

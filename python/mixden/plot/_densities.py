@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution
 from .._mixden import number
-from ._canvas import Axes, PowerNorm, axes, plt, text
+from ._canvas import Axes, PowerNorm, axes, draw_bands, frame_usual, plt, text
 from ._sweep import Sweep, sweep
 
 Limits = tuple[float, float] | None
@@ -61,15 +61,17 @@ def fan_chart(
     points: int = 200,
     ax: Axes | None = None,
 ) -> Axes:
-    """The median and central intervals along one input, over the points (X, y) if y is given."""
+    """The median and central intervals along one input, with the others held at typical values.
+
+    The points (X, y), if y is given, keep their own other inputs, so the bands aren't predictions
+    of them. `forecast` draws those.
+    """
     ax, swept = axes(ax), sweep(model, X, along, points)
-    for rank, coverage in enumerate(sorted(coverages, reverse=True), 1):
-        lower, upper = swept.distribution.interval(coverage).T
-        shade = plt.get_cmap("Blues")(0.1 + 0.5 * rank / len(coverages))
-        ax.fill_between(swept.grid, lower, upper, color=shade, label=f"{number(100 * coverage)}%")
-    ax.plot(swept.grid, swept.distribution.median(), color="navy", label="median")
+    draw_bands(ax, swept.grid, swept.distribution, coverages)
     if y is not None:
-        ax.plot(swept.observed, floats("y", y).ravel(), ".", color="black", ms=2, alpha=0.4)
+        label = "real rows (the bands are not theirs)" if swept.holds_others else "outcome"
+        outcomes = floats("y", y).ravel()
+        ax.plot(swept.observed, outcomes, ".", color="black", ms=2, alpha=0.4, label=label)
     ax.legend()
     return _label(ax, swept)
 
@@ -111,6 +113,7 @@ def surface(
     heights = _density(swept.distribution, ys).T
     solid.plot_surface(*places, heights, cmap="viridis", rcount=points, ccount=points)
     solid.set_zlabel(_height(swept.distribution))
+    solid.xaxis.labelpad = 16 if swept.grid.dtype.kind == "M" else solid.xaxis.labelpad
     return _label(solid, swept)
 
 
@@ -154,6 +157,9 @@ def _height(distribution: Distribution) -> str:
 
 def _label(ax: Axes, swept: Sweep) -> Axes:
     ax.set(xlabel=text(swept.name), ylabel=_target(swept.distribution))
+    if swept.holds_others:
+        ax.set_title("A made-up row: other inputs are held at typical values", fontsize="medium")
+    frame_usual(ax, swept.observed)
     return ax
 
 

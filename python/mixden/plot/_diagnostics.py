@@ -11,6 +11,7 @@ from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution, Tail
 from .._mixden import number
 from ._canvas import Axes, axes, text
+from ._times import along_time, times_of
 
 _CHANCE = 1.96
 """The half-width, in standard errors, of the band that chance stays in 95% of the time."""
@@ -88,11 +89,14 @@ def breaches(
     """The outcomes over time, with the value at risk and its breaches."""
     ax, outcomes = axes(ax), floats("y", y).ravel()
     limits = np.broadcast_to(distribution.value_at_risk(level, tail=tail), outcomes.shape)
-    xs = np.arange(len(outcomes)) if times is None else np.asarray(times)
+    xs = times_of(times, len(outcomes))
+    order = np.argsort(xs, kind="stable")
+    xs, outcomes, limits = xs[order], outcomes[order], limits[order]
     beyond = outcomes < limits if tail == "lower" else outcomes > limits
     ax.plot(xs, outcomes, ".", color="0.6", markersize=2)
     ax.plot(xs, limits, lw=1, label=f"{number(100 * level)}% value at risk")
     ax.plot(xs[beyond], outcomes[beyond], "o", color="C1", markersize=4, label="breach")
+    along_time(ax, xs, times)
     ax.legend()
     return ax
 

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from .._distribution.distribution import Distribution
 from .._estimator.estimator import Estimator, checked
-from .._mixden import median
+from .._mixden import median, usual_range
 from .._tables.cells import Column
 from .._tables.rows import Rows, column_name
+from ._canvas import dates
 
 
 class Sweep(NamedTuple):
@@ -18,6 +19,7 @@ class Sweep(NamedTuple):
     """The input's values in X."""
     grid: NDArray[Any]
     distribution: Distribution
+    holds_others: bool
 
 
 def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
@@ -27,14 +29,15 @@ def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
     if name not in usable:
         raise ValueError(f"along must be an input that holds numbers or dates: one of {usable}")
     kind, values = columns[name][:2]
-    finite = values[np.isfinite(values)]
-    grid = np.linspace(finite.min(), finite.max(), points, dtype=values.dtype)
+    if (ends := usual_range(values.astype(float))) is None:
+        raise ValueError(f"`{name}` has no finite value in X")
+    grid = np.linspace(ends[0], ends[1], points, dtype=values.dtype)
     held = {it: _typical(column, points) for it, column in columns.items()}
     table = Rows(held | {name: Column(kind, grid)}, points, ()).table()
     distribution = Distribution(fitted.predict(table, 0, points, model.n_jobs), model.target_names_)
     if kind == "dates":
-        values, grid = ((it * 1e3).astype("datetime64[ms]") for it in (values, grid))
-    return Sweep(name, values, grid, distribution)
+        values, grid = dates(values), dates(grid)
+    return Sweep(name, values, grid, distribution, len(columns) > 1)
 
 
 def _typical(column: Column, rows: int) -> Column:

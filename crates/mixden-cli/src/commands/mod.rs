@@ -1,6 +1,7 @@
 //! The subcommands, one a file.
 
 pub mod conformalize;
+pub mod explain;
 pub mod fit;
 pub mod inspect;
 pub mod predict;

@@ -1,5 +1,6 @@
 //! Runs the built command on small tables whose true distributions are known.
 
+mod explaining;
 mod fitting;
 mod predicting;
 mod safety;

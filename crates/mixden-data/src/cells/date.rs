@@ -9,7 +9,7 @@ use super::span::in_seconds;
 use crate::error::Result;
 
 /// The seconds in a day.
-pub(crate) const DAY: f64 = 86_400.0;
+pub const DAY: f64 = 86_400.0;
 /// Two-digit years fall in the century from this one, as POSIX has it.
 pub(crate) const FIRST_YEAR: i16 = 1969;
 const MONTHS: [&str; 12] = [

@@ -8,6 +8,7 @@ use mixden_data::{Inputs, Observed, Slots};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use crate::explain::background::EncodedColumn;
 use crate::in_memory;
 use crate::random::RandomUse;
 use crate::score::dependence::RowRoles;
@@ -90,16 +91,9 @@ fn in_cases(inputs: Inputs, observed: Observed, count: usize) -> (Inputs, Observ
 
 /// The rows, each with the input in `slots` taken from its donor.
 fn swapped(inputs: &Inputs, slots: &Slots, donors: &[usize]) -> Inputs {
-    let (width, code_width) =
-        (inputs.numeric.len() / inputs.rows, inputs.codes.len() / inputs.rows);
     let mut swapped = inputs.clone();
-    for (row, donor) in donors.iter().enumerate() {
-        for slot in slots.continuous.into_iter().chain(slots.other.clone()) {
-            swapped.numeric[row * width + slot] = inputs.numeric[donor * width + slot];
-        }
-        if let Some(slot) = slots.code {
-            swapped.codes[row * code_width + slot] = inputs.codes[donor * code_width + slot];
-        }
+    for (row, &donor) in donors.iter().enumerate() {
+        EncodedColumn::Input(slots).copy((inputs, donor), (&mut swapped, row));
     }
     swapped
 }

@@ -4,6 +4,7 @@ mod calibration;
 mod conformal;
 mod dependence;
 mod directions;
+mod explanations;
 mod models;
 mod rare;
 mod scores;

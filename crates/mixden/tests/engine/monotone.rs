@@ -65,12 +65,13 @@ fn rising(options: Value) -> Config {
 
 #[test]
 fn every_quantile_and_the_mean_move_one_way_for_every_kind_of_target() {
-    let targets: [(fn(f64) -> f64, Value); 6] = [
+    let targets: [(fn(f64) -> f64, Value); 7] = [
         (|z| z, json!({"effort": "normal", "n_members": 2})),
         (f64::exp, json!({"n_members": 2, "n_training_epochs": 20})),
         (|z| z.exp_m1().max(0.0), json!({"effort": "normal", "model": "kmn", "n_members": 2})),
         (|z| z.clamp(-1.0, 1.0), json!({"support": [-1, 1], "n_members": 2})),
         (|z| z.exp().floor(), json!({"model": "kmn"})),
+        (|z| z.exp().floor(), json!({"family": "negative_binomial", "effort": "normal"})),
         (
             |z| if z.abs() < 0.3 { 0.0 } else { z },
             json!({"recipe": "classic", "point_masses": [0]}),

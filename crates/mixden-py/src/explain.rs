@@ -1,0 +1,92 @@
+//! Shapley values and average effects.
+
+use mixden::{Column, Frame};
+use mixden_data::cells::level::level;
+use mixden_data::text::{describe_silence, number, show_date};
+use mixden_trust::{ExplainOptions, Explainer};
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::distribution::{NumpyIn, NumpyOut, values};
+use crate::error::OrRaised;
+use crate::{model::PyModel, table::PyTable, threads::parallel};
+
+/// Even one row takes thousands of predictions.
+fn threads(n_jobs: Option<i64>) -> (Option<i64>, usize) {
+    (n_jobs, usize::MAX)
+}
+
+/// A cell as a plot labels it; empty for a gap.
+fn label(column: &Column, row: usize) -> String {
+    match column {
+        Column::Numeric(values) if !values[row].is_nan() => number(values[row]),
+        Column::Date(times) if times[row].is_finite() => show_date(times[row]),
+        _ => level(column, row).into(),
+    }
+}
+
+/// The values, the predictions and the cells of all rows; and all else as JSON.
+#[pyfunction]
+pub fn explain<'py>(
+    py: Python<'py>,
+    model: &PyModel,
+    table: &PyTable,
+    background: Option<&PyTable>,
+    n_jobs: Option<i64>,
+    options: &str,
+) -> OrRaised<(NumpyOut<'py>, NumpyOut<'py>, Vec<String>, String)> {
+    let options: ExplainOptions = serde_json::from_str(options)?;
+    let explainer = parallel(py, threads(n_jobs), || {
+        Ok(match background {
+            Some(background) => Explainer::new(&model.0, background, &options),
+            None => Explainer::of_own_rows(&model.0, table, &options),
+        }?)
+    })?;
+    let names = explainer.names();
+    let explain = |frame: &Frame| {
+        let found = explainer.explain(frame)?;
+        let columns = names.iter().map(|name| frame.column(name)).collect::<Result<Vec<_>, _>>()?;
+        Ok((found, Vec::from_iter(columns.iter().map(|column| label(column, 0)))))
+    };
+    let each = (0..table.rows).map(|row| {
+        py.check_signals()?;
+        let frame = table.frame(py, row..row + 1)?;
+        parallel(py, threads(n_jobs), || explain(&frame))
+    });
+    let (chunks, cells): (Vec<_>, Vec<_>) = each.collect::<OrRaised<_>>()?;
+    let silence =
+        describe_silence(model.0.space()).filter(|_| chunks.iter().any(|it| it.is_beyond_horizon));
+    let statistic = options.statistic.to_string();
+    let rest = json!({"names": names, "base": explainer.base(), "statistic": statistic, "silence": silence});
+    let (shares, predictions): (Vec<_>, Vec<_>) =
+        chunks.into_iter().map(|it| (it.values, it.predictions)).unzip();
+    Ok((
+        shares.concat().into_pyarray(py),
+        predictions.concat().into_pyarray(py),
+        cells.concat(),
+        rest.to_string(),
+    ))
+}
+
+#[pyfunction]
+pub fn effect(
+    py: Python,
+    model: &PyModel,
+    table: &PyTable,
+    input: &str,
+    n_jobs: Option<i64>,
+    options: &str,
+) -> OrRaised<String> {
+    let options = serde_json::from_str(options)?;
+    let found = parallel(py, threads(n_jobs), || {
+        Ok(mixden_trust::effect(&model.0, table, input, &options)?)
+    })?;
+    Ok(json!(found).to_string())
+}
+
+/// The range of some values, wild ones aside; `None` if none is finite.
+#[pyfunction]
+pub fn usual_range(of: NumpyIn) -> OrRaised<Option<[f64; 2]>> {
+    Ok(mixden_trust::usual_range(&values(&of)?))
+}
