@@ -65,7 +65,8 @@ fn rising(options: Value) -> Config {
 
 #[test]
 fn every_quantile_and_the_mean_move_one_way_for_every_kind_of_target() {
-    let targets: [(fn(f64) -> f64, Value); 7] = [
+    type Target = fn(f64) -> f64;
+    let targets: [(Target, Value); 7] = [
         (|z| z, json!({"effort": "normal", "n_members": 2})),
         (f64::exp, json!({"n_members": 2, "n_training_epochs": 20})),
         (|z| z.exp_m1().max(0.0), json!({"effort": "normal", "model": "kmn", "n_members": 2})),
