@@ -11,6 +11,8 @@ use crate::{distribution::Distribution, error::Error, memory::Memory, tail::Tail
 
 /// With more components than this, the integral for the CRPS is cheaper than a sum over pairs.
 const MAX_PAIRED: usize = 100;
+/// One less this probability rounds to one.
+const SURE: f64 = 1e-17;
 /// The rows that one job sums. It is fixed, so that threads can't change the order of a sum.
 const BLOCK_ROWS: usize = 16;
 /// About this many partial sums are held at once.
@@ -115,6 +117,14 @@ impl TargetRow<'_> {
     }
 
     fn layer(&self, [lower, upper]: [f64; 2]) -> f64 {
+        // The stretch that is surely paid may be too long to measure in latent units.
+        let is_sure = self.probability(Tail::Lower, lower) < SURE;
+        let start =
+            if is_sure { self.quantile(Tail::Lower, SURE).clamp(lower, upper) } else { lower };
+        (start - lower) + self.unsure_layer(start, upper)
+    }
+
+    fn unsure_layer(&self, lower: f64, upper: f64) -> f64 {
         if self.is_plain() {
             let excess = |from: f64| {
                 if from.is_finite() { self.mean_excess(from, Tail::Upper) } else { 0.0 }

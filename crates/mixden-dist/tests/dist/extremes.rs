@@ -124,3 +124,35 @@ fn a_grid_whose_map_overflows_is_summed_in_finite_time() {
         assert_eq!(batch.kurtosis().unwrap().len(), 1);
     }
 }
+
+#[test]
+fn layers_and_hazards_stay_coherent_at_any_distance() {
+    const LEVELS: usize = 1000;
+    let far = [-1e300, -1e9, 0.0, 1e9, 1e300];
+    for batch in wild_batches(2).concat() {
+        let ys = batch.quantiles(&midpoints(0.0, 1.0, LEVELS)).unwrap();
+        let (lower, upper) = (ys[LEVELS / 5], ys[LEVELS - 10]);
+        let expected = mean(ys.iter().map(|y| y.clamp(lower, upper) - lower));
+        let found = batch.layer(&[lower], &[upper]).unwrap()[0];
+        assert!(
+            (found - expected).abs() <= 1e-3 * (upper - lower),
+            "{batch:?}: {found} for {expected}"
+        );
+
+        let (layers, beyond) =
+            (batch.layer(&far[..4], &far[1..]).unwrap(), batch.sf(&far).unwrap());
+        for (at, layer) in layers.iter().enumerate() {
+            let share = layer / (far[at + 1] - far[at]);
+            assert!(
+                beyond[at + 1] - 1e-9 <= share && share <= beyond[at] + 1e-9,
+                "{batch:?}: {layers:?}"
+            );
+        }
+        let hazards = batch.hazard(&far).unwrap();
+        assert!(
+            hazards.iter().zip(beyond).all(|(&it, left)| it >= 0.0 || left == 0.0),
+            "{batch:?}"
+        );
+        assert!(batch.entropy(Draws::default()).unwrap()[0].is_finite(), "{batch:?}");
+    }
+}
