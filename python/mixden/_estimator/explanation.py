@@ -56,7 +56,7 @@ def unit_table(layout: Layout, X: Any, known: Mapping[str, Any]) -> _mixden.Tabl
     if (role := layout.known) is None:
         return layout.inputs(X).table()
     given = known.get(role)
-    source = layout.roles[role] if np.ndim(given) or given is None else given
+    source = layout.roles[role] if given is None or np.ndim(given) else given
     if isinstance(source, str):
         present = layout.inputs(X, [source]).columns
         if _mixden.fold_name(source) not in map(_mixden.fold_name, present):

@@ -60,7 +60,7 @@ def label_dates(ax: Axes) -> None:
 def frame_usual(ax: Axes, xs: NDArray[Any]) -> None:
     """Keeps wild values among `xs` from stretching the x axis, whose label counts them."""
     label_dates(ax)
-    values = np.asarray(ax.convert_xunits(xs), float)
+    values = np.asarray(ax.convert_xunits(xs), np.float64)  # type: ignore[no-untyped-call]
     if (ends := usual_range(values)) and (wild := np.sum((values < ends[0]) | (values > ends[1]))):
         margin = ax.margins()[0] * (ends[1] - ends[0])  # type: ignore[index]
         ax.set_xlim(ends[0] - margin, ends[1] + margin)

@@ -10,9 +10,10 @@ from .._estimator.estimator import checked
 from .._estimator.explanation import Explanation, Statistic, target_name, to_json, unit_table
 from .._estimator.pipeline import last_step
 from .._tables.rows import column_name
-from ._canvas import Axes, axes, dates, label_dates, text
+from ._canvas import Axes, axes, dates, label_dates, plt, text
 
 _LONGEST_LABEL = 36
+_LETTERS_ACROSS = 60
 _RISE, _FALL = "tab:red", "tab:blue"
 
 
@@ -47,8 +48,9 @@ def effect(
         ax.plot(xs, means, "o", color="navy", label="average")
         ax.bar(xs, high - low, 0.5, low, color="C0", alpha=0.2, label="80% of rows")
         labels = [text(_short(level or "(missing)")) for level in found["levels"]]
-        is_crowded = len(labels) * max(map(len, labels)) > 60
-        ax.set_xticks(xs, labels, **({"rotation": 45, "ha": "right"} if is_crowded else {}))
+        ax.set_xticks(xs, labels)
+        if len(labels) * max(map(len, labels)) > _LETTERS_ACROSS:
+            plt.setp(ax.get_xticklabels(), rotation=45, ha="right")
         ax.use_sticky_edges = False
     else:
         if found["kind"] == "date":
