@@ -194,3 +194,19 @@ def test_fitted_tails_survive_indexing_and_pickling():
     assert_array_equal(d.with_tails().var(), bare.var())
     with pytest.raises(ValueError, match="its shape"):
         bare.with_tails(lower=(0.1, 1.0, 1.0))
+
+
+def test_hazards_layers_entropy_and_totals_agree_with_scipy():
+    d, truth = Distribution.student_t(1, [[0], [3]], 2, 1.5), stats.t(1.5, [0, 3], 2)
+    assert_allclose(d.hazard([1, 50]), truth.pdf([1, 50]) / truth.sf([1, 50]))
+    assert_allclose(d.cumulative_hazard(4), -truth.logsf(4))
+    assert_allclose(d.entropy(), truth.entropy())
+    assert_allclose(d.sample_total(4, rng=1), d.sample(4, rng=1).sum(axis=1))
+    # A Cauchy distribution has no mean, but its finite layers have one.
+    cauchy = Distribution.student_t(1, [[0]], 1, 1)
+    assert_allclose(cauchy.layer(0, [1, np.inf]), [0.25 + np.log(2) / (2 * np.pi), np.inf])
+    assert_allclose(Distribution.student_t(1, [[0]], 1, 0.2).entropy(), stats.t(0.2).entropy())
+    pair = Distribution.normal(1, [[[0, 0]]], 2)
+    assert_allclose(pair.entropy(20_000), 2 * stats.norm(0, 2).entropy(), atol=0.03)
+    with pytest.raises(ValueError, match="upper must be the layer's top"):
+        d.layer(5, 1)

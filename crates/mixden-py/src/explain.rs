@@ -17,6 +17,11 @@ fn threads(n_jobs: Option<i64>) -> (Option<i64>, usize) {
     (n_jobs, usize::MAX)
 }
 
+/// By way of a value, so that an error names no line and column of the JSON.
+fn read(options: &str) -> serde_json::Result<ExplainOptions> {
+    serde_json::from_value(serde_json::from_str(options)?)
+}
+
 /// A cell as a plot labels it; empty for a gap.
 fn label(column: &Column, row: usize) -> String {
     match column {
@@ -36,7 +41,7 @@ pub fn explain<'py>(
     n_jobs: Option<i64>,
     options: &str,
 ) -> OrRaised<(NumpyOut<'py>, NumpyOut<'py>, Vec<String>, String)> {
-    let options: ExplainOptions = serde_json::from_str(options)?;
+    let options = read(options)?;
     let explainer = parallel(py, threads(n_jobs), || {
         Ok(match background {
             Some(background) => Explainer::new(&model.0, background, &options),
@@ -78,7 +83,7 @@ pub fn effect(
     n_jobs: Option<i64>,
     options: &str,
 ) -> OrRaised<String> {
-    let options = serde_json::from_str(options)?;
+    let options = read(options)?;
     let found = parallel(py, threads(n_jobs), || {
         Ok(mixden_trust::effect(&model.0, table, input, &options)?)
     })?;

@@ -264,6 +264,14 @@ class Distribution:
         """The logarithm of `sf`, finite long after that underflows."""
         return self._at(Query.LOGSF, y)
 
+    def hazard(self, y: ArrayLike) -> Floats:
+        """`pdf` over `sf`; at a point mass or on a grid, P(Y = y | Y ≥ y)."""
+        return self._for(Query.HAZARD, "y", y)
+
+    def cumulative_hazard(self, y: ArrayLike) -> Floats:
+        """−ln P(Y > y)."""
+        return self._for(Query.CUMULATIVE_HAZARD, "y", y)
+
     def cdf_with_error(self, y: ArrayLike) -> tuple[Floats, Floats]:
         """`cdf`, and an estimate of its error of integration, which is 0 for one target."""
         values, shape = self._points(y)
@@ -340,6 +348,10 @@ class Distribution:
         """The covariance matrices: (rows, targets, targets)."""
         return self._ask(Query.COV)
 
+    def entropy(self, draws: int = DRAWS, rng: Rng = 0) -> Floats:
+        """The mean of −`logpdf` over the distribution itself, in nats."""
+        return self._ask(Query.ENTROPY, draws=_draws(draws, rng))
+
     def restricted_mean(self, horizon: ArrayLike | None = None) -> Floats:
         """E[min(Y, horizon)]; by default up to the longest follow-up of the training data."""
         if (limit := self.horizon if horizon is None else horizon) is None:
@@ -358,6 +370,13 @@ class Distribution:
         """The mean of the quantile function over the share `level`, at most ½, of `tail`."""
         return self._for(Query.EXPECTED_SHORTFALL, "level", level, upper=_is_upper(tail))
 
+    def layer(self, lower: ArrayLike, upper: ArrayLike = np.inf) -> Floats:
+        """What a layer pays on average: E[min(max(Y − lower, 0), upper − lower)]."""
+        if self._rows == 1:
+            lower, upper = np.broadcast_arrays(floats("lower", lower), floats("upper", upper))
+        tops, _ = per_row("upper", upper, self._rows)
+        return self._for(Query.LAYER, "lower", lower, thresholds=tops)
+
     def crps(self, y: ArrayLike) -> Floats:
         """The continuous ranked probability score, ∫ (F(t) − 1{y ≤ t})² dt. Lower is better."""
         return self._at(Query.CRPS, y)
@@ -365,6 +384,13 @@ class Distribution:
     def sample(self, draws: int = 1, rng: Rng = None) -> Floats:
         """Independent draws: (draws, rows), or (draws, rows, targets)."""
         return self._ask(Query.SAMPLE, draws=_draws(draws, rng))
+
+    def sample_total(self, draws: int = 1, rng: Rng = None) -> Floats:
+        """Draws of the sum over the rows, taken as independent: (draws,), or (draws, targets).
+
+        They are `sample(draws, rng).sum(axis=1)`, without the memory.
+        """
+        return self._ask(Query.SAMPLE_TOTAL, draws=_draws(draws, rng))
 
     def modes(self) -> list[Modes]:
         """Every local peak of each row. Off a grid, point masses aren't among them."""
