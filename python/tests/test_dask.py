@@ -251,3 +251,13 @@ def test_a_tiny_frame_and_a_query_of_several_columns_are_refused_by_name(no_clus
     model = mdn().fit(table, "y")
     with pytest.raises(ValueError, match="query `both` must give one value"):
         mixden.dask.predict(model, spread(table), {"both": lambda d: d.interval(0.9)})
+
+
+def test_shards_share_each_targets_kind(no_cluster, rng):
+    x = rng.normal(size=600)
+    rows = pd.DataFrame({"x": x, "count": rng.poisson(1, 600), "amount": np.maximum(x, 0) ** 2})
+    frame = dd.from_pandas(rows, npartitions=2)
+    model = mixden.dask.fit(kmn(**QUICK), frame, ["count", "amount"], n_shards=2)
+    count, amount = model.predict_distribution(rows[["x"]]).sample(5).T
+    assert (count == count.round()).all()
+    assert abs((amount == 0).mean() - (x <= 0).mean()) < 0.05

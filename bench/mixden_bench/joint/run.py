@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import CHECKOUT
 from ..markdown import replace_block
-from . import scores, truths
+from . import kinds, scores, truths
 
 PAGE = CHECKOUT / "docs" / "joint.md"
 
@@ -23,6 +23,7 @@ def run(
         "portfolios": lambda: truths.portfolios(n_seeds),
         "posterior": lambda: truths.posterior(n_seeds),
         "demand": lambda: truths.demand(n_seeds),
+        "kinds": lambda: kinds.measure(data, n_seeds),
     }
     for part in parts:
         text = measures[part]()

@@ -10,6 +10,7 @@ from .._distribution.arguments import Floats, floats
 from .._distribution.distribution import Distribution
 from .._mixden import number
 from ._canvas import Axes, PowerNorm, axes, draw_bands, frame_usual, plt, text
+from ._regions import shade
 from ._sweep import Sweep, sweep
 
 Limits = tuple[float, float] | None
@@ -124,11 +125,19 @@ def contours(
     points: int = 200,
     ax: Axes | None = None,
 ) -> Axes:
-    """The outlines of the highest-density regions of one row with two targets."""
+    """The outlines of the highest-density regions of one row with two targets.
+
+    With point masses or grids the regions are filled instead.
+    """
     if (len(distribution), distribution.n_targets) != (1, 2):
         raise ValueError(f"contours need one row with two targets, not {distribution}")
     ax, marginals = axes(ax), [distribution.marginal(0), distribution.marginal(1)]
-    mesh = np.meshgrid(*(_targets(marginal, None, points) for marginal in marginals))
+    ax.set(xlabel=_target(marginals[0], "y0"), ylabel=_target(marginals[1], "y1"))
+    values = [_targets(marginal, None, points) for marginal in marginals]
+    if any(marginal.resolution or len(marginal.point_masses) for marginal in marginals):
+        shade(ax, distribution, values, coverages)
+        return ax
+    mesh = np.meshgrid(*values)
     heights = distribution.pdf(np.stack(mesh, axis=-1))
     names = {
         distribution.density_threshold(coverage, draws=20_000)[0]: f"{number(100 * coverage)}%"
@@ -137,7 +146,6 @@ def contours(
     levels = sorted(names)
     shades = plt.get_cmap("Blues")(np.linspace(0.5, 1, len(levels)))
     ax.clabel(ax.contour(*mesh, heights, levels=levels, colors=shades), fmt=names)
-    ax.set(xlabel=_target(marginals[0], "y0"), ylabel=_target(marginals[1], "y1"))
     return ax
 
 

@@ -105,3 +105,21 @@ fn a_table_without_the_fits_censoring_flags_is_refused() {
     folder.run("conformalize model.mixden other.csv --uncensored --out c");
     folder.assert_refuses("score c other.csv", &["`died`"]);
 }
+
+#[test]
+fn each_of_several_targets_has_its_own_kind() {
+    // P(claim = 0) is Φ(2 − x), and there is a visit exactly when there is a claim.
+    let row = |x: f64, noise: f64| {
+        let claim = (x - 2.0 + noise).max(0.0);
+        format!("{x},{},{claim}", u8::from(claim > 0.0))
+    };
+    let folder = Folder::with("t.csv", &table("x,visits,claim", 600, row));
+    folder.fit("t.csv --target visits --target claim --support 0,1;positive --resolution 1,0");
+    folder.write("new.csv", "x,visits\n1,0\n3,1\n");
+    let predicted = folder.run("predict model.mixden new.csv");
+    assert_near(&column(&predicted, "claim_p0"), &[0.841, 0.159], 0.08);
+    let given = folder.run("predict model.mixden new.csv --given visits --masses");
+    assert_near(&column(&given, "p0"), &[1.0, 0.0], 0.05);
+    folder.write("half.csv", "x,visits\n1,0.5\n");
+    folder.assert_refuses("predict model.mixden half.csv --given visits", &["row 1", "grid"]);
+}

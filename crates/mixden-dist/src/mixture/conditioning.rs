@@ -188,13 +188,15 @@ impl Conditioning {
         Some(Self { family, axes, points, cells, masses, ln_jacobian, whitened, pieces })
     }
 
-    /// Gives `visit` the pieces of a component that has these `chances` of the point masses.
+    /// Gives `visit` up to `most` pieces of a component that has these `chances` of the point masses,
+    /// and returns whether [`MOST_PIECES`] would let it be cut.
     pub fn each_piece(
         &mut self,
         part: &Component,
         chances: &[f64],
+        most: usize,
         visit: &mut dyn FnMut(&mut Piece),
-    ) {
+    ) -> bool {
         let Self { family, axes, points, cells, whitened, pieces, .. } = self;
         let piece = &mut pieces[0];
         piece.width = if part.is_diagonal() { 1 } else { part.loc.len() };
@@ -225,9 +227,10 @@ impl Conditioning {
 
         let is_linked = |&at: &usize| piece.links(at).next().is_some();
         let linked = (points.len()..points.len() + cells.len()).filter(is_linked).count();
-        let fits = |&slices: &usize| slices.saturating_pow(linked as u32) <= MOST_PIECES;
+        let fits = |&slices: &usize| slices.saturating_pow(linked as u32) <= most;
         let most = if linked == 0 { 1 } else { (1..).take_while(fits).count() };
         Slicing { family: *family, chances, most, visit }.cut(points.len(), cells, pieces);
+        linked > 0 && 2_usize.saturating_pow(linked as u32) <= MOST_PIECES
     }
 }
 

@@ -1,9 +1,15 @@
 //! The joint density of one row of several targets.
 
 use crate::family::Family;
-use crate::mixture::{component::Component, conditioning::Conditioning};
+use crate::mixture::{
+    component::Component,
+    conditioning::{Conditioning, MOST_PIECES, Piece},
+};
 use crate::numeric::{linear::dot, special::ln_sum_exp};
 use crate::space::TargetSpace;
+
+/// A component with a smaller share of a likelihood is accurate enough without slicing its cells.
+const LEAST_CUT_SHARE: f64 = 1e-3;
 
 /// A row, ready to be evaluated at many points.
 pub(crate) struct JointRow<'a> {
@@ -46,11 +52,18 @@ impl<'a> JointRow<'a> {
     fn ln_mixed(&self, y: &[f64]) -> f64 {
         let given = Conditioning::new(self.family, self.space, y.iter().copied().enumerate(), &[]);
         let Some(mut given) = given else { return f64::NEG_INFINITY };
-        let mut terms = Vec::with_capacity(self.parts.len());
-        for ((part, _), chances) in self.parts.iter().zip(&self.chances) {
-            given.each_piece(part, chances, &mut |piece| terms.push(piece.ln_weight));
+        let mut ln_term = |at: usize, most: usize| {
+            let mut sum = f64::NEG_INFINITY;
+            let add = &mut |piece: &mut Piece| sum = ln_sum_exp([sum, piece.ln_weight]);
+            let can_be_cut = given.each_piece(&self.parts[at].0, self.chances[at], most, add);
+            (sum, can_be_cut)
+        };
+        let mut terms = Vec::from_iter((0..self.parts.len()).map(|at| ln_term(at, 1)));
+        let least = ln_sum_exp(terms.iter().map(|term| term.0)) + LEAST_CUT_SHARE.ln();
+        for (at, term) in terms.iter_mut().enumerate().filter(|(_, it)| it.1 && it.0 > least) {
+            *term = ln_term(at, MOST_PIECES);
         }
-        ln_sum_exp(terms) + given.ln_jacobian
+        ln_sum_exp(terms.iter().map(|term| term.0)) + given.ln_jacobian
     }
 
     /// The log-density in the targets' units, at a latent point.

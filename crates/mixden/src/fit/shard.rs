@@ -66,7 +66,7 @@ impl Shard {
         });
         let ((ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }), blind) =
             (fitted?, blind?);
-        let optimism = optimism * problem.targets.dims as f64;
+        let optimism = optimism * problem.targets.measured(&rows);
         let framing = frame_optimism(fitting, &ensemble);
         // Each number that the held-out rows settled flatters them by about a nat in all (Akaike).
         let settled = ensemble.stacks[0].parts.len() - 1 + ensemble.finishing.freedom();

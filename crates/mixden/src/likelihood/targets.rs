@@ -238,6 +238,18 @@ impl Targets {
         self.mean(rows, |_, row| f64::from(self.event_of(row, axis).masses == 1 << mass))
     }
 
+    /// How many targets a row measures on average. One of several that lies on a mass, or in a grid's
+    /// open cell at a bound, gains little from a narrower prediction.
+    pub fn measured(&self, rows: &[u32]) -> f64 {
+        if self.axes.is_empty() {
+            return self.dims as f64;
+        }
+        let is_measured = |event: &RowEvent| event.width != 0.0 && event.width < FAR as f32;
+        self.mean(rows, |_, row| {
+            (0..self.dims).map(|axis| self.event_of(row, axis)).filter(is_measured).count() as f64
+        })
+    }
+
     /// Whether a row's target lies on a point mass, and so has no latent value.
     pub fn is_on_mass(&self, row: u32, axis: usize) -> bool {
         self.event_of(row, axis).width == 0.0

@@ -52,14 +52,19 @@ impl Distribution {
                 };
                 for (k, &weight) in self.components.row_weights(row).iter().enumerate() {
                     let (own, before) = (self.chances(row, k), out.len());
-                    given.each_piece(&self.components.get(row, k, weight), own, &mut |piece| {
-                        let start = out.len();
-                        out.resize(start + chances, 0.0);
-                        (out[start], out[start + 1]) = (piece.ln_weight, piece.dof);
-                        let (locs, scales) = out[start + 2..].split_at_mut(rest.len());
-                        piece.write(locs, scales);
-                        out.extend(kept.iter().map(|&mass| own[mass]));
-                    });
+                    given.each_piece(
+                        &self.components.get(row, k, weight),
+                        own,
+                        MOST_PIECES,
+                        &mut |piece| {
+                            let start = out.len();
+                            out.resize(start + chances, 0.0);
+                            (out[start], out[start + 1]) = (piece.ln_weight, piece.dof);
+                            let (locs, scales) = out[start + 2..].split_at_mut(rest.len());
+                            piece.write(locs, scales);
+                            out.extend(kept.iter().map(|&mass| own[mass]));
+                        },
+                    );
                     if out.len() == before {
                         out.extend(&unused);
                     }
