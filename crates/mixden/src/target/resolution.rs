@@ -12,6 +12,8 @@ const COARSE_STEPS: f64 = 20.0;
 /// Counts are coarse whatever their tail, if this share of those above 0 are small.
 const SMALL_COUNT_SHARE: f64 = 0.25;
 const LARGEST_SMALL_COUNT: f64 = 10.0;
+/// Small whole numbers are counts even if they never repeat, where this share of the rows are 0.
+const RARE_ZERO_SHARE: f64 = 0.9;
 /// Rows for each distinct value, the commonest aside, that show a spacing not to be an accident.
 const LEAST_ROWS_PER_VALUE: f64 = 1.5;
 /// Gaps below this share of the spread are rounding error, as between 0.1 + 0.2 and 0.3.
@@ -74,7 +76,11 @@ fn infer(values: &TargetValues) -> Option<Grid> {
     let (other_rows, other_values) =
         (values.sorted.len() - commonest, values.distinct().count() - 1);
     if (other_rows as f64) < LEAST_ROWS_PER_VALUE * other_values as f64 {
-        return None;
+        // A rare event's few counts can't repeat, nor show a step.
+        let is_small = |y: f64| y.fract() == 0.0 && (0.0..=LARGEST_SMALL_COUNT).contains(&y);
+        let is_rare = values.share(values.count(0.0, 0.0)) >= RARE_ZERO_SHARE;
+        let are_counts = is_rare && values.distinct().all(|(y, _)| is_small(y));
+        return are_counts.then_some(Grid { origin: 0.0, step: 1.0 });
     }
     let gaps = values.sorted.windows(2).map(|pair| pair[1] - pair[0]);
     let gap = gaps.filter(|&gap| gap > NOISE * bulk.reach).min_by(f64::total_cmp)?;

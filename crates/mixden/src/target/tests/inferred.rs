@@ -150,6 +150,17 @@ fn censored_rows_set_the_horizon_but_make_no_mass() {
 }
 
 #[test]
+fn a_rare_events_counts_get_whole_numbers() {
+    for rare in [vec![2.0], vec![1.0, 2.0]] {
+        let kind = auto(&[vec![0.0; 200], rare].concat()).kinds.remove(0);
+        assert_eq!(
+            (kind.grid, kind.map.lower),
+            (Some(Grid { origin: 0.0, step: 1.0 }), Some(-0.5))
+        );
+    }
+}
+
+#[test]
 fn each_of_several_targets_has_the_kind_that_it_would_have_alone() {
     let amounts = draw(6, 500, Exp1);
     let changes: [fn(f64) -> f64; 4] =
