@@ -236,6 +236,11 @@ class Distribution:
         """The longest follow-up of right-censored training data, past which they say nothing."""
         return self._engine.horizon
 
+    @property
+    def known_range(self) -> tuple[float, float]:
+        """The values of which the training data say anything, given censoring and truncation."""
+        return self._engine.known_range
+
     def pdf(self, y: ArrayLike) -> Floats:
         """The density; the probability, at a point mass or on a grid."""
         return self._at(Query.PDF, y)
@@ -360,7 +365,8 @@ class Distribution:
 
     def beyond_horizon(self, values: ArrayLike) -> NDArray[np.bool_]:
         """Whether each value, such as a quantile, lies where the training data say nothing."""
-        return floats("values", values) > (np.inf if self.horizon is None else self.horizon)
+        array, (least, most) = floats("values", values), self.known_range
+        return (array < least) | (array > most)
 
     def value_at_risk(self, level: ArrayLike, tail: Tail = "lower") -> Floats:
         """The quantile that leaves probability `level`, at most ½, in `tail`. Its sign is kept."""

@@ -15,6 +15,7 @@ from ._diagnostics import (
 )
 from ._explanations import effect, explanation
 from ._forecasts import forecast
+from ._survival import survival
 
 __all__ = [
     "breaches",
@@ -31,4 +32,5 @@ __all__ = [
     "learning_curves",
     "pit_histogram",
     "surface",
+    "survival",
 ]

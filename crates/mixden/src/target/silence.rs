@@ -53,11 +53,14 @@ fn truncated_side(space: &TargetSpace, tables: &[&Observed], side: usize) -> Opt
     };
     let is_strict = !tables.iter().any(is_on_limit);
     let limits = (0..observed.rows()).map(|row| outward * limit(observed, row));
-    let outermost = outward * limits.reduce(f64::max)? + 0.0;
-    // A limit hides nothing if the target has no value past it.
+    let mut outermost = outward * limits.reduce(f64::max)? + 0.0;
     let (kind, (lower, upper)) = (space.first(), space.first().map.support());
-    let half = kind.grid.map_or(0.0, |grid| 0.5 * grid.step);
-    let room = outward * ([lower, upper][side] - outermost) - half;
-    let hides_some = room > half || (is_strict && room >= -0.5 * half && kind.jumps_at(outermost));
+    if let Some(grid) = kind.grid.filter(|_| is_strict) {
+        outermost = grid.cell(outermost).map_or(outermost, |cell| grid.value(cell - outward));
+    }
+    // A limit hides nothing if the target has no value past it. A grid ends half a step out.
+    let margin = kind.grid.map_or(0.0, |grid| 0.501 * grid.step);
+    let hides_some = outward * ([lower, upper][side] - outermost) > margin
+        || is_strict && kind.point_masses.contains(&outermost);
     Some(TruncatedSide { outermost: hides_some.then_some(outermost), is_strict })
 }
