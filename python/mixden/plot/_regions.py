@@ -30,8 +30,8 @@ def shade(
         ax.pcolormesh(xs, ys, colour(xs, ys), rasterized=True)
     for across, up, size in (masses[0], ys, 25), (xs, masses[1], 25), (masses[0], masses[1], 140):
         if len(across) and len(up):
-            places = (axis.ravel() for axis in np.meshgrid(across, up))
-            ax.scatter(*places, c=colour(across, up).reshape(-1, 4), s=size, lw=0, clip_on=False)
+            x, y = (axis.ravel() for axis in np.meshgrid(across, up))
+            ax.scatter(x, y, c=colour(across, up).reshape(-1, 4), s=size, lw=0, clip_on=False)
     for level, own in zip(levels, shades, strict=True):
         ax.fill([], [], color=own, label=f"{number(100 * level)}%")
     ax.legend()

@@ -114,7 +114,9 @@ fn each_of_several_targets_has_its_own_kind() {
         format!("{x},{},{claim}", u8::from(claim > 0.0))
     };
     let folder = Folder::with("t.csv", &table("x,visits,claim", 600, row));
-    folder.fit("t.csv --target visits --target claim --support 0,1;positive --resolution 1,0");
+    // Only a mixture can tie a coarse grid to another target.
+    let kinds = "--target visits --target claim --support 0,1;positive --resolution 1,0";
+    folder.run(&format!("fit t.csv {kinds} {}", QUICK.replace("centers 1", "centers 4")));
     folder.write("new.csv", "x,visits\n1,0\n3,1\n");
     let predicted = folder.run("predict model.mixden new.csv");
     assert_near(&column(&predicted, "claim_p0"), &[0.841, 0.159], 0.08);

@@ -150,7 +150,7 @@ impl Targets {
             let place = |row: u32| row as usize * self.dims + axis;
             let off = evenly(&rows, 10_000).into_iter().filter(|&row| !self.is_on_mass(row, axis));
             let off = Vec::from_iter(off.map(|row| f64::from(self.values[place(row)])));
-            let others = Sorted::of(if off.is_empty() { vec![0.0] } else { off }.into_iter());
+            let others = Sorted::of(if off.is_empty() { vec![0.0] } else { off });
             for &row in rows.iter().filter(|&&row| self.is_on_mass(row, axis)) {
                 let z = kind.map.to_latent(kind.point_masses[self.mass_of(row, axis).unwrap_or(0)]);
                 values[place(row)] = z.max(others.quantile(0.01)).min(others.quantile(0.99)) as f32;

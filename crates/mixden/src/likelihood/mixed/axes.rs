@@ -54,7 +54,7 @@ pub(crate) fn mass_ranges(axes: &[HeadAxis]) -> impl Iterator<Item = Range<usize
 /// Writes components' chances of each mass, from their log-odds against lying on none of that target's.
 pub(crate) fn decode_chances(axes: &[HeadAxis], logits: &[f32], chances: &mut [f64]) {
     for (chance, logit) in chances.iter_mut().zip(logits.iter().cycle()) {
-        *chance = f64::from(logit.max(-FARTHEST_LOGIT).min(FARTHEST_LOGIT)).exp();
+        *chance = f64::from(logit.clamp(-FARTHEST_LOGIT, FARTHEST_LOGIT)).exp();
     }
     let masses: usize = axes.iter().map(|axis| axis.masses).sum();
     for component in chances.chunks_exact_mut(masses.max(1)) {

@@ -26,8 +26,8 @@ impl<S: Simd> Working<'_, S> {
         separately!(self, {
             let places = &self.constants.places;
             for (at, place) in places.iter().enumerate() {
-                for other in place.first..=at {
-                    let (row, mut whole, mut explained) = (places[other].row, zero, zero);
+                for (other, earlier) in places[..=at].iter().enumerate().skip(place.first) {
+                    let (row, mut whole, mut explained) = (earlier.row, zero, zero);
                     for col in place.first..other {
                         whole = self
                             .factor
@@ -154,16 +154,16 @@ impl<S: Simd> Working<'_, S> {
                     (self.residuals.get(at).max(-reach).min(reach), self.gains.get(at));
                 let mut by_residual = self.by_residuals.get(at) * pull;
                 let mut by_variance = self.by_variances.get(at) * pull * 2.0;
-                for later in at + 1..place.end {
-                    self.scaled.set(later, self.matrix.get(places[later].row + at) * gain);
+                for (later, own) in places[..place.end].iter().enumerate().skip(at + 1) {
+                    self.scaled.set(later, self.matrix.get(own.row + at) * gain);
                 }
-                for later in at + 1..place.end {
+                for (later, own) in places[..place.end].iter().enumerate().skip(at + 1) {
                     let direct = self.by_residuals.get(later) * residual * gain;
                     let mut sum = direct;
                     for other in at + 1..place.end {
                         sum = self.by_entry(later, other).mul_add(self.scaled.get(other), sum);
                     }
-                    self.by_matrix.set(places[later].row + at, -sum);
+                    self.by_matrix.set(own.row + at, -sum);
                     by_variance = self.scaled.get(later).mul_add(sum + direct, by_variance);
                     by_residual =
                         by_residual - self.scaled.get(later) * self.by_residuals.get(later);

@@ -57,7 +57,7 @@ impl<'a> Filling<'a> {
             if known.len() < 2 {
                 known.extend([-1.0, 1.0]);
             }
-            let known = Sorted::of(known.into_iter());
+            let known = Sorted::of(known);
             let [least, median, most] = [TRIMMED, 0.5, 1.0 - TRIMMED].map(|it| known.quantile(it));
             points[axis..].iter_mut().step_by(dims).for_each(|it| *it = it.max(least).min(most));
             let spread = 0.5 * (known.quantile(0.84) - known.quantile(0.16));

@@ -51,8 +51,10 @@ impl Mdn {
         for component in 0..self.components {
             let ([_, by_dof], pull) =
                 (own.evaluate(group, component), group.components.get(component));
-            if let Some([dof, ..]) = group.constants.get(component) {
-                by_free[component] += (by_dof * pull).sum() * (dof - LEAST_DOF);
+            if let Some(([dof, ..], slope)) =
+                group.constants.get(component).zip(by_free.get_mut(component))
+            {
+                *slope += (by_dof * pull).sum() * (dof - LEAST_DOF);
             }
             own.work.reverse(pull);
             own.own_gradients(group, component, pull);
