@@ -5,7 +5,7 @@ use std::ops::Range;
 use mixden_data::{Inputs, Result};
 use mixden_kernel::{Buffer, Shape, View, ViewMut};
 
-use crate::likelihood::dependence::slopes::{MOST_SLOPED_INPUTS, SlopedInputs};
+use crate::likelihood::dependence::slopes::SlopedInputs;
 use crate::likelihood::head::{Head, HeadKind};
 use crate::limits;
 use crate::network::architecture::Architecture;
@@ -64,7 +64,7 @@ pub(crate) struct Network {
     pub free: WeightBlock,
     /// Empty but in a pilot, where each row has the rises of one part of the monotone effects.
     pub rises: WeightBlock,
-    /// Numeric inputs × targets, or no rows: a fixed linear term in the shifts of a whitened MDN.
+    /// Terms × targets, or no rows: a fixed regression in the shifts of a whitened MDN.
     pub slopes: WeightBlock,
     pub size: usize,
 }
@@ -93,9 +93,9 @@ impl Network {
             .collect();
         let waves = block(2, architecture.periodic_features());
         let free = block(1, head.free_parameters());
-        let is_sloped = matches!(&head.mixture, HeadKind::Mdn(mdn) if mdn.has_slopes)
-            && architecture.numeric <= MOST_SLOPED_INPUTS;
-        let slopes = block(usize::from(is_sloped) * architecture.numeric, head.dims);
+        let is_sloped = matches!(&head.mixture, HeadKind::Mdn(mdn) if mdn.has_slopes);
+        let terms = SlopedInputs::terms(architecture.numeric, architecture.continuous);
+        let slopes = block(usize::from(is_sloped) * terms, head.dims);
         let rises = block(0, 0);
         limits::WEIGHTS.check(size)?;
         Ok(Self { architecture, head, layers, tables, waves, free, slopes, rises, size })
@@ -132,7 +132,8 @@ impl Network {
     /// The inputs as the slopes read them, if there are any slopes.
     pub fn sloped<'a>(&self, inputs: &'a Inputs) -> Option<SlopedInputs<'a>> {
         let (width, continuous) = (self.slopes.shape.rows, self.architecture.continuous);
-        (width > 0).then_some(SlopedInputs { numeric: &inputs.numeric, width, continuous })
+        let (numeric, inputs) = (&inputs.numeric[..], self.architecture.numeric);
+        (width > 0).then_some(SlopedInputs { numeric, inputs, continuous, width })
     }
 
     /// Gives `add` the linear term of each of `rows`: the row's place, an output and its part.

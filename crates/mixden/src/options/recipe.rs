@@ -44,9 +44,9 @@ const ROWS_PER_KERNEL: usize = 3;
 /// farthest centre; kernels as wide as the reach would double its expected shortfall.
 const TAIL_KERNELS: [(f64, f64); 5] =
     [(4.0, 1.0), (6.0, 2.5), (30.0, 9.0), (150.0, 50.0), (1e3, 300.0)];
-/// With three targets or more, the most scales of a KMN before those, and the widest.
+/// With three targets or more, the most scales of a KMN before those, and their limit.
 const LADDER_RUNGS: usize = 13;
-const LADDER_TOP: f64 = 3.0;
+const LADDER_TOP: f64 = 3.4;
 
 impl Facts {
     /// Student-t components are slow on intervals, and would pile density up against a bound.
@@ -273,7 +273,9 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         tactics: Tactics {
             scaling: Scaling::Robust,
             shares_shift: true,
-            whitens: facts.dims > facts.apart + 1,
+            // A frame knows nothing of added noise, which could swamp its narrow directions.
+            whitens: facts.dims > facts.apart + 1
+                && config.y_noise_std.is_none_or(|std| std == 0.0),
             centers_middle: facts.dims > 2,
             pools_outputs: true,
             learns_couplings: true,
@@ -304,7 +306,9 @@ fn kernel_scales(centers: usize, dims: usize, reach: f64) -> Vec<f64> {
     if dims > 2.0 {
         // The more targets, the more sharply a row tells its kernel's scale, so the rungs close up.
         let step = (2.4 / dims).max(0.22);
-        let rungs = (0..LADDER_RUNGS).rev().map(|rung| LADDER_TOP * (-step * rung as f64).exp());
+        // One of them is 1, the size of the whitened targets themselves.
+        let top = (LADDER_TOP.ln() / step).floor();
+        let rungs = (0..LADDER_RUNGS).rev().map(|rung| (step * (top - rung as f64)).exp());
         scales = rungs.filter(|&scale| scale > 0.7 * finest).collect();
     }
     let wider =

@@ -9,8 +9,8 @@ use mixden_data::empirical::spread::Sorted;
 use crate::likelihood::dependence::estimate::standardise;
 use crate::precise::{Lower, dot};
 
-/// With more inputs than this, the regression would cost as much as the network.
-pub(crate) const MOST_SLOPED_INPUTS: usize = 256;
+/// With more terms than this, the regression would cost as much as the network.
+const MOST_TERMS: usize = 256;
 /// A row whose squared size is past this many times the usual one counts for less.
 const USUAL_SIZES: f64 = 9.0;
 /// The penalties that are tried are the number of rows times these powers of 4.
@@ -22,21 +22,31 @@ const FARTHEST_INPUT: f32 = 5.0;
 #[derive(Clone, Copy)]
 pub(crate) struct SlopedInputs<'a> {
     pub numeric: &'a [f32],
-    pub width: usize,
+    pub inputs: usize,
     pub continuous: usize,
+    /// The inputs, and then any squares.
+    pub width: usize,
 }
 
 impl SlopedInputs<'_> {
-    /// An input as it was before squashing bent it.
+    /// How many terms there are: the inputs, and the continuous ones' squares if there is room.
+    pub fn terms(inputs: usize, continuous: usize) -> usize {
+        [inputs + continuous, inputs].into_iter().find(|&terms| terms <= MOST_TERMS).unwrap_or(0)
+    }
+
+    /// An input as it was before squashing bent it, or the square of one.
     pub fn get(&self, row: u32, slot: usize) -> f32 {
-        let value = self.numeric[row as usize * self.width + slot];
+        if slot >= self.inputs {
+            return self.get(row, slot - self.inputs).powi(2);
+        }
+        let value = self.numeric[row as usize * self.inputs + slot];
         let value = if slot < self.continuous { Scaling::unsquash(value) } else { value };
         value.clamp(-FARTHEST_INPUT, FARTHEST_INPUT)
     }
 }
 
 /// Takes the regression off `points`, the targets of `rows`, and returns its slopes: for each
-/// input, one for each target. Cross-validation chooses the penalty.
+/// term, one for each target. Cross-validation chooses the penalty, and whether squares count.
 pub(crate) fn regress(
     points: &mut [f64],
     weights: &[f64],
@@ -62,16 +72,20 @@ pub(crate) fn regress(
     let products = axes.iter().map(|axis| Vec::from_iter(columns.iter().map(|it| dot(it, axis))));
     let products = Vec::from_iter(products);
 
-    let attempt = |power: i32| {
+    let attempt = |(power, used): (i32, usize)| {
         let penalty = 4f64.powi(power);
-        let (factor, mut slopes) = (gram.clone().factor(penalty, penalty), products.clone());
-        slopes.iter_mut().for_each(|slopes| factor.solve(slopes));
+        let factor = Lower(gram.0[..used].to_vec()).factor(penalty, penalty);
+        let mut slopes = products.clone();
+        for slopes in &mut slopes {
+            factor.solve(&mut slopes[..used]);
+            slopes[used..].fill(0.0);
+        }
         let of_slot = |slot: usize| {
-            let mut unit = Vec::from_iter((0..width).map(|other| f64::from(other == slot)));
+            let mut unit = Vec::from_iter((0..used).map(|other| f64::from(other == slot)));
             factor.forward(&mut unit);
             1.0 - penalty * dot(&unit, &unit)
         };
-        let parameters = 2.0 + (0..width).map(of_slot).sum::<f64>();
+        let parameters = 2.0 + (0..used).map(of_slot).sum::<f64>();
         let fits = slopes.iter().zip(&products);
         let explained = fits.map(|(own, products)| dot(own, products) + penalty * dot(own, own));
         // Generalised cross-validation (Golub, Heath and Wahba 1979).
@@ -79,7 +93,8 @@ pub(crate) fn regress(
         let freedom = (1.0 - parameters / rows.len() as f64).max(1e-9);
         (errors.map(|error| (error / (freedom * freedom)).ln()).sum::<f64>(), slopes)
     };
-    let best = PENALTY_POWERS.rev().map(attempt).min_by(|a, b| a.0.total_cmp(&b.0));
+    let choices = PENALTY_POWERS.rev().flat_map(|power| [(power, inputs.inputs), (power, width)]);
+    let best = choices.map(attempt).min_by(|a, b| a.0.total_cmp(&b.0));
     let by_target = best.expect("there are penalties").1;
     let of_input =
         |slot: usize| by_target.iter().zip(&units).map(|(it, unit)| it[slot] * unit).collect();
