@@ -54,6 +54,15 @@ def test_few_rows_keep_a_shared_correlation():
     assert np.abs(covariance / np.outer(spreads, spreads) - CORRELATION).mean() < 0.12
 
 
+def test_a_common_factor_outlasts_shrinkage_among_many_targets():
+    rng = np.random.default_rng(5)
+    X, y = rng.normal(size=(200, 1)), rng.normal(size=(200, 1)) + rng.normal(size=(200, 80))
+    model = MixtureDensityNetwork(**QUICK | {"n_training_epochs": 5}, n_centers=1).fit(X, y)
+    assert_allclose(
+        model.predict_distribution(X[:1]).linear(np.full(80, 1 / 80)).std(), 1, atol=0.2
+    )
+
+
 def test_the_errors_correlation_is_found_behind_opposed_means():
     X, noise = assets(1500, slope=0)
     y = noise + 5 * X.to_numpy() * np.resize([1, -1], 10)

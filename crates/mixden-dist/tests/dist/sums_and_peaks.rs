@@ -84,9 +84,9 @@ fn every_joint_peak_is_listed_once_and_no_saddle_is() {
         places
     };
     for family in FAMILIES {
-        let locs = [0.0, 40.0, 30.0, 0.0, 30.0, 0.0, -50.0, -20.0];
+        let locs = [5.0, 40.0, 30.0, 7.0, 30.0, 7.0, -50.0, -20.0];
         let found = peaks(family, &[0.3, 0.25, 0.25, 0.2], &locs);
-        assert_close(&found, &[30.0, 0.0, 0.0, 40.0, -50.0, -20.0], 1e-4);
+        assert_close(&found, &[30.0, 7.0, 5.0, 40.0, -50.0, -20.0], 1e-4);
     }
     // Two equal normals under two scales apart have one peak, between them.
     assert_close(&peaks(Family::Normal, &[0.5; 2], &[0.3, 1.0, 1.7, 1.0]), &[1.0, 1.0], 1e-6);

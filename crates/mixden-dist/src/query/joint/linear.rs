@@ -72,7 +72,9 @@ impl Distribution {
             if weights.iter().skip(target).step_by(self.dims()).all(|&weight| weight == 0.0) {
                 continue;
             } else if !kind.is_continuous() {
-                return refuse(format!("target {target} has a grid or point masses"));
+                return refuse(format!(
+                    "target {target} has a grid or point masses, which `resolution = 0` and an empty `point_masses` drop"
+                ));
             } else if !kind.map.is_affine() {
                 return refuse(format!("target {target} has bounds, which `support = real` drops"));
             }

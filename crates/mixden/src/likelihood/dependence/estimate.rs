@@ -12,7 +12,12 @@ const JUDGING_ROWS: usize = 512;
 /// Rows are weighed as under a Student-t with these degrees of freedom, so wild ones have no say.
 const DOF: f64 = 8.0;
 const ROUNDS: usize = 3;
-/// The share of independence that is tried first, and the least, which keeps f32 able to whiten.
+/// The most common factors that are spared the shrinkage, and the targets and rows that each needs.
+const MOST_FACTORS: usize = 8;
+const TARGETS_A_FACTOR: usize = 4;
+const ROWS_A_FACTOR: usize = 8;
+const POWER_STEPS: usize = 30;
+/// The shrinkage that is tried first, and the least, which keeps f32 able to whiten.
 const MOST_SHRINKAGE: f64 = 0.9;
 const LEAST_SHRINKAGE: f64 = 1e-6;
 /// No target's spread is taken for less than this share of the usual one.
@@ -113,8 +118,42 @@ impl Scatter {
         Self { correlation: Lower::gram(&axes), axes, spreads }
     }
 
-    /// The factor of the blend with independence under which each point is likeliest when it is
-    /// left out, and the optimism. Sherman and Morrison's formula leaves one out with no new factor.
+    /// The loadings of the principal components that stand above the largest which chance gives
+    /// (Marchenko and Pastur 1967). Likelihood hardly minds if they are shrunk, but a sum does.
+    fn common_factors(&self) -> Vec<Vec<f64>> {
+        let (dims, count) = (self.axes.len(), self.axes[0].len());
+        let entry = |row: usize, col: usize| self.correlation.0[row.max(col)][row.min(col)];
+        let mut rest = Vec::from_iter(
+            (0..dims).map(|row| Vec::from_iter((0..dims).map(|col| entry(row, col)))),
+        );
+        let (edge, mut factors) = ((1.0 + (dims as f64 / count as f64).sqrt()).powi(2), Vec::new());
+        for taken in 1..=MOST_FACTORS.min(dims / TARGETS_A_FACTOR).min(count / ROWS_A_FACTOR) {
+            let longest = rest.iter().max_by(|a, b| dot(a, a).total_cmp(&dot(b, b)));
+            let (mut image, mut variance) = (longest.expect("there are targets").clone(), 0.0);
+            for _ in 0..POWER_STEPS {
+                let length = dot(&image, &image).sqrt().max(1e-150);
+                let direction = Vec::from_iter(image.iter().map(|it| it / length));
+                image = rest.iter().map(|row| dot(row, &direction)).collect();
+                variance = dot(&image, &direction);
+            }
+            let total: f64 = (0..dims).map(|axis| rest[axis][axis]).sum();
+            let usual = ((total - variance) / (dims - taken) as f64).max(LEAST_SHRINKAGE);
+            if variance <= edge * usual {
+                break;
+            }
+            for (row, own) in rest.iter_mut().zip(&image) {
+                row.iter_mut()
+                    .zip(&image)
+                    .for_each(|(entry, other)| *entry -= own * other / variance);
+            }
+            factors
+                .push(image.iter().map(|it| it * (variance - usual).sqrt() / variance).collect());
+        }
+        factors
+    }
+
+    /// The Cholesky factor of the blend with the common factors' own correlation under which each
+    /// point is likeliest when left out (by Sherman and Morrison's formula), and the optimism.
     fn shrunk(&self, weights: &[f64]) -> (Lower, f64) {
         let (dims, count) = (self.axes.len(), self.axes[0].len());
         let judges = evenly(&Vec::from_iter(0..count as u32), JUDGING_ROWS);
@@ -122,11 +161,14 @@ impl Scatter {
         let judges =
             Vec::from_iter(judges.into_iter().map(|row| (point(row), weights[row as usize])));
         let total: f64 = judges.iter().map(|(_, weight)| weight).sum();
+        let factors = self.common_factors();
+        let common = Lower::new(dims, |row, col| factors.iter().map(|it| it[row] * it[col]).sum());
         let attempt = |shrinkage: f64| {
             let blend = |row: usize, col: usize| {
-                if row == col { 1.0 } else { (1.0 - shrinkage) * self.correlation.0[row][col] }
+                let own = self.correlation.0[row][col];
+                if row == col { 1.0 } else { own + shrinkage * (common.0[row][col] - own) }
             };
-            let factor = Lower::new(dims, blend).factor(0.0, shrinkage);
+            let factor = Lower::new(dims, blend).factor(0.0, LEAST_SHRINKAGE);
             // Only a point's direction is judged (Tyler 1987), since the head learns its length.
             let (mut seen, mut optimism) = (0.5 * factor.ln_determinant(), 0.0);
             for (point, weight) in &judges {

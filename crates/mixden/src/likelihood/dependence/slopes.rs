@@ -13,6 +13,8 @@ use crate::precise::{Lower, dot};
 const MOST_TERMS: usize = 256;
 /// A row whose squared size is past this many times the usual one counts for less.
 const USUAL_SIZES: f64 = 9.0;
+/// A fit that leaves less of the rows' freedom than this has errors too small to give a frame.
+const LEAST_FREEDOM: f64 = 0.5;
 /// The penalties that are tried are the number of rows times these powers of 4.
 const PENALTY_POWERS: std::ops::RangeInclusive<i32> = -9..=3;
 /// The line goes no farther than this many scales of an input, so that a wild one can't steer it.
@@ -90,7 +92,8 @@ pub(crate) fn regress(
         let explained = fits.map(|(own, products)| dot(own, products) + penalty * dot(own, own));
         // Generalised cross-validation (Golub, Heath and Wahba 1979).
         let errors = axes.iter().zip(explained).map(|(axis, it)| (dot(axis, axis) - it).max(1e-12));
-        let freedom = (1.0 - parameters / rows.len() as f64).max(1e-9);
+        let freedom = 1.0 - parameters / rows.len() as f64;
+        let freedom = if freedom < LEAST_FREEDOM { 0.0 } else { freedom };
         (errors.map(|error| (error / (freedom * freedom)).ln()).sum::<f64>(), slopes)
     };
     let choices = PENALTY_POWERS.rev().flat_map(|power| [(power, inputs.inputs), (power, width)]);
