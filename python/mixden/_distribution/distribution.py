@@ -207,7 +207,7 @@ class Distribution:
     @property
     def sizes(self) -> Floats | None:
         """The sizes of negative binomial components: (rows, components)."""
-        return shapes(self._engine)[2] if self.family == "negative_binomial" else None
+        return dofs_of(self._engine) if self.family == "negative_binomial" else None
 
     @property
     def support(self) -> Floats:

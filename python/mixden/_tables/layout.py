@@ -108,7 +108,7 @@ class Layout:
         if found is None:
             raise ValueError(
                 f"every prediction needs the {self.known}, and X has no column named `{source}`. "
-                f"Pass `{self.known}=` with one number, a value for each row or the name of a column"
+                f"Pass `{self.known}=` with one number, a value for each row or a column's name"
             )
         rows.columns[name] = rows.columns[found]
         return rows

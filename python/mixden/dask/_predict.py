@@ -98,7 +98,7 @@ def _for_a_task(model: Estimator) -> Estimator:
 def _by_partition(
     model: Estimator, frame: Any, query: _Query, names: Sequence[str], known: Mapping[str, Any]
 ) -> Any:
-    check_names([], known)
+    check_names(model.target_names_, known)
     # As an argument of its own, Dask would rebuild the dataclass from its fields, unfitted.
     answer = partial(_answer, _for_a_task(model), query, names, known)
     meta = answer(no_rows(frame))

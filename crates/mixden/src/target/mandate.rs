@@ -139,8 +139,8 @@ impl Mandate {
         let mut choice = choose(data, validation, &names, support, &masses, resolution, normalize)?;
         let (kind, reason) = match self {
             Self::Offset => {
-                let map =
-                    map::fit(&choice.space, &data.observed.less_offsets(), 0, false, normalize);
+                let (line, rest) = (TargetSpace::identity(1), data.observed.less_offsets());
+                let map = map::fit(&line, &rest, 0, false, normalize);
                 (
                     TargetKind { map, ..choice.space.first().clone() },
                     "continuous on the real line, and shifted by the offset",
