@@ -43,15 +43,14 @@ impl Fitting<'_> {
             GuideChoice::Kernel => GuideKind::Kernel,
             GuideChoice::Exact => GuideKind::Exact,
         };
-        let (stand_ins, clusters) = (targets.stand_ins(space), self.problem.clusters());
-        let of_counts = targets.rates.as_ref().map(|rates| rates.working_responses(targets).1);
+        let ((stand_ins, weights), clusters) = (targets.responses(space), self.problem.clusters());
         let given = GuideRows {
             inputs: &data.inputs,
             layout: &schema.layout(),
             squashed: &squashed_slots(schema),
             targets: &stand_ins,
             dims: targets.dims,
-            weights: of_counts.as_deref().or(targets.weights.as_deref()),
+            weights: weights.as_deref(),
             clusters: clusters.as_deref(),
             rows: self.rows,
         };

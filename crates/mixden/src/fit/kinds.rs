@@ -6,9 +6,10 @@ use std::sync::Arc;
 use mixden_data::{Error, Inputs, Result, Split};
 use mixden_kernel::{Buffer, Isa};
 
-use crate::fit::{fitting::Fitting, guiding::Guided};
+use crate::fit::{fitting::Fitting, guiding::Guided, problem::Problem};
 use crate::likelihood::targets::Targets;
 use crate::limits;
+use crate::network::lookup::{Lookup, Responses};
 use crate::network::{architecture::Architecture, parameters::Network};
 use crate::options::config::Settings;
 use crate::progress::Task;
@@ -84,6 +85,8 @@ impl<'a> Fitting<'a> {
             (_, Some(_)) => Footing::ALL[..settings.tactics.kinds].to_vec(),
             (_, None) => vec![Footing::Plain],
         };
+        let is_new = earlier.is_none_or(|stack| stack.members() == 0);
+        let lookups = if is_new { self.lookups(settings) } else { Vec::new() };
         let mut kinds = Vec::<Kind>::new();
         for footing in footings {
             let mut settings =
@@ -103,7 +106,7 @@ impl<'a> Fitting<'a> {
             let part =
                 earlier.and_then(|stack| stack.parts.iter().find(|part| part.footing == footing));
             let layout = footing.layout(&layout, targets.dims);
-            let network = match (part, kinds.first()) {
+            let mut network = match (part, kinds.first()) {
                 (Some(part), _) => part.network.clone(),
                 // With the plain head, a KMN's kernels are shared.
                 (_, Some(Kind { network, .. })) if footing == Footing::Beside => {
@@ -116,6 +119,14 @@ impl<'a> Fitting<'a> {
                 }
                 _ => self.network(&settings, &layout, &targets)?,
             };
+            if !lookups.is_empty() && footing != Footing::Upon {
+                // The guide's values come before the inputs.
+                let added = footing.added_inputs(targets.dims);
+                let moved = lookups.iter().map(|it| Lookup { slot: it.slot + added, ..it.clone() });
+                let architecture =
+                    Architecture { lookups: moved.collect(), ..network.architecture };
+                network = Network::new(architecture, network.head)?;
+            }
             let (inputs, starts) = (
                 inputs.unwrap_or_else(|| plain.clone()),
                 part.map_or(&[][..], |part| &part.members),
@@ -123,6 +134,18 @@ impl<'a> Fitting<'a> {
             kinds.push(Kind { footing, network, inputs, targets, settings, starts });
         }
         Ok(kinds)
+    }
+
+    /// None where rows may share their errors: a value that stands for a group or a period would
+    /// seem to have an effect of its own.
+    fn lookups(self, settings: &Settings) -> Vec<Lookup> {
+        let Problem { schema, space, data, targets, .. } = self.problem;
+        if !settings.tactics.looks_up_values || data.observed.has_clusters() {
+            return Vec::new();
+        }
+        let (values, weights) = targets.responses(space);
+        let responses = Responses { values: &values, weights: weights.as_deref() };
+        Lookup::find(&data.inputs, schema.layout().continuous, responses, self.rows)
     }
 
     /// Trains a network of each kind on each split. `odd_job` runs on the first thread to find none left.

@@ -23,6 +23,7 @@ use crate::model::calibration::Calibration;
 use crate::model::fitted::Model;
 use crate::model::summary::Summary;
 use crate::network::architecture::{Architecture, Embedding};
+use crate::network::lookup::Lookup;
 use crate::network::parameters::Network;
 use crate::options::choices::CovarianceType;
 use crate::options::config::Config;
@@ -50,7 +51,8 @@ alike! {
     KindV2 = TargetKind { map, point_masses, grid }
     MapV2 = TargetMap { lower, upper, knee, shift, scale, rims }
     GridV1 = Grid { origin, step }
-    ArchitectureV1 = Architecture { numeric, continuous, frequencies, embeddings, hidden_sizes, activation }
+    ArchitectureV2 = Architecture { numeric, continuous, frequencies, embeddings, lookups, hidden_sizes, activation }
+    LookupV2 = Lookup { slot, values }
     EmbeddingV1 = Embedding { levels, width }
     ActivationV1 = Activation [Tanh, Relu, Elu, Silu, Identity]
     HeadV2 = Head { dims, masses, axes, scales, mixture }

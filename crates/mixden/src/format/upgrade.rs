@@ -40,7 +40,8 @@ alike!(@ MdnV1 => MdnV2 { components, family, covariance, shared_shift; is_white
 alike!(@ CovarianceV1 => CovarianceV2 [Isotropic, Diagonal, Full]);
 alike!(@ KmnV1 => KmnV2 { centers, scales, train_scales; mass_logits: Vec::new(), frame: Vec::new() });
 alike!(@ FamilyV1 => FamilyV2 [Normal, StudentT, Laplace]);
-alike!(ArchitectureV1, ScaleRangeV1);
+alike!(@ ArchitectureV1 => ArchitectureV2 { numeric, continuous, frequencies, embeddings, hidden_sizes, activation; lookups: Vec::new() });
+alike!(EmbeddingV1, ActivationV1, ScaleRangeV1);
 
 impl DescriptionV1 {
     pub fn upgrade(self) -> DescriptionV2 {

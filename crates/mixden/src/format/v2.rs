@@ -122,10 +122,21 @@ saved! {
 
     #[serde(deny_unknown_fields)]
     pub(super) struct EnsembleV2 {
-        pub architecture: ArchitectureV1,
+        pub architecture: ArchitectureV2,
         pub head: HeadV2,
         pub members: usize,
     }
+    pub(super) struct ArchitectureV2 {
+        pub numeric: usize,
+        pub continuous: usize,
+        pub frequencies: usize,
+        pub embeddings: Vec<EmbeddingV1>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub lookups: Vec<LookupV2>,
+        pub hidden_sizes: Vec<usize>,
+        pub activation: ActivationV1,
+    }
+    pub(super) struct LookupV2 { pub slot: usize, pub values: Vec<f32> }
     pub(super) struct HeadV2 {
         pub dims: usize,
         pub masses: usize,

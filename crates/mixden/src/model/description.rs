@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::likelihood::head::HeadKind;
 use crate::model::fitted::Model;
 use crate::options::{choices::GuideChoice, config::Config};
+use crate::stack::ensemble::Part;
 use crate::stack::{guidance::Footing, monotone::MonotoneEffect};
 use crate::{
     finish::validation::Validation, model::summary::Summary, stack::finishing::FittedTail,
@@ -31,7 +32,13 @@ impl fmt::Display for Model {
             ("Left out", shortened(left_out)),
             ("Roles", self.describe_roles()),
             ("Monotone", self.describe_effects()),
-            ("Model", vec![self.describe_mixture(), self.describe_network()]),
+            (
+                "Model",
+                [self.describe_mixture(), self.describe_network()]
+                    .into_iter()
+                    .chain(self.describe_lookups())
+                    .collect(),
+            ),
             ("Guide", self.describe_guide()),
             ("Training", self.describe_training()),
             ("Validation", summary.validation.iter().flat_map(Validation::describe).collect()),
@@ -227,6 +234,18 @@ impl Model {
                 )
             }
         }
+    }
+
+    fn describe_lookups(&self) -> Option<String> {
+        let Part { footing, network, .. } =
+            self.ensemble.parts().find(|part| part.footing != Footing::Upon)?;
+        let added = footing.added_inputs(self.space.dims());
+        let has_lookup =
+            |slot: usize| network.architecture.lookups.iter().any(|it| it.slot == slot + added);
+        let inputs =
+            self.schema.inputs().iter().filter(|it| it.slots().continuous.is_some_and(has_lookup));
+        let names = Vec::from_iter(inputs.map(|input| &*input.name));
+        (!names.is_empty()).then(|| format!("also learnt value by value: {}", names.join(", ")))
     }
 
     fn describe_network(&self) -> String {

@@ -4,6 +4,7 @@ use mixden_data::{Error, InputLayout, Result};
 use mixden_kernel::Activation;
 
 use crate::limits;
+use crate::network::lookup::{LOOKUP_WIDTH, Lookup};
 
 const WIDEST_EMBEDDING: usize = 8;
 
@@ -22,6 +23,7 @@ pub(crate) struct Architecture {
     pub continuous: usize,
     pub frequencies: usize,
     pub embeddings: Vec<Embedding>,
+    pub lookups: Vec<Lookup>,
     pub hidden_sizes: Vec<usize>,
     pub activation: Activation,
 }
@@ -39,6 +41,7 @@ impl Architecture {
             continuous: inputs.continuous,
             frequencies,
             embeddings: inputs.levels.iter().map(embedding).collect(),
+            lookups: Vec::new(),
             hidden_sizes: hidden_sizes.to_vec(),
             activation,
         }
@@ -65,6 +68,10 @@ impl Architecture {
         limits::LAYERS.check(self.hidden_sizes.len())?;
         limits::WEIGHTS.check(self.numeric.max(self.continuous))?;
         self.embeddings.iter().try_for_each(|table| limits::WEIGHTS.check(table.levels))?;
+        limits::WEIGHTS.check(self.lookups.len())?;
+        if !self.lookups.iter().all(|lookup| lookup.is_sound(self.continuous.min(self.numeric))) {
+            return Err(Error::BadModelFile("a lookup is malformed".into()));
+        }
         let widths = self.embeddings.iter().map(|embedding| embedding.width);
         for size in self.hidden_sizes.iter().copied().chain(widths) {
             limits::LAYER_SIZE.check(size)?;
@@ -75,13 +82,19 @@ impl Architecture {
         Ok(())
     }
 
+    /// The shape of each table of vectors: the embeddings, then the lookups.
+    pub fn tables(&self) -> impl Iterator<Item = Embedding> {
+        let of_lookup =
+            |lookup: &Lookup| Embedding { levels: lookup.values.len(), width: LOOKUP_WIDTH };
+        self.embeddings.iter().copied().chain(self.lookups.iter().map(of_lookup))
+    }
+
     pub fn periodic_features(&self) -> usize {
         self.continuous * self.frequencies
     }
 
-    /// The features that have parameters come first: the periodic ones, then the embeddings.
+    /// The features that have parameters come first: the periodic ones, then the tables' vectors.
     pub fn learnt_features(&self) -> usize {
-        self.periodic_features()
-            + self.embeddings.iter().map(|embedding| embedding.width).sum::<usize>()
+        self.periodic_features() + self.tables().map(|table| table.width).sum::<usize>()
     }
 }

@@ -1,9 +1,10 @@
-//! The first layer's inputs: periodic features, embeddings and the numeric inputs themselves.
+//! The first layer's inputs: periodic features, embeddings, lookups and the numeric inputs themselves.
 
 use mixden_data::Inputs;
 use mixden_kernel::{Buffer, Finish, Isa, Left, MAX_LANES, Matrix, Noise, View, prefetch};
 use rand::RngExt;
 
+use crate::network::lookup::LOOKUP_WIDTH;
 use crate::network::parameters::Network;
 use crate::options::recipe::USUAL_FREQUENCIES;
 use crate::seed::Generator;
@@ -33,6 +34,8 @@ pub(super) struct Features {
     /// Each continuous input, repeated for each of its periodic features.
     repeated: Matrix,
     codes: Vec<u32>,
+    /// Lookups × rows: where each value lies among the listed ones.
+    places: Vec<(usize, f32)>,
     noise: Buffer,
 }
 
@@ -44,6 +47,7 @@ impl Features {
             slopes: Matrix::zeros(rows, architecture.learnt_features()),
             repeated: Matrix::zeros(rows, architecture.periodic_features()),
             codes: vec![0; rows * architecture.embeddings.len()],
+            places: Vec::with_capacity(rows * architecture.lookups.len()),
             noise: Buffer::zeros((rows * architecture.continuous).next_multiple_of(MAX_LANES)),
         }
     }
@@ -128,9 +132,26 @@ impl Features {
             }
             start += width;
         }
+
+        self.places.clear();
+        for (table, lookup) in network.tables[columns..].iter().zip(&architecture.lookups) {
+            let (vectors, _) = parameters[table.row(0)].as_chunks::<LOOKUP_WIDTH>();
+            for ((features, slopes), &row) in
+                self.values.rows_mut().zip(self.slopes.rows_mut()).zip(rows)
+            {
+                let (below, share) = lookup.locate(input(row)[lookup.slot]);
+                self.places.push((below, share));
+                let ends = vectors[below].iter().zip(&vectors[below + 1]);
+                for (feature, (low, high)) in features[start..].iter_mut().zip(ends) {
+                    *feature = low + share * (high - low);
+                }
+                slopes[start..][..LOOKUP_WIDTH].fill(1.0);
+            }
+            start += LOOKUP_WIDTH;
+        }
     }
 
-    /// Adds the gradients of the waves and the embeddings, given the first layer's `deltas`.
+    /// Adds the gradients of the waves and the tables, given the first layer's `deltas`.
     pub fn backward(
         &mut self,
         isa: Isa,
@@ -166,6 +187,18 @@ impl Features {
                 sums.iter_mut().zip(&by_feature[start..]).for_each(|(sum, term)| *sum += term);
             }
             start += width;
+        }
+
+        for (table, places) in network.tables[columns..].iter().zip(self.places.chunks(rows)) {
+            let (vectors, _) = gradient[table.row(0)].as_chunks_mut::<LOOKUP_WIDTH>();
+            for (by_feature, &(below, share)) in self.slopes.rows_mut().zip(places) {
+                for (sums, part) in vectors[below..].iter_mut().zip([1.0 - share, share]) {
+                    sums.iter_mut()
+                        .zip(&by_feature[start..])
+                        .for_each(|(sum, term)| *sum += part * term);
+                }
+            }
+            start += LOOKUP_WIDTH;
         }
     }
 }

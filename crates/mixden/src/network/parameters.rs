@@ -57,7 +57,7 @@ pub(crate) struct Network {
     pub architecture: Architecture,
     pub head: Head,
     pub layers: Vec<Layer>,
-    /// For each embedding, one row of levels × width.
+    /// For each embedding and then each lookup, one row of levels × width.
     pub tables: Vec<WeightBlock>,
     /// A row of frequencies and a row of phases.
     pub waves: WeightBlock,
@@ -82,11 +82,8 @@ impl Network {
         let features = architecture.learnt_features() + architecture.numeric;
         let widths = [&[features], &architecture.hidden_sizes[..], &[head.outputs()]].concat();
         let weights: Vec<_> = widths.windows(2).map(|pair| block(pair[0], pair[1])).collect();
-        let tables = architecture
-            .embeddings
-            .iter()
-            .map(|table| block(1, table.levels * table.width))
-            .collect();
+        let tables =
+            architecture.tables().map(|table| block(1, table.levels * table.width)).collect();
         let layers = weights
             .into_iter()
             .map(|weights| Layer { weights, bias: block(1, weights.shape.cols) })

@@ -37,7 +37,9 @@ const MOST_FULL_TARGETS: usize = 8;
 /// A target that lies farther out than this shows a heavy tail.
 const HEAVY_REACH: f64 = 12.0;
 /// Counts are rare if less than this share of the rows have any.
-const RARE_COUNTS: f64 = 0.25;
+const RARE_COUNTS: f64 = 0.1;
+/// A batch of rare counts grows until it has as many that aren't 0 as this share of a usual one.
+const COUNTED_IN_BATCH: f64 = 0.3;
 /// A kernel so narrow that it holds fewer rows than this only fits their noise.
 const ROWS_PER_KERNEL: usize = 3;
 /// A reach, and the scale of the kernels that a KMN adds past it. Without them its tails end at the
@@ -194,6 +196,7 @@ fn classic(config: &Config) -> Settings {
             square_decay: 0.999,
             longest_gradient: f32::INFINITY,
             embedding_pace: 1.0,
+            looks_up_values: false,
             smooths_kernels: false,
             magnifies_rare_inputs: false,
             greatest_regulation: 0.0,
@@ -222,8 +225,19 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     // A large table's networks still gain from more steps, for which a guided fit has the time.
     let pace = if is_guided && rows >= LARGE_TABLE { 70 } else { 35 };
     let steps = (pace * rows.isqrt()).clamp(1000.min(200 + 5 * rows), 20_000);
+    // Rare counts make a batch's gradient mostly noise, and are soon learnt by heart. So the work goes
+    // into larger batches, half the passes and more members, as far as enough steps are left.
+    let growth = facts
+        .counted_share
+        .filter(|_| is_rare)
+        .map_or(1, |share| ((COUNTED_IN_BATCH / share) as usize).min(steps / 2_000).clamp(1, 8));
+    let (batch_size, steps, n_members) = match growth {
+        1 => (batch_size, steps, n_members),
+        _ => (growth * batch_size, steps / (2 * growth), 3 * n_members),
+    };
     let batches = rows.div_ceil(config.batch_size.unwrap_or(batch_size));
     let n_centers = config.n_centers.unwrap_or(match (is_mdn, facts.dims) {
+        (true, _) if is_rare => 2,
         (true, _) if rows < 100 => 3,
         (true, 2..=4) if rows >= 5_000 => 24,
         (true, _) => 8,
@@ -287,6 +301,8 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
             square_decay: 0.99,
             longest_gradient: 1.0,
             embedding_pace: 3.0,
+            // Where there is less noise, other inputs make too many seem rough.
+            looks_up_values: is_rare && !is_noisy,
             smooths_kernels: true,
             magnifies_rare_inputs: config.data_normalization != Some(false)
                 && config.weight_normalization != Some(true),

@@ -30,6 +30,8 @@ pub(crate) struct Tactics {
     pub longest_gradient: f32,
     /// The factor on the embeddings' rate, since a level moves only in batches that hold it.
     pub embedding_pace: f32,
+    /// Whether a numeric input whose effect jumps gets a learnt vector for each of its values.
+    pub looks_up_values: bool,
     /// Whether a KMN's neighbouring kernels take their steps together.
     pub smooths_kernels: bool,
     /// Whether inputs that rarely vary take longer steps.

@@ -31,10 +31,15 @@ impl Footing {
         matches!(self, Self::Upon | Self::Both)
     }
 
+    /// How many of the guide's values it reads.
+    pub fn added_inputs(self, dims: usize) -> usize {
+        if self == Self::Plain { 0 } else { dims }
+    }
+
     /// The inputs of such a network. The guide's values come first.
     pub fn layout(self, plain: &InputLayout, dims: usize) -> InputLayout {
         let own = if self == Self::Upon { InputLayout::default() } else { plain.clone() };
-        let added = if self == Self::Plain { 0 } else { dims };
+        let added = self.added_inputs(dims);
         InputLayout { continuous: own.continuous + added, numeric: own.numeric + added, ..own }
     }
 }

@@ -126,6 +126,8 @@ impl TrainingJob<'_> {
         let (mut first_loss, mut last_loss) = (None, 0.0);
         let learns_late = !self.network.tables.is_empty()
             || matches!(self.network.head.mixture, HeadKind::Kmn(_));
+        // All that there is to gain from rare counts is less than the usual slack.
+        let telling = self.targets.rates.as_ref().map_or(1.0, |_| self.targets.share_above_zero());
         let mut regulator = Regulator::new(self.settings);
         for step in 0..schedule.steps {
             let batch = schedule.batch(step);
@@ -160,7 +162,7 @@ impl TrainingJob<'_> {
             report((step + 1) as f64 / schedule.steps as f64);
             let slack = match (self.settings.early_stopping && !test.is_empty(), learns_late) {
                 (false, _) => f64::INFINITY,
-                (true, true) => schedule.slack(step),
+                (true, true) => telling * schedule.slack(step),
                 (true, false) => 0.0,
             };
             let [.., is_kept] =

@@ -1,7 +1,7 @@
 //! What counts say of their rates, and the means that a head's log-rates stand for.
 
 use mixden_data::Observed;
-use mixden_dist::{Censoring, Components, CountLaw, Family, Scales, Values};
+use mixden_dist::{Censoring, Components, CountLaw, Family, Scales, TargetSpace, Values};
 
 use crate::likelihood::targets::{EXACT, Targets};
 
@@ -33,6 +33,13 @@ impl Targets {
         self.events = self.events.filter(|_| self.has_intervals);
         let shifts = (0..observed.rows()).map(|row| observed.observation(row).exposure.ln() as f32);
         Self { rates: Some(RateFrame { shifts: shifts.collect(), unit: 1.0 }), ..self }
+    }
+
+    /// [`Self::stand_ins`], and the weights with which least squares should fit them.
+    pub fn responses(&self, space: &TargetSpace) -> (Vec<f32>, Option<Vec<f32>>) {
+        let Some(rates) = &self.rates else { return (self.stand_ins(space), self.weights.clone()) };
+        let (values, weights) = rates.working_responses(self);
+        (values, Some(weights))
     }
 
     /// The share of the rows whose count isn't 0.

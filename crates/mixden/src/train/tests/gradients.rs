@@ -3,6 +3,7 @@
 use super::*;
 use crate::fit::fitting::Fitting;
 use crate::likelihood::tile::TILE_ROWS;
+use crate::network::lookup::Lookup;
 use crate::stack::monotone::MonotoneSlot;
 use crate::train::weight_norm::WeightNorm;
 
@@ -87,6 +88,16 @@ fn of_embeddings_and_periodic_features() {
     {
         check(&Case::new(table, json!({"n_frequencies": frequencies})));
     }
+}
+
+#[test]
+fn of_lookups() {
+    let mut case = Case::new(TableKind::Levels, json!({"n_frequencies": 2}));
+    let lookups = Vec::from([1, 0].map(|slot| Lookup { slot, values: vec![-1.0, -0.2, 0.1, 1.5] }));
+    let architecture = Architecture { lookups, ..case.network.architecture };
+    case.network = Network::new(architecture, case.network.head).unwrap();
+    case.parameters = random_parameters(&case.network);
+    check(&case);
 }
 
 #[test]

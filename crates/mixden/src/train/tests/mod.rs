@@ -137,6 +137,15 @@ impl TableKind {
     }
 }
 
+fn random_parameters(network: &Network) -> Buffer {
+    let (mut parameters, mut rng) = (network.zeros(), Seed(2).stream(Stream::Initialisation));
+    for (_, block) in network.blocks() {
+        let size = 0.7 / (block.shape.rows.max(2) as f32).sqrt();
+        block.places().for_each(|place| parameters[place] = rng.random_range(-size..size) * 1.5);
+    }
+    parameters
+}
+
 /// A network with random parameters, and its rows.
 struct Case {
     name: String,
@@ -176,13 +185,7 @@ impl Case {
         let shape = Architecture::new(&layout, *n_frequencies, hidden_sizes, *hidden_nonlinearity);
         let network = Network::new(shape, head).unwrap();
 
-        let (mut parameters, mut rng) = (network.zeros(), Seed(2).stream(Stream::Initialisation));
-        for (_, block) in network.blocks() {
-            let size = 0.7 / (block.shape.rows.max(2) as f32).sqrt();
-            block
-                .places()
-                .for_each(|place| parameters[place] = rng.random_range(-size..size) * 1.5);
-        }
+        let parameters = random_parameters(&network);
         Self { name, problem, settings, network, split, parameters, ramps: None }
     }
 
