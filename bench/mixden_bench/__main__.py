@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import CHECKOUT, cluster, joint, shards, size, survival, tails, truths
+from . import CHECKOUT, cluster, insurance, joint, shards, size, survival, tails, truths
 from .density import report as density_report
 from .density.protocol import SIZES, Benchmark
 from .density.run import ESTIMATORS, RESULTS, Trial, record
@@ -146,6 +146,11 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--cases", nargs="+", choices=survival.CASES, default=list(survival.CASES))
     command.add_argument("--seeds", type=int, default=5)
     command.add_argument("--save", action="store_true", help="write into docs/survival.md")
+
+    command = commands.add_parser("insurance", parents=[folder], help="claim counts and exposure")
+    command.set_defaults(run=lambda args: insurance.run(args.data, args.parts, args.seeds))
+    command.add_argument("--parts", nargs="+", choices=insurance.PARTS, default=insurance.PARTS)
+    command.add_argument("--seeds", type=int, default=3)
 
     command = commands.add_parser("truths", help="lines, spectra and trends")
     command.set_defaults(run=lambda _: truths.run())
