@@ -125,3 +125,24 @@ fn each_of_several_targets_has_its_own_kind() {
     folder.write("half.csv", "x,visits\n1,0.5\n");
     folder.assert_refuses("predict model.mixden half.csv --given visits", &["row 1", "grid"]);
 }
+
+#[test]
+fn truncation_is_undone_and_flagged() {
+    // Each row is above its limit, in a bracket of width 0.5.
+    let bracket = |x: f64, noise: f64| match (10.0 + noise, 9.0 + (x / 2.0).floor()) {
+        (y, limit) if y < limit => ",,".into(),
+        (y, limit) => format!("{},{},{limit}", (2.0 * y).floor() / 2.0, (2.0 * y).ceil() / 2.0),
+    };
+    let folder = Folder::with("t.csv", &table("y,end,limit", 900, bracket));
+    folder.fit("t.csv --target y --interval-end end --truncated-below limit --early-stopping false");
+    folder.write("new.csv", "y,end\n10,11\n");
+    let csv = folder.run("predict model.mixden new.csv --quantiles 0.5");
+    // The recorded rows have a median of 10.4.
+    assert_near(&column(&csv, "q0.5"), &[10.0], 0.15);
+    assert_eq!(cells(&csv, "beyond_horizon"), ["false"]);
+    let csv = folder.run("predict model.mixden new.csv --cdf 8");
+    assert_eq!(cells(&csv, "beyond_horizon"), ["true"]);
+    folder.assert_refuses("score model.mixden new.csv", &["`limit`", "--untruncated"]);
+    let nll = folder.score("new.csv --untruncated")["nll"].as_f64().unwrap();
+    assert_near(&[(-nll).exp()], &[0.341], 0.04);
+}

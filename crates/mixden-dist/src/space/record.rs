@@ -77,10 +77,11 @@ impl TargetSpace {
     /// `range`, which a strict limit never shuts out.
     pub fn window(&self, Truncation { below, above }: Truncation, range: [f64; 2]) -> [f64; 2] {
         let [lower, upper] = self.truncation.map(|side| side.is_some_and(|it| it.is_strict));
-        let is_exactly = |limit: f64| range == [limit; 2];
+        let short = self.value_before(above);
+        let needs_limit = if range[0] == range[1] { range[0] == above } else { range[0] >= short };
         [
             if lower && range[1] > below { below } else { self.value_before(below) },
-            if upper && !is_exactly(above) { self.value_before(above) } else { above },
+            if upper && !needs_limit { short } else { above },
         ]
     }
 

@@ -31,6 +31,9 @@ fn explain(kind: &TargetKind, y: f64, censoring: Censoring) -> String {
         (Censoring::Left, _) => {
             format!("is censored at {y}, but the support has nothing below that; widen `support`")
         }
+        (Censoring::Until(end), _) if end <= y => {
+            format!("is at most {end}, but is truncated below that, which leaves it no value")
+        }
         (Censoring::Until(end), _) => format!(
             "lies above {y} and is at most {end}, but the target has no such value; widen \
              `support`, or change `resolution` (0 is continuous)"

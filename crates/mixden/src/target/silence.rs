@@ -48,7 +48,8 @@ fn truncated_side(space: &TargetSpace, tables: &[&Observed], side: usize) -> Opt
     let is_on_limit = |table: &&Observed| {
         (0..table.rows()).any(|row| match table.censoring_of(row) {
             Censoring::None => table.targets[row] == limit(table, row),
-            _ => side == 0 && table.range(row)[1] == limit(table, row),
+            _ if side == 0 => table.range(row)[1] == limit(table, row),
+            _ => table.range(row)[0] >= space.value_before(limit(table, row)),
         })
     };
     let is_strict = !tables.iter().any(is_on_limit);

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::Distribution;
+use crate::likelihood::exact::log_likelihoods;
 use crate::stack::ensemble::Ensemble;
 use crate::train::objective::LossPass;
 
@@ -13,8 +14,7 @@ impl Case {
     }
 
     fn log_likelihoods(&self) -> Vec<f64> {
-        let observed = &self.problem.data.observed;
-        self.predicted().log_likelihood(&observed.targets, observed.censoring.as_deref()).unwrap()
+        log_likelihoods(&self.predicted(), &self.problem.data.observed).unwrap()
     }
 
     fn weighted_mean(&self, values: impl Iterator<Item = f64>) -> f64 {

@@ -72,7 +72,7 @@ impl TableKind {
         }
     }
 
-    fn read(self, config: &Config, rows: usize) -> Problem {
+    fn read(self, config: &Config, rows: usize, is_truncated: bool) -> Problem {
         let mut rng = Seed(1).stream(Stream::Noise);
         let mut normal = || Vec::from_iter((0..rows).map(|_| rng.sample::<f64, _>(StandardNormal)));
         let by_row = |value: &dyn Fn(usize) -> f64| Vec::from_iter((0..rows).map(value));
@@ -121,6 +121,18 @@ impl TableKind {
             ],
             _ => Vec::new(),
         });
+        if is_truncated {
+            // Every kind of row meets every pair of limits, and no flagged row is an interval.
+            let is_interval = |row: usize| row % 3 == 2 && row % 7 > 1 && row.is_multiple_of(2);
+            columns.extend([
+                ("end", by_row(&|row| y[row] + 2.0 * f64::from(is_interval(row))).into()),
+                ("below", by_row(&|row| y[row] - [0.5, 1.0, 2.5, f64::INFINITY][row % 4]).into()),
+                (
+                    "above",
+                    by_row(&|row| y[row] + [1.0, f64::NAN, 3.0, 1.5, f64::NAN][row % 5]).into(),
+                ),
+            ]);
+        }
         let targets = &Vec::from_iter(
             columns.iter().map(|it| it.0).filter(|name| ["y", "u", "v", "t"].contains(name)),
         );
@@ -132,6 +144,11 @@ impl TableKind {
         if matches!(self, Self::Censored | Self::Exposed | Self::Offset) {
             data.roles.left_censored = Some("left".into());
             data.roles.right_censored = Some("right".into());
+        }
+        if is_truncated {
+            data.roles.interval_end = Some("end".into());
+            data.roles.truncated_below = Some("below".into());
+            data.roles.truncated_above = Some("above".into());
         }
         Problem::read(config, &data, None, &mut Silent).unwrap()
     }
@@ -164,12 +181,21 @@ impl Case {
 
     /// Options left unset are those of the classic recipe, which has no regulariser.
     fn with_rows(table: TableKind, options: Value, rows: usize) -> Self {
-        let name = format!("{table:?} {options}");
+        Self::of(table, options, rows, false)
+    }
+
+    /// With limits on either side, and some rows that are intervals.
+    fn truncated(table: TableKind, options: Value) -> Self {
+        Self::of(table, options, ROWS, true)
+    }
+
+    fn of(table: TableKind, options: Value, rows: usize, is_truncated: bool) -> Self {
+        let name = format!("{table:?} {options}, truncated: {is_truncated}");
         let small = json!({"recipe": "classic", "n_centers": 3, "hidden_sizes": [5, 7]});
         let [options, target, small] = [options, table.options(), small]
             .map(|options| serde_json::from_value::<Config>(options).unwrap());
         let config = options.or(&target).or(&small);
-        let problem = table.read(&config, rows);
+        let problem = table.read(&config, rows, is_truncated);
         let classic = Config { model: config.model, ..small };
         let mut settings = Settings::new(&classic, &problem.facts(rows)).with(&config);
         settings.tactics = Settings::new(&config, &problem.facts(rows)).tactics;
@@ -217,6 +243,13 @@ impl Case {
             );
         }
         cases.push(Self::new(TableKind::Offset, json!({})));
+        cases.extend([
+            Self::truncated(TableKind::Censored, json!({"recipe": "auto"})),
+            Self::truncated(TableKind::Censored, json!({"model": "kmn"})),
+            Self::truncated(TableKind::Counts, json!({"family": "laplace"})),
+            Self::truncated(TableKind::Offset, json!({"family": "student_t"})),
+            Self::truncated(TableKind::Exposed, json!({"family": "negative_binomial"})),
+        ]);
         let tables = TableKind::OF_ONE_TARGET.into_iter().chain([TableKind::ThreeTargets]);
         cases.extend(tables.map(|table| Self::new(table, json!({"model": "kmn"}))));
         cases.push(Self::new(TableKind::ThreeTargets, json!({"model": "kmn", "recipe": "auto"})));
