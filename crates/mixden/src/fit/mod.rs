@@ -1,14 +1,12 @@
 //! From options and a table to a model, on one machine or several.
 
 pub(crate) mod baseline;
-pub(crate) mod centers;
 pub(crate) mod data;
 pub(crate) mod fitting;
 pub(crate) mod guiding;
-pub(crate) mod head_choice;
+mod head;
 pub(crate) mod kinds;
 pub(crate) mod lineup;
-mod mass_centers;
 pub(crate) mod members;
 pub(crate) mod monotone;
 pub(crate) mod plan;

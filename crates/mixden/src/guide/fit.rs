@@ -4,13 +4,13 @@ use mixden_data::Result;
 use mixden_kernel::{Matrix, SIDE};
 
 use crate::guide::cases::{Cases, GuideRows};
-use crate::guide::centers::centers;
 use crate::guide::learn::learn;
+use crate::guide::posterior::centers::centers;
+use crate::guide::posterior::{exact, sparse::Basis};
 use crate::guide::predictor::{Expansion, Guide, restore};
 use crate::guide::prior::Prior;
 use crate::guide::ridge::Ridge;
 use crate::guide::trend::Trends;
-use crate::guide::{exact, solve::Basis};
 use crate::progress::Task;
 use crate::seed::{Seed, Stream};
 

@@ -6,9 +6,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::guide::cases::{Cases, GuideRows};
-use crate::guide::centers::centers;
 use crate::guide::fit::GuideKind;
 use crate::guide::learn::{Hyperparameters, draw};
+use crate::guide::posterior::centers::centers;
 use crate::guide::predictor::Guide;
 use crate::guide::prior::Prior;
 use crate::guide::ridge::Ridge;

@@ -5,3 +5,5 @@ pub(crate) mod finishing;
 pub(crate) mod guidance;
 pub(crate) mod monotone;
 pub(crate) mod predict;
+mod seats;
+mod tiles;

@@ -2,7 +2,7 @@
 
 use mixden_data::Result;
 
-use crate::fit::centers::nearest;
+use crate::fit::head::centers::nearest;
 use crate::likelihood::mixed::axes::mass_ranges;
 use crate::likelihood::targets::Targets;
 

@@ -32,7 +32,7 @@ const LEAST_SLACK: f64 = 1e-4;
 
 /// Makes the features whose coefficients have a standard normal prior: the centres', the linear
 /// term's and the constant, in whole tiles.
-pub(super) struct Basis<'a> {
+pub(in crate::guide) struct Basis<'a> {
     cases: &'a Cases<'a>,
     ridge: &'a Ridge,
     prior: &'a Prior,
@@ -57,7 +57,7 @@ struct Sums {
 }
 
 /// What a solve gives, for standardised targets.
-pub(super) struct Solution {
+pub(in crate::guide) struct Solution {
     /// Centres × targets.
     pub weights: Matrix,
     /// The linear columns × targets.

@@ -12,9 +12,9 @@ use rayon::prelude::*;
 use crate::guide::cases::Cases;
 use crate::guide::criterion::{CaseBatch, Factored};
 use crate::guide::panels::{TILE, Upper};
+use crate::guide::posterior::sparse::{Solution, linear_term, panel_runs};
 use crate::guide::prior::{CONSTANT_VARIANCE, Prior};
 use crate::guide::ridge::Ridge;
-use crate::guide::solve::{Solution, linear_term, panel_runs};
 use crate::limits;
 use crate::precise::Lower;
 use crate::progress::Task;
@@ -22,7 +22,7 @@ use crate::progress::Task;
 const LEAST_PIVOT: f64 = 1e-9;
 
 /// The centres, and the solution on them. `stays` tells the cases that keep their fitted values.
-pub(super) fn solve(
+pub(in crate::guide) fn solve(
     cases: &Cases,
     ridge: &Ridge,
     prior: &Prior,

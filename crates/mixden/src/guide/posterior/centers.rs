@@ -19,7 +19,7 @@ const NEIGHBOURS: usize = 3;
 const NEIGHBOUR_SHARE: f32 = 0.15;
 
 /// Up to `count` warped points, or none if there are too few distinct cases to blend.
-pub(super) fn centers(
+pub(in crate::guide) fn centers(
     cases: &Cases,
     kernels: &Kernels,
     count: usize,

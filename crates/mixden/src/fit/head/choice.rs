@@ -4,7 +4,7 @@ use mixden_data::empirical::spread::{Sorted, extremes};
 use mixden_data::{Error, Result, Scaling};
 use mixden_dist::Family;
 
-use crate::fit::{centers, mass_centers::with_masses};
+use crate::fit::head::{centers, mass_centers::with_masses};
 use crate::likelihood::dependence::{estimate::FrameEstimate, frame::PackedFrame};
 use crate::likelihood::head::{Head, HeadKind, Kmn, ScaleRange};
 use crate::likelihood::mdn::Mdn;
