@@ -134,8 +134,7 @@ fn truncation_is_undone_and_flagged() {
         (y, limit) => format!("{},{},{limit}", (2.0 * y).floor() / 2.0, (2.0 * y).ceil() / 2.0),
     };
     let folder = Folder::with("t.csv", &table("y,end,limit", 900, bracket));
-    folder
-        .fit("t.csv --target y --interval-end end --truncated-below limit --early-stopping false");
+    folder.fit("t.csv --target y --interval-end end --truncated-below limit");
     folder.write("new.csv", "y,end\n10,11\n");
     let csv = folder.run("predict model.mixden new.csv --quantiles 0.5");
     // The recorded rows have a median of 10.4.

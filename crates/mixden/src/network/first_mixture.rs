@@ -39,6 +39,12 @@ const FEW_CENTERS: usize = 16;
 const SLOW_ROUNDS: usize = 10;
 /// The range of the components' first log-odds of a mass, with several targets.
 const CHANCE_RANGE: f64 = 3.0;
+/// The rows, the rounds and the longest step with which truncation is undone.
+const UNDOING_ROWS: usize = 2_048;
+const UNDOING_ROUNDS: usize = 24;
+const UNDOING_STEP: f32 = 0.2;
+/// The pull of the recorded rows on that, which holds it where the likelihood is nearly flat.
+const UNDOING_PULL: f32 = 0.01;
 
 impl Head {
     /// Sets the output layer's `bias` and the `free` parameters from the targets of `rows`, and
@@ -81,7 +87,10 @@ impl Head {
                 let is_sharp = targets.has_intervals && kmn.centers.len() <= FEW_CENTERS;
                 let blur = |&raw: &f32| if is_sharp { raw } else { raw.max(BLURRED_SCALE.ln()) };
                 let ln_scales = Vec::from_iter(free.iter().map(blur));
-                let is_slow = targets.has_intervals || !self.axes.is_empty() || self.dims > 2;
+                let is_slow = targets.has_intervals
+                    || targets.windows.is_some()
+                    || !self.axes.is_empty()
+                    || self.dims > 2;
                 for _ in 0..if is_slow { SLOW_ROUNDS } else { 1 } {
                     self.reweigh(targets, &rows, bias, &ln_scales);
                 }
@@ -94,7 +103,37 @@ impl Head {
             }
             HeadKind::Kmn(_) => {}
         }
+        if let (HeadKind::Mdn(mdn), Some(_)) = (&self.mixture, &targets.windows) {
+            self.undo_truncation(mdn, targets, &evenly(rows, UNDOING_ROWS), bias, free);
+        }
         slopes
+    }
+
+    /// Moves and widens the recorded rows' mixture as a whole, and reweighs its masses, toward the
+    /// likeliest untruncated one. A few held-out rows would stop training well short of that.
+    fn undo_truncation(
+        &self,
+        mdn: &Mdn,
+        targets: &Targets,
+        rows: &[u32],
+        bias: &mut [f32],
+        free: &[f32],
+    ) {
+        let (layout, count) = (mdn.layout(1, self.masses), mdn.components);
+        let blocks = [layout.locations, layout.scales].map(|first| first..first + count);
+        let blocks = blocks.into_iter().chain((count..self.logits()).map(|mass| mass..mass + 1));
+        // Each block's distance so far, and its last step, which halves when it turns back.
+        let mut moves = Vec::from_iter(blocks.map(|block| (block, 0.0, UNDOING_STEP)));
+        for _ in 0..UNDOING_ROUNDS {
+            let slopes = self.slopes(targets, rows, &bias[..self.outputs()], free);
+            for (block, moved, step) in &mut moves {
+                let slope = slopes[block.clone()].iter().sum::<f32>() + UNDOING_PULL * *moved;
+                *step *= if slope * *step > 0.0 { -0.5 } else { 1.2 };
+                *step = step.clamp(-UNDOING_STEP, UNDOING_STEP);
+                *moved += *step;
+                bias[block.clone()].iter_mut().for_each(|value| *value += *step);
+            }
+        }
     }
 
     /// Spreads the components' log-odds of each mass around the rows' own, and alike for all the
@@ -125,28 +164,35 @@ impl Head {
         }
     }
 
-    /// One round of EM on a KMN's logits, with one row's worth of weight spread over them all.
-    fn reweigh(&self, targets: &Targets, rows: &[u32], logits: &mut [f32], ln_scales: &[f32]) {
-        let (isa, count) = (Isa::active(), self.logits());
+    /// The mean loss's gradient in outputs that are the same for all `rows`.
+    fn slopes(&self, targets: &Targets, rows: &[u32], bias: &[f32], free: &[f32]) -> Vec<f32> {
+        let (isa, count) = (Isa::active(), bias.len());
         let (mut tile, mut scratch) =
             (TileTargets::new(TILE_ROWS, targets), HeadScratch::new(self));
         let (mut outputs, mut losses) = (Matrix::zeros(count, TILE_ROWS), Buffer::zeros(TILE_ROWS));
-        let (mut slopes, mut by_scale) = (vec![0.0; count], vec![0.0; ln_scales.len()]);
+        let (mut slopes, mut by_free) = (vec![0.0; count], vec![0.0; free.len()]);
         let scale = (1.0 / targets.total_weight(rows)) as f32;
         for rows in rows.chunks(TILE_ROWS) {
-            outputs.rows_mut().zip(&*logits).for_each(|(row, &logit)| row.fill(logit));
+            outputs.rows_mut().zip(bias).for_each(|(row, &value)| row.fill(value));
             tile.gather(targets, rows, scale);
             let request = LossRequest {
                 rows: rows.len(),
                 targets: &tile,
-                free_parameters: ln_scales,
+                free_parameters: free,
                 entropy: 0.0,
                 losses: &mut losses,
-                gradient: Some(&mut by_scale),
+                gradient: Some(&mut by_free),
             };
             self.loss(isa, &mut outputs, &mut scratch, request);
             isa.add_row_totals(outputs.left(rows.len()), &mut slopes);
         }
+        slopes
+    }
+
+    /// One round of EM on a KMN's logits, with one row's worth of weight spread over them all.
+    fn reweigh(&self, targets: &Targets, rows: &[u32], logits: &mut [f32], ln_scales: &[f32]) {
+        let count = self.logits();
+        let slopes = self.slopes(targets, rows, &logits[..count], ln_scales);
         let total: f32 = logits.iter().map(|logit| logit.exp()).sum();
         let least = 1.0 / (rows.len() * count) as f32;
         // A logit's slope is its weight less its share of the rows.
