@@ -215,9 +215,12 @@ fn is_deserved(error: &Error, table: &Frame, roles: &Roles, config: &Config) -> 
     let flags = |row: usize| {
         [&roles.right_censored, &roles.left_censored].map(|name| is_flagged(name, row))
     };
+    let is_of_counts = config.family.is_some_and(|family| family.is_count());
     match error {
         Error::BadCell { row, column, .. } if roles.targets.contains(column) => {
-            numbers(table, column)[row - 1].abs() > 1e100 || names_own_option()
+            let y = numbers(table, column)[row - 1];
+            let is_count = (0.0..=1e12).contains(&y) && y.fract() == 0.0;
+            y.abs() > 1e100 || names_own_option() || is_of_counts && !is_count
         }
         Error::BadCell { row, .. } => flags(row - 1) == [true; 2],
         Error::BadColumn { .. } => (0..2).any(|side| usable.iter().all(|&row| flags(row)[side])),
@@ -227,6 +230,7 @@ fn is_deserved(error: &Error, table: &Frame, roles: &Roles, config: &Config) -> 
             config.check().is_err()
                 || monotone.any(is_unfit)
                 || names_own_option()
+                || is_of_counts && (roles.targets.len() > 1 || is_set("y_noise_std"))
                 || (has_flags && roles.targets.len() > 1)
         }
         Error::BadTable(_) => {

@@ -37,20 +37,27 @@ fn every_option_but_the_threads_changes_the_predictions() {
     let y = Vec::from_iter(numbers(&plain, "y").iter().map(|y| 4.0 + (64.0 * y).round() / 64.0));
     let table = Frame::new([("x", numbers(&plain, "x").to_vec()), ("y", y)]).unwrap();
     let table = with_column(&table, "z", &draw(9, |_, rng| normal(rng)));
+    let whole = Vec::from_iter(numbers(&table, "y").iter().map(|y| y.abs().round()));
+    let counts = Frame::new([("x", numbers(&plain, "x").to_vec()), ("y", whole)]).unwrap();
     let mut faults = Vec::new();
     for option in Config::OPTIONS {
+        // Only counts suit every family.
+        let (table, support, step) = match option.name {
+            "family" => (&counts, "positive", 1),
+            _ => (&table, "real", 0),
+        };
         let is_taken_by = |kind: &ModelKind| option.only_for.is_none_or(|only| only == *kind);
         for kind in [ModelKind::Mdn, ModelKind::Kmn].into_iter().filter(is_taken_by) {
             let mut config = tiny(json!({
                 "model": kind, "early_stopping": option.name == "effort", "n_training_epochs": 2,
-                "support": "real", "point_masses": [], "resolution": 0,
+                "support": support, "point_masses": [], "resolution": step,
             }));
             let targets = if option.name == "covariance_type" { &["y", "z"][..] } else { &["y"] };
             let values = values_to_try(option);
             let predictions = Vec::from_iter(values.iter().map(|value| {
                 config.set(option.name, value.clone()).unwrap();
                 let (model, _) =
-                    mixden::fit(&config, &Data::new(&table, targets), &mut Silent).unwrap();
+                    mixden::fit(&config, &Data::new(table, targets), &mut Silent).unwrap();
                 model.predict(&table.select(&[0, 1])).unwrap()
             }));
             assert!(values.len() > 1, "{}", option.name);
