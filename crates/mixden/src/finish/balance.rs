@@ -9,8 +9,10 @@ use mixden_dist::{TargetKind, crossing};
 use crate::finish::held_out::HeldOut;
 use crate::stack::finishing::{Finishing, FittedTail};
 
-/// Rows on which the effect of a change is measured.
+/// Rows on which the effect of a change is measured: fewer for a network with many components.
 const TRIAL_ROWS: usize = 2_048;
+const TRIAL_COMPONENTS: usize = 64 * TRIAL_ROWS;
+const FEWEST_TRIAL_ROWS: usize = 256;
 /// The predicted total is estimated from enough rows to have this relative error.
 const PRECISION: f64 = 0.004;
 const ROUNDS: usize = 4;
@@ -26,12 +28,16 @@ fn weighted_mean(values: impl IntoIterator<Item = f64>, weights: &[f64]) -> f64 
         / weights.iter().sum::<f64>()
 }
 
+fn trial_rows(all: &HeldOut) -> usize {
+    (TRIAL_COMPONENTS / all.folds[0].team.head().components()).clamp(FEWEST_TRIAL_ROWS, TRIAL_ROWS)
+}
+
 /// `all` is the whole model with its training rows. Only one target, with a bound to measure it
 /// from and no censored or truncated row, has a total to match.
 pub(crate) fn settle(all: &HeldOut, mut finishing: Finishing) -> Result<Finishing> {
     // A change is tried on a sample, which misjudges it where a few rows have most of the counts.
     let rounds =
-        if all.space.first().grid.is_some() && all.count() > TRIAL_ROWS { ROUNDS } else { 1 };
+        if all.space.first().grid.is_some() && all.count() > trial_rows(all) { ROUNDS } else { 1 };
     for _ in 0..rounds {
         let before = finishing;
         finishing = adjust(all, before)?;
@@ -57,7 +63,7 @@ fn adjust(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
             Ok(predicted.mean()?.iter().map(|mean| (mean - bound).abs()).collect())
         })
     };
-    let trial = all.thinned(TRIAL_ROWS);
+    let trial = all.thinned(trial_rows(all));
     let (weights, means) = (trial.weights(), amounts(&trial, &finishing)?);
     let before = weighted_mean(means.iter().copied(), &weights);
     let variance = weighted_mean(

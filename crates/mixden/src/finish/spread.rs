@@ -7,6 +7,7 @@ use crate::finish::{
     held_out::{Fold, HeldOut},
     peak::peak,
 };
+use crate::likelihood::head::HeadKind;
 use crate::stack::finishing::Finishing;
 
 /// Enough to know the factor within 1%.
@@ -33,7 +34,10 @@ pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
     let (weights, usual) = (held_out.weights(), at(1.0)?);
     let lowest = Sorted::of(usual.iter().copied()).quantile(0.5) - WILD_NATS;
     let floors = Vec::from_iter(at(RANGE[1])?.into_iter().map(|floor| floor.max(lowest)));
-    let (ln_spread, _) = peak(RANGE.map(f64::ln), 0.01, |ln_spread| {
+    // A KMN's rows choose among its scales. Tied values would narrow them all, the tails' too.
+    let is_kmn = matches!(all.folds[0].team.head().mixture, HeadKind::Kmn(_));
+    let least = if is_kmn { 1.0 } else { RANGE[0] };
+    let (ln_spread, _) = peak([least, RANGE[1]].map(f64::ln), 0.01, |ln_spread| {
         let values = at(ln_spread.exp()).unwrap_or_default();
         let rows = values.iter().zip(&floors).zip(&weights).zip(&usual);
         let terms =
@@ -55,7 +59,7 @@ pub(crate) fn settle(held_out: &HeldOut, all: &HeldOut) -> Result<(f64, f64)> {
     };
     let ln_ratio = mean_ln_width(&whole, spread)? - mean_ln_width(&own, spread)?;
     let disagreement = say * (2.0 * ln_ratio).exp_m1().max(0.0);
-    let widening = (1.0 + 2.0 * disagreement).sqrt().min(RANGE[1]);
+    let widening = (1.0 + 2.0 * disagreement).sqrt().min(if is_kmn { spread } else { RANGE[1] });
     Ok((spread / widening, widening))
 }
 
