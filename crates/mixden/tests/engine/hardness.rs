@@ -225,10 +225,7 @@ fn is_deserved(error: &Error, table: &Frame, roles: &Roles, config: &Config) -> 
         Error::BadCell { row, .. } => flags(row - 1) == [true; 2],
         Error::BadColumn { .. } => (0..2).any(|side| usable.iter().all(|&row| flags(row)[side])),
         Error::BadOption { .. } | Error::Conflict { .. } => {
-            let mut monotone = config.monotone.iter().flat_map(|it| it.keys());
-            let is_unfit = |name| roles.targets.len() > 1 || !table.names().contains(name);
             config.check().is_err()
-                || monotone.any(is_unfit)
                 || names_own_option()
                 || is_of_counts && (roles.targets.len() > 1 || is_set("y_noise_std"))
                 || (has_flags && roles.targets.len() > 1)
@@ -245,7 +242,19 @@ fn is_deserved(error: &Error, table: &Frame, roles: &Roles, config: &Config) -> 
 /// Whether the seed's table and options gave a model, or else what was wrong with the outcome.
 fn try_seed(seed: u64) -> Result<bool, String> {
     let rng = &mut Rng::seed_from_u64(seed);
-    let ((table, roles), config) = (any_table(rng), any_options(rng));
+    let ((mut table, roles), mut config) = (any_table(rng), any_options(rng));
+    // Left to chance, few tables would suit these options.
+    if let Some(monotone) = &mut config.monotone {
+        monotone.retain(|name, _| roles.targets.len() == 1 && table.names().contains(name));
+    }
+    if config.family.is_some_and(|family| family.is_count()) {
+        let counts = Vec::from_iter(numbers(&table, "y").iter().map(|y| y.abs().round()));
+        let columns = table.names().iter().map(|name| match &**name {
+            "y" => (name.clone(), Column::from(counts.clone())),
+            _ => (name.clone(), table.column(name).unwrap().clone()),
+        });
+        table = Frame::new(columns).unwrap();
+    }
     let fault =
         |what: &dyn std::fmt::Display| format!("seed {seed}: {what}, with {}", json!(config));
     let model = match mixden::fit(
