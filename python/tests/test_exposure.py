@@ -170,6 +170,43 @@ def test_counts_that_are_recorded_only_above_zero_give_the_whole_rate():
         assert_allclose(fitted.predict(NEW, exposure=1), rate(NEW.x), rtol=0.15)
 
 
+@pytest.mark.filterwarnings("ignore::mixden.HorizonWarning")
+@pytest.mark.parametrize("limit", [1, 2])
+def test_counts_that_lack_their_lowest_values_get_a_count_family(limit, rng):
+    x = rng.uniform(-1, 1, (3000, 1))
+    means = limit * np.exp(0.3 * x[:, 0])
+    y = rng.poisson(means)
+    fitted = mdn().fit(x[y >= limit], y[y >= limit], truncated_below=limit)
+    predicted = fitted.predict_distribution(x)
+    hidden = stats.poisson(means).cdf(limit - 1).mean()
+    assert predicted.cdf(limit - 1).mean() == pytest.approx(hidden, abs=0.08)
+    assert predicted.mean().mean() == pytest.approx(means.mean(), rel=0.15)
+
+
+def test_truncated_counts_that_vary_less_than_a_poissons_get_none(rng):
+    x, y = rng.uniform(-1, 1, (2000, 1)), rng.binomial(4, 0.6, 2000)
+    fitted = mdn().fit(x[y > 0], y[y > 0], truncated_below=1)
+    truth = stats.binom(4, 0.6)
+    best = (truth.logpmf(y[y > 0]) - truth.logsf(0)).mean()
+    assert fitted.score(x[y > 0], y[y > 0], truncated_below=1) > best - 0.03
+
+
+def test_counts_that_are_known_only_in_bands_give_the_whole_rate(book):
+    edges = np.array([-1, 0, 2, 5, 100])
+    band = np.searchsorted(edges, book.claims)
+    banded = book.assign(claims=np.maximum(edges[band - 1], 0), end=edges[band])
+    fitted = mdn(n_centers=1).fit(banded, "claims", exposure="years", interval_end="end")
+    assert_allclose(fitted.predict(NEW, exposure=1), rate(NEW.x), rtol=0.12)
+
+
+def test_one_wild_count_leaves_the_other_rows_their_probabilities(rng):
+    x, y = rng.uniform(-1, 1, (400, 1)), rng.poisson(2, 400)
+    y[0] = 1_000_000
+    predicted = mdn().fit(x, y, exposure=np.ones(400)).predict_distribution(x, exposure=1)
+    counts = np.arange(8)
+    assert_allclose(predicted.cdf_grid(counts).mean(axis=0), stats.poisson(2).cdf(counts), atol=0.05)
+
+
 def test_a_monotone_input_and_an_explanation_keep_the_exposure(book):
     fitted = mdn(monotone={"x": 1}).fit(
         book.assign(noise=book.index % 7), "claims", exposure="years"

@@ -62,7 +62,7 @@ impl Problem {
         let validation = validation.transpose().map_err(Error::in_validation_table)?;
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
-            None => choose_space(config, mandate, &dataset, validation.as_ref(), names)?,
+            None => choose_space(config, mandate, &dataset, validation.as_ref(), schema.roles())?,
         };
         let check = |rows: &Dataset| match space.is_of_counts() {
             true => check_counts(rows, &names[0]).and_then(|()| check(&space, rows, names)),
@@ -90,7 +90,7 @@ impl Problem {
         let (settings, mandate) = (Settings::for_reading(config), Mandate::of(config, roles)?);
         let (schema, mut data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
         data.inputs.known = data.observed.known();
-        let (space, reasons) = choose_space(config, mandate, &data, None, &schema.roles().targets)?;
+        let (space, reasons) = choose_space(config, mandate, &data, None, schema.roles())?;
         Ok(Self::new(schema, space, data, reasons))
     }
 
@@ -174,11 +174,11 @@ fn choose_space(
     mandate: Option<Mandate>,
     dataset: &Dataset,
     validation: Option<&Dataset>,
-    names: &[String],
+    roles: &Roles,
 ) -> Result<(Arc<TargetSpace>, Vec<String>)> {
     let Settings { support, point_masses, resolution, data_normalization, .. } =
         Settings::for_reading(config);
-    let validation = validation.map(|table| &table.observed);
+    let (validation, names) = (validation.map(|table| &table.observed), &roles.targets);
     let choose = |resolution| {
         choice::choose(
             dataset,
@@ -190,10 +190,15 @@ fn choose_space(
             data_normalization,
         )
     };
-    let mut choice = match mandate {
-        Some(mandate) => mandate.choose(dataset, validation, &names[0], data_normalization)?,
-        None => choose(resolution.clone())?,
-    };
+    let obey =
+        |mandate: Mandate| mandate.choose(dataset, validation, &names[0], data_normalization);
+    let mut choice = mandate.map_or_else(|| choose(resolution.clone()), obey)?;
+    if mandate.is_none()
+        && Mandate::is_open(config, roles)
+        && let Some(mandate) = Mandate::inferred(&choice.space, dataset)
+    {
+        choice = obey(mandate)?;
+    }
     if config.family == Some(Family::StudentT)
         && choice.space.is_mixed()
         && choice.space.has_grids()

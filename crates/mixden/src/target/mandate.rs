@@ -5,19 +5,21 @@ use mixden_data::{Dataset, Error, Observed, Result, Roles};
 use mixden_dist::{Censoring, Family, TargetKind, TargetSpace};
 use serde_json::json;
 
-use crate::options::choices::{AutoOr, ModelKind, Support};
+use crate::options::choices::{AutoOr, ModelKind, Recipe, Support};
 use crate::options::config::Config;
 use crate::target::choice::{TargetChoice, choose};
-use crate::target::map;
+use crate::target::{hidden_zeros, map};
 
 /// Past this, the cells of a grid can hardly be told apart.
 const LARGEST_COUNT: f64 = 1e12;
 
-/// What settles the kind of target, whatever its values are.
+/// What settles the kind of target, in place of the usual inference.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mandate {
     Exposure,
     CountFamily(Family),
+    /// No row could have shown the lowest counts.
+    HiddenZeros,
     Offset,
 }
 
@@ -41,10 +43,25 @@ impl Mandate {
         }
     }
 
+    /// Whether these options leave [`Self::inferred`] free to choose a count family.
+    pub fn is_open(config: &Config, roles: &Roles) -> bool {
+        roles.truncated_below.is_some()
+            && config.family.is_none()
+            && config.recipe != Some(Recipe::Classic)
+            && Self::HiddenZeros.first_conflict(config, roles).is_none()
+    }
+
+    /// That of the rows themselves, given the `space` that was inferred from them.
+    pub fn inferred(space: &TargetSpace, data: &Dataset) -> Option<Self> {
+        (hidden_zeros::are_hidden(space, &data.observed) && check_counts(data, "").is_ok())
+            .then_some(Self::HiddenZeros)
+    }
+
     fn name(self) -> String {
         match self {
             Self::Exposure => "exposure".into(),
             Self::CountFamily(family) => spelt(family),
+            Self::HiddenZeros => "truncated_below".into(),
             Self::Offset => "offset".into(),
         }
     }
@@ -149,6 +166,10 @@ impl Mandate {
             Self::Exposure => (
                 TargetSpace::counts().first().clone(),
                 "counts, whose mean is proportional to the exposure",
+            ),
+            Self::HiddenZeros => (
+                TargetSpace::counts().first().clone(),
+                "counts, with a count family to say how many lie below the limit",
             ),
             Self::CountFamily(_) => {
                 (TargetSpace::counts().first().clone(), "counts, as the family takes them")

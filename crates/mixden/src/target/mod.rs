@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod choice;
 pub(crate) mod copies;
+mod hidden_zeros;
 pub(crate) mod mandate;
 pub(crate) mod map;
 pub(crate) mod masses;

@@ -106,7 +106,8 @@ fn enter(
         let config = options.or(if mandate.is_some() { base } else { &target });
         config.check()?;
         let is_of_counts = Mandate::of(&config, &data.roles)?.is_some_and(Mandate::is_of_counts);
-        let scaling = (Settings::for_reading(&config).scaling(), is_of_counts);
+        let may_be_of_counts = mandate.is_none() && Mandate::is_open(&config, &data.roles);
+        let scaling = (Settings::for_reading(&config).scaling(), is_of_counts, may_be_of_counts);
         let problem = scalings.iter().position(|&other| other == scaling).unwrap_or_else(|| {
             scalings.push(scaling);
             readers.push(config.clone());
@@ -128,6 +129,10 @@ fn enter(
     if search.candidates.is_none() && problems[0].space.is_mixed() && problems[0].space.has_grids()
     {
         entrants.retain(|entrant| !is_student(entrant));
+    }
+    // The recorded counts can't show that another family's guess at the hidden ones is poor.
+    if search.candidates.is_none() && problems[0].space.is_of_counts() {
+        entrants.retain(|entrant| problems[entrant.problem].space.is_of_counts());
     }
     if problems.iter().any(|it| it.space.first().grid != problems[0].space.first().grid) {
         let problem = "a count family's probabilities can't be set against another's densities; \
