@@ -108,7 +108,11 @@ impl CaseBatch {
     }
 
     pub fn factored(&self, prior: &Prior, task: Task) -> Result<Factored> {
-        let warped = prior.kernels.iter().fold(self.points.clone(), |points, it| it.warp(points));
+        let mut warped = self.points.clone();
+        if let Some(kernels) = &prior.kernels {
+            let rows = warped.data.par_chunks_mut(warped.shape.stride());
+            rows.with_min_len(SIDE).for_each(|point| kernels.warp_point(point));
+        }
         let placed = prior.kernels.as_ref().map(|kernels| kernels.place(warped.view()));
         let placed = placed
             .map(|placed| (as_panels(&placed), placed))
@@ -120,14 +124,16 @@ impl CaseBatch {
                 kernels.add(points, &panels[index], panel);
             }
         });
-        let noises = Vec::from_iter(self.weights.iter().enumerate().map(|(at, &weight)| {
+        let noise = |(at, &weight): (usize, &f32)| {
             let swing = || prior.noise_swing(self.points.view().row(at));
             if weight > 0.0 {
                 (prior.noise * swing().exp() / weight).max(prior.least_noise)
             } else {
                 FILLER_NOISE
             }
-        }));
+        };
+        let noises: Vec<_> =
+            self.weights.par_iter().enumerate().with_min_len(SIDE).map(noise).collect();
         let variances = Vec::from_iter(covariance.diagonal());
         covariance.diagonal_mut().zip(&noises).for_each(|(value, noise)| *value += noise);
         let (factor, _) = covariance.factor(|at| JITTER * variances[at], task)?;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mixden_data::Result;
 use mixden_kernel::{AdamStep, Buffer, Isa, Left, MAX_LANES, Matrix, SIDE};
+use rayon::prelude::*;
 
 use crate::guide::cases::{Cases, SAMPLE_ROWS, spread_sample};
 use crate::guide::columns::Warp;
@@ -220,19 +221,28 @@ impl Hyperparameters {
             );
         }
 
-        let mut by_heights = vec![[0.0; PIECES + 1]; count];
-        for (place, by_noise) in slopes.noises.iter().enumerate() {
-            let (point, by_point) = (batch.points.view().row(place), by_warped.view().row(place));
-            let by_swing = by_noise * (1.0 - (prior.noise_swing(point) / NOISE_SWING).powi(2));
-            for (axis, Axis { knots, .. }) in self.axes.iter().enumerate() {
-                let (piece, share) = Warp::locate(knots, point[axis]);
-                by_heights[axis][piece] += (1.0 - share) * by_point[axis];
-                by_heights[axis][piece + 1] += share * by_point[axis];
-                for (term, value) in noise_terms(knots, point[axis]).into_iter().enumerate() {
-                    gradient[at(NOISE_SLOPES) + 2 * axis + term] += by_swing * value;
-                }
+        let by_swing = |(place, by_noise): (usize, &f32)| {
+            let swing = prior.noise_swing(batch.points.view().row(place));
+            by_noise * (1.0 - (swing / NOISE_SWING).powi(2))
+        };
+        let by_swings: Vec<_> =
+            slopes.noises.par_iter().enumerate().with_min_len(SIDE).map(by_swing).collect();
+        let of_axis = |(axis, Axis { knots, .. }): (usize, &Axis)| {
+            let (mut by_heights, mut by_terms) = ([0.0; PIECES + 1], [0.0; 2]);
+            for (place, by_swing) in by_swings.iter().enumerate() {
+                let [value, slope] =
+                    [&batch.points, &by_warped].map(|it| it.view().row(place)[axis]);
+                let (piece, share) = Warp::locate(knots, value);
+                by_heights[piece] += (1.0 - share) * slope;
+                by_heights[piece + 1] += share * slope;
+                let terms = by_terms.iter_mut().zip(noise_terms(knots, value));
+                terms.for_each(|(sum, term)| *sum += by_swing * term);
             }
-        }
+            (by_heights, by_terms)
+        };
+        let (by_heights, by_terms): (Vec<_>, Vec<_>) =
+            self.axes.par_iter().enumerate().map(of_axis).unzip();
+        gradient[at(NOISE_SLOPES)..].copy_from_slice(by_terms.as_flattened());
         for (axis, Warp { heights, .. }) in kernels.warps.iter().enumerate() {
             let mut above = 0.0;
             for (piece, [by_value, by_rank]) in self.axes[axis].ln_rises.iter().enumerate().rev() {
@@ -294,18 +304,21 @@ fn draw_near(
 ) -> CaseBatch {
     let kernels = prior.kernels.as_ref().expect("a learnt prior has kernels");
     let pool = spread_sample(cases.count(), NEAR_POOL * size, rng);
-    let placed = kernels.place(
-        kernels.warp(cases.columns.on_axes(cases.inputs, &cases.rows_of(&pool), pool.len())).view(),
-    );
-    let anchor = spread_sample(pool.len(), 1, rng)[0];
-    let square = |at: usize| -> f32 {
-        let pairs = placed
-            .iter()
-            .flat_map(|points| points.view().row(at).iter().zip(points.view().row(anchor)));
-        pairs.map(|(a, b)| (a - b).powi(2)).sum()
+    let place = |some: &[usize]| {
+        let points = cases.columns.on_axes(cases.inputs, &cases.rows_of(some), some.len());
+        kernels.place(kernels.warp(points).view())
     };
-    let mut near =
-        Vec::from_iter(pool.iter().enumerate().map(|(at, &case)| (square(at).to_bits(), case)));
+    let anchor = &place(&[pool[spread_sample(pool.len(), 1, rng)[0]]]);
+    let distances = pool.par_chunks(SIDE).flat_map_iter(|some| {
+        let placed = place(some);
+        some.iter().enumerate().map(move |(at, &case)| {
+            let kernels = placed.iter().zip(anchor);
+            let pairs =
+                kernels.flat_map(|(own, it)| own.view().row(at).iter().zip(it.view().row(0)));
+            (pairs.map(|(a, b)| (a - b).powi(2)).sum::<f32>().to_bits(), case)
+        })
+    });
+    let mut near: Vec<_> = distances.collect();
     near.sort_unstable();
     let mut places = Vec::from_iter(near.iter().take(size).map(|it| Some(it.1)));
     places.resize(places.len().next_multiple_of(SIDE), None);

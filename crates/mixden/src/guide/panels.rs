@@ -109,7 +109,7 @@ impl Upper {
     /// as rounding spoils it. Also the multiple that served.
     pub fn factor(&self, added: impl Fn(usize) -> f32, task: Task) -> Result<(Self, f32)> {
         for multiple in (0..8).map(|power| 10f32.powi(power)) {
-            let mut factor = self.clone();
+            let mut factor = Self(self.0.par_iter().cloned().collect());
             factor
                 .diagonal_mut()
                 .enumerate()
@@ -126,16 +126,18 @@ impl Upper {
         for index in 0..self.0.len() {
             task.check_cancelled()?;
             let (own, later) = self.0[index..].split_first_mut().expect("the index is in range");
-            let ((above, corner), mut taken) =
-                (own.split_at_mut(index * TILE), Buffer::zeros(TILE));
-            add_cross(above, above, &mut taken);
-            isa.blend(corner, 1.0, &taken, -1.0);
-            if !isa.factor_tile(corner) {
+            if !isa.factor_tile(tile_mut(own, index)) {
                 return Ok(false);
             }
-            later
-                .par_iter_mut()
-                .for_each(|panel| forward_tile(own, panel, 0, &mut Buffer::zeros(TILE)));
+            later.par_iter_mut().for_each(|panel| {
+                let mut taken = Buffer::zeros(TILE);
+                forward_tile(own, panel, 0, &mut taken);
+                // Each corner is brought up to date now, so that no other tile has to wait for it.
+                let solved = view(tile(panel, index));
+                isa.product(Left::Transposed(solved), solved, view_mut(&mut taken), Finish::Store);
+                let corner = panel.len() - TILE;
+                isa.blend(&mut panel[corner..], 1.0, &taken, -1.0);
+            });
         }
         Ok(true)
     }
@@ -176,13 +178,14 @@ impl Upper {
             panel
         };
         let mut panels: Vec<Buffer> = each().map(upper).collect();
-        for index in 1..count {
-            let (earlier, own) = panels.split_at_mut(index);
-            for (other, panel) in earlier.iter_mut().enumerate() {
-                Isa::active()
-                    .transpose(view(tile(&own[0], other)), view_mut(tile_mut(panel, index)));
+        let halves =
+            panels.iter_mut().zip(1..).map(|(panel, above)| panel.split_at_mut(above * TILE));
+        let (uppers, lowers): (Vec<_>, Vec<_>) = halves.unzip();
+        lowers.into_par_iter().enumerate().for_each(|(index, lower)| {
+            for (later, out) in uppers[index + 1..].iter().zip(lower.chunks_mut(TILE)) {
+                Isa::active().transpose(view(tile(later, index)), view_mut(out));
             }
-        }
+        });
         panels
     }
 }

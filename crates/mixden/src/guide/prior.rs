@@ -30,10 +30,12 @@ pub(super) fn as_panels(placed: &Placed) -> PlacedPanels {
 
 impl Kernels {
     pub(super) fn warp(&self, mut points: Matrix) -> Matrix {
-        for point in points.rows_mut() {
-            point.iter_mut().zip(&self.warps).for_each(|(value, warp)| *value = warp.at(*value));
-        }
+        points.rows_mut().for_each(|point| self.warp_point(point));
         points
+    }
+
+    pub(super) fn warp_point(&self, point: &mut [f32]) {
+        point.iter_mut().zip(&self.warps).for_each(|(value, warp)| *value = warp.at(*value));
     }
 
     pub(super) fn place(&self, warped: View) -> Placed {

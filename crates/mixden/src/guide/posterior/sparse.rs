@@ -164,15 +164,14 @@ impl<'a> Basis<'a> {
             scaled.into_iter().for_each(&mut keep);
             let panels = products.0.par_iter_mut().chain(&mut moments).enumerate();
             panels.with_max_len(1).for_each(|(index, panel)| {
-                // Summing a block apart keeps rounding from growing with the rows.
-                let mut sum = Buffer::zeros(TILE);
-                for (other, out) in panel.chunks_mut(TILE).enumerate() {
-                    sum.fill(0.0);
+                panel.par_chunks_mut(TILE).enumerate().for_each(|(other, out)| {
+                    // Summing a block apart keeps rounding from growing with the rows.
+                    let mut sum = Buffer::zeros(TILE);
                     tiles
                         .iter()
                         .for_each(|it| add_cross(tile(it, other), tile(it, index), &mut sum));
                     isa.blend(out, 1.0, &sum, 1.0);
-                }
+                });
             });
             task.advance(block.len() as f64 / runs.len() as f64);
         }
