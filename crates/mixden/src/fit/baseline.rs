@@ -45,6 +45,7 @@ impl Fitting<'_> {
             isa: Isa::active(),
             network: &network,
             inputs: &data.inputs,
+            leading: &[],
             targets,
             settings,
             split,

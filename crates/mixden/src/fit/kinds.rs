@@ -16,7 +16,7 @@ use crate::progress::Task;
 use crate::seed::Seed;
 use crate::stack::ensemble::{Part, Stack};
 use crate::stack::{guidance::Footing, monotone::MonotoneEffect};
-use crate::train::{added::Added, descent::Trained, job::TrainingJob};
+use crate::train::{added::Added, curve::Curve, descent::Trained, growth, job::TrainingJob};
 
 /// Copies of a network's weights, besides the kept ones, for as long as it trains.
 const WORKING_COPIES: usize = 6;
@@ -24,10 +24,13 @@ const WORKING_COPIES: usize = 6;
 const KEPT_COPIES: usize = 5;
 
 /// One kind, ready to train.
+#[derive(Clone)]
 struct Kind<'a> {
     footing: Footing,
     network: Network,
     inputs: Cow<'a, Inputs>,
+    /// As in a [`TrainingJob`].
+    leading: Vec<f32>,
     targets: Cow<'a, Targets>,
     settings: Settings,
     starts: &'a [Buffer],
@@ -91,17 +94,15 @@ impl<'a> Fitting<'a> {
         for footing in footings {
             let mut settings =
                 if footing == Footing::Upon { settings.upon_guide() } else { settings.clone() };
-            let (mut inputs, mut targets) = (None, Cow::Borrowed(&problem.targets));
+            let mut targets = Cow::Borrowed(&problem.targets);
+            let guided = guided.filter(|_| footing != Footing::Plain);
             if let Some(Guided { guidance, left_out, .. }) =
-                guided.filter(|_| footing != Footing::Plain)
+                guided.filter(|_| footing.is_residual())
             {
-                inputs = Some(Cow::Owned(guidance.inputs(footing, &plain, left_out)));
-                if footing.is_residual() {
-                    targets = Cow::Owned(targets.residuals(left_out, guidance.unit));
-                    settings.min_scale =
-                        (settings.min_scale / guidance.unit).min(settings.min_scale.max(1.0));
-                    settings.y_noise_std /= guidance.unit;
-                }
+                targets = Cow::Owned(targets.residuals(left_out, guidance.unit));
+                settings.min_scale =
+                    (settings.min_scale / guidance.unit).min(settings.min_scale.max(1.0));
+                settings.y_noise_std /= guidance.unit;
             }
             let part =
                 earlier.and_then(|stack| stack.parts.iter().find(|part| part.footing == footing));
@@ -127,11 +128,18 @@ impl<'a> Fitting<'a> {
                     Architecture { lookups: moved.collect(), ..network.architecture };
                 network = Network::new(architecture, network.head)?;
             }
-            let (inputs, starts) = (
-                inputs.unwrap_or_else(|| plain.clone()),
-                part.map_or(&[][..], |part| &part.members),
-            );
-            kinds.push(Kind { footing, network, inputs, targets, settings, starts });
+            let guide_inputs =
+                |it: &Guided, footing| it.guidance.inputs(footing, &plain, &it.left_out);
+            let (inputs, leading) = match guided {
+                None => (plain.clone(), Vec::new()),
+                // Slopes are fitted to whole rows, before training starts.
+                Some(it) if footing == Footing::Upon || network.sloped(&plain).is_some() => {
+                    (Cow::Owned(guide_inputs(it, footing)), Vec::new())
+                }
+                Some(it) => (plain.clone(), guide_inputs(it, Footing::Upon).numeric),
+            };
+            let starts = part.map_or(&[][..], |part| &part.members);
+            kinds.push(Kind { footing, network, inputs, leading, targets, settings, starts });
         }
         Ok(kinds)
     }
@@ -160,9 +168,42 @@ impl<'a> Fitting<'a> {
     ) -> Result<TrainedStack> {
         let fences: Arc<[_]> = self.problem.schema.fences(guided.is_some()).into();
         let empty = Stack { guidance: None, fences: fences.clone(), parts: Vec::new() };
-        let kinds = self.kinds(settings, guided.as_ref(), &empty, earlier)?;
+        let mut kinds = self.kinds(settings, guided.as_ref(), &empty, earlier)?;
+        let is_new = earlier.is_none_or(|stack| stack.members() == 0);
+        let rungs = if is_new { growth::rungs(settings) } else { Vec::new() };
+        let work = kinds.len() as f64 + rungs.iter().map(|rung| rung.work).sum::<f64>();
+        let mut trained =
+            self.train_kinds(&kinds, splits, task.part(kinds.len() as f64 / work), odd_job)?;
+        for rung in rungs {
+            if !growth::is_still_learning(&curves(&trained[0])) {
+                break;
+            }
+            let Network { architecture, head, .. } = kinds[0].network.clone();
+            let hidden_sizes = rung.settings.hidden_sizes.clone();
+            let network = Network::new(Architecture { hidden_sizes, ..architecture }, head)?;
+            let larger = [Kind { network, settings: rung.settings, ..kinds[0].clone() }];
+            let grown = self.train_kinds(&larger, splits, task.part(rung.work / work), || ())?;
+            if growth::final_loss(&curves(&grown[0])) >= growth::final_loss(&curves(&trained[0])) {
+                break;
+            }
+            trained.splice(..1, grown);
+            [kinds[0]] = larger;
+        }
+        let kinds =
+            kinds.into_iter().zip(trained).map(|(kind, own)| (kind.footing, kind.network, own));
+        Ok(TrainedStack { kinds: kinds.collect(), guided, effects: Vec::new(), fences })
+    }
+
+    /// For each kind, a network for each split.
+    fn train_kinds(
+        self,
+        kinds: &[Kind],
+        splits: &[(Seed, &Split)],
+        task: Task,
+        odd_job: impl FnOnce() + Send,
+    ) -> Result<Vec<Vec<Trained>>> {
         let size = kinds.iter().map(|kind| kind.network.size).sum::<usize>();
-        limits::WEIGHTS.check(size.saturating_mul(settings.n_members))?;
+        limits::WEIGHTS.check(size.saturating_mul(kinds[0].settings.n_members))?;
         let at_once = splits.len().min(rayon::current_num_threads());
         // That is also room enough to save the model, without which the fit would be lost.
         limits::TRAINING_MEMORY
@@ -175,7 +216,8 @@ impl<'a> Fitting<'a> {
         rayon::scope_fifo(|scope| {
             for (kind, outcomes) in kinds.iter().zip(outcomes.chunks_mut(splits.len())) {
                 for (index, (&(seed, split), outcome)) in splits.iter().zip(outcomes).enumerate() {
-                    let Kind { footing, network, inputs, targets, settings, starts } = kind;
+                    let Kind { footing, network, inputs, leading, targets, settings, starts } =
+                        kind;
                     let seed = if *footing == Footing::Plain {
                         seed
                     } else {
@@ -185,6 +227,7 @@ impl<'a> Fitting<'a> {
                         isa: Isa::active(),
                         network,
                         inputs,
+                        leading,
                         targets,
                         settings,
                         split,
@@ -201,10 +244,11 @@ impl<'a> Fitting<'a> {
             }
             scope.spawn_fifo(|_| odd_job());
         });
-        let mut trained = outcomes.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
-        let kinds = kinds.into_iter().map(|kind| {
-            (kind.footing, kind.network, trained.by_ref().take(splits.len()).collect())
-        });
-        Ok(TrainedStack { kinds: kinds.collect(), guided, effects: Vec::new(), fences })
+        let mut trained = outcomes.into_iter();
+        kinds.iter().map(|_| trained.by_ref().take(splits.len()).collect()).collect()
     }
+}
+
+fn curves(trained: &[Trained]) -> Vec<&Curve> {
+    trained.iter().map(|it| &it.curve).collect()
 }

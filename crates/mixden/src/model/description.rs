@@ -249,7 +249,10 @@ impl Model {
     }
 
     fn describe_network(&self) -> String {
-        let layers = match self.config.hidden_sizes.as_deref().unwrap_or_default() {
+        // On a very large table the plain networks may have grown past the options.
+        let plain = self.ensemble.parts().find(|part| part.footing == Footing::Plain);
+        let sizes = plain.map(|part| &part.network.architecture.hidden_sizes[..]);
+        let layers = match sizes.or(self.config.hidden_sizes.as_deref()).unwrap_or_default() {
             [] => "no hidden layers".into(),
             sizes => format!(
                 "hidden layers {} ({})",
@@ -268,7 +271,10 @@ impl Model {
         let config = &self.config;
         let kept = self.curves.iter().map(|curve| curve.best_epoch).sum::<f64>()
             / self.curves.len().max(1) as f64;
-        let epochs = counted(config.n_training_epochs.unwrap_or(0), "epoch");
+        let longest =
+            self.curves.iter().filter_map(|curve| curve.epochs.last()).map(|&it| it as usize);
+        let epochs =
+            counted(longest.fold(config.n_training_epochs.unwrap_or(0), usize::max), "epoch");
         let length = match config.early_stopping {
             Some(true) => format!(
                 "up to {epochs}, the best on average at {}",

@@ -32,6 +32,8 @@ pub(crate) struct Facts {
 pub(crate) const USUAL_FREQUENCIES: usize = 4;
 /// From this many rows, a table has few members with wider layers.
 const LARGE_TABLE: usize = 6_000;
+/// The usual networks' work may be spent once for each so many rows, which keeps the time linear.
+const ROWS_PER_GROWTH: f64 = 750_000.0;
 /// Past this many targets, a matrix for each component and row costs more than it gives.
 const MOST_FULL_TARGETS: usize = 8;
 /// A target that lies farther out than this shows a heavy tail.
@@ -191,6 +193,7 @@ fn classic(config: &Config) -> Settings {
             learns_couplings: true,
             kinds: 3,
             guides: 1,
+            growth: 1.0,
             finishes: false,
             anneals: false,
             square_decay: 0.999,
@@ -257,6 +260,9 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     };
     // Muon's cost grows with the cube of a layer's width.
     let is_narrow = config.hidden_sizes.iter().flatten().all(|&size| size <= 256);
+    let may_grow = effort != Effort::Quick
+        && config.hidden_sizes.is_none()
+        && config.n_training_epochs.is_none();
     Settings {
         n_centers,
         covariance_type,
@@ -296,6 +302,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
             kinds: if effort == Effort::Thorough { 4 } else { 3 },
             // On few rows a guide is quick, and much depends on where its search happens to end.
             guides: if effort == Effort::Thorough && rows < 2_500 { 3 } else { 1 },
+            growth: if may_grow { rows as f64 / ROWS_PER_GROWTH } else { 1.0 },
             finishes: true,
             anneals: true,
             square_decay: 0.99,

@@ -20,6 +20,8 @@ pub(crate) struct Tactics {
     pub kinds: usize,
     /// Among how many guides the members are divided.
     pub guides: usize,
+    /// The most work that the plain networks may grow to, as a multiple of their usual.
+    pub growth: f64,
     /// Whether held-out rows settle the spread, the tails and the totals.
     pub finishes: bool,
     /// Whether the rate rises and falls, and the weights are averaged.

@@ -1,7 +1,7 @@
 //! All that one network's training is given.
 
 use mixden_data::{Inputs, Split};
-use mixden_kernel::Isa;
+use mixden_kernel::{Isa, prefetch};
 
 use crate::likelihood::targets::Targets;
 use crate::network::parameters::Network;
@@ -15,6 +15,8 @@ pub(crate) struct TrainingJob<'a> {
     pub isa: Isa,
     pub network: &'a Network,
     pub inputs: &'a Inputs,
+    /// Rows × targets: values that come before the numeric `inputs`, which then need no second copy; or empty.
+    pub leading: &'a [f32],
     pub targets: &'a Targets,
     pub settings: &'a Settings,
     pub split: &'a Split,
@@ -22,4 +24,31 @@ pub(crate) struct TrainingJob<'a> {
     /// For each training row, a number that it shares with rows that may share its errors.
     pub clusters: Option<&'a [u32]>,
     pub added: Added<'a>,
+}
+
+impl TrainingJob<'_> {
+    /// A row's leading values, and its other numeric inputs.
+    pub fn numeric(&self, row: u32) -> [&[f32]; 2] {
+        let added = if self.leading.is_empty() { 0 } else { self.targets.dims };
+        let own = self.network.architecture.numeric - added;
+        [
+            &self.leading[row as usize * added..][..added],
+            &self.inputs.numeric[row as usize * own..][..own],
+        ]
+    }
+
+    /// Makes `joined` hold all the inputs of `rows`.
+    pub fn join_inputs(&self, rows: &[u32], joined: &mut Inputs) {
+        let embedded = self.network.architecture.embeddings.len();
+        rows.iter().flat_map(|&row| self.numeric(row)).for_each(prefetch);
+        joined.numeric.clear();
+        joined.codes.clear();
+        for &row in rows {
+            self.numeric(row).into_iter().for_each(|it| joined.numeric.extend_from_slice(it));
+            joined
+                .codes
+                .extend_from_slice(&self.inputs.codes[row as usize * embedded..][..embedded]);
+        }
+        joined.rows = rows.len();
+    }
 }

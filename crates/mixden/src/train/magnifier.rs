@@ -66,7 +66,7 @@ impl Magnifier {
         let (sample, mut tallies) =
             (evenly(&split.train, SAMPLE_ROWS), vec![InputTally::EMPTY; width]);
         for &row in &sample {
-            let values = &job.inputs.numeric[row as usize * width..][..width];
+            let values = job.numeric(row).into_iter().flatten();
             tallies.iter_mut().zip(values).for_each(|(tally, &value)| tally.add(value.into()));
         }
         let spreads = tallies.iter().map(|tally| tally.spread(sample.len()));

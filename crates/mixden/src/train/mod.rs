@@ -3,6 +3,7 @@
 pub(crate) mod added;
 pub(crate) mod curve;
 pub(crate) mod descent;
+pub(crate) mod growth;
 pub(crate) mod job;
 pub(crate) mod magnifier;
 pub(crate) mod muon;

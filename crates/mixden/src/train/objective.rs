@@ -1,55 +1,57 @@
 //! The loss of a batch with its gradient, and the plain loss of any rows.
 
+use std::sync::{LazyLock, Mutex, PoisonError};
+
 use mixden_data::empirical::sample::evenly;
 use mixden_data::{Inputs, Result};
-use mixden_kernel::{Buffer, Isa, MAX_LANES, Matrix, Noise};
+use mixden_kernel::{Buffer, MAX_LANES, Matrix, Noise};
 use rand::Rng;
 use rayon::prelude::*;
 
 use crate::likelihood::loss::HeadScratch;
 use crate::likelihood::loss::LossRequest;
-use crate::likelihood::targets::Targets;
 use crate::likelihood::tile::{TILE_ROWS, TileTargets};
 use crate::network::features::Perturbation;
 use crate::network::output::OutputLayer;
-use crate::network::parameters::Network;
 use crate::network::pass::{Transposes, Workspace};
 use crate::options::config::Settings;
 use crate::progress::Task;
 use crate::seed::Stream;
-use crate::train::{added::Added, job::TrainingJob};
+use crate::train::job::TrainingJob;
 
-/// The multiply-adds of a forward pass that repay handing part of a batch to another thread.
-const SHARD_WORK: usize = 6_000_000;
-const MOST_SHARDS: usize = 16;
-/// The floats that all the shards' gradients may take.
-const SHARD_MEMORY: usize = 1 << 26;
+/// Handing a part of a batch to another thread costs about as much as this many multiply-adds of
+/// a forward pass, and adding up its gradient this many for each parameter.
+const HANDOVER_WORK: usize = 150_000;
+const SUMMING_WORK: usize = 12;
+/// The products are slow on fewer rows.
+const LEAST_PART_ROWS: usize = 64;
+const MOST_PARTS: usize = 16;
+/// The floats that all the parts' gradients may take.
+const PARTS_MEMORY: usize = 1 << 26;
 /// Held-out rows are taken over again until they give this many noisy targets.
 const JUDGED_DRAWS: usize = 2_000;
 
+/// The rows of a table that holds one tile.
+static IN_ORDER: LazyLock<Vec<u32>> = LazyLock::new(|| (0..TILE_ROWS as u32).collect());
+
 /// Takes tiles of rows through a network and its head.
 pub(crate) struct LossPass<'a> {
-    isa: Isa,
-    network: &'a Network,
-    inputs: &'a Inputs,
-    targets: &'a Targets,
+    job: TrainingJob<'a>,
+    /// The tile's inputs, if they come from two places.
+    joined: Inputs,
     workspace: Workspace,
     last: OutputLayer,
     tile: TileTargets,
     scratch: HeadScratch,
     losses: Buffer,
-    added: Added<'a>,
 }
 
 impl<'a> LossPass<'a> {
     pub fn new(job: TrainingJob<'a>) -> Self {
-        let TrainingJob { isa, network, inputs, targets, added, .. } = job;
+        let TrainingJob { network, targets, .. } = job;
         Self {
-            added,
-            isa,
-            network,
-            inputs,
-            targets,
+            job,
+            joined: Inputs::default(),
             workspace: Workspace::new(network, TILE_ROWS),
             last: OutputLayer::new(network),
             tile: TileTargets::new(TILE_ROWS, targets),
@@ -63,9 +65,9 @@ impl<'a> LossPass<'a> {
         let (mut sum, mut total) = (0.0, 0.0);
         for rows in rows.chunks(TILE_ROWS) {
             self.forward(parameters, rows, None);
-            self.tile.gather(self.targets, rows, 1.0);
+            self.tile.gather(self.job.targets, rows, 1.0);
             sum += f64::from(self.head_loss(parameters, rows.len(), 0.0, None));
-            total += self.targets.total_weight(rows);
+            total += self.job.targets.total_weight(rows);
         }
         sum / total
     }
@@ -78,13 +80,13 @@ impl<'a> LossPass<'a> {
         let (mut sum, mut noise) = (0.0, Noise::new(settings.random_state));
         for rows in (0..draws).flat_map(|_| rows.chunks(TILE_ROWS)) {
             self.forward(parameters, rows, None);
-            self.tile.gather(self.targets, rows, 1.0);
+            self.tile.gather(self.job.targets, rows, 1.0);
             if std > 0.0 {
-                self.tile.jitter(self.isa, &mut noise, std);
+                self.tile.jitter(self.job.isa, &mut noise, std);
             }
             sum += f64::from(self.head_loss(parameters, rows.len(), entropy, None));
         }
-        sum / (draws as f64 * self.targets.total_weight(rows))
+        sum / (draws as f64 * self.job.targets.total_weight(rows))
     }
 
     /// The latent loss that one row in ten exceeds, among a tile of evenly spaced `rows`.
@@ -96,13 +98,19 @@ impl<'a> LossPass<'a> {
     }
 
     fn forward(&mut self, parameters: &[f32], rows: &[u32], noise: Option<&mut Perturbation>) {
-        let Self { isa, network, inputs, .. } = *self;
-        let below = self.workspace.forward(isa, network, parameters, inputs, rows, noise);
+        let TrainingJob { isa, network, inputs, leading, added, .. } = self.job;
+        let (inputs, places) = if leading.is_empty() {
+            (inputs, rows)
+        } else {
+            self.job.join_inputs(rows, &mut self.joined);
+            (&self.joined, &IN_ORDER[..rows.len()])
+        };
+        let below = self.workspace.forward(isa, network, parameters, inputs, places, noise);
         self.last.forward(isa, network, parameters, below);
-        self.added.forward(network, parameters, rows, &mut self.last.outputs);
+        added.forward(network, parameters, rows, &mut self.last.outputs);
         let Matrix { data, shape } = &mut self.last.outputs;
         let add = |row, output: usize, value| data[output * shape.stride() + row] += value;
-        network.add_slopes(parameters, (inputs, rows), add);
+        network.add_slopes(parameters, (inputs, places), add);
     }
 
     fn head_loss(
@@ -112,7 +120,7 @@ impl<'a> LossPass<'a> {
         entropy: f32,
         gradient: Option<&mut [f32]>,
     ) -> f32 {
-        let free_parameters = self.network.free_parameters(parameters);
+        let free_parameters = self.job.network.free_parameters(parameters);
         let request = LossRequest {
             rows,
             targets: &self.tile,
@@ -121,30 +129,29 @@ impl<'a> LossPass<'a> {
             losses: &mut self.losses,
             gradient,
         };
-        self.network.head.loss(self.isa, &mut self.last.outputs, &mut self.scratch, request)
+        self.job.network.head.loss(self.job.isa, &mut self.last.outputs, &mut self.scratch, request)
     }
 }
 
 /// A fixed part of every batch, with a gradient and noise of its own, so that the thread that
 /// takes it can't change the result.
-struct BatchPart<'a> {
-    evaluator: LossPass<'a>,
+struct BatchPart {
     perturbation: Perturbation,
     gradient: Buffer,
     loss: f32,
 }
 
-impl BatchPart<'_> {
+impl BatchPart {
     fn evaluate(
         &mut self,
-        job: TrainingJob,
+        evaluator: &mut LossPass,
         parameters: &[f32],
         transposes: &Transposes,
         rows: &[u32],
         scale: f32,
         task: Task,
     ) -> Result<()> {
-        let Self { evaluator, perturbation, gradient, loss } = self;
+        let (Self { perturbation, gradient, loss }, job) = (self, evaluator.job);
         let TrainingJob { isa, network, settings, .. } = job;
         *loss = 0.0;
         gradient[if rows.is_empty() { 0 } else { network.weights_end() }..].fill(0.0);
@@ -179,50 +186,55 @@ impl BatchPart<'_> {
 pub(super) struct Objective<'a> {
     job: TrainingJob<'a>,
     transposes: Transposes,
-    shards: Vec<BatchPart<'a>>,
+    parts: Vec<BatchPart>,
+    /// One for each thread that takes a part, so that its activations stay in that core's cache.
+    passes: Vec<Mutex<Option<LossPass<'a>>>>,
 }
 
 impl<'a> Objective<'a> {
     pub fn new(job: TrainingJob<'a>, batch_rows: usize) -> Self {
         let TrainingJob { network, settings, .. } = job;
-        let worthwhile =
-            (network.weights_end() * batch_rows / SHARD_WORK).min(batch_rows.div_ceil(TILE_ROWS));
-        let count = worthwhile.min(SHARD_MEMORY / network.size).clamp(1, MOST_SHARDS);
-        let shard = |index| {
+        // More parts are each quicker, but take longer to gather. This many make the sum least.
+        let cost = HANDOVER_WORK.max(SUMMING_WORK * network.size);
+        let count = (network.weights_end() * batch_rows / cost).isqrt();
+        let count = count.min(batch_rows / LEAST_PART_ROWS).min(PARTS_MEMORY / network.size);
+        // A power of two divides evenly among the usual numbers of cores.
+        let count = 1 << count.clamp(1, MOST_PARTS).ilog2();
+        let threads = if count > 1 { rayon::current_num_threads() } else { 1 };
+        let part = |index| {
             let mut rng = job.seed.part(index).stream(Stream::Noise);
             let (x_std, dropout) = (settings.x_noise_std as f32, settings.dropout as f32);
             let perturbation =
                 Perturbation { noise: Noise::new(rng.next_u64()), rng, x_std, dropout };
-            BatchPart {
-                evaluator: LossPass::new(job),
-                perturbation,
-                gradient: network.zeros(),
-                loss: 0.0,
-            }
+            BatchPart { perturbation, gradient: network.zeros(), loss: 0.0 }
         };
-        // A power of two divides evenly among the usual numbers of cores.
         Self {
             job,
             transposes: Transposes::new(network),
-            shards: (0..1 << count.ilog2()).map(shard).collect(),
+            parts: (0..count).map(part).collect(),
+            passes: (0..threads).map(|_| Mutex::default()).collect(),
         }
     }
 
     /// Returns the loss, and leaves its gradient for [`Self::gradient`].
     pub fn evaluate(&mut self, parameters: &[f32], rows: &[u32], task: Task) -> Result<f32> {
-        let Self { job, transposes, shards } = self;
+        let Self { job, transposes, parts, passes } = self;
         transposes.refresh(job.isa, job.network, parameters);
-        let (count, scale) = (shards.len(), 1.0 / rows.len() as f32);
+        let (count, scale) = (parts.len(), 1.0 / rows.len() as f32);
         let each = rows.len().div_ceil(count).next_multiple_of(MAX_LANES);
-        let evaluate = |(index, shard): (usize, &mut BatchPart)| {
-            let part = &rows[rows.len().min(index * each)..rows.len().min((index + 1) * each)];
-            shard.evaluate(*job, parameters, transposes, part, scale, task)
+        let evaluate = |(index, part): (usize, &mut BatchPart)| {
+            let rows_of_part =
+                &rows[rows.len().min(index * each)..rows.len().min((index + 1) * each)];
+            let thread = rayon::current_thread_index().unwrap_or(0) % passes.len();
+            let mut pass = passes[thread].lock().unwrap_or_else(PoisonError::into_inner);
+            let pass = pass.get_or_insert_with(|| LossPass::new(*job));
+            part.evaluate(pass, parameters, transposes, rows_of_part, scale, task)
         };
-        match &mut shards[..] {
+        match &mut parts[..] {
             [only] => evaluate((0, only))?,
             several => several.par_iter_mut().enumerate().try_for_each(evaluate)?,
         }
-        let (total, others) = shards.split_first_mut().expect("there is a shard");
+        let (total, others) = parts.split_first_mut().expect("there is a part");
         for other in others {
             job.isa.blend(&mut total.gradient, 1.0, &other.gradient, 1.0);
             total.loss += other.loss;
@@ -231,13 +243,13 @@ impl<'a> Objective<'a> {
     }
 
     pub fn perturb(&mut self, x_std: f32, dropout: f32) {
-        for BatchPart { perturbation, .. } in &mut self.shards {
+        for BatchPart { perturbation, .. } in &mut self.parts {
             (perturbation.x_std, perturbation.dropout) = (x_std, dropout);
         }
     }
 
     pub fn gradient(&mut self) -> &mut [f32] {
-        &mut self.shards[0].gradient
+        &mut self.parts[0].gradient
     }
 }
 

@@ -51,6 +51,7 @@ impl Fitting<'_> {
                 isa: Isa::active(),
                 network,
                 inputs: &inputs,
+                leading: &[],
                 targets,
                 settings,
                 split,
