@@ -2,11 +2,14 @@
 
 use std::ops::{Deref, DerefMut};
 
+use serde::{Deserialize, Serialize, Serializer};
+
 /// The widest vector of any instruction set. Rows are padded to a multiple of it.
 pub const MAX_LANES: usize = 16;
 
 /// Floats that start on a cache line.
-#[derive(Debug)]
+#[derive(Debug, Deserialize)]
+#[serde(from = "Vec<f32>")]
 pub struct Buffer {
     storage: Vec<f32>,
     start: usize,
@@ -30,6 +33,20 @@ impl Clone for Buffer {
     }
 }
 
+impl From<Vec<f32>> for Buffer {
+    fn from(values: Vec<f32>) -> Self {
+        let mut buffer = Self::zeros(values.len());
+        buffer.copy_from_slice(&values);
+        buffer
+    }
+}
+
+impl Serialize for Buffer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self[..].serialize(serializer)
+    }
+}
+
 impl Deref for Buffer {
     type Target = [f32];
 
@@ -47,7 +64,8 @@ impl DerefMut for Buffer {
 }
 
 /// The size of a matrix, and the distance between its rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "[usize; 2]", into = "[usize; 2]")]
 pub struct Shape {
     /// Rows.
     pub rows: usize,
@@ -104,6 +122,19 @@ impl Shape {
     }
 }
 
+// The stride is never read from outside, since the products rely on it.
+impl From<[usize; 2]> for Shape {
+    fn from([rows, cols]: [usize; 2]) -> Self {
+        Self::new(rows, cols)
+    }
+}
+
+impl From<Shape> for [usize; 2] {
+    fn from(shape: Shape) -> Self {
+        [shape.rows, shape.cols]
+    }
+}
+
 /// A matrix to read. Its data always covers its shape, which the products rely on.
 #[derive(Clone, Copy, Debug)]
 pub struct View<'a> {
@@ -139,7 +170,7 @@ pub struct ViewMut<'a> {
 }
 
 /// A matrix that owns its storage.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Matrix {
     /// The rows, one stride apart.
     pub data: Buffer,

@@ -2,6 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
 
 /// The generator behind every stream. It is named, so that its output can't change.
 pub(crate) type Generator = Xoshiro256PlusPlus;
@@ -28,7 +29,7 @@ pub(crate) enum Stream {
 }
 
 /// A seed, from which seeds for parts of a fit are derived.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Seed(pub u64);
 
 impl Seed {

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use serde::{Deserialize, Serialize};
+
 /// This many cells of text, or this many distinct words, are "a few".
 const FEW: usize = 3;
 /// This many distinct values are measurements rather than codes.
@@ -11,7 +13,7 @@ const MANY: usize = 21;
 const VALUES_PER_STRAY: usize = 10;
 
 /// How many cells of one sort a column has: numbers, dates or words.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct CellCount {
     pub cells: usize,
     /// Hashes of the first distinct cells: just enough to tell few from many.

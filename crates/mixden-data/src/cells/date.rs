@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::temporal::Pieces;
+use serde::{Deserialize, Serialize};
 
 use super::span::in_seconds;
 use crate::error::Result;
@@ -28,7 +29,7 @@ const MONTHS: [&str; 12] = [
 ];
 
 /// The order of day and month in a date that ends with its year.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DateOrder {
     /// 31/01/2024
     DayFirst,

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::count::CellCount;
 use super::date::{
     DateOrder, FIRST_YEAR, ORDERS, number_after_month, parse_date, parse_date_from, year_of,
@@ -21,7 +23,7 @@ const SPELLINGS_KEPT: usize = 128;
 const FAR_YEAR: i16 = 2040;
 
 /// The kind of column that a caller needs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Want {
     /// Whatever the cells hold.
     #[default]
@@ -35,7 +37,7 @@ pub enum Want {
 }
 
 /// Evidence between two ways to read a column: point or comma, day first or month first.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Votes {
     /// Cells that only one of the ways can read.
     only: [usize; 2],
@@ -69,7 +71,7 @@ impl Votes {
 }
 
 /// How the numbers of a column look, which tells amounts from codes.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Looks {
     /// Some have a currency, a percent sign, marks between thousands or the like.
     pub are_formatted: bool,
@@ -124,7 +126,7 @@ impl Looks {
 }
 
 /// What has been seen of one column.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Evidence {
     pub want: Want,
     pub numbers: CellCount,

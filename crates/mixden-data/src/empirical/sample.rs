@@ -1,10 +1,13 @@
 //! An even subsample of a stream, in bounded memory.
 
+use serde::{Deserialize, Serialize};
+
 /// 2⁶⁴ over the golden ratio. Its multiples spread evenly, and never fall in step with a period.
 const GOLDEN_STEP: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// Keeps every item until there are too many, and then between half of `most` and `most`.
 /// Which ones depends only on their positions in the stream.
+#[derive(Serialize, Deserialize)]
 pub struct Sample<T> {
     most: usize,
     items: Vec<(u64, T)>,

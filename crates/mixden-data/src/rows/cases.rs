@@ -3,6 +3,8 @@
 //! Holding out such a row would take every case of it from training, so it is first parted into
 //! copies: one for each case, or for several where that would take too much time and memory.
 
+use serde::{Deserialize, Serialize};
+
 use super::dataset::Dataset;
 
 /// Up to this many cases, or as many as there are rows, each has a copy of its own.
@@ -11,7 +13,7 @@ const MOST_COPIES: f64 = 100_000.0;
 const FEWEST_COPIES: f64 = 3.0;
 
 /// How the rows of one table are parted into copies.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Parting {
     cases_a_copy: f64,
 }

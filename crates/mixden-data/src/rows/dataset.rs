@@ -1,6 +1,7 @@
 //! The encoded rows that a fit works on: inputs and targets together.
 
 use mixden_dist::Censoring;
+use serde::{Deserialize, Serialize};
 
 use super::inputs::Inputs;
 use super::observation::Observation;
@@ -10,7 +11,7 @@ use crate::limits::ROW_MEMORY;
 
 /// The usable rows of a table, encoded. One with a frequency is here as several copies, next to
 /// each other, whose weights allow for it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dataset {
     /// The inputs of the kept rows.
     pub inputs: Inputs,

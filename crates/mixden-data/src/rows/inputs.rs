@@ -1,9 +1,11 @@
 //! Encoded inputs, and their shape.
 
+use serde::{Deserialize, Serialize};
+
 use crate::column::{pick, pick_rows};
 
 /// The shape of an encoded row.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputLayout {
     /// How many of the numeric slots, from the first, hold continuous values.
     pub continuous: usize,
@@ -14,7 +16,7 @@ pub struct InputLayout {
 }
 
 /// Encoded inputs, as the network takes them.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inputs {
     /// The number of rows.
     pub rows: usize,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use mixden_dist::Censoring;
+use serde::{Deserialize, Serialize};
 
 use super::observation::Observation;
 use crate::column::{pick, pick_rows};
@@ -10,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::roles::Role;
 
 /// The targets, and everything else about each row that isn't an input.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     /// The number of targets.
     pub dims: usize,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::left_out::{CONSTANT, EMPTY, LeftOut, TOO_MANY, TOO_RARE, UNIQUE};
@@ -25,7 +26,7 @@ fn least_rows(rows: u64) -> u64 {
 }
 
 /// How often a scan has seen each level of a column.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct LevelTally {
     positions: HashMap<String, u32>,
     counts: Vec<u64>,
@@ -116,7 +117,7 @@ impl LevelTally {
 }
 
 /// The encoding of a categorical column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Categorical {
     /// Ascending. The level at index `i` has the code `i + 1`.
     pub levels: Vec<String>,

@@ -2,6 +2,8 @@
 
 use std::f64::consts::TAU;
 
+use serde::{Deserialize, Serialize};
+
 use super::left_out::LeftOut;
 use super::numeric::{Numeric, NumericTally, Scaling};
 use crate::cells::date::{DAY, DateOrder};
@@ -17,7 +19,7 @@ const MONTHLY: f64 = 27.0 * DAY;
 
 /// A period whose phase is an input.
 #[allow(missing_docs)]
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cycle {
     Day,
     Week,
@@ -57,7 +59,7 @@ impl Cycle {
 }
 
 /// The encoding of a date column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Date {
     /// The encoding of its seconds since 1970.
     pub trend: Numeric,

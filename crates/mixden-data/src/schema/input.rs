@@ -26,7 +26,7 @@ pub enum ColumnKind {
 
 /// What was learnt about an input of each [`ColumnKind`].
 #[allow(missing_docs)]
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Encoding {
     Numeric(Numeric),
     Categorical(Categorical),
@@ -34,7 +34,7 @@ pub enum Encoding {
 }
 
 /// Where one input lies in a row of [`Inputs`](crate::Inputs).
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slots {
     /// The numeric slot of its value or trend.
     pub continuous: Option<usize>,
@@ -45,7 +45,7 @@ pub struct Slots {
 }
 
 /// A column that the model reads.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     /// The name, as the training table spelt it.
     pub name: String,

@@ -15,6 +15,8 @@ mod text;
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 pub use categorical::Categorical;
 pub use date::{Cycle, Date};
 pub use input::{ColumnKind, Encoding, Input, Slots};
@@ -37,7 +39,7 @@ use crate::rows::observed::Observed;
 const BLOCK_ROWS: usize = 512;
 
 /// The columns of a training table, and how each is encoded. It is saved with the model.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     roles: Roles,
     inputs: Vec<Input>,

@@ -1,5 +1,7 @@
 //! Numeric inputs: their centre, scale and gaps.
 
+use serde::{Deserialize, Serialize};
+
 use super::left_out::{CONSTANT, EMPTY, INFINITE, LeftOut, ROUNDED};
 use crate::cells::level::FIRST_INEXACT;
 use crate::cells::number::DecimalMark;
@@ -25,7 +27,7 @@ const LARGEST_UNSCALED: f64 = 1e12;
 const LARGEST_VALUE: f64 = 1e300;
 
 /// How numeric inputs are brought to a common scale.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scaling {
     /// Left as they are.
     None,
@@ -50,6 +52,7 @@ impl Scaling {
 }
 
 /// What a scan has seen of a numeric or date column.
+#[derive(Serialize, Deserialize)]
 pub(super) struct NumericTally {
     sample: Sample<f64>,
     least: f64,
@@ -133,7 +136,7 @@ impl NumericTally {
 /// The encoding of a numeric column: (value − `center`) / `scale`, limited as `scaling` says.
 /// The other fields describe its training values.
 #[allow(missing_docs)]
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Numeric {
     pub scaling: Scaling,
     pub center: f64,

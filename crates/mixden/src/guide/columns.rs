@@ -4,6 +4,7 @@ use mixden_data::schema::{Encoding, Numeric};
 use mixden_data::{InputLayout, Inputs, Scaling, Schema};
 use mixden_kernel::Matrix;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 /// A column's commonest levels have an indicator each, up to this many.
 const MOST_LEVELS: usize = 48;
@@ -47,7 +48,7 @@ pub(crate) fn squashed_slots(schema: &Schema) -> Vec<bool> {
 }
 
 /// The range, mean and standard deviation of some training values, wild ones aside.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extent {
     pub least: f32,
     pub most: f32,
@@ -83,7 +84,7 @@ impl Extent {
 }
 
 /// The guide's columns: the numeric slots, then an indicator for each kept level.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Columns {
     /// For each continuous slot.
     pub squashed: Vec<bool>,
@@ -192,7 +193,7 @@ impl Columns {
 }
 
 /// A rising, piecewise linear map of one axis, which is level outside its knots.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Warp {
     /// At least two, and strictly rising.
     pub knots: Vec<f32>,

@@ -5,6 +5,7 @@
 use mixden_data::Result;
 use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE, Shape, View, ViewMut};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::progress::Task;
 
@@ -66,7 +67,7 @@ pub(crate) fn add_cross(left: &[f32], right: &[f32], out: &mut [f32]) {
 }
 
 /// The tiles on and above the diagonal of a square matrix: panel j has j + 1 of them.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Upper(pub Vec<Buffer>);
 
 impl Upper {

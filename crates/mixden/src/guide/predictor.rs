@@ -2,6 +2,7 @@
 
 use mixden_data::{InputLayout, Inputs};
 use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE};
+use serde::{Deserialize, Serialize};
 
 use crate::guide::columns::{Columns, Extent, MOST_AXES};
 use crate::guide::panels::{band, times, view};
@@ -16,7 +17,7 @@ const TREND_REACH: f32 = 1.0;
 const FARTHEST: f32 = 1e6;
 
 /// The kernels' part of a guide.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Expansion {
     pub kernels: Kernels,
     /// Centres × axes, warped.
@@ -40,7 +41,7 @@ impl Expansion {
 }
 
 /// A model of the latent targets' mean. Its coefficients are for standardised targets.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Guide {
     pub columns: Columns,
     /// Of each latent target.

@@ -1,6 +1,7 @@
 //! The Gaussian process before it sees the targets: its kernels, its linear term and its noise.
 
 use mixden_kernel::{Buffer, Isa, Left, Matern, Matrix, SIDE, View};
+use serde::{Deserialize, Serialize};
 
 use crate::guide::columns::Warp;
 use crate::guide::panels::{panels_of, times};
@@ -12,7 +13,7 @@ pub(super) const CONSTANT_VARIANCE: f32 = 1.0;
 pub(super) const NOISE_SWING: f32 = 3.0;
 
 /// A sum of one kernel of each of [`KINDS`], each on its own linear map of the warped axes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Kernels {
     pub warps: Vec<Warp>,
     pub maps: [Matrix; 2],
@@ -56,7 +57,7 @@ impl Kernels {
 }
 
 /// All that is learnt before the final solve.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Prior {
     pub kernels: Option<Kernels>,
     /// Multiplies the linear term's variance.

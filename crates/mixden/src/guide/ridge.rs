@@ -3,6 +3,7 @@
 use mixden_data::Result;
 use mixden_kernel::{Left, Matrix};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::guide::cases::{Cases, spread_sample};
 use crate::guide::panels::{row_mut, times};
@@ -27,6 +28,7 @@ const HALVINGS: usize = 5;
 const MOST_VARIANCE: f64 = 4.0;
 
 /// Turns the linear columns into features whose coefficients have a standard normal prior.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Ridge {
     /// Columns × features.
     pub map: Matrix,

@@ -6,6 +6,7 @@
 use mixden_data::Scaling;
 use mixden_kernel::Matrix;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::guide::cases::{Cases, spread_sample};
 use crate::guide::columns::MOST_AXES;
@@ -22,7 +23,7 @@ const CLARITY: f32 = 2.0;
 const BENDING: f32 = 4.0;
 
 /// Continuous inputs × targets, with both standardised.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Trends {
     pub slopes: Matrix,
     /// Of the slopes.

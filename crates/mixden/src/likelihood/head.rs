@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use mixden_data::{Error, Result};
 use mixden_dist::Family;
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::dependence::frame::PackedFrame;
 use crate::likelihood::mdn::{Mdn, OutputLayout};
@@ -16,7 +17,7 @@ use crate::options::choices::CovarianceType;
 
 /// Gaussian kernels at fixed centres: all the centres with the first scale, then with the next.
 /// The free parameters are the log-scales.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Kmn {
     /// Centres × targets: latent, and whitened by any frame.
     pub centers: Vec<f32>,
@@ -29,14 +30,14 @@ pub(crate) struct Kmn {
 }
 
 /// What differs between the two models.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum HeadKind {
     Mdn(Mdn),
     Kmn(Kmn),
 }
 
 /// The logarithms of the smallest and the largest scale of a component.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ScaleRange {
     pub ln_min: f32,
     pub ln_max: f32,
@@ -69,7 +70,7 @@ impl ScaleForm {
 }
 
 /// The meaning of a network's outputs.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub dims: usize,
     /// Of all the targets together.

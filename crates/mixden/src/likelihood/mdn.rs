@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use mixden_dist::Family;
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::dependence::frame::strict_row;
 use crate::options::choices::CovarianceType;
@@ -11,7 +12,7 @@ use crate::options::choices::CovarianceType;
 pub(crate) const LEAST_DOF: f32 = 2.1;
 
 /// A mixture whose weights, locations and scales all depend on x.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Mdn {
     pub components: usize,
     pub family: Family,

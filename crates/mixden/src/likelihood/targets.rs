@@ -4,6 +4,7 @@ use mixden_data::empirical::sample::evenly;
 use mixden_data::empirical::spread::{Sorted, extremes};
 use mixden_data::{Observed, rows::windows::Windowed};
 use mixden_dist::{LatentOutcome, TargetSpace};
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::counts::rates::RateFrame;
 use crate::likelihood::mixed::axes::HeadAxis;
@@ -16,7 +17,7 @@ const BEYOND: f64 = 0.5;
 const WILD: f32 = 1e3;
 
 /// What a row says of one target, when some rows say less than its exact value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct RowEvent {
     pub lower: f32,
     pub upper: f32,
@@ -28,7 +29,7 @@ pub(super) struct RowEvent {
 pub(super) const EXACT: RowEvent = RowEvent { lower: 0.0, upper: 1.0, width: -1.0, masses: 0 };
 
 /// The targets of all rows.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Targets {
     pub dims: usize,
     /// Rows × targets. For an interval, a value within it.

@@ -2,6 +2,7 @@
 
 use mixden_data::{Error, InputLayout, Result};
 use mixden_kernel::Activation;
+use serde::{Deserialize, Serialize};
 
 use crate::limits;
 use crate::network::lookup::{LOOKUP_WIDTH, Lookup};
@@ -9,14 +10,14 @@ use crate::network::lookup::{LOOKUP_WIDTH, Lookup};
 const WIDEST_EMBEDDING: usize = 8;
 
 /// The learnt vectors of one categorical column.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Embedding {
     pub levels: usize,
     pub width: usize,
 }
 
 /// Everything that fixes a network's shape.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Architecture {
     /// The numeric inputs, of which the first `continuous` get noise and periodic features.
     pub numeric: usize,

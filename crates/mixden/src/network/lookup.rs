@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 use mixden_data::Inputs;
 use mixden_data::empirical::sample::evenly;
+use serde::{Deserialize, Serialize};
 
 /// The length of each value's vector.
 pub(crate) const LOOKUP_WIDTH: usize = 8;
@@ -25,7 +26,7 @@ const ROUGHNESS: f64 = 3.0;
 const MOST_SAY: f64 = 16.0;
 
 /// One numeric input with a vector for each of its common values.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lookup {
     /// Its place among the numeric inputs.
     pub slot: usize,

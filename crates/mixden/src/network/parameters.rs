@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mixden_data::{Inputs, Result};
 use mixden_kernel::{Buffer, Shape, View, ViewMut};
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::dependence::slopes::SlopedInputs;
 use crate::likelihood::head::{Head, HeadKind};
@@ -11,7 +12,7 @@ use crate::limits;
 use crate::network::architecture::Architecture;
 
 /// A matrix within the flat buffer.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct WeightBlock {
     offset: usize,
     pub shape: Shape,
@@ -43,7 +44,7 @@ impl WeightBlock {
 }
 
 /// One layer's weights (inputs × outputs) and bias.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Layer {
     pub weights: WeightBlock,
     pub bias: WeightBlock,
@@ -52,7 +53,7 @@ pub(crate) struct Layer {
 /// A network's shape and head. Its parameters are kept apart, in a buffer of `size` floats:
 /// the layers' weights, the embeddings, the biases, the waves, the head's free parameters and the
 /// slopes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Network {
     pub architecture: Architecture,
     pub head: Head,

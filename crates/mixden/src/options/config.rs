@@ -63,7 +63,7 @@ macro_rules! options {
         }
 
         /// The options of a fit, every one filled in.
-        #[derive(Clone, Debug, PartialEq)]
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         pub(crate) struct Settings {
             $($(pub $name: $type,)+)+
             pub tactics: Tactics,

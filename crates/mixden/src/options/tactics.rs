@@ -1,8 +1,9 @@
 //! The choices that a recipe makes and no option can change.
 
 use mixden_data::Scaling;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tactics {
     /// How numeric inputs are scaled, unless `data_normalization` is off.
     pub scaling: Scaling,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use mixden_data::Inputs;
 use mixden_kernel::Buffer;
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::head::Head;
 use crate::network::parameters::Network;
@@ -12,7 +13,7 @@ use crate::stack::guidance::{Footing, Guidance};
 use crate::stack::monotone::MonotoneEffect;
 
 /// Networks of one kind: one for each member.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Part {
     pub footing: Footing,
     /// Above 0. The shares of a stack's parts sum to 1.
@@ -22,7 +23,7 @@ pub(crate) struct Part {
 }
 
 /// The members that were trained on one shard of the rows. Each has a network in every part.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Stack {
     pub guidance: Option<Arc<Guidance>>,
     /// From [`Schema::fences`](mixden_data::Schema::fences).
@@ -47,7 +48,7 @@ impl Stack {
 }
 
 /// All the members, which count equally.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ensemble {
     pub stacks: Vec<Stack>,
     pub finishing: Finishing,

@@ -1,9 +1,10 @@
 //! What held-out rows settle about a model's predictions, once its members are trained.
 
 use mixden_dist::{TailLaw, TargetKind, TargetSpace};
+use serde::{Deserialize, Serialize};
 
 /// Corrections that apply to every row.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Finishing {
     /// The factor on the components' scales.
     pub spread: f64,
@@ -46,7 +47,7 @@ impl Finishing {
 }
 
 /// A generalised Pareto tail, with the evidence for it.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FittedTail {
     /// Where it begins, its scale and its shape.
     #[serde(flatten)]

@@ -2,6 +2,7 @@
 
 use mixden_data::{InputLayout, Inputs};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::guide::predictor::Guide;
 
@@ -11,7 +12,7 @@ const JOB_ROWS: usize = 256;
 const FARTHEST_INPUT: f32 = 5.0;
 
 /// What a kind of network has of the guide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Footing {
     /// Nothing.
     Plain,
@@ -45,7 +46,7 @@ impl Footing {
 }
 
 /// A guide, and what its members were trained with.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Guidance {
     pub guide: Guide,
     /// The typical size of its errors on rows that it hasn't seen: the unit of the residuals.

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use mixden_data::{Inputs, Scaling};
 use mixden_dist::TargetSpace;
+use serde::{Deserialize, Serialize};
 
 /// What an effect adds to every latent location, takes from the log-odds of the lowest point
 /// masses, and adds to those of the highest.
@@ -21,7 +22,7 @@ const MOST_KNOTS: usize = 256;
 const LARGEST_LOG_ODDS: f64 = 100.0;
 
 /// Where a monotone input lies in an encoded row.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct MonotoneSlot {
     pub index: usize,
     pub is_squashed: bool,
@@ -45,7 +46,7 @@ impl MonotoneSlot {
 }
 
 /// A piecewise linear function of one input, which never falls.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct MonotoneEffect {
     pub slot: MonotoneSlot,
     /// At least two, and strictly rising.
@@ -170,7 +171,7 @@ pub(crate) fn lifts(effects: &[MonotoneEffect], inputs: &Inputs, rows: &[u32]) -
 
 /// The point masses that have no other value below them, and those with none above. Only these can
 /// gain or lose weight without moving some quantile the wrong way.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct EndMasses {
     pub lowest: Range<usize>,
     pub highest: Range<usize>,

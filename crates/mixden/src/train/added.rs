@@ -1,6 +1,7 @@
 //! Terms that monotone inputs add to a network's outputs while it trains.
 
 use mixden_kernel::Matrix;
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::head::HeadKind;
 use crate::network::parameters::Network;
@@ -18,6 +19,7 @@ pub(crate) enum Added<'a> {
 }
 
 /// One input, as a ramp from 0 to 1 over each piece between its knots.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct RampedInput {
     /// For every row, the pieces below it, and the share of its own.
     pub places: Vec<f32>,
@@ -26,6 +28,7 @@ pub(crate) struct RampedInput {
 }
 
 /// The features that the network's `rises` multiply: a row of those for each part of a [`Lift`].
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Ramps {
     pub inputs: Vec<RampedInput>,
     pub masses: EndMasses,

@@ -99,7 +99,8 @@ impl TrainingJob<'_> {
         let test = &judges.concat();
         let schedule = Schedule::new(self.settings, train.len());
         let mut objective = Objective::new(self, schedule.largest_batch());
-        let mut stepper = Stepper::new(self, start, schedule.averaging());
+        let mut stepper =
+            Stepper::new(self, start, schedule.averaging(), (Magnifier::new(self), train.len()));
         let mut evaluator = LossPass::new(self);
         let (training_offset, validation_offset) =
             (self.targets.loss_offset(train), self.targets.loss_offset(test));

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use mixden_data::empirical::sample::evenly;
+use serde::{Deserialize, Serialize};
 
 use crate::train::job::TrainingJob;
 
@@ -44,12 +45,14 @@ impl InputTally {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 struct RareInput {
     weights: Range<usize>,
     mean: f32,
     gain: f32,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Magnifier {
     inputs: Vec<RareInput>,
     bias: Range<usize>,

@@ -48,6 +48,10 @@ impl Muon {
         }
     }
 
+    pub fn memory(&mut self) -> [&mut [f32]; 2] {
+        [&mut self.whitener.data, std::slice::from_mut(&mut self.length)]
+    }
+
     pub fn step(
         &mut self,
         isa: Isa,

@@ -56,7 +56,13 @@ pub(super) struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(job: TrainingJob<'a>, start: &Buffer, averaging: Option<f32>) -> Self {
+    /// `rows` counts all the training rows, of which `job` may have only some.
+    pub fn new(
+        job: TrainingJob<'a>,
+        start: &Buffer,
+        averaging: Option<f32>,
+        (magnifier, rows): (Magnifier, usize),
+    ) -> Self {
         let TrainingJob { isa, network, settings, .. } = job;
         let hidden = network.layers[..network.layers.len() - 1].iter().map(|layer| match settings
             .optimizer
@@ -80,7 +86,7 @@ impl<'a> Stepper<'a> {
                     kmn,
                     &settings.init_scales,
                     network.output_layer().weights.shape,
-                    job.split.train.len(),
+                    rows,
                 )))
             }
             _ => pooled(network.output_layer().weights),
@@ -91,13 +97,31 @@ impl<'a> Stepper<'a> {
             job,
             raw: start.clone(),
             moments: AdamState::new(network.size),
-            magnifier: Magnifier::new(job),
+            magnifier,
             rules: hidden.chain([output]).collect(),
             bias_rule: pooled(network.output_layer().bias),
             weight_norm: settings.weight_normalization.then(weight_norm),
             average: averaging.map(|span| (start.clone(), span)),
             steps: 0,
         }
+    }
+
+    /// All that one step leaves for the next, so that training can go on in another place.
+    pub fn memory(&mut self) -> (Vec<&mut [f32]>, &mut usize) {
+        let mut all = vec![&mut self.raw[..], &mut self.moments.means, &mut self.moments.squares];
+        for rule in self.rules.iter_mut().chain([&mut self.bias_rule]) {
+            match rule {
+                StepRule::Adam => {}
+                StepRule::Muon(muon) => all.extend(muon.memory()),
+                StepRule::Smooth(smoothing) => all.extend(smoothing.memory()),
+                StepRule::Pooled(pooling) => all.extend(pooling.groups.memory()),
+            }
+        }
+        if let Some((norm, AdamState { means, squares })) = &mut self.weight_norm {
+            all.extend(norm.memory().into_iter().chain([&mut means[..], squares]));
+        }
+        all.extend(self.average.as_mut().map(|(average, _)| &mut average[..]));
+        (all, &mut self.steps)
     }
 
     pub fn parameters(&self) -> &[f32] {

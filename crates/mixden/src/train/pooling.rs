@@ -10,7 +10,7 @@ use crate::likelihood::{head::Head, mdn::Mdn};
 use crate::train::smoothing::Smoothing;
 
 pub(super) struct Pooling {
-    groups: Smoothing,
+    pub groups: Smoothing,
     /// The factor on each output's own step.
     paces: Vec<f32>,
     change: Buffer,

@@ -107,6 +107,11 @@ impl Smoothing {
         }
     }
 
+    pub fn memory(&mut self) -> [&mut [f32]; 2] {
+        let [.., means, squares] = &mut self.work;
+        [&mut means.data, &mut squares.data]
+    }
+
     pub fn step(&mut self, isa: Isa, step: AdamStep, weights: &mut [f32], gradient: &[f32]) {
         let [by_function, change, means, squares] = &mut self.work;
         isa.product(

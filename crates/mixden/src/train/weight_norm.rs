@@ -31,6 +31,10 @@ impl WeightNorm {
         new
     }
 
+    pub fn memory(&mut self) -> [&mut [f32]; 3] {
+        [&mut self.lengths, &mut self.norms, &mut self.effective]
+    }
+
     fn units(network: &Network, layer: &Layer) -> std::ops::Range<usize> {
         let (range, start) = (layer.bias.range(), network.biases().start);
         range.start - start..range.end - start

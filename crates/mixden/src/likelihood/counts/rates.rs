@@ -2,6 +2,7 @@
 
 use mixden_data::Observed;
 use mixden_dist::{Censoring, Components, CountLaw, Family, Scales, TargetSpace, Values};
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::targets::{EXACT, Targets};
 
@@ -9,7 +10,7 @@ use crate::likelihood::targets::{EXACT, Targets};
 const FIRST_VARIATION: [f64; 2] = [0.1, 2.0];
 
 /// A row's log-mean is its shift plus `unit` times a component's location.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct RateFrame {
     /// The log of each row's exposure, with whatever else is known of its log-mean.
     pub shifts: Vec<f32>,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use mixden_dist::{Censoring, Family, LatentOutcome, TargetKind, TargetSpace};
+use serde::{Deserialize, Serialize};
 
 /// A grid is coarse if one cell would hold this share of a normal with the latent target's spread.
 /// The likelihood of correlated cells is only close to exact while they are narrow.
@@ -11,7 +12,7 @@ const COARSE_SHARE: f64 = 0.3;
 const FARTHEST_LOGIT: f32 = 25.0;
 
 /// One of several targets.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct HeadAxis {
     pub masses: usize,
     pub is_rounded: bool,
