@@ -88,7 +88,8 @@ impl CaseBatch {
         for (at, case) in places.iter().enumerate() {
             case.inspect(|&case| row_mut(&mut targets, at).copy_from_slice(cases.targets_of(case)));
         }
-        let features = panels_of(&ridge.features(cases, &rows, rows.len()));
+        let panel = |rows: &[u32]| panels_of(&ridge.features(cases, rows, SIDE));
+        let features: Vec<_> = rows.par_chunks(SIDE).flat_map_iter(panel).collect();
         let linear = Upper::products(&Vec::from_iter(features.iter().map(|it| &it[..])));
         Self {
             points: cases.columns.on_axes(cases.inputs, &rows, rows.len()),

@@ -319,7 +319,7 @@ fn draw_near(
         })
     });
     let mut near: Vec<_> = distances.collect();
-    near.sort_unstable();
+    near.par_sort_unstable();
     let mut places = Vec::from_iter(near.iter().take(size).map(|it| Some(it.1)));
     places.resize(places.len().next_multiple_of(SIDE), None);
     CaseBatch::new(cases, ridge, places, false)
@@ -339,6 +339,8 @@ pub(super) fn learn(
     let padded = || Buffer::zeros(values.len().next_multiple_of(MAX_LANES));
     let (mut means, mut squares, mut slopes, mut moves) = (padded(), padded(), padded(), padded());
     let mut batch = draw(cases, ridge, SIDE, rng);
+    // Kept until the next is made, or the allocator would hand its pages back at every step.
+    let mut last = None;
     for step in 0..steps {
         let done = step as f32 / steps as f32;
         let (prior, is_early) = (layout.prior(&values), done < EARLY);
@@ -351,9 +353,10 @@ pub(super) fn learn(
                 draw_near(cases, ridge, &prior, size, rng)
             };
         }
-        let judged = batch.judge(&prior, task)?;
-        let mut gradient = layout.gradient(&values, &prior, &batch, &judged);
-        let [_, in_all] = design_effects(cases, &batch, &judged);
+        let (earlier, judged) = (last.take(), &*last.insert(batch.judge(&prior, task)?));
+        let (mut gradient, ()) =
+            rayon::join(|| layout.gradient(&values, &prior, &batch, judged), || drop(earlier));
+        let [_, in_all] = design_effects(cases, &batch, judged);
         layout.pull(&values, batch.size() as f32 / cases.count() as f32, in_all, &mut gradient);
         for Block { places, pace, .. } in &layout.blocks {
             places.clone().for_each(|at| slopes[at] = gradient[at] * pace);

@@ -1,6 +1,6 @@
 //! Large f32 matrices as panels of [`SIDE`] columns: their products, factors and solves.
 //!
-//! Each tile is summed in a fixed order by one thread, so threads can't change a result.
+//! Each tile is summed in a fixed order, so threads can't change a result.
 
 use mixden_data::Result;
 use mixden_kernel::{Buffer, Finish, Isa, Left, Matrix, SIDE, Shape, View, ViewMut};
@@ -11,6 +11,8 @@ use crate::progress::Task;
 
 /// The floats in a tile.
 pub(crate) const TILE: usize = SIDE * SIDE;
+/// So many products of tiles repay handing them to another thread.
+const PIECE_TILES: usize = 6;
 
 pub(crate) fn view(panel: &[f32]) -> View<'_> {
     Shape::new(panel.len() / SIDE, SIDE).view(panel)
@@ -64,6 +66,19 @@ pub(crate) fn add_cross(left: &[f32], right: &[f32], out: &mut [f32]) {
             Finish::Add,
         );
     }
+}
+
+/// [`add_cross`], in pieces that several threads can take.
+fn add_cross_in_pieces(left: &[f32], right: &[f32], out: &mut [f32]) {
+    if left.len() <= PIECE_TILES * TILE {
+        return add_cross(left, right, out);
+    }
+    let (middle, mut rest) = (left.len() / TILE / 2 * TILE, Buffer::zeros(TILE));
+    rayon::join(
+        || add_cross_in_pieces(&left[..middle], &right[..middle], out),
+        || add_cross_in_pieces(&left[middle..], &right[middle..], &mut rest),
+    );
+    Isa::active().blend(out, 1.0, &rest, 1.0);
 }
 
 /// The tiles on and above the diagonal of a square matrix: panel j has j + 1 of them.
@@ -132,7 +147,7 @@ impl Upper {
             }
             later.par_iter_mut().for_each(|panel| {
                 let mut taken = Buffer::zeros(TILE);
-                forward_tile(own, panel, 0, &mut taken);
+                forward_tile(own, panel, 0, &mut taken, add_cross_in_pieces);
                 // Each corner is brought up to date now, so that no other tile has to wait for it.
                 let solved = view(tile(panel, index));
                 isa.product(Left::Transposed(solved), solved, view_mut(&mut taken), Finish::Store);
@@ -145,8 +160,12 @@ impl Upper {
 
     /// Overwrites `panel` with R⁻ᵀ · `panel`. Its tiles before `first` must be zero.
     pub fn forward(&self, panel: &mut [f32], first: usize) {
+        self.forward_by(panel, first, add_cross);
+    }
+
+    fn forward_by(&self, panel: &mut [f32], first: usize, cross: Cross) {
         let mut taken = Buffer::zeros(TILE);
-        self.0[first..].iter().for_each(|own| forward_tile(own, panel, first, &mut taken));
+        self.0[first..].iter().for_each(|own| forward_tile(own, panel, first, &mut taken, cross));
     }
 
     /// Overwrites `panel` with R⁻¹ · `panel`.
@@ -167,15 +186,14 @@ impl Upper {
         let root = |index| {
             let mut panel = Buffer::zeros(count * TILE);
             tile_mut(&mut panel, index).iter_mut().step_by(SIDE + 1).for_each(|one| *one = 1.0);
-            self.forward(&mut panel, index);
+            self.forward_by(&mut panel, index, add_cross_in_pieces);
             panel
         };
         let roots: Vec<Buffer> = each().map(root).collect();
         let upper = |index: usize| {
             let (mut panel, start) = (Buffer::zeros(count * TILE), index * TILE);
-            for (other, out) in roots[..=index].iter().zip(panel.chunks_mut(TILE)) {
-                add_cross(&other[start..], &roots[index][start..], out);
-            }
+            let tiles = roots[..=index].par_iter().zip(panel.par_chunks_mut(TILE));
+            tiles.for_each(|(other, out)| add_cross(&other[start..], &roots[index][start..], out));
             panel
         };
         let mut panels: Vec<Buffer> = each().map(upper).collect();
@@ -191,13 +209,15 @@ impl Upper {
     }
 }
 
+type Cross = fn(&[f32], &[f32], &mut [f32]);
+
 /// Solves for the tile of `panel` that lies level with the last of the factor's panel `own`.
-fn forward_tile(own: &[f32], panel: &mut [f32], first: usize, taken: &mut [f32]) {
+fn forward_tile(own: &[f32], panel: &mut [f32], first: usize, taken: &mut [f32], cross: Cross) {
     let (isa, start) = (Isa::active(), own.len() - TILE);
     let (above, rest) = panel.split_at_mut(start);
     if start > first * TILE {
         taken.fill(0.0);
-        add_cross(&own[first * TILE..start], &above[first * TILE..], taken);
+        cross(&own[first * TILE..start], &above[first * TILE..], taken);
         isa.blend(&mut rest[..TILE], 1.0, taken, -1.0);
     }
     isa.solve_forward(&own[start..], &mut rest[..TILE]);

@@ -13,6 +13,7 @@ use crate::likelihood::loss::LossRequest;
 use crate::likelihood::tile::{TILE_ROWS, TileTargets};
 use crate::network::features::Perturbation;
 use crate::network::output::OutputLayer;
+use crate::network::parameters::Network;
 use crate::network::pass::{Transposes, Workspace};
 use crate::options::config::Settings;
 use crate::progress::Task;
@@ -182,6 +183,15 @@ impl BatchPart {
     }
 }
 
+/// How many parts a batch has. More are each quicker, but take longer to gather.
+pub(super) fn batch_parts(network: &Network, rows: usize) -> usize {
+    let cost = HANDOVER_WORK.max(SUMMING_WORK * network.size);
+    let quickest = (network.weights_end().saturating_mul(rows) / cost).isqrt();
+    let count = quickest.min(rows.div_ceil(LEAST_PART_ROWS)).min(PARTS_MEMORY / network.size);
+    // A power of two divides evenly among the usual numbers of cores.
+    1 << count.clamp(1, MOST_PARTS).ilog2()
+}
+
 /// The mean loss of a batch, with every regulariser.
 pub(super) struct Objective<'a> {
     job: TrainingJob<'a>,
@@ -194,12 +204,7 @@ pub(super) struct Objective<'a> {
 impl<'a> Objective<'a> {
     pub fn new(job: TrainingJob<'a>, batch_rows: usize) -> Self {
         let TrainingJob { network, settings, .. } = job;
-        // More parts are each quicker, but take longer to gather. This many make the sum least.
-        let cost = HANDOVER_WORK.max(SUMMING_WORK * network.size);
-        let count = (network.weights_end() * batch_rows / cost).isqrt();
-        let count = count.min(batch_rows / LEAST_PART_ROWS).min(PARTS_MEMORY / network.size);
-        // A power of two divides evenly among the usual numbers of cores.
-        let count = 1 << count.clamp(1, MOST_PARTS).ilog2();
+        let count = batch_parts(network, batch_rows);
         let threads = if count > 1 { rayon::current_num_threads() } else { 1 };
         let part = |index| {
             let mut rng = job.seed.part(index).stream(Stream::Noise);

@@ -1,17 +1,16 @@
 //! From a gradient to the next parameters, and their moving average.
 
-use std::ops::Range;
-
 use mixden_data::{Error, Result};
-use mixden_kernel::{AdamStep, Buffer};
+use mixden_kernel::{AdamStep, Buffer, Isa};
 
 use crate::likelihood::head::HeadKind;
-use crate::network::parameters::WeightBlock;
+use crate::network::parameters::{Layer, WeightBlock};
 use crate::options::choices::Optimizer;
 use crate::options::tactics::Tactics;
 use crate::train::job::TrainingJob;
 use crate::train::magnifier::Magnifier;
 use crate::train::muon::Muon;
+use crate::train::objective::batch_parts;
 use crate::train::pooling::Pooling;
 use crate::train::smoothing::Smoothing;
 use crate::train::weight_norm::WeightNorm;
@@ -37,6 +36,60 @@ enum StepRule {
     Muon(Box<Muon>),
     Smooth(Box<Smoothing>),
     Pooled(Box<Pooling>),
+}
+
+impl StepRule {
+    fn apply(&mut self, isa: Isa, step: AdamStep, block: BlockState) {
+        let BlockState { weights, gradient, means, squares } = block;
+        match self {
+            Self::Adam => isa.adam(step, weights, gradient, means, squares),
+            Self::Muon(muon) => muon.step(isa, step, weights, gradient, means),
+            Self::Smooth(smoothing) => smoothing.step(isa, step, weights, gradient),
+            Self::Pooled(pooling) => pooling.step(isa, step, weights, gradient, [means, squares]),
+        }
+    }
+}
+
+/// A run of parameters, with all that a step reads and writes for them.
+struct BlockState<'a> {
+    weights: &'a mut [f32],
+    gradient: &'a [f32],
+    means: &'a mut [f32],
+    squares: &'a mut [f32],
+}
+
+impl BlockState<'_> {
+    /// Splits off the first `len` parameters.
+    fn take(&mut self, len: usize) -> Self {
+        let [weights, means, squares] = [&mut self.weights, &mut self.means, &mut self.squares]
+            .map(|all| all.split_off_mut(..len).expect("blocks lie within the parameters"));
+        let gradient;
+        (gradient, self.gradient) = self.gradient.split_at(len);
+        Self { weights, gradient, means, squares }
+    }
+}
+
+/// Steps each layer's weights by its rule, on several threads if `is_shared`.
+fn step_layers(
+    isa: Isa,
+    step: AdamStep,
+    (layers, rules): (&[Layer], &mut [StepRule]),
+    mut block: BlockState,
+    is_shared: bool,
+) {
+    if let [rule] = rules {
+        return rule.apply(isa, step, block);
+    }
+    let (lower, upper) = layers.split_at(layers.len() / 2);
+    let (below, above) = rules.split_at_mut(lower.len());
+    let first = block.take(lower.iter().map(|layer| layer.weights.range().len()).sum());
+    let first = || step_layers(isa, step, (lower, below), first, is_shared);
+    let second = || step_layers(isa, step, (upper, above), block, is_shared);
+    if is_shared {
+        rayon::join(first, second)
+    } else {
+        (first(), second())
+    };
 }
 
 /// The parameters in training, with the optimiser's state.
@@ -87,6 +140,7 @@ impl<'a> Stepper<'a> {
                     &settings.init_scales,
                     network.output_layer().weights.shape,
                     rows,
+                    job.targets.measured(&job.split.train) as f32 / job.targets.dims as f32,
                 )))
             }
             _ => pooled(network.output_layer().weights),
@@ -190,28 +244,18 @@ impl<'a> Stepper<'a> {
     fn apply_rules(&mut self, step: AdamStep, gradient: &[f32]) {
         let (TrainingJob { isa, network, settings, .. }, AdamState { means, squares }) =
             (self.job, &mut self.moments);
-        let mut apply = |rule: &mut StepRule, step, range: Range<usize>| {
-            let (weights, gradient) = (&mut self.raw[range.clone()], &gradient[range.clone()]);
-            let (means, squares) = (&mut means[range.clone()], &mut squares[range]);
-            match rule {
-                StepRule::Adam => isa.adam(step, weights, gradient, means, squares),
-                StepRule::Muon(muon) => muon.step(isa, step, weights, gradient, means),
-                StepRule::Smooth(smoothing) => smoothing.step(isa, step, weights, gradient),
-                StepRule::Pooled(pooling) => {
-                    pooling.step(isa, step, weights, gradient, [means, squares]);
-                }
-            }
-        };
-        for (layer, rule) in network.layers.iter().zip(&mut self.rules) {
-            apply(rule, step, layer.weights.range());
-        }
-        let biases = network.biases().start;
+        let mut rest = BlockState { weights: &mut self.raw, gradient, means, squares };
+        let weights = rest.take(network.weights_end());
+        let is_shared = batch_parts(network, settings.batch_size) > 1;
+        step_layers(isa, step, (&network.layers, &mut self.rules), weights, is_shared);
+        let (biases, last) = (network.biases().start, network.output_layer().bias.range());
         let rate = step.rate * settings.tactics.embedding_pace;
-        apply(&mut StepRule::Adam, AdamStep { rate, ..step }, network.weights_end()..biases);
-        let (step, last) = (AdamStep { shrink: 1.0, ..step }, network.output_layer().bias.range());
-        apply(&mut StepRule::Adam, step, biases..last.start);
-        apply(&mut self.bias_rule, step, last.clone());
-        apply(&mut StepRule::Adam, step, last.end..network.size);
+        let tables = rest.take(biases - network.weights_end());
+        StepRule::Adam.apply(isa, AdamStep { rate, ..step }, tables);
+        let step = AdamStep { shrink: 1.0, ..step };
+        StepRule::Adam.apply(isa, step, rest.take(last.start - biases));
+        self.bias_rule.apply(isa, step, rest.take(last.len()));
+        StepRule::Adam.apply(isa, step, rest);
     }
 
     /// The group lasso's proximal step: each feature's weights lose `amount` of their mean size.

@@ -35,6 +35,7 @@ pub(super) struct Smoothing {
 }
 
 impl Smoothing {
+    /// `measured` is the share of the targets that lie neither on a point mass nor in a bound's cell.
     pub fn new(
         isa: Isa,
         head: &Head,
@@ -42,6 +43,7 @@ impl Smoothing {
         scales: &[f64],
         shape: Shape,
         rows: usize,
+        measured: f32,
     ) -> Self {
         let centers: Vec<_> = kmn.centers.chunks_exact(head.dims).collect();
         // With several targets, centres differ in their chances of the point masses too.
@@ -62,8 +64,10 @@ impl Smoothing {
         let mut functions = Vec::from_iter(own.map(|function| function.repeat(kmn.scales)));
         let narrowest = scales.iter().copied().fold(f64::MAX, f64::min);
         let is_tail = |scale: usize| scales[scale] >= TAIL_SCALE.max(TAIL_MULTIPLE * narrowest);
-        // A line and a parabola move and narrow a bell-shaped density as a whole.
-        let height = (TREND_ROWS / rows as f32).clamp(TREND_HEIGHTS.0, TREND_HEIGHTS.1);
+        // A line and a parabola move and narrow a bell-shaped density as a whole. Where most rows
+        // pile up at one value there is no bell, and their steps would only shake the other values'
+        // weights, which then average too low.
+        let height = measured * (TREND_ROWS / rows as f32).clamp(TREND_HEIGHTS.0, TREND_HEIGHTS.1);
         for axis in 0..head.dims {
             let mut add = |value: &dyn Fn(f32) -> f32| {
                 let at =
