@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import CHECKOUT, cluster, insurance, joint, shards, size, survival, tails, truths
+from . import CHECKOUT, cluster, insurance, joint, large, shards, size, survival, tails, truths
 from .density import report as density_report
 from .density.protocol import SIZES, Benchmark
 from .density.run import ESTIMATORS, RESULTS, Trial, record
@@ -176,6 +176,11 @@ def parser() -> argparse.ArgumentParser:
         help="to predict, score and sample",
     )
     command.add_argument("--formats", nargs="+", choices=size.WRITERS, default=list(size.WRITERS))
+
+    command = commands.add_parser("large", parents=[folder], help="quality on very large tables")
+    command.set_defaults(run=lambda args: large.run(args.data, args.parts, args.rows))
+    command.add_argument("--parts", nargs="+", choices=large.PARTS, default=large.PARTS)
+    command.add_argument("--rows", nargs="+", type=int, default=large.ROWS, help="of the sines")
 
     command = commands.add_parser("shards", parents=[folder], help="what a cluster's split costs")
     command.set_defaults(run=lambda args: shards.run(args.data, args.tables, args.shards))

@@ -1,5 +1,7 @@
 """One LightGBM model for each quantile level."""
 
+from collections.abc import Iterable
+
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
@@ -11,12 +13,12 @@ from .lightgbm_boosting import boost
 from .validation import Holdout
 
 
-def fit(task: Task, threads: int) -> Predictor:
+def fit(task: Task, threads: int, levels: Iterable[float] = LEVELS) -> Predictor:
     encode, holdout = CategoryEncoder(task), Holdout(task)
     inputs = encode(task.x)
     params = {"objective": "quantile", "num_threads": threads}
     boosters = [
-        boost(lgb.train, [{**params, "alpha": level}], inputs, task.y, holdout) for level in LEVELS
+        boost(lgb.train, [{**params, "alpha": level}], inputs, task.y, holdout) for level in levels
     ]
 
     def predict(x: pd.DataFrame) -> Prediction:

@@ -33,7 +33,7 @@ pub(crate) const USUAL_FREQUENCIES: usize = 4;
 /// From this many rows, a table has few members with wider layers.
 const LARGE_TABLE: usize = 6_000;
 /// The usual networks' work may be spent once for each so many rows, which keeps the time linear.
-const ROWS_PER_GROWTH: f64 = 750_000.0;
+const ROWS_PER_GROWTH: f64 = 1e6;
 /// Past this many targets, a matrix for each component and row costs more than it gives.
 const MOST_FULL_TARGETS: usize = 8;
 /// A target that lies farther out than this shows a heavy tail.

@@ -7,8 +7,7 @@ use crate::train::curve::Curve;
 const STRIDE: f64 = 4.0;
 /// A rung with less than this multiple of the usual work isn't worth a second training.
 const LEAST_WORK: f64 = 2.0;
-/// The width grows as this power of the work. A step's cost grows with about the width's 1.7th
-/// power, and the number of steps takes the rest.
+/// The width grows as this power of the work, and the number of steps takes the rest.
 const WIDTH_POWER: f64 = 0.37;
 /// Muon's cost grows with the cube of the width.
 const WIDEST: usize = 256;
@@ -29,12 +28,11 @@ pub(crate) fn rungs(usual: &Settings) -> Vec<Rung> {
         let wider = |&size: &usize| {
             (16 * (size as f64 * work.powf(WIDTH_POWER) / 16.0).round() as usize).min(WIDEST)
         };
-        let longer = work.powf(1.0 - 1.7 * WIDTH_POWER);
-        let settings = Settings {
-            hidden_sizes: usual.hidden_sizes.iter().map(wider).collect(),
-            n_training_epochs: (usual.n_training_epochs as f64 * longer).round() as usize,
-            ..usual.clone()
-        };
+        let hidden_sizes = Vec::from_iter(usual.hidden_sizes.iter().map(wider));
+        let cost = |sizes: &[usize]| sizes.iter().map(|size| size * size).sum::<usize>() as f64;
+        let longer = work * cost(&usual.hidden_sizes) / cost(&hidden_sizes);
+        let n_training_epochs = (usual.n_training_epochs as f64 * longer).round() as usize;
+        let settings = Settings { hidden_sizes, n_training_epochs, ..usual.clone() };
         Rung { settings, work }
     };
     let mut rungs = Vec::from_iter(works.take_while(|&work| work >= LEAST_WORK).map(rung));
