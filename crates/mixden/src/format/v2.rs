@@ -1,4 +1,6 @@
-//! The description in a file of format 2. Parts that haven't changed keep the types of format 1.
+//! The description in a file of format 2, which is frozen: a change needs a new format.
+//!
+//! Parts that haven't changed keep the types of format 1.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -2,7 +2,7 @@
 //!
 //! A failure here means that users' files would break. Mend the code, never the files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mixden::{Column, Frame, Model};
 use mixden_data::MISSING_CODE;
@@ -10,8 +10,8 @@ use serde_json::Value;
 
 /// Of a value's size, or of 1 if that is more. Instruction sets round f32 differently.
 const TOLERANCE: f64 = 1e-4;
-/// So that a lost file fails too.
-const MODELS: usize = 15;
+/// Of each format, so that a lost file fails too.
+const MODELS: [usize; 2] = [15, 21];
 
 fn numbers(list: &Value) -> Vec<f64> {
     list.as_array().unwrap().iter().map(|cell| cell.as_f64().unwrap_or(f64::NAN)).collect()
@@ -29,6 +29,15 @@ fn column(list: &Value) -> Column {
     }
 }
 
+fn folder(format: usize) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/saved").join(format.to_string())
+}
+
+fn models(format: usize) -> Vec<PathBuf> {
+    let files = folder(format).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|path| path.extension() == Some("mixden".as_ref())).collect()
+}
+
 fn check(path: &Path) -> mixden::Result<()> {
     let model = Model::load(path)?;
     let case = std::fs::read(path.with_extension("json")).unwrap();
@@ -41,6 +50,7 @@ fn check(path: &Path) -> mixden::Result<()> {
             "logpdf" => predicted.logpdf(&y)?,
             "cdf" => predicted.cdf(&y)?,
             "median" => predicted.median()?,
+            "far" => predicted.quantiles(&[1e-4, 1.0 - 1e-4])?,
             "interval" => model.predict_interval(&rows, 0.8)?.concat(),
             _ => panic!("unknown query {query}"),
         };
@@ -56,19 +66,27 @@ fn check(path: &Path) -> mixden::Result<()> {
 
 #[test]
 fn every_saved_model_predicts_as_it_did() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/saved");
-    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let models = Vec::from_iter(files.filter(|path| path.extension() == Some("mixden".as_ref())));
-    assert_eq!(models.len(), MODELS);
-    for path in models {
-        check(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+    for (format, count) in (1..).zip(MODELS) {
+        assert_eq!(models(format).len(), count);
+        for path in models(format) {
+            check(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        }
+    }
+}
+
+/// So nothing in a file is lost on the way in, and the newest format can't change unnoticed.
+#[test]
+fn a_model_of_the_newest_format_is_saved_as_it_was_read() {
+    for path in models(MODELS.len()) {
+        let bytes = std::fs::read(&path).unwrap();
+        assert!(Model::from_bytes(&bytes).unwrap().to_bytes().unwrap() == bytes, "{path:?}");
     }
 }
 
 #[test]
 fn weights_that_were_taken_for_counts_open_as_the_frequency() {
     let roles = |name: &str| {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/saved").join(name);
+        let path = folder(1).join(name);
         let roles = Model::load(path).unwrap().schema().roles().clone();
         (roles.weight, roles.frequency)
     };
