@@ -45,4 +45,4 @@ def run() -> None:
         record("score and predict")
     megabytes = PARTITIONS * PARTITION_ROWS * (INPUTS + 1) * 8 // 1_000_000
     print(f"Peak resident megabytes, for a frame of {megabytes:,}.\n\n{table(lines)}\n")
-    print(f"{model.options_['n_members']} shards; negative log-likelihood {nll:.3f}")
+    print(f"Negative log-likelihood {nll:.3f}")

@@ -1,6 +1,5 @@
 """Fits, predictions and searches on a real cluster of two worker processes."""
 
-import json
 import os
 import pickle
 
@@ -63,7 +62,7 @@ def test_a_cluster_gives_an_ordinary_model_near_the_truth(client, table, either,
     model = mixden.dask.fit(either(**QUICK), spread(table), "y")
     assert model.score(table, "y") > -np.log(0.5 * np.sqrt(2 * np.pi * np.e)) - 0.15
     assert model.summary_["rows"] == ROWS and len(model.learning_curves_) == 2
-    assert model.summary_["validation"]["rows"] == pytest.approx(ROWS / 10, abs=2)
+    assert model.summary_["validation"]["rows"] == 2 * ROWS / 10
     model.save(tmp_path / "model")
     assert np.array_equal(mixden.load(tmp_path / "model").predict(table), model.predict(table))
 
@@ -127,8 +126,11 @@ def test_losing_a_worker_in_mid_fit_changes_nothing(client, table, tmp_path):
     marker = tmp_path / "lost"
 
     class DiesOnce(WorkerPlugin):
+        begun = 0
+
         def transition(self, key, start, finish, **_):
-            if finish == "executing" and "train_shard" in str(key):
+            self.begun += finish == "executing" and "_serve" in str(key)
+            if self.begun > 8:
                 try:
                     marker.touch(exist_ok=False)
                 except FileExistsError:
@@ -179,33 +181,40 @@ def test_one_shard_is_a_fit_on_one_machine(no_cluster, table, effort):
     assert model.summary_ == alone.summary_
 
 
-def test_shards_with_guides_of_their_own_merge_into_an_ordinary_model(
-    no_cluster, table, either, tmp_path
+def test_one_guide_learns_from_every_shard_though_the_client_sees_few_inputs(
+    no_cluster, table, either, monkeypatch, tmp_path
 ):
     rows, new, path = table[::3], table[1::3], tmp_path / "model"
-    model = mixden.dask.fit(either(n_members=3, effort=None), spread(rows), "y", n_shards=2)
+    monkeypatch.setattr("mixden.dask._fit._SAMPLE_ROWS", 200)
+    model = mixden.dask.fit(either(n_members=3, effort=None), spread(rows), "y", n_shards=4)
     truth = stats.norm.logpdf(new.y, 2 * new.x + 3 * (new.town == "York"), 0.5).mean()
     assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
     # Only a guide carries the line on past the last x, which is near 3.
     assert model.predict(pd.DataFrame({"x": [5], "town": "Ely"})) == pytest.approx(10, abs=1)
     assert model.member_spread(new).min() > 0 and model.member_spread(new).mean() < 0.25
-
-    def guides(model):
-        model.save(path)
-        data = path.read_bytes()
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        return [it["guidance"] for it in json.loads(header["__metadata__"]["mixden"])["stacks"]]
-
-    first, second = guides(model)
-    assert first["guide"] != second["guide"]
+    model.save(path)
     assert np.array_equal(mixden.load(path).predict(new), model.predict(new))
     model.set_params(warm_start=True).fit(rows, "y")
     assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
-    kept = guides(model)
-    assert len(kept) == 2 and model.options_["n_members"] == 3
-    # A guide always stays if the rows are under half of its own.
-    assert guides(model.fit(table[2::15], "y")) == kept
-    assert model.score(new, "y") == pytest.approx(truth, abs=0.1)
+    assert model.options_["n_members"] == 3
+
+
+def test_the_inputs_stay_on_the_workers(client, rng, monkeypatch):
+    table = pd.DataFrame(rng.normal(size=(40_000, 40))).add_prefix("x")
+    frame = spread(table.assign(y=table.x0 + rng.normal(size=len(table))))
+    monkeypatch.setattr("mixden.dask._fit._SAMPLE_ROWS", 500)
+    gather, received = client._gather, []
+
+    async def counted(*args, **kwargs):
+        found = await gather(*args, **kwargs)
+        received.append(len(pickle.dumps(found)))
+        return found
+
+    monkeypatch.setattr(client, "_gather", counted)
+    brief = {"n_training_epochs": 1, "n_frequencies": 0, "hidden_sizes": (4,), "n_centers": 1}
+    mixden.dask.fit(mdn(**brief, early_stopping=False), frame, "y")
+    # At least the targets and the fingerprints, of a table of 13 MB.
+    assert 16 * len(table) < sum(received) < 3e6
 
 
 def test_rows_of_zero_probability_are_numbered_across_partitions(no_cluster, table):
@@ -215,19 +224,27 @@ def test_rows_of_zero_probability_are_numbered_across_partitions(no_cluster, tab
         assert mixden.dask.score(model, spread(table), "y") == -np.inf
 
 
-def test_members_start_apart_and_share_out_the_shards(no_cluster, table):
-    model = mdn(n_members=5, n_centers=1, n_training_epochs=1, learning_rate=1e-12)
-    mixden.dask.fit(model, spread(table), ["x", "y"], n_shards=3)
-    assert model.options_["n_members"] == 5 and "1 of 3 shards" in model.summary()
-    means = np.asarray(model.predict_distribution(table[:1]).locs)[0, :, 0]
-    assert len(means) == 5 and np.diff(np.sort(means)).min() > 1e-6
+def test_a_lone_member_learns_a_level_whose_rows_are_all_in_one_partition(no_cluster, table):
+    table.loc[ROWS - 40 :, ["town", "y"]] = "Wells", -5.0
+    table["y"] += np.sin(table.index) / 10
+    model = mixden.dask.fit(mdn(n_training_epochs=30), spread(table), "y", n_shards=8)
+    assert model.options_["n_members"] == 1
+    assert np.median(model.predict_quantiles(table.tail(40), [0.5])) == pytest.approx(-5, abs=0.5)
 
 
 def test_shards_leave_room_for_the_work_on_their_rows(no_cluster, table, monkeypatch):
-    # The rows arrive as 60 kB, and take 336 kB to train on.
-    monkeypatch.setattr("mixden.dask._fit._SHARD_BYTES", 100_000)
-    model = mixden.dask.fit(mdn(n_members=None, n_training_epochs=1), spread(table), "y")
-    assert "1 of 4 shards" in model.summary()
+    # The rows are encoded in 24 kB, and take 168 kB to work on.
+    monkeypatch.setattr("mixden.dask._workers._SHARD_BYTES", 50_000)
+    sizes = set()
+    serve = mixden.dask._workers._serve
+
+    def noted(shard, *rest):
+        sizes.add(len(shard))
+        return serve(shard, *rest)
+
+    monkeypatch.setattr("mixden.dask._workers._serve", noted)
+    mixden.dask.fit(mdn(n_training_epochs=1), spread(table), "y")
+    assert sizes == {24_000 // 4}
 
 
 def test_mistakes_are_named(no_cluster, table):
@@ -236,8 +253,12 @@ def test_mistakes_are_named(no_cluster, table):
         mixden.dask.fit(mdn(), table, "y")
     with pytest.raises(TypeError, match="y must name a column"):
         mixden.dask.fit(mdn(), frame, frame.y)
-    with pytest.raises(ValueError, match="2 shards needs a member"):
-        mixden.dask.fit(mdn(n_members=1), frame, "y")
+    with pytest.raises(ValueError, match="`n_shards` is 1000000000, above the limit"):
+        mixden.dask.fit(mdn(), frame, "y", n_shards=10**9)
+    lengths = iter(range(50, 99))
+    changing = dd.from_map(lambda _: table.head(next(lengths)), range(2), meta=table)
+    with pytest.raises(ValueError, match="other rows, or another order, when it was computed"):
+        mixden.dask.fit(mdn(), changing, "y")
     with pytest.raises(ValueError, match="no column named `town`"):
         mixden.dask.predict(mdn().fit(table, "y"), frame[["x"]])
     table.loc[2599, "y"] = np.inf

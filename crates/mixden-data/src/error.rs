@@ -95,6 +95,13 @@ impl Error {
         Self::BadTable("no row has both a target and some weight".into())
     }
 
+    /// The error for a table in partitions that didn't give the same rows twice.
+    pub fn changed_table() -> Self {
+        let problem = "the table gave other rows, or another order, when it was computed again; \
+                       write it to files, and fit on those";
+        Self::BadTable(problem.into())
+    }
+
     /// The error for an option with a bad value.
     pub fn option(name: &str, problem: impl Into<String>) -> Self {
         Self::BadOption { name: name.into(), problem: problem.into() }

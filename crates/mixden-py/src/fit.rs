@@ -40,18 +40,29 @@ impl FitJob {
         work: impl FnOnce(&Config, &Data, &mut dyn Observer) -> mixden::Result<T> + Send,
     ) -> OrRaised<T> {
         let Self(options, table, validation, progress) = self;
-        detached(py, || {
-            let config = Config::from_map(serde_json::from_str(options)?)?;
+        let config = Config::from_map(serde_json::from_str(options)?)?;
+        watched(py, progress.as_ref(), |observer| {
             let data = Data {
                 source: table.get(),
                 roles: table.get().roles.clone(),
                 validation: validation.as_ref().map(|table| table.get() as &dyn Source),
             };
-            let mut watcher = SignalWatcher { progress: progress.as_ref(), raised: None };
-            let outcome = work(&config, &data, &mut watcher);
-            watcher.raised.map_or_else(|| Ok(outcome?), |raised| Err(raised.into()))
+            work(&config, &data, observer)
         })
     }
+}
+
+/// Runs `work` without the GIL, with an observer that answers Ctrl-C and calls `progress`.
+pub fn watched<T: Send>(
+    py: Python,
+    progress: Option<&Py<PyAny>>,
+    work: impl FnOnce(&mut dyn Observer) -> mixden::Result<T> + Send,
+) -> OrRaised<T> {
+    detached(py, || {
+        let mut watcher = SignalWatcher { progress, raised: None };
+        let outcome = work(&mut watcher);
+        watcher.raised.map_or_else(|| Ok(outcome?), |raised| Err(raised.into()))
+    })
 }
 
 /// Fits a model, or trains an `earlier` one further.

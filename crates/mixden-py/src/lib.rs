@@ -80,7 +80,7 @@ mod _mixden {
         fold_name, if_absent, median,
         model::PyModel,
         number,
-        plan::{PyPlan, train_shard},
+        plan::{PyPlan, begin_tallies, plan, serve, tally},
         queries::{PyQuery, divergences, modes, regions},
         run_command,
         sets::{calibrated_regions, conformalize, inside, intervals, thresholds},

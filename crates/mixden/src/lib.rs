@@ -23,6 +23,8 @@
 //! # Ok::<(), mixden::Error>(())
 //! ```
 
+pub mod cluster;
+mod fingerprint;
 mod finish;
 mod fit;
 mod format;
@@ -34,6 +36,7 @@ mod network;
 mod options;
 mod precise;
 mod progress;
+mod remote;
 mod seed;
 mod stack;
 mod target;
@@ -59,7 +62,7 @@ pub use options::choices::{
 pub use options::config::Config;
 pub use progress::{Observer, Progress, Silent};
 pub use stack::finishing::FittedTail;
-pub use {fit::plan::Plan, train::curve::Curve};
+pub use train::curve::Curve;
 
 /// What the command, the Python package and mixden-trust need besides. It changes without notice.
 #[doc(hidden)]

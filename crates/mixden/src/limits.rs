@@ -23,6 +23,8 @@ pub const FREQUENCIES: Limit = Limit::new("`n_frequencies`", 64, "ask for fewer"
 pub const MEMBERS: Limit = Limit::new("`n_members`", 256, "ask for fewer");
 /// Passes over the training rows.
 pub const EPOCHS: Limit = Limit::new("`n_training_epochs`", 1_000_000, "ask for fewer");
+/// Shards of a table on a cluster.
+pub const SHARDS: Limit = Limit::new("`n_shards`", 10_000, "ask for fewer, or use larger workers");
 /// Threads.
 pub const JOBS: Limit = Limit::new("`n_jobs`", 1_024, "ask for fewer");
 /// Outputs of a network.

@@ -105,10 +105,19 @@ pub(crate) fn supervise<T: Send>(
     observer: &mut dyn Observer,
     work: impl FnOnce(Task) -> Result<T> + Send,
 ) -> Result<T> {
-    let monitor = &Monitor::default();
+    supervise_on(&thread_pool(n_jobs)?, &Monitor::default(), observer, work)
+}
+
+/// The same, on a given pool.
+pub(crate) fn supervise_on<T: Send>(
+    pool: &ThreadPool,
+    monitor: &Monitor,
+    observer: &mut dyn Observer,
+    work: impl FnOnce(Task) -> Result<T> + Send,
+) -> Result<T> {
     monitor.task().enter("training");
     let (sender, receiver) = mpsc::channel();
-    let outcome = thread_pool(n_jobs)?.in_place_scope(|scope| {
+    let outcome = pool.in_place_scope(|scope| {
         scope.spawn(move |_| drop(sender.send(work(monitor.task()))));
         loop {
             match receiver.recv_timeout(REPORT_INTERVAL) {

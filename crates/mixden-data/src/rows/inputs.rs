@@ -39,6 +39,42 @@ impl Inputs {
             known: self.known.as_ref().map(|values| pick(values, rows)),
         }
     }
+
+    /// One row's numeric slots and codes.
+    #[inline]
+    pub fn row(&self, row: usize) -> (&[f32], &[u32]) {
+        let [numbers, codes] = [self.numeric.len(), self.codes.len()].map(|all| all / self.rows);
+        (&self.numeric[row * numbers..][..numbers], &self.codes[row * codes..][..codes])
+    }
+
+    /// Gives every row 0 in these numeric slots.
+    pub fn hide(&mut self, slots: &[usize]) {
+        let width = self.numeric.len() / self.rows.max(1);
+        for row in self.numeric.chunks_exact_mut(width.max(1)) {
+            slots.iter().for_each(|&slot| row[slot] = 0.0);
+        }
+    }
+
+    /// Only these numeric slots.
+    pub fn slots(&self, slots: &[usize]) -> Self {
+        let rows = self.numeric.chunks((self.numeric.len() / self.rows.max(1)).max(1));
+        let numeric = rows.flat_map(|row| slots.iter().map(|&slot| row[slot])).collect();
+        Self { rows: self.rows, numeric, ..Self::default() }
+    }
+
+    /// These numeric slots followed by all that `others` has for the same rows.
+    pub fn followed_by(self, others: Self) -> Self {
+        let [own, other] = [&self, &others].map(|it| it.numeric.len() / self.rows.max(1));
+        if own == 0 {
+            return Self { known: self.known, ..others };
+        }
+        let mut numeric = Vec::with_capacity(self.rows * (own + other));
+        for (row, values) in self.numeric.chunks(own).enumerate() {
+            numeric.extend_from_slice(values);
+            numeric.extend_from_slice(&others.numeric[row * other..][..other]);
+        }
+        Self { numeric, codes: others.codes, ..self }
+    }
 }
 
 impl InputLayout {

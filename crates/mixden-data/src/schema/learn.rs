@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::categorical::LevelTally;
 use super::date::Date;
 use super::input::Encoding;
 use super::left_out::{EMPTY, INDEX, LeftOut};
 use super::numeric::{NumericTally, Scaling};
-use super::observed::{Groups, ObservedColumns};
+use super::observed::ObservedColumns;
 use super::text::TextTally;
 use crate::cells::evidence::Want;
 use crate::cells::kind::Spelling;
@@ -22,6 +24,7 @@ use crate::rows::cases::Parting;
 use crate::rows::dataset::Dataset;
 
 /// What a scan has seen of a table.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Learner {
     /// With each name as the table spells it.
     pub roles: Roles,
@@ -30,23 +33,29 @@ pub(super) struct Learner {
     pub tallies: Vec<(usize, ColumnTally)>,
     /// The level of each column in the first usable row.
     pub first_levels: Vec<String>,
-    /// Counts the rows; it holds all but their inputs if that was asked for.
+    /// Only counts the rows.
     pub data: Dataset,
-    groups: Groups,
     parting: Parting,
 }
 
 impl Learner {
-    /// Scans a table, and refuses one with no usable row.
-    pub fn scan(source: &dyn Source, roles: &Roles, keeps_targets: bool) -> Result<Self> {
-        let (mut learner, parting) = (None, ObservedColumns::parting(source, roles)?);
-        source.scan(&mut |frame| match &mut learner {
-            Some(learner) => Self::add(learner, frame, keeps_targets),
-            None => learner.insert(Self::new(frame, roles, parting)?).add(frame, keeps_targets),
-        })?;
+    /// Scans a table, or the part of one that follows what `learner` has seen.
+    pub fn scan(
+        learner: &mut Option<Self>,
+        source: &dyn Source,
+        roles: &Roles,
+        parting: Parting,
+    ) -> Result<()> {
+        source.scan(&mut |frame| match learner {
+            Some(learner) => Self::add(learner, frame),
+            None => learner.insert(Self::new(frame, roles, parting)?).add(frame),
+        })
+    }
+
+    /// Refuses a table with no usable row.
+    pub fn checked(learner: Option<Self>) -> Result<Self> {
         let no_rows = || Error::BadTable("the table has no rows".into());
-        let mut learner = learner.ok_or_else(no_rows)?;
-        parting.share_out(&mut learner.data);
+        let learner = learner.ok_or_else(no_rows)?;
         let Self { roles, data, .. } = &learner;
         match (data.inputs.rows, data.without_target, data.without_weight) {
             (0, 0, 0) if data.without_exposure == 0 => Err(no_rows()),
@@ -83,12 +92,11 @@ impl Learner {
             tallies,
             first_levels: Vec::new(),
             data: Dataset::default(),
-            groups: Groups::default(),
             parting,
         })
     }
 
-    fn add(&mut self, frame: &Frame, keeps_targets: bool) -> Result<()> {
+    fn add(&mut self, frame: &Frame) -> Result<()> {
         if frame.names() != self.names {
             return Err(Error::BadTable("the table's chunks have different columns".into()));
         }
@@ -101,17 +109,12 @@ impl Learner {
             self.first_levels = levels.collect();
         }
         self.data.inputs.rows += rows.len();
-        self.tallies.iter_mut().try_for_each(|(at, tally)| tally.add(frame.view(*at), &rows))?;
-        if !keeps_targets {
-            return Ok(());
-        }
-        columns.append(&rows, &mut self.groups, &mut self.data.observed);
-        self.data.source_rows.extend(rows.iter().map(|row| frame.first_row() as u32 + row));
-        self.data.check_memory(0)
+        self.tallies.iter_mut().try_for_each(|(at, tally)| tally.add(frame.view(*at), &rows))
     }
 }
 
 /// What a scan has seen of one column.
+#[derive(Serialize, Deserialize)]
 pub(super) enum ColumnTally {
     Index,
     /// Nothing but this many gaps so far, whose type says nothing of the cells to come.
@@ -152,7 +155,7 @@ impl ColumnTally {
             Self::Numeric(tally) => tally.add(&cells.numbers()?, rows),
             Self::Date(tally) => tally.add(&cells.values(Want::Date, Spelling::default())?, rows),
             Self::Levels(levels) => levels.add(cells.column, rows),
-            Self::Text(text) => text.add(cells, rows),
+            Self::Text(text) => text.add(cells, rows)?,
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod learn;
 mod left_out;
 mod numeric;
 mod observed;
+pub mod relay;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -31,6 +32,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Frame, Source};
 use crate::limits::{self, ROW_MEMORY};
 use crate::roles::{RoleKind, Roles};
+use crate::rows::cases::Parting;
 use crate::rows::dataset::Dataset;
 use crate::rows::inputs::{InputLayout, Inputs};
 use crate::rows::observed::Observed;
@@ -55,20 +57,13 @@ impl Schema {
     /// The result doesn't depend on how the table is cut into chunks, nor on rows that have no
     /// target or a weight of 0. Frequencies take one more scan, to sum them.
     pub fn learn(source: &dyn Source, roles: &Roles, scaling: Scaling) -> Result<Self> {
-        Ok(Self::learnt(Learner::scan(source, roles, false)?, scaling)?.0)
+        let mut learner = None;
+        Learner::scan(&mut learner, source, roles, ObservedColumns::parting(source, roles)?)?;
+        Self::learnt(learner, scaling)
     }
 
-    /// [`Self::learn`], which also keeps everything about the usable rows but their inputs.
-    pub fn learn_with_targets(
-        source: &dyn Source,
-        roles: &Roles,
-        scaling: Scaling,
-    ) -> Result<(Self, Dataset)> {
-        Self::learnt(Learner::scan(source, roles, true)?, scaling)
-    }
-
-    fn learnt(learner: Learner, scaling: Scaling) -> Result<(Self, Dataset)> {
-        let Learner { roles, names, tallies, first_levels, data, .. } = learner;
+    fn learnt(learner: Option<Learner>, scaling: Scaling) -> Result<Self> {
+        let Learner { roles, names, tallies, first_levels, .. } = Learner::checked(learner)?;
         let time = names.iter().position(|name| Some(name) == roles.time.as_ref());
         let offered = BTreeSet::from_iter(tallies.iter().map(|(at, _)| *at).chain(time));
         let (mut inputs, mut left_out, mut constants) = (Vec::new(), Vec::new(), Vec::new());
@@ -90,7 +85,7 @@ impl Schema {
         let levels = inputs.iter().flat_map(Input::levels).chain(constants.iter().map(|it| &it.1));
         limits::HEADER_BYTES.check(levels.map(String::len).sum())?;
         Input::assign_slots(&mut inputs);
-        Ok((Self { roles, inputs, left_out, constants, offered }, data))
+        Ok(Self { roles, inputs, left_out, constants, offered })
     }
 
     /// A schema from its saved parts, checked so that using it can't panic.
@@ -228,9 +223,17 @@ impl Schema {
 
     /// Encodes a table in one scan, leaving out and counting rows with no target or no weight.
     pub fn dataset(&self, source: &dyn Source) -> Result<Dataset> {
+        self.parted_dataset(source, ObservedColumns::parting(source, &self.roles)?)
+    }
+
+    /// The same but for the inputs, whose columns the table needn't have.
+    pub fn dataset_without_inputs(&self, source: &dyn Source) -> Result<Dataset> {
+        Self { inputs: Vec::new(), ..self.clone() }.dataset(source)
+    }
+
+    fn parted_dataset(&self, source: &dyn Source, parting: Parting) -> Result<Dataset> {
         let (mut data, mut groups, mut seen) = (Dataset::default(), Groups::default(), 0);
         data.observed.dims = self.roles.targets.len();
-        let parting = ObservedColumns::parting(source, &self.roles)?;
         source.scan(&mut |frame| {
             limits::ROWS.check(seen + frame.rows())?;
             let columns = ObservedColumns::read(&self.roles, |name| self.cells(frame, name))?;

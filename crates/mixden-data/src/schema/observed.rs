@@ -116,8 +116,13 @@ impl<'a> ObservedColumns<'a> {
         self.others[role as usize].as_ref()
     }
 
-    /// How a table's rows are to be parted into cases. It is scanned only if they have frequencies.
+    /// How a table's rows are to be parted into cases.
     pub fn parting(source: &dyn Source, roles: &Roles) -> Result<Parting> {
+        Self::cases(source, roles).map(|(rows, cases)| Parting::new(rows, cases))
+    }
+
+    /// The usable rows that have frequencies, and the sum of those. Without any, it makes no scan.
+    pub fn cases(source: &dyn Source, roles: &Roles) -> Result<(usize, f64)> {
         let (mut rows, mut cases) = (0, 0.0);
         if roles.frequency.is_some() {
             source.scan(&mut |frame| {
@@ -136,7 +141,7 @@ impl<'a> ObservedColumns<'a> {
                 Ok(())
             })?;
         }
-        Ok(Parting::new(rows, cases))
+        Ok((rows, cases))
     }
 
     fn has_target(&self, row: usize) -> bool {

@@ -1,5 +1,7 @@
 //! Inputs that arrive as text, and may hold numbers, dates, codes or words.
 
+use serde::{Deserialize, Serialize};
+
 use super::categorical::LevelTally;
 use super::date::Date;
 use super::input::Encoding;
@@ -16,12 +18,17 @@ const READINGS: [Kind; 4] =
     [Kind::Number(MARKS[0]), Kind::Number(MARKS[1]), Kind::date(ORDERS[0]), Kind::date(ORDERS[1])];
 
 /// What a scan has seen of a column of text, in each way that it might be read.
+#[derive(Serialize, Deserialize)]
 pub(super) struct TextTally {
     evidence: Evidence,
     levels: LevelTally,
     /// For each of [`READINGS`], its values, or the first cell that it couldn't read.
-    readings: [Result<NumericTally>; 4],
+    readings: [Result<NumericTally, Stray>; 4],
 }
+
+/// A cell's row, from 1, and why one of the readings fails on it.
+#[derive(Serialize, Deserialize)]
+struct Stray(usize, String);
 
 impl TextTally {
     pub fn new() -> Self {
@@ -29,7 +36,7 @@ impl TextTally {
         Self { evidence: Evidence::default(), levels: LevelTally::default(), readings }
     }
 
-    pub fn add(&mut self, cells: ColumnView, rows: &[u32]) {
+    pub fn add(&mut self, cells: ColumnView, rows: &[u32]) -> Result<()> {
         self.levels.add(cells.column, rows);
         // A word in a row that is left out has still made the whole column text.
         if self.evidence.kind() != Want::Text || !self.evidence.is_settled(Spelling::default()) {
@@ -39,15 +46,21 @@ impl TextTally {
             let Ok(tally) = reading else { continue };
             match cells.read_as(kind) {
                 Ok(values) => tally.add(&values, rows),
-                Err(error) => *reading = Err(error),
+                Err(Error::BadCell { row, problem, .. }) => *reading = Err(Stray(row, problem)),
+                Err(other) => return Err(other),
             }
         }
+        Ok(())
     }
 
     /// The encoding, or the reason for leaving the column out.
     pub fn finish(self, name: &str, scaling: Scaling) -> Result<Result<Encoding, LeftOut>> {
         let are_amounts = self.holds_amounts();
         let Self { evidence, levels, readings: [point, comma, day_first, month_first] } = self;
+        let stray = |Stray(row, problem)| {
+            let advice = "correct it, leave it empty, or name the column as `categorical`";
+            Error::cell(row - 1, name, format!("{problem}; {advice}"))
+        };
         // An input that is 1,234 throughout makes the same model whichever mark that is.
         let usual = Spelling { mark: Some(DecimalMark::Point), ..Spelling::default() };
         match evidence.verdict(name, Spelling::default(), usual, false)? {
@@ -85,11 +98,4 @@ impl TextTally {
             (_, false) => looks.have_fractions || !is_serial,
         }
     }
-}
-
-fn stray(mut error: Error) -> Error {
-    if let Error::BadCell { problem, .. } = &mut error {
-        problem.push_str("; correct it, leave it empty, or name the column as `categorical`");
-    }
-    error
 }

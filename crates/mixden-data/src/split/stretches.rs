@@ -2,7 +2,8 @@
 
 use crate::empirical::sample::evenly;
 use crate::empirical::spread::Sorted;
-use crate::rows::dataset::Dataset;
+use crate::error::Result;
+use crate::rows::inputs::Inputs;
 use crate::rows::observed::Observed;
 use crate::schema::{Encoding, Schema};
 
@@ -21,26 +22,39 @@ pub fn clusters(observed: &Observed, rows: &[u32], share: f64) -> Option<Vec<u32
     observed.groups.clone().or_else(|| stretches(observed.times.as_ref()?, rows, share))
 }
 
-/// Each row's stretch of the date input along which rows are most alike, if there is one.
-pub fn dated_stretches(schema: &Schema, data: &Dataset, share: f64) -> Option<Vec<u32>> {
-    let width = schema.layout().numeric;
-    let candidates = schema.inputs().iter().filter_map(|input| {
-        let Encoding::Date(date) = &input.encoding else { return None };
+/// Each row's stretch of the date input along which rows are most alike, if there is one. `read`
+/// gives some numeric slots of every row.
+pub fn dated_stretches(
+    schema: &Schema,
+    observed: &Observed,
+    share: f64,
+    read: impl Fn(&[usize]) -> Result<Inputs>,
+) -> Result<Option<Vec<u32>>> {
+    let mut best: Option<(f64, Vec<u32>)> = None;
+    for input in schema.inputs() {
         // The trend keeps the order of the dates.
-        let (trend, gap) = (input.slots().continuous?, input.slots().other.start);
-        let time = |row: &[f32]| match date.trend.has_gaps && row[gap] != 0.0 {
-            true => f64::NAN,
-            false => row[trend].into(),
+        let (Encoding::Date(date), Some(trend)) = (&input.encoding, input.slots().continuous)
+        else {
+            continue;
         };
-        let times = Vec::from_iter(data.inputs.numeric.chunks_exact(width).map(time));
+        let slots = &[trend, input.slots().other.start][..1 + usize::from(date.trend.has_gaps)];
+        let time = |row: &[f32]| match row {
+            [_, gap] if *gap != 0.0 => f64::NAN,
+            _ => row[0].into(),
+        };
+        let times = Vec::from_iter(read(slots)?.numeric.chunks_exact(slots.len()).map(time));
         let mut dated = Vec::from_iter(0..times.len() as u32);
         dated.retain(|&row| !times[row as usize].is_nan());
         dated.sort_by(|&a, &b| times[a as usize].total_cmp(&times[b as usize]));
         let dates = dated.chunk_by(|&a, &b| times[a as usize] == times[b as usize]).count();
-        let stretches = (dates >= FEWEST_DATES).then(|| stretches(&times, &dated, share))??;
-        Some((likeness(&data.observed, &dated, share), stretches))
-    });
-    candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, stretches)| stretches)
+        if dates >= FEWEST_DATES
+            && let Some(stretches) = stretches(&times, &dated, share)
+        {
+            let found = (likeness(observed, &dated, share), stretches);
+            best = best.into_iter().chain([found]).max_by(|a, b| a.0.total_cmp(&b.0));
+        }
+    }
+    Ok(best.map(|(_, stretches)| stretches))
 }
 
 /// Each row's stretch, of about equal `rows`; `None` if one time has too many to hold out. Rows

@@ -59,9 +59,7 @@ fn adjust(all: &HeldOut, finishing: Finishing) -> Result<Finishing> {
         return Ok(finishing);
     };
     let amounts = |rows: &HeldOut, finishing: &Finishing| {
-        rows.map(finishing, |predicted, _| {
-            Ok(predicted.mean()?.iter().map(|mean| (mean - bound).abs()).collect())
-        })
+        rows.means(finishing).map(|all| Vec::from_iter(all.iter().map(|mean| (mean - bound).abs())))
     };
     let trial = all.thinned(trial_rows(all));
     let (weights, means) = (trial.weights(), amounts(&trial, &finishing)?);

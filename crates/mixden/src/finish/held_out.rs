@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use mixden_data::empirical::sample::evenly;
-use mixden_data::{Dataset, Observed, Result};
+use mixden_data::{Dataset, Inputs, Observed, Result};
 use mixden_dist::{Distribution, TargetSpace};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::exact::log_likelihoods;
+use crate::progress::Task;
+use crate::remote::rows::{first_rows, inputs_of, of_rows};
+use crate::remote::{errand::Errand, inputs::Remote};
 use crate::stack::{ensemble::Ensemble, finishing::Finishing};
 
 /// Some rows, and the members that predict them.
@@ -25,6 +29,10 @@ impl Fold {
     pub fn new(team: Arc<Ensemble>, rows: Vec<u32>) -> Self {
         Self { team, rows, widening: 1.0, left_out: None }
     }
+
+    fn widened(&self, finishing: &Finishing) -> Finishing {
+        Finishing { spread: finishing.spread * self.widening, ..*finishing }
+    }
 }
 
 /// Folds of one table. Results are in the order of the folds and their rows.
@@ -32,6 +40,8 @@ impl Fold {
 pub(crate) struct HeldOut<'a> {
     pub space: &'a Arc<TargetSpace>,
     pub data: &'a Dataset,
+    /// On a cluster, what stands for the inputs of `data`.
+    pub remote: Option<&'a Remote>,
     pub folds: Vec<Fold>,
 }
 
@@ -85,28 +95,75 @@ impl HeldOut<'_> {
         finishing: &Finishing,
         of: impl Fn(Distribution, &Observed) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
+        self.remote.map_or(Ok(()), |remote| remote.bring(self.rows()))?;
         let chunks = self.folds.iter().flat_map(|fold| {
             fold.rows.chunks(fold.team.chunk_rows()).map(move |rows| (fold, rows))
         });
         let found = Vec::from_iter(chunks).into_par_iter().map(|(fold, rows)| {
-            let finishing = &Finishing { spread: finishing.spread * fold.widening, ..*finishing };
+            let finishing = &fold.widened(finishing);
             let observed =
                 self.data.observed.outcomes(&Vec::from_iter(rows.iter().map(|&row| row as usize)));
-            of(
-                fold.team.predict_as(
-                    finishing,
-                    fold.left_out.as_deref(),
-                    self.space,
-                    &self.data.inputs,
-                    rows,
-                )?,
-                &observed,
-            )
+            let predict = |left_out: Option<&[f32]>, inputs: &Inputs, rows: &[u32]| {
+                fold.team.predict_as(finishing, left_out, self.space, inputs, rows)
+            };
+            let predicted = match self.remote {
+                None => predict(fold.left_out.as_deref(), &self.data.inputs, rows),
+                Some(remote) => {
+                    let left_out =
+                        fold.left_out.as_ref().map(|all| of_rows(all, self.space.dims(), rows));
+                    let inputs =
+                        inputs_of(&self.data.inputs, rows).followed_by(remote.fetch(rows)?);
+                    predict(left_out.as_deref(), &inputs, &first_rows(rows.len()))
+                }
+            };
+            of(predicted?, &observed)
         });
         Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
+    /// The predicted means. On a cluster, those of many rows are found at their shards.
+    pub fn means(&self, finishing: &Finishing) -> Result<Vec<f64>> {
+        let (Some(remote), [fold @ Fold { left_out: None, .. }]) =
+            (self.remote.filter(|it| self.count() > it.sample_rows()), &self.folds[..])
+        else {
+            return self.map(finishing, |predicted, _| Ok(predicted.mean()?));
+        };
+        remote.each_row(&fold.rows, |own| Averaging {
+            team: fold.team.clone(),
+            finishing: fold.widened(finishing),
+            space: self.space.clone(),
+            known: inputs_of(
+                &self.data.inputs,
+                &Vec::from_iter(own.iter().map(|&at| fold.rows[at])),
+            ),
+        })
+    }
+
     pub fn log_likelihoods(&self, finishing: &Finishing) -> Result<Vec<f64>> {
         self.map(finishing, |predicted, observed| log_likelihoods(&predicted, observed))
+    }
+}
+
+/// Asks for each row's predicted means.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Averaging {
+    team: Arc<Ensemble>,
+    finishing: Finishing,
+    space: Arc<TargetSpace>,
+    /// The rows' exposures or offsets.
+    known: Inputs,
+}
+
+impl Errand for Averaging {
+    const NAME: &str = "averaging";
+    type Reply = Vec<f64>;
+
+    fn run(self, inputs: Inputs, _: Task) -> Result<Vec<f64>> {
+        let Self { team, finishing, space, known } = self;
+        let (inputs, mut means) = (known.followed_by(inputs), Vec::new());
+        for rows in first_rows(inputs.rows).chunks(team.chunk_rows()) {
+            means.extend(team.predict_as(&finishing, None, &space, &inputs, rows)?.mean()?);
+        }
+        Ok(means)
     }
 }

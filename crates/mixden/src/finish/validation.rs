@@ -68,19 +68,6 @@ impl Validation {
         Self { rows, nll: -own, baseline_nll: -blind, errors }
     }
 
-    /// The score of two shards together.
-    pub(crate) fn pooled(self, other: Self) -> Self {
-        let rows = self.rows + other.rows;
-        let [first, second] = [self.rows, other.rows].map(|own| own as f64 / rows as f64);
-        let errors = self.errors.zip(other.errors).map(|(a, b)| ValidationErrors {
-            standard_error: (first * a.standard_error).hypot(second * b.standard_error),
-            gain_error: (first * a.gain_error).hypot(second * b.gain_error),
-            units: a.units + b.units,
-        });
-        let baseline_nll = first * self.baseline_nll + second * other.baseline_nll;
-        Self { rows, nll: first * self.nll + second * other.nll, baseline_nll, errors }
-    }
-
     /// Whether the model differs from the baseline by more than chance would make it, by a t-test.
     pub(crate) fn is_clear(&self) -> bool {
         self.errors.is_some_and(|ValidationErrors { gain_error, units, .. }| {

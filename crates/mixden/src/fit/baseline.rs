@@ -52,6 +52,7 @@ impl Fitting<'_> {
             seed,
             clusters: None,
             added: Added::Nothing,
+            remote: None,
         };
         let parameters = job.train(None, task)?.parameters;
         Ok(Ensemble::plain(network, vec![parameters]))

@@ -21,7 +21,8 @@ pub(crate) struct Fitting<'a> {
 
 impl<'a> Fitting<'a> {
     pub fn judged(self, folds: Vec<Fold>) -> HeldOut<'a> {
-        HeldOut { space: &self.problem.space, data: &self.problem.data, folds }
+        let Problem { space, data, remote, .. } = self.problem;
+        HeldOut { space, data, remote: remote.as_ref(), folds }
     }
 
     /// A network for these inputs and targets.
@@ -47,10 +48,10 @@ impl<'a> Fitting<'a> {
         self.network(settings, &self.problem.schema.layout(), &self.problem.targets)
     }
 
-    /// The mean loss of `rows`, in the targets' own units.
-    pub fn loss(self, ensemble: &Ensemble, rows: &[u32]) -> Result<f64> {
+    /// A baseline's mean loss on `rows`, in the targets' own units.
+    pub fn loss(self, baseline: &Ensemble, rows: &[u32]) -> Result<f64> {
         let Problem { space, data, targets, .. } = self.problem;
-        let values = ensemble.log_likelihoods(space, &data.inputs, &data.observed, rows)?;
+        let values = baseline.log_likelihoods(space, &data.inputs, &data.observed, rows)?;
         Ok(-targets.mean(rows, |place, _| values[place]))
     }
 }

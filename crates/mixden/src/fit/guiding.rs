@@ -53,6 +53,7 @@ impl Fitting<'_> {
             weights: weights.as_deref(),
             clusters: clusters.as_deref(),
             rows: self.rows,
+            remote: self.problem.remote.as_ref(),
         };
         let is_thorough = settings.effort == Effort::Thorough;
         let (guide, own) =

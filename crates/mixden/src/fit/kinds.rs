@@ -13,6 +13,7 @@ use crate::network::lookup::{Lookup, Responses};
 use crate::network::{architecture::Architecture, parameters::Network};
 use crate::options::config::Settings;
 use crate::progress::Task;
+use crate::remote::rows::{first_rows, of_rows};
 use crate::seed::Seed;
 use crate::stack::ensemble::{Part, Stack};
 use crate::stack::{guidance::Footing, monotone::MonotoneEffect};
@@ -68,7 +69,7 @@ impl TrainedStack {
 }
 
 impl<'a> Fitting<'a> {
-    /// `earlier` has the networks to go on from or, with no members, just the plain one's shape.
+    /// `earlier` has the networks to go on from.
     fn kinds(
         self,
         settings: &Settings,
@@ -82,14 +83,11 @@ impl<'a> Fitting<'a> {
             empty.fence(plain.to_mut());
         }
         let footings = match (earlier, guided) {
-            (Some(stack), _) if stack.members() > 0 => {
-                stack.parts.iter().map(|part| part.footing).collect()
-            }
+            (Some(stack), _) => stack.parts.iter().map(|part| part.footing).collect(),
             (_, Some(_)) => Footing::ALL[..settings.tactics.kinds].to_vec(),
             (_, None) => vec![Footing::Plain],
         };
-        let is_new = earlier.is_none_or(|stack| stack.members() == 0);
-        let lookups = if is_new { self.lookups(settings) } else { Vec::new() };
+        let lookups = if earlier.is_none() { self.lookups(settings)? } else { Vec::new() };
         let mut kinds = Vec::<Kind>::new();
         for footing in footings {
             let mut settings =
@@ -146,14 +144,22 @@ impl<'a> Fitting<'a> {
 
     /// None where rows may share their errors: a value that stands for a group or a period would
     /// seem to have an effect of its own.
-    fn lookups(self, settings: &Settings) -> Vec<Lookup> {
-        let Problem { schema, space, data, targets, .. } = self.problem;
+    fn lookups(self, settings: &Settings) -> Result<Vec<Lookup>> {
+        let Problem { schema, space, data, targets, remote, .. } = self.problem;
         if !settings.tactics.looks_up_values || data.observed.has_clusters() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let (values, weights) = targets.responses(space);
-        let responses = Responses { values: &values, weights: weights.as_deref() };
-        Lookup::find(&data.inputs, schema.layout().continuous, responses, self.rows)
+        let find = |inputs: &Inputs, values: &[f32], weights: Option<&[f32]>, rows: &[u32]| {
+            Lookup::find(inputs, schema.layout().continuous, Responses { values, weights }, rows)
+        };
+        let Some(remote) = remote else {
+            return Ok(find(&data.inputs, &values, weights.as_deref(), self.rows));
+        };
+        let rows = &remote.sample(self.rows);
+        let (values, weights) =
+            (of_rows(&values, 1, rows), weights.map(|all| of_rows(&all, 1, rows)));
+        Ok(find(&remote.fetch(rows)?, &values, weights.as_deref(), &first_rows(rows.len())))
     }
 
     /// Trains a network of each kind on each split. `odd_job` runs on the first thread to find none left.
@@ -169,8 +175,7 @@ impl<'a> Fitting<'a> {
         let fences: Arc<[_]> = self.problem.schema.fences(guided.is_some()).into();
         let empty = Stack { guidance: None, fences: fences.clone(), parts: Vec::new() };
         let mut kinds = self.kinds(settings, guided.as_ref(), &empty, earlier)?;
-        let is_new = earlier.is_none_or(|stack| stack.members() == 0);
-        let rungs = if is_new { growth::rungs(settings) } else { Vec::new() };
+        let rungs = if earlier.is_none() { growth::rungs(settings) } else { Vec::new() };
         let work = kinds.len() as f64 + rungs.iter().map(|rung| rung.work).sum::<f64>();
         let mut trained =
             self.train_kinds(&kinds, splits, task.part(kinds.len() as f64 / work), odd_job)?;
@@ -233,6 +238,7 @@ impl<'a> Fitting<'a> {
                         split,
                         seed,
                         clusters: clusters.as_deref(),
+                        remote: self.problem.remote.as_ref().filter(|_| *footing != Footing::Upon),
                         added: self
                             .problem
                             .mass_logits

@@ -58,8 +58,8 @@ impl TrainedStack {
 }
 
 impl<'a> Fitting<'a> {
-    /// Trains new members, or those of an `earlier` ensemble further. One with no members gives
-    /// only the shape of the network. `odd_job` runs beside the last networks.
+    /// Trains new members, or those of an `earlier` ensemble further. `odd_job` runs beside the
+    /// first networks.
     pub fn members(
         self,
         lineup: &Lineup,
@@ -80,10 +80,9 @@ impl<'a> Fitting<'a> {
                 )
             }
         };
-        let remainder = (!effects.is_empty()).then(|| self.problem.without(&effects));
+        let remainder =
+            (!effects.is_empty()).then(|| self.problem.without(&effects)).transpose()?;
         let training = Fitting { problem: remainder.as_ref().unwrap_or(self.problem), ..self };
-        // A shape that was chosen for the whole targets doesn't suit what the effects leave of them.
-        let earlier = earlier.filter(|it| it.members() > 0 || effects.is_empty());
         let guides = if settings.guide == GuideChoice::None
             || !splits.len().is_multiple_of(settings.tactics.guides)
         {
@@ -96,14 +95,11 @@ impl<'a> Fitting<'a> {
             (Some(odd_job), settings.learning_rate, false);
         let stack_count = starts.len();
         for start in starts {
-            let trained_before = start.filter(|stack| stack.members() > 0);
-            let (first, count) = (
-                findings.curves.len(),
-                trained_before.map_or(splits.len() / stack_count, Stack::members),
-            );
+            let (first, count) =
+                (findings.curves.len(), start.map_or(splits.len() / stack_count, Stack::members));
             let (own, mut task) =
                 (&splits[first..first + count], task.part(count as f64 / splits.len() as f64));
-            let guided = match trained_before {
+            let guided = match start {
                 Some(stack) => stack
                     .guidance
                     .as_ref()
@@ -123,7 +119,7 @@ impl<'a> Fitting<'a> {
                 odd_job.map_or((), |job| job())
             })?;
             trained.effects.clone_from(&effects);
-            let shares = match trained_before {
+            let shares = match start {
                 Some(stack) => stack.parts.iter().map(|part| part.share).collect(),
                 None => self.shares(&trained, own, &mut findings)?,
             };
@@ -161,7 +157,7 @@ impl<'a> Fitting<'a> {
         // A finish on the clean targets would undo the noise that was asked for.
         let is_finished =
             settings.tactics.finishes && settings.early_stopping && settings.y_noise_std == 0.0;
-        let before = earlier.filter(|it| it.members() > 0).map(|it| it.finishing);
+        let before = earlier.map(|it| it.finishing);
         let finishing = match before {
             Some(before) if !has_moved => {
                 let note = "nothing changed in the networks: no further training improved the \

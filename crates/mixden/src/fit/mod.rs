@@ -1,5 +1,6 @@
 //! From options and a table to a model, on one machine or several.
 
+mod assembly;
 pub(crate) mod baseline;
 pub(crate) mod data;
 pub(crate) mod fitting;
@@ -9,8 +10,6 @@ pub(crate) mod kinds;
 pub(crate) mod lineup;
 pub(crate) mod members;
 pub(crate) mod monotone;
-pub(crate) mod plan;
 pub(crate) mod problem;
 pub(crate) mod search;
-pub(crate) mod shard;
 pub(crate) mod whole;

@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use mixden_data::split::stretches::{clusters, dated_stretches};
-use mixden_data::{Dataset, Error, Result, Roles, Schema, Source};
+use mixden_data::{Dataset, Error, Inputs, Result, Roles, Schema, Source};
 use mixden_dist::{Censoring, Family, TargetSpace};
 
+use crate::fingerprint::row_print;
 use crate::fit::data::Data;
 use crate::likelihood::targets::Targets;
 use crate::model::fitted::Model;
@@ -15,7 +16,8 @@ use crate::options::choices::{AutoOr, PerTarget};
 use crate::options::config::{Config, Settings};
 use crate::options::recipe::{Facts, dated_share, held_out_share};
 use crate::progress::{Observer, Watched};
-use crate::stack::monotone::{EndMasses, MonotoneEffect, lifts};
+use crate::remote::{inputs::Remote, rows::first_rows};
+use crate::stack::monotone::{EndMasses, MonotoneEffect, MonotoneSlot, lifts};
 use crate::target::check::check;
 use crate::target::mandate::{Mandate, check_counts};
 use crate::target::{choice, copies::copies};
@@ -27,6 +29,8 @@ pub(crate) struct Problem {
     /// The training rows, and after them any that were given for validation. Without a time or a
     /// group role, the stretches of a date input stand as groups, or else the copies of a row.
     pub data: Dataset,
+    /// On a cluster, what stands for the inputs. `data` then has only the exposures or offsets.
+    pub remote: Option<Remote>,
     pub targets: Targets,
     pub training_rows: usize,
     /// Rows × point masses: what monotone inputs add to their logits.
@@ -44,22 +48,32 @@ impl Problem {
         observer: &mut dyn Observer,
     ) -> Result<Self> {
         let (settings, observer) = (Settings::for_reading(config), &RefCell::new(observer));
-        let (source, mandate) =
-            (Watched { source: data.source, observer }, Mandate::of(config, &data.roles)?);
+        let source = Watched { source: data.source, observer };
+        // Options that don't suit the roles are refused before the table is read.
+        Mandate::of(config, &data.roles)?;
         let schema = match earlier {
             Some(model) => {
                 model.schema().with_roles(&data.roles.or_required_of(model.schema().roles()))?
             }
             None => Schema::learn(&source, &data.roles, settings.scaling())?,
         };
-        let mut dataset = schema.dataset(&source)?;
-        if dataset.inputs.rows == 0 {
-            return Err(Error::no_usable_rows());
-        }
-        let (names, training_rows) = (&schema.roles().targets, dataset.inputs.rows);
+        let dataset = usable_rows(&schema, &source)?;
         let validation =
-            data.validation.map(|source| read_validation(&schema, &Watched { source, observer }));
+            data.validation.map(|source| usable_rows(&schema, &Watched { source, observer }));
         let validation = validation.transpose().map_err(Error::in_validation_table)?;
+        Self::new(config, schema, (dataset, None), validation, earlier)
+    }
+
+    /// The same for rows that have been read.
+    pub fn new(
+        config: &Config,
+        schema: Schema,
+        (mut dataset, remote): (Dataset, Option<Remote>),
+        validation: Option<Dataset>,
+        earlier: Option<&Model>,
+    ) -> Result<Self> {
+        let (names, training_rows) = (&schema.roles().targets, dataset.inputs.rows);
+        let mandate = Mandate::of(config, schema.roles())?;
         let (space, reasons) = match earlier {
             Some(model) => (Arc::clone(model.space()), model.summary().target.clone()),
             None => choose_space(config, mandate, &dataset, validation.as_ref(), schema.roles())?,
@@ -70,51 +84,67 @@ impl Problem {
         };
         check(&dataset)?;
         if !dataset.observed.has_clusters() {
-            dataset.observed.groups =
-                dated_stretches(&schema, &dataset, dated_share(training_rows))
-                    .or_else(|| copies(&dataset, &schema.layout(), &space));
+            let (remote, share) = (remote.as_ref(), dated_share(training_rows));
+            let read = |slots: &[usize]| slots_of(&dataset.inputs, remote, slots);
+            let print =
+                |row| remote.map_or_else(|| row_print(&dataset.inputs, row), |it| it.prints()[row]);
+            dataset.observed.groups = dated_stretches(&schema, &dataset.observed, share, read)?
+                .or_else(|| copies(&dataset, &schema.layout(), &space, print));
         }
         if let Some(validation) = validation {
             check(&validation).map_err(Error::in_validation_table)?;
             dataset.append(validation);
         }
-        let mut problem = Self { training_rows, ..Self::new(schema, space, dataset, reasons) };
+        let (targets, mass_logits) = (Targets::new(&dataset.observed, &space), None);
+        let mut problem = Self {
+            schema,
+            space,
+            data: dataset,
+            remote,
+            targets,
+            training_rows,
+            mass_logits,
+            reasons,
+        };
         // Each member has a split, and shuffles a copy of it.
         let members = Settings::new(config, &problem.facts(training_rows)).n_members;
         problem.data.check_memory(2 * members)?;
         Ok(problem)
     }
 
-    /// Like [`Self::read`], but in one scan that keeps no inputs.
-    pub fn read_targets(config: &Config, source: &dyn Source, roles: &Roles) -> Result<Self> {
-        let (settings, mandate) = (Settings::for_reading(config), Mandate::of(config, roles)?);
-        let (schema, mut data) = Schema::learn_with_targets(source, roles, settings.scaling())?;
-        data.inputs.known = data.observed.known();
-        let (space, reasons) = choose_space(config, mandate, &data, None, schema.roles())?;
-        Ok(Self::new(schema, space, data, reasons))
+    /// Some numeric slots of every row.
+    pub fn slots(&self, slots: &[usize]) -> Result<Inputs> {
+        slots_of(&self.data.inputs, self.remote.as_ref(), slots)
     }
 
-    fn new(schema: Schema, space: Arc<TargetSpace>, data: Dataset, reasons: Vec<String>) -> Self {
-        let (targets, training_rows) = (Targets::new(&data.observed, &space), data.inputs.rows);
-        Self { schema, space, data, targets, training_rows, mass_logits: None, reasons }
+    /// Hides some numeric slots: in a copy of the `inputs`, or else in the shards' that it returns.
+    pub fn hide(&self, slots: &[usize], inputs: &mut Inputs) -> Option<Remote> {
+        inputs.hide(slots);
+        self.remote.as_ref().map(|remote| remote.hiding(slots))
     }
 
     /// What `effects` leave to be learnt, with their inputs hidden.
-    pub fn without(&self, effects: &[MonotoneEffect]) -> Self {
+    pub fn without(&self, effects: &[MonotoneEffect]) -> Result<Self> {
         let (mut data, masses) = (self.data.clone(), EndMasses::of(&self.space));
-        let lifts = lifts(effects, &data.inputs, &Vec::from_iter(0..data.inputs.rows as u32));
-        effects.iter().for_each(|effect| effect.slot.hide(&mut data.inputs));
+        let slots = Vec::from_iter(effects.iter().map(|effect| effect.slot.index));
+        let in_order = (0..).zip(effects).map(|(index, effect)| MonotoneEffect {
+            slot: MonotoneSlot { index, ..effect.slot },
+            ..effect.clone()
+        });
+        let rows = first_rows(data.inputs.rows);
+        let lifts = lifts(&Vec::from_iter(in_order), &self.slots(&slots)?, &rows);
         let shifts = Vec::from_iter(lifts.iter().map(|lift| lift[0] as f32));
         let logits = lifts.iter().flat_map(|&lift| masses.logits(lift));
-        Self {
+        Ok(Self {
             schema: self.schema.clone(),
             space: self.space.clone(),
+            remote: self.hide(&slots, &mut data.inputs),
             data,
             targets: self.targets.residuals(&shifts, 1.0),
             training_rows: self.training_rows,
             mass_logits: Some(logits.map(|logit| logit as f32).collect()),
             reasons: Vec::new(),
-        }
+        })
     }
 
     pub fn all_training_rows(&self) -> Vec<u32> {
@@ -168,6 +198,10 @@ impl Problem {
     }
 }
 
+fn slots_of(inputs: &Inputs, remote: Option<&Remote>, slots: &[usize]) -> Result<Inputs> {
+    remote.map_or_else(|| Ok(inputs.slots(slots)), |remote| remote.slots(slots))
+}
+
 /// The target space, and the reasons for it.
 fn choose_space(
     config: &Config,
@@ -215,7 +249,7 @@ fn choose_space(
     Ok((Arc::new(choice.space), choice.reasons))
 }
 
-fn read_validation(schema: &Schema, source: &dyn Source) -> Result<Dataset> {
+fn usable_rows(schema: &Schema, source: &dyn Source) -> Result<Dataset> {
     let dataset = schema.dataset(source)?;
     if dataset.inputs.rows == 0 {
         return Err(Error::no_usable_rows());

@@ -1,19 +1,17 @@
-//! A fit of the rows at hand: a whole table, new rows for a model, or one shard.
+//! A fit of the rows at hand: a whole table, or new rows for a model.
 
 use std::collections::HashSet;
 use std::time::Instant;
 
 use mixden_data::schema::later::LaterTable;
-use mixden_data::{Error, Result, Roles, Source, fold_name};
+use mixden_data::{Error, Result, Roles, fold_name};
 
 use crate::fit::data::Data;
-use crate::fit::plan::Plan;
 use crate::fit::problem::Problem;
 use crate::model::fitted::Model;
 use crate::options::config::{Config, Settings};
 use crate::options::recipe::Facts;
 use crate::progress::{Observer, supervise};
-use crate::stack::ensemble::Ensemble;
 use crate::train::curve::Curve;
 
 /// The options that fix what a model's weights mean, and so can't change when training goes on.
@@ -117,25 +115,6 @@ impl Model {
         Roles { ignore: others.cloned().collect(), ..roles }
     }
 
-    /// Trains one of a plan's [`starts`](Plan::starts) on its shard, with the plan's `config`.
-    pub fn train_shard(
-        &self,
-        config: &Config,
-        source: &dyn Source,
-        observer: &mut dyn Observer,
-    ) -> Result<Self> {
-        // The start has its own share of the members, and its own seed.
-        let config =
-            self.going_on(&Config { n_members: None, random_state: None, ..config.clone() })?;
-        config.check()?;
-        let data = Data { source, roles: self.schema.roles().clone(), validation: None };
-        let problem = Problem::read(&config, &data, Some(self), observer)?;
-        let plan = Plan { config, problem, baseline: self.baseline.clone().into() };
-        let untrained =
-            Ensemble::plain(self.ensemble.stacks[0].parts[0].network.clone(), Vec::new());
-        supervise(plan.config.n_jobs, observer, |task| plan.fit_one_shard(Some(&untrained), task))
-    }
-
     /// `config`, with the options that shaped this model.
     fn going_on(&self, config: &Config) -> Result<Config> {
         let monotone = Some(self.config().monotone.clone().unwrap_or_default());
@@ -176,7 +155,7 @@ fn fit_from(
     config.check()?;
     let problem = Problem::read(config, data, earlier, observer)?;
     let model = supervise(config.n_jobs, observer, |task| {
-        Plan::of(config, problem).fit_one_shard(earlier.map(|model| &model.ensemble), task)
+        problem.fit(config, earlier.map(|model| &model.ensemble), task)
     })?;
     let report = Report::new(&model, started);
     Ok((model, report))

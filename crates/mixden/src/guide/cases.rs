@@ -2,12 +2,17 @@
 
 use std::ops::Range;
 
-use mixden_data::{InputLayout, Inputs};
+use mixden_data::{InputLayout, Inputs, Result};
 use mixden_kernel::SIDE;
 use rand::RngExt;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use crate::fingerprint::row_print;
 use crate::guide::columns::{Columns, Extent};
+use crate::progress::Task;
+use crate::remote::rows::{first_rows, of_rows};
+use crate::remote::{errand::Errand, inputs::Remote};
 use crate::seed::Generator;
 
 /// Rows from which fences and knots are learnt.
@@ -30,6 +35,8 @@ pub(crate) struct GuideRows<'a> {
     pub clusters: Option<&'a [u32]>,
     /// The training rows: at least one.
     pub rows: &'a [u32],
+    /// On a cluster, what stands for `inputs`.
+    pub remote: Option<&'a Remote>,
 }
 
 /// A case stands for all the rows of a cluster that have the same inputs.
@@ -58,17 +65,52 @@ pub(super) fn spread_sample(total: usize, count: usize, rng: &mut Generator) -> 
     (0..count).map(|at| rng.random_range(at * total / count..(at + 1) * total / count)).collect()
 }
 
-pub(crate) fn fingerprint(numbers: &[f32], codes: &[u32]) -> u64 {
-    let words = numbers.iter().map(|value| (value + 0.0).to_bits()).chain(codes.iter().copied());
-    words.fold(0, |hash, word| mixden_dist::split_seed(hash, word.into()))
+/// Asks for each row's [`mark`].
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Marking(Columns);
+
+/// A row's fingerprint, and whether it has a wild input.
+fn mark(columns: &Columns, inputs: &Inputs, row: u32) -> (u64, bool) {
+    (row_print(inputs, row as usize), columns.is_outside(inputs, row))
+}
+
+impl Errand for Marking {
+    const NAME: &str = "marking";
+    type Reply = Vec<(u64, bool)>;
+
+    fn run(self, inputs: Inputs, _: Task) -> Result<Self::Reply> {
+        Ok((0..inputs.rows as u32).map(|row| mark(&self.0, &inputs, row)).collect())
+    }
 }
 
 impl<'a> Cases<'a> {
     pub fn new(given: GuideRows<'a>, rng: &mut Generator) -> Self {
-        let GuideRows { inputs, layout, dims, rows, .. } = given;
+        let GuideRows { inputs, layout, squashed, rows, .. } = given;
         let sample =
             Vec::from_iter(spread_sample(rows.len(), SAMPLE_ROWS, rng).iter().map(|&at| rows[at]));
-        let columns = Columns::learn(inputs, layout, given.squashed, rows, &sample);
+        let columns = Columns::learn(inputs, layout, squashed, rows, &sample);
+        Self::marked(given, &columns, &sample, |place| mark(&columns, inputs, rows[place]))
+    }
+
+    /// The cases of rows whose inputs lie in shards. A sample of those gives the columns.
+    pub fn in_shards(given: GuideRows<'a>, remote: &Remote, rng: &mut Generator) -> Result<Self> {
+        let rows = remote.sample(given.rows);
+        let places =
+            Vec::from_iter(spread_sample(rows.len(), SAMPLE_ROWS, rng).iter().map(|&at| at as u32));
+        let (inputs, all) = (remote.fetch(&rows)?, first_rows(rows.len()));
+        let columns = Columns::learn(&inputs, given.layout, given.squashed, &all, &places);
+        let marks = remote.each_row(given.rows, |_| Marking(columns.clone()))?;
+        Ok(Self::marked(given, &columns, &of_rows(&rows, 1, &places), |place| marks[place]))
+    }
+
+    /// `mark_at` takes a place among the rows.
+    fn marked(
+        given: GuideRows<'a>,
+        columns: &Columns,
+        sample: &[u32],
+        mark_at: impl Fn(usize) -> (u64, bool) + Sync,
+    ) -> Self {
+        let GuideRows { inputs, dims, rows, .. } = given;
         let extents = Vec::from_iter((0..dims).map(|dim| {
             let value = |&row: &u32| given.targets[row as usize * dims + dim];
             Extent::of(sample.iter().map(value).collect(), rows.iter().map(value))
@@ -76,10 +118,8 @@ impl<'a> Cases<'a> {
         let targets_of = |row: u32| extents.iter().zip(&given.targets[row as usize * dims..]);
 
         let key = |(place, &row): (usize, &u32)| {
-            let (at, embedded) = (row as usize, layout.levels.len());
-            let numbers = &inputs.numeric[at * layout.numeric..][..layout.numeric];
-            let print = fingerprint(numbers, &inputs.codes[at * embedded..][..embedded]);
-            let is_wild = columns.is_outside(inputs, row)
+            let (at, (print, is_outside)) = (row as usize, mark_at(place));
+            let is_wild = is_outside
                 || targets_of(row).any(|(extent, &value)| extent.limit(value, 0.0) != value);
             let weight = given.weights.map_or(1.0, |weights| weights[at]);
             let weight = if is_wild { weight * WILD_WEIGHT } else { weight };
@@ -115,7 +155,31 @@ impl<'a> Cases<'a> {
         }
         starts.push(firsts.len() as u32);
         let scatter = squares / (dims * (rows.len() - firsts.len()).max(1)) as f64;
-        Self { inputs, columns, extents, rows: firsts, weights, targets, starts, of_rows, scatter }
+        let (columns, rows) = (columns.clone(), firsts);
+        Self { inputs, columns, extents, rows, weights, targets, starts, of_rows, scatter }
+    }
+
+    /// Only the `picked` cases, which are in rising order. `inputs` has a row for each.
+    pub fn only<'b>(&self, picked: &[usize], inputs: &'b Inputs) -> Cases<'b> {
+        let place = |case: u32| picked.binary_search(&(case as usize));
+        let starts = self.starts.iter().map(|&start| place(start).unwrap_or_else(|at| at) as u32);
+        let mut starts = Vec::from_iter(starts);
+        starts.dedup();
+        Cases {
+            inputs,
+            columns: self.columns.clone(),
+            extents: self.extents.clone(),
+            rows: first_rows(picked.len()),
+            weights: picked.iter().map(|&case| self.weights[case]).collect(),
+            targets: picked.iter().flat_map(|&case| self.targets_of(case)).copied().collect(),
+            starts,
+            of_rows: self
+                .of_rows
+                .iter()
+                .filter_map(|&case| Some(place(case).ok()? as u32))
+                .collect(),
+            scatter: self.scatter,
+        }
     }
 
     /// These cases in another order, with their clusters dealt into folds that take their place.

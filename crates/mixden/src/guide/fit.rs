@@ -6,12 +6,13 @@ use mixden_kernel::{Matrix, SIDE};
 use crate::guide::cases::{Cases, GuideRows};
 use crate::guide::learn::learn;
 use crate::guide::posterior::centers::centers;
-use crate::guide::posterior::{exact, sparse::Basis};
+use crate::guide::posterior::{exact, sparse::Basis, summed};
 use crate::guide::predictor::{Expansion, Guide, restore};
 use crate::guide::prior::Prior;
 use crate::guide::ridge::Ridge;
 use crate::guide::trend::Trends;
 use crate::progress::Task;
+use crate::remote::inputs::Remote;
 use crate::seed::{Seed, Stream};
 
 /// Without clusters, this many rows with the same inputs have their fitted value. Each has little
@@ -36,9 +37,12 @@ pub(crate) struct LeftOut {
     pub optimism: f32,
 }
 
-/// At least ten, of a few hundred cases each. Those of a very large table are quicker if few.
+/// All that cases in shards have, since each fold's sums must travel.
+const FEWEST_FOLDS: usize = 10;
+
+/// Of a few hundred cases each. Those of a very large table are quicker if few.
 fn folds(cases: usize) -> usize {
-    if cases > 32_000 { 32 } else { cases.div_ceil(320).max(10) }
+    if cases > 32_000 { 32 } else { cases.div_ceil(320).max(FEWEST_FOLDS) }
 }
 
 /// How much work a fit does.
@@ -108,39 +112,57 @@ impl Guide {
         task: Task,
     ) -> Result<(Self, LeftOut)> {
         let rng = &mut seed.stream(Stream::Guide);
-        let cases = Cases::new(given, rng);
-        let ridge = Ridge::learn(&cases, rng, task)?;
-        let budget = Budget::new(cases.count(), thorough);
+        let all = match given.remote {
+            None => Cases::new(given, rng),
+            Some(remote) => Cases::in_shards(given, remote, rng)?,
+        };
+        let (budget, is_exact) = (Budget::new(all.count(), thorough), kind == GuideKind::Exact);
+        let is_each_a_center = is_exact && all.count() <= budget.exact;
+        // The prior and the centres come from the cases whose inputs are here.
+        let fetch = |remote: &Remote| {
+            let picked = match is_each_a_center {
+                true => Vec::from_iter(0..all.count()),
+                false => remote.sample_positions(&all.rows),
+            };
+            remote.fetch(&all.rows_of(&picked)).map(|inputs| (picked, inputs))
+        };
+        let fetched = given.remote.map(fetch).transpose()?;
+        let sample = fetched.as_ref().map(|(picked, inputs)| all.only(picked, inputs));
+        let cases = sample.as_ref().unwrap_or(&all);
+        let ridge = Ridge::learn(cases, rng, task)?;
         let (mut prior, mut learnt) = (Prior::linear_only(ridge.noise), 0.0);
         if kind != GuideKind::Linear && cases.columns.width() > 0 {
-            learnt = budget.learning_share(cases.count());
-            prior = learn(&cases, &ridge, budget.steps, budget.batch, rng, task.part(learnt))?;
+            learnt = budget.learning_share(all.count());
+            prior = learn(cases, &ridge, budget.steps, budget.batch, rng, task.part(learnt))?;
         }
-        let is_exact = kind == GuideKind::Exact;
         let centers = match &prior.kernels {
-            Some(_) if is_exact && cases.count() <= budget.exact => None,
-            Some(kernels) => Some(centers(&cases, kernels, budget.centers, is_exact, rng)),
+            Some(_) if is_each_a_center => None,
+            Some(kernels) => Some(centers(cases, kernels, budget.centers, is_exact, rng)),
             None => Some(Matrix::zeros(0, 0)),
         };
         if prior.kernels.is_some() && centers.as_ref().is_some_and(|it| it.shape.rows == 0) {
             prior = Prior::linear_only(ridge.noise);
         }
-        let (repeats, optimism) = (cases.repeats(), prior.optimism);
+        let (repeats, optimism) = (all.repeats(), prior.optimism);
         let is_common = |case: usize| given.clusters.is_none() && repeats[case] >= COMMON_ROWS;
-        let folded = cases.folded(folds(cases.count()), is_common);
+        let remote = given.remote.filter(|_| cases.count() < all.count());
+        let folded = match remote {
+            None => cases.folded(folds(cases.count()), is_common),
+            Some(_) => all.folded(FEWEST_FOLDS, is_common),
+        };
         let (mut guide, mut values) = Self::solved(
             &folded,
             &ridge,
             prior,
             centers,
-            given.clusters.is_some(),
+            (given.clusters.is_some(), remote),
             task.part(1.0 - learnt),
         )?;
-        if cases.is_clustered() {
+        if all.is_clustered() {
             restore_level(&folded, &mut values);
         }
         if guide.expansion.is_some() {
-            guide.trends = Trends::with_kernels(&guide, &cases, rng);
+            guide.trends = Trends::with_kernels(&guide, cases, rng);
         }
         Ok((guide, LeftOut { values, optimism }))
     }
@@ -151,15 +173,19 @@ impl Guide {
         ridge: &Ridge,
         prior: Prior,
         centers: Option<Matrix>,
-        is_clustered: bool,
+        (is_clustered, remote): (bool, Option<&Remote>),
         task: Task,
     ) -> Result<(Self, Vec<f32>)> {
         let repeats = cases.repeats();
         let stays = |case: usize| !is_clustered && repeats[case] >= COMMON_ROWS;
         let (centers, solution) = match centers {
             Some(centers) => {
-                let solution =
-                    Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?;
+                let solution = match remote {
+                    None => Basis::new(cases, ridge, &prior, &centers, task)?.solve(stays, task)?,
+                    Some(remote) => {
+                        summed::solve(cases, (ridge, &prior, &centers), stays, remote, task)?
+                    }
+                };
                 (centers, solution)
             }
             None => exact::solve(cases, ridge, &prior, stays, task)?,

@@ -6,7 +6,7 @@ mod criterion;
 pub(crate) mod fit;
 mod learn;
 mod panels;
-mod posterior;
+pub(crate) mod posterior;
 pub(crate) mod predictor;
 pub(crate) mod prior;
 mod ridge;

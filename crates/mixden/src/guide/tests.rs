@@ -81,6 +81,7 @@ impl Specimen {
 
     fn given(&self) -> GuideRows<'_> {
         GuideRows {
+            remote: None,
             inputs: &self.inputs,
             layout: &self.layout,
             squashed: &self.squashed,
@@ -200,7 +201,8 @@ fn with_all_rows_for_centres_it_is_the_dense_process_and_leaving_out_is_refittin
     // As a ridge on those centres, and by the exact solve.
     for centers in [Some(centers), None] {
         let (guide, left_out) =
-            Guide::solved(&cases, &ridge, prior.clone(), centers, true, monitor.task()).unwrap();
+            Guide::solved(&cases, &ridge, prior.clone(), centers, (true, None), monitor.task())
+                .unwrap();
         let expected =
             dense_means(&cases, &ridge, &prior, &Vec::from_iter(0..260), &table.new_rows());
         assert!(distance(&table.predicted(&guide), &expected) < 2e-3);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::likelihood::counts::rates::RateFrame;
 use crate::likelihood::mixed::axes::HeadAxis;
+use crate::remote::rows::of_rows;
 
 /// Stands for infinity; its square is still finite.
 const FAR: f64 = 1e15;
@@ -104,6 +105,22 @@ impl Targets {
             windows: None,
         };
         if space.is_of_counts() { targets.into_counts(observed) } else { targets }
+    }
+
+    /// Those of the given rows, in the given order. Their weights stay as they are.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let rate_frame =
+            |it: &RateFrame| RateFrame { shifts: of_rows(&it.shifts, 1, rows), unit: it.unit };
+        Self {
+            values: of_rows(&self.values, self.dims, rows),
+            events: self.events.as_ref().map(|all| of_rows(all, self.dims, rows)),
+            axes: self.axes.clone(),
+            weights: self.weights.as_ref().map(|all| of_rows(all, 1, rows)),
+            ln_jacobians: of_rows(&self.ln_jacobians, 1, rows),
+            windows: self.windows.as_ref().map(|it| Box::new(it.select(rows))),
+            rates: self.rates.as_ref().map(rate_frame),
+            ..*self
+        }
     }
 
     /// These targets less `values`, in a new `unit`.

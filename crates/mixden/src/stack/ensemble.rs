@@ -22,7 +22,7 @@ pub(crate) struct Part {
     pub members: Vec<Buffer>,
 }
 
-/// The members that were trained on one shard of the rows. Each has a network in every part.
+/// The members that stand on one guide, or on none. Each has a network in every part.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Stack {
     pub guidance: Option<Arc<Guidance>>,

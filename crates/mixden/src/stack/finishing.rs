@@ -36,14 +36,6 @@ impl Finishing {
     pub fn laws(&self) -> [Option<TailLaw>; 2] {
         self.tails.map(|tail| tail.map(|tail| tail.law))
     }
-
-    /// One finish for the members of several shards.
-    pub fn mean(all: &[Self]) -> Self {
-        let mean = |of: fn(&Self) -> f64| all.iter().map(of).sum::<f64>() / all.len() as f64;
-        let tails =
-            [0, 1].map(|side| FittedTail::pooled(all.iter().filter_map(|it| it.tails[side])));
-        Self { spread: mean(|it| it.spread), shift: mean(|it| it.shift), tails }
-    }
 }
 
 /// A generalised Pareto tail, with the evidence for it.
@@ -61,23 +53,4 @@ pub struct FittedTail {
 impl FittedTail {
     /// The heaviest shape that is used. At 1 the mean would be infinite.
     pub const HEAVIEST: f64 = 0.9;
-
-    /// The mean of those that begin where the middle one does.
-    fn pooled(all: impl Iterator<Item = Self>) -> Option<Self> {
-        let mut all = Vec::from_iter(all);
-        all.sort_by(|a, b| a.law.probability.total_cmp(&b.law.probability));
-        let probability = all.get(all.len() / 2)?.law.probability;
-        all.retain(|tail| tail.law.probability == probability);
-        let count = all.len() as f64;
-        let mean = |of: fn(&Self) -> f64| all.iter().map(of).sum::<f64>() / count;
-        Some(Self {
-            law: TailLaw {
-                probability,
-                scale: mean(|it| it.law.scale),
-                shape: mean(|it| it.law.shape),
-            },
-            shape_error: mean(|it| it.shape_error) / count.sqrt(),
-            rows: all.iter().map(|tail| tail.rows).sum(),
-        })
-    }
 }

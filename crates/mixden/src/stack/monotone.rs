@@ -40,8 +40,7 @@ impl MonotoneSlot {
 
     /// Gives every row the same value.
     pub fn hide(self, inputs: &mut Inputs) {
-        let width = inputs.numeric.len() / inputs.rows.max(1);
-        inputs.numeric.chunks_exact_mut(width.max(1)).for_each(|row| row[self.index] = 0.0);
+        inputs.hide(&[self.index]);
     }
 }
 

@@ -3,8 +3,6 @@
 use mixden_data::{Dataset, InputLayout};
 use mixden_dist::{Censoring, TargetSpace};
 
-use crate::guide::cases::fingerprint;
-
 /// Fewer surplus rows than this share teach a network little by heart.
 const LEAST_SURPLUS: f64 = 0.25;
 /// Fewer copied rows are more like the cells of a lookup table, each of which every member should see.
@@ -12,21 +10,20 @@ const FEWEST_COPIED: usize = 25;
 
 /// An id that each row shares with its copies, if so many have some that held-out rows would be
 /// known by heart. The evidence is repeated inputs that always have the same continuous target,
-/// which independent draws never do.
+/// which independent draws never do. `print` gives the fingerprint of a row's inputs.
 pub(crate) fn copies(
     data: &Dataset,
     layout: &InputLayout,
     space: &TargetSpace,
+    print: impl Fn(usize) -> u64,
 ) -> Option<Vec<u32>> {
     if space.kinds.iter().all(|kind| kind.grid.is_some()) || layout.continuous == 0 {
         return None;
     }
-    let (inputs, codes) = (&data.inputs, layout.levels.len());
+    let inputs = &data.inputs;
     let key = |row: usize| {
-        let numbers = &inputs.numeric[row * layout.numeric..][..layout.numeric];
         let targets = data.observed.target(row).iter().map(|value| value.to_bits());
-        let print = fingerprint(numbers, &inputs.codes[row * codes..][..codes]);
-        (print, targets.fold(0, mixden_dist::split_seed), row)
+        (print(row), targets.fold(0, mixden_dist::split_seed), row)
     };
     let mut keys: Vec<_> = (0..inputs.rows).map(key).collect();
     keys.sort_unstable();

@@ -1,16 +1,16 @@
 //! The training of one network on one split.
 
-use mixden_data::{Error, Result};
+use mixden_data::{Error, Result, Split};
 use mixden_kernel::Buffer;
 
 use crate::likelihood::head::HeadKind;
 use crate::progress::Task;
-use crate::seed::{Stream, shuffle};
+use crate::seed::Stream;
+use crate::train::course::{excerpt::Excerpt, runner::Runner, visit::StepPlan};
 use crate::train::curve::Curve;
 use crate::train::job::TrainingJob;
 use crate::train::magnifier::Magnifier;
-use crate::train::objective::{LossPass, Objective};
-use crate::train::optimizer::Stepper;
+use crate::train::objective::LossPass;
 use crate::train::regulator::Regulator;
 use crate::train::schedule::Schedule;
 
@@ -54,6 +54,24 @@ impl Favourite {
     }
 }
 
+/// The rows whose inputs are here, which choose the start and judge the checkpoints.
+#[derive(Clone, Copy)]
+struct Judge<'a> {
+    job: TrainingJob<'a>,
+    /// If its rows are only some of the training's, their numbers there, in rising order.
+    rows: Option<&'a [u32]>,
+}
+
+impl Judge<'_> {
+    fn renumbered(self, rows: &[u32]) -> Vec<u32> {
+        self.rows.map_or_else(|| rows.to_vec(), |all| places_among(all, rows))
+    }
+}
+
+fn places_among(sorted: &[u32], rows: &[u32]) -> Vec<u32> {
+    rows.iter().map(|row| sorted.partition_point(|other| other < row) as u32).collect()
+}
+
 impl TrainingJob<'_> {
     /// Random parameters to start from.
     pub fn fresh_start(self) -> Buffer {
@@ -72,14 +90,27 @@ impl TrainingJob<'_> {
     /// Trains from `start`, or afresh.
     pub fn train(self, start: Option<&Buffer>, task: Task) -> Result<Trained> {
         task.check_cancelled()?;
-        let start = &start.cloned().unwrap_or_else(|| self.fresh_start());
+        let Some(remote) = self.remote else {
+            return self.train_before(Judge { job: self, rows: None }, start, task);
+        };
+        let sample = remote.sample(&self.split.train);
+        let mut rows = [&sample[..], &self.split.test].concat();
+        rows.sort_unstable();
+        let excerpt = Excerpt::of(self, &rows).completed(remote.fetch(&rows)?);
+        let split = Split { train: places_among(&rows, &sample), test: Vec::new() };
+        let job = excerpt.job(self.network, self.settings, &split, self.seed);
+        self.train_before(Judge { job, rows: Some(&rows) }, start, task)
+    }
+
+    fn train_before(self, judge: Judge, start: Option<&Buffer>, task: Task) -> Result<Trained> {
+        let start = &start.cloned().unwrap_or_else(|| judge.job.fresh_start());
         let (mut rate, mut done) = (self.settings.learning_rate, 0.0);
         let mut report = |fraction: f64| {
             task.advance((fraction - done).max(0.0));
             done = fraction.max(done);
         };
         for _ in 0..=RETREATS {
-            match self.attempt(start, rate, task, &mut report) {
+            match self.attempt(judge, start, rate, task, &mut report) {
                 Err(Error::Diverged) => rate /= RETREAT,
                 outcome => return outcome.inspect(|_| report(1.0)),
             }
@@ -89,6 +120,7 @@ impl TrainingJob<'_> {
 
     fn attempt(
         self,
+        judge: Judge,
         start: &Buffer,
         rate: f64,
         task: Task,
@@ -97,14 +129,14 @@ impl TrainingJob<'_> {
         let (train, halves) = (&self.split.train, self.halves());
         let judges = halves.each_ref().map(|rows| self.judging_rows(rows));
         let test = &judges.concat();
-        let schedule = Schedule::new(self.settings, train.len());
-        let mut objective = Objective::new(self, schedule.largest_batch());
-        let mut stepper =
-            Stepper::new(self, start, schedule.averaging(), (Magnifier::new(self), train.len()));
-        let mut evaluator = LossPass::new(self);
+        let shards = self.remote.map_or(1, |remote| remote.deal().shards);
+        let schedule = Schedule::new(self.settings, train.len(), shards);
+        let mut runner = Runner::new(self, &schedule, Magnifier::new(judge.job), start);
+        let mut evaluator = LossPass::new(judge.job);
         let (training_offset, validation_offset) =
             (self.targets.loss_offset(train), self.targets.loss_offset(test));
         let weights = judges.each_ref().map(|rows| self.targets.total_weight(rows));
+        let judges = judges.each_ref().map(|rows| judge.renumbered(rows));
         // The latent losses of both halves, and then of all the rows; 0 without any.
         let mut validate = |parameters: &[f32]| {
             let mut loss = |rows: &Vec<u32>| {
@@ -122,40 +154,31 @@ impl TrainingJob<'_> {
         let mut favourites =
             validate(start).map(|lowest| Favourite { parameters: start.clone(), lowest });
         let mut curve = Curve::default();
-        let (mut order, mut rng) = (train.clone(), self.seed.stream(Stream::Shuffling));
-        let (mut loss_sum, mut batches, mut best_step) = (0.0, 0.0, 0);
-        let (mut first_loss, mut last_loss) = (None, 0.0);
+        let (mut best_step, mut last_loss) = (0, 0.0);
         let learns_late = !self.network.tables.is_empty()
             || matches!(self.network.head.mixture, HeadKind::Kmn(_));
         // All that there is to gain from rare counts is less than the usual slack.
         let telling = self.targets.rates.as_ref().map_or(1.0, |_| self.targets.share_above_zero());
         let mut regulator = Regulator::new(self.settings);
         for step in 0..schedule.steps {
-            let batch = schedule.batch(step);
-            if batch.start == 0 {
-                shuffle(&mut order, &mut rng);
-            }
-            let loss = f64::from(objective.evaluate(stepper.parameters(), &order[batch], task)?);
-            first_loss.get_or_insert(loss);
-            stepper.step(
-                objective.gradient(),
-                (rate * schedule.rate_factor(step)) as f32,
-                regulator.input_shrinkage(),
-            )?;
-            (loss_sum, batches) = (loss_sum + loss, batches + 1.0);
+            let plan = StepPlan {
+                rate: (rate * schedule.rate_factor(step)) as f32,
+                x_noise_std: regulator.x_noise_std(),
+                dropout: regulator.dropout(),
+                input_shrinkage: regulator.input_shrinkage(),
+            };
+            runner.step(step, plan, task)?;
             if !schedule.is_checkpoint(step) {
                 continue;
             }
 
-            last_loss = loss_sum / batches;
-            (loss_sum, batches) = (0.0, 0.0);
-            let losses = validate(stepper.averaged());
+            last_loss = runner.checkpoint()?;
+            let losses = validate(runner.averaged());
             if !(last_loss + losses[2]).is_finite() {
                 return Err(Error::Diverged);
             }
             if !test.is_empty() {
                 regulator.observe((losses[2] - last_loss) / self.targets.dims as f64);
-                objective.perturb(regulator.x_noise_std(), regulator.dropout());
                 curve.validation.push(losses[2] + validation_offset);
             }
             curve.epochs.push(schedule.epochs_after(step));
@@ -167,7 +190,7 @@ impl TrainingJob<'_> {
                 (true, false) => 0.0,
             };
             let [.., is_kept] =
-                [0, 1, 2].map(|it| favourites[it].offer(stepper.averaged(), losses[it], slack));
+                [0, 1, 2].map(|it| favourites[it].offer(runner.averaged(), losses[it], slack));
             if is_kept {
                 (curve.best_epoch, best_step) = (schedule.epochs_after(step), step);
             } else if schedule.has_lost_patience(best_step, step) {
@@ -177,8 +200,9 @@ impl TrainingJob<'_> {
         // Steps that are too long can wreck a network while every number stays finite.
         // One wild target can raise the mean loss as much, but not the loss of many rows.
         let margin = WRECKED * self.targets.dims as f64;
-        let is_wrecked = first_loss.is_some_and(|first| last_loss > first + margin)
-            && evaluator.high_loss(stepper.averaged(), train)
+        let train = &judge.job.split.train;
+        let is_wrecked = runner.first_loss().is_some_and(|first| last_loss > first + margin)
+            && evaluator.high_loss(runner.averaged(), train)
                 > evaluator.high_loss(start, train) + margin;
         if is_wrecked || !self.isa.squared_norm(&favourites[2].parameters).is_finite() {
             return Err(Error::Diverged);

@@ -6,6 +6,7 @@ use mixden_kernel::{Isa, prefetch};
 use crate::likelihood::targets::Targets;
 use crate::network::parameters::Network;
 use crate::options::config::Settings;
+use crate::remote::inputs::Remote;
 use crate::seed::Seed;
 use crate::train::added::Added;
 
@@ -24,6 +25,8 @@ pub(crate) struct TrainingJob<'a> {
     /// For each training row, a number that it shares with rows that may share its errors.
     pub clusters: Option<&'a [u32]>,
     pub added: Added<'a>,
+    /// On a cluster, the inputs that follow those of `inputs`.
+    pub remote: Option<&'a Remote>,
 }
 
 impl TrainingJob<'_> {

@@ -1,6 +1,7 @@
 //! The training of one network on one split.
 
 pub(crate) mod added;
+pub(crate) mod course;
 pub(crate) mod curve;
 pub(crate) mod descent;
 pub(crate) mod growth;

@@ -2,6 +2,7 @@
 
 use mixden_data::{Error, Result};
 use mixden_kernel::{AdamStep, Buffer, Isa};
+use serde::{Deserialize, Serialize};
 
 use crate::likelihood::head::HeadKind;
 use crate::network::parameters::{Layer, WeightBlock};
@@ -92,6 +93,17 @@ fn step_layers(
     };
 }
 
+/// What the steps need to know of all the training rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Bearings {
+    /// The steps over which the weights are averaged, if they are.
+    pub averaging: Option<f32>,
+    pub magnifier: Magnifier,
+    pub rows: usize,
+    /// As [`Smoothing::new`] takes it.
+    pub measured: f32,
+}
+
 /// The parameters in training, with the optimiser's state.
 pub(super) struct Stepper<'a> {
     job: TrainingJob<'a>,
@@ -109,13 +121,9 @@ pub(super) struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    /// `rows` counts all the training rows, of which `job` may have only some.
-    pub fn new(
-        job: TrainingJob<'a>,
-        start: &Buffer,
-        averaging: Option<f32>,
-        (magnifier, rows): (Magnifier, usize),
-    ) -> Self {
+    /// It reads none of the job's rows, which differ from shard to shard.
+    pub fn new(job: TrainingJob<'a>, start: &Buffer, bearings: &Bearings) -> Self {
+        let Bearings { averaging, magnifier, rows, measured } = bearings.clone();
         let TrainingJob { isa, network, settings, .. } = job;
         let hidden = network.layers[..network.layers.len() - 1].iter().map(|layer| match settings
             .optimizer
@@ -140,7 +148,7 @@ impl<'a> Stepper<'a> {
                     &settings.init_scales,
                     network.output_layer().weights.shape,
                     rows,
-                    job.targets.measured(&job.split.train) as f32 / job.targets.dims as f32,
+                    measured,
                 )))
             }
             _ => pooled(network.output_layer().weights),

@@ -27,8 +27,9 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(settings: &Settings, rows: usize) -> Self {
-        let batches = rows.div_ceil(settings.batch_size);
+    /// A batch takes its rows from one shard, and each shard has a batch in every epoch.
+    pub fn new(settings: &Settings, rows: usize, shards: usize) -> Self {
+        let batches = rows.div_ceil(settings.batch_size).max(shards);
         let steps = batches * settings.n_training_epochs;
         let is_annealed = settings.tactics.anneals;
         let steps_between_checkpoints = if is_annealed {
@@ -39,10 +40,20 @@ impl Schedule {
         Self { steps, rows, batches, steps_between_checkpoints, is_annealed }
     }
 
-    /// Batches are equal to within a row, so that no short one ends an epoch with a noisy step.
-    pub fn batch(&self, step: usize) -> Range<usize> {
-        let index = step % self.batches;
-        index * self.rows / self.batches..(index + 1) * self.rows / self.batches
+    pub fn begins_epoch(&self, step: usize) -> bool {
+        step.is_multiple_of(self.batches)
+    }
+
+    /// A step's rows, given the `bounds` of each shard's. A shard's batches are equal to within a
+    /// row, so that no short one ends its turn with a noisy step.
+    pub fn batch(&self, step: usize, bounds: &[usize]) -> Range<usize> {
+        let (index, shards) = (step % self.batches, bounds.len() - 1);
+        let shard = ((index + 1) * shards - 1) / self.batches;
+        let [first, end] = [shard, shard + 1].map(|shard| shard * self.batches / shards);
+        let rows = bounds[shard + 1] - bounds[shard];
+        let [start, stop] =
+            [index, index + 1].map(|index| bounds[shard] + (index - first) * rows / (end - first));
+        start..stop.max(start + 1)
     }
 
     pub fn largest_batch(&self) -> usize {
@@ -77,5 +88,17 @@ impl Schedule {
 
     pub fn has_lost_patience(&self, best_step: usize, step: usize) -> bool {
         (step - best_step) as f64 > PATIENCE * self.steps as f64
+    }
+}
+
+#[test]
+fn an_epoch_takes_each_row_once_and_no_batch_spans_two_shards() {
+    let bounds = [0, 31, 58, 60, 100];
+    for batch_size in [13, 25, 1_000] {
+        let settings = Settings { batch_size, ..Settings::for_reading(&Default::default()) };
+        let schedule = Schedule::new(&settings, 100, 4);
+        let batches = Vec::from_iter((0..schedule.batches).map(|it| schedule.batch(it, &bounds)));
+        assert!(batches.iter().cloned().flatten().eq(0..100), "{batches:?}");
+        assert!(bounds[..4].iter().all(|&bound| batches.iter().any(|it| it.start == bound)));
     }
 }

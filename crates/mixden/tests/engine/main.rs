@@ -1,5 +1,6 @@
 //! The engine, through its public interface.
 
+mod cluster;
 mod dates;
 mod file;
 mod finish;

@@ -1,6 +1,6 @@
 //! Inputs whose effect may go only one way.
 
-use mixden::{Column, Config, Data, Distribution, Frame, Model, Plan, Roles, Search, Silent};
+use mixden::{Column, Config, Data, Distribution, Frame, Model, Roles, Search, Silent};
 use rand::RngExt;
 use serde_json::{Value, json};
 
@@ -119,7 +119,7 @@ fn the_chance_of_a_claim_follows_the_input() {
 }
 
 #[test]
-fn more_training_a_search_and_shards_keep_the_order() {
+fn more_training_and_a_search_keep_the_order() {
     let (table, config) = (wavy(0, 300, f64::exp), rising(json!({})));
     let data = Data::new(&table, &["y"]);
     let more = wavy(1, 100, f64::exp);
@@ -136,23 +136,6 @@ fn more_training_a_search_and_shards_keep_the_order() {
         ..Search::default()
     };
     assert_monotone(&mixden::tune(&config, &search, &data, &mut Silent).unwrap().model, 1.0);
-
-    let config = Config { n_members: Some(2), ..config };
-    let plan = Plan::new(&config, &table, &data.roles, &mut Silent).unwrap();
-    let shard = |(first, start): (usize, &Model)| {
-        start
-            .train_shard(
-                &config,
-                &table.select(&Vec::from_iter((first..300).step_by(2))),
-                &mut Silent,
-            )
-            .unwrap()
-    };
-    let trained = Vec::from_iter(plan.starts(2).unwrap().iter().enumerate().map(shard));
-    let merged = plan.merge(&Vec::from_iter(&trained)).unwrap();
-    assert_monotone(&merged, 1.0);
-    let medians = along(&merged, &[-2.0, 2.0], 0.0).quantiles(&[0.5]).unwrap();
-    assert!(medians[1] > 2.0 * medians[0], "{medians:?}");
 }
 
 #[test]

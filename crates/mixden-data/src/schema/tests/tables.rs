@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::Source;
+use crate::schema::relay::Relay;
 use mixden_dist::Censoring;
 
 struct Chunked<'a>(&'a Frame, usize);
@@ -44,14 +45,22 @@ fn chunks_and_the_order_of_levels_change_nothing() {
 }
 
 #[test]
-fn learning_keeps_the_targets_that_encoding_gives() {
-    let (frame, roles) = mixed(200, false);
-    let (schema, kept) =
-        Schema::learn_with_targets(&Chunked(&frame, 33), &roles, Scaling::Robust).unwrap();
-    let mut whole = schema.dataset(&frame).unwrap();
+fn partitions_in_relay_give_the_schema_and_the_rows_of_one_scan() {
+    let (frame, roles) = mixed(60_000, false);
+    let partitions =
+        [0..7, 7..7, 7..41_000, 41_000..60_000].map(|it| frame.select(&Vec::from_iter(it)));
+    let mut relay = Relay::new(roles.clone());
+    partitions.iter().for_each(|it| relay.learn(&Chunked(it, 3_333)).unwrap());
+    let table = relay.finish(Scaling::Robust).unwrap();
+    assert_eq!(table.schema, Schema::learn(&frame, &roles, Scaling::Robust).unwrap());
+
+    let mut whole = table.schema.dataset(&frame).unwrap();
+    let (inputs, first) = table.encode(2, &partitions[2]).unwrap();
+    assert!(inputs == whole.inputs.select(&Vec::from_iter(first..first + inputs.rows)));
+    assert!(table.encode(2, &partitions[3]).is_err());
     (whole.inputs.numeric, whole.inputs.codes) = Default::default();
-    assert_eq!((kept.inputs.rows, kept.without_weight), (160, 40));
-    assert_eq!(kept, whole);
+    assert!(table.schema.dataset_without_inputs(&frame).unwrap() == whole);
+    assert_eq!((table.usable_rows(), whole.without_weight), (48_000, 12_000));
 }
 
 #[test]

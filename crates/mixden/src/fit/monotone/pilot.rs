@@ -3,8 +3,8 @@
 //! A *pilot* is a plain MDN of the other inputs, trained together with the effects so that each
 //! gets the credit that is its own. Only the effects are kept.
 
-use mixden_data::Result;
 use mixden_data::empirical::{sample::evenly, spread::Sorted};
+use mixden_data::{Inputs, Result};
 use mixden_kernel::Isa;
 use rayon::prelude::*;
 
@@ -40,10 +40,11 @@ impl Fitting<'_> {
             ..Config::default()
         };
         let Lineup { settings, splits, .. } = &self.lineup(&config)?;
-        let (knots, ramps) = self.ramps(slots);
+        let (knots, ramps) = self.ramps(slots)?;
         let network = &self.plain_network(settings)?.with_rises(ramps.pieces());
         let (mut inputs, clusters) = (data.inputs.clone(), self.problem.clusters());
-        slots.iter().for_each(|slot| slot.hide(&mut inputs));
+        let remote =
+            self.problem.hide(&Vec::from_iter(slots.iter().map(|it| it.index)), &mut inputs);
 
         let splits = &splits[..splits.len().min(MOST_PILOTS)];
         let fly = |(index, split)| {
@@ -58,6 +59,7 @@ impl Fitting<'_> {
                 seed: Seed(settings.random_state).part(usize::MAX / 4 + index),
                 clusters: clusters.as_deref(),
                 added: Added::Ramps(&ramps),
+                remote: remote.as_ref(),
             };
             let trained = job.train(None, task.part(1.0 / splits.len() as f64))?;
             let each = slots.iter().zip(&knots).zip(ramps.heights(network, &trained.parameters));
@@ -82,17 +84,19 @@ impl Fitting<'_> {
     }
 
     /// Each slot's knots, and the ramps between them.
-    pub(crate) fn ramps(self, slots: &[MonotoneSlot]) -> (Vec<Vec<f64>>, Ramps) {
-        let Problem { space, data, targets, .. } = self.problem;
-        let (knots, inputs) = slots
-            .iter()
-            .map(|&slot| {
-                let knots = self.knots(slot);
+    pub(crate) fn ramps(self, slots: &[MonotoneSlot]) -> Result<(Vec<Vec<f64>>, Ramps)> {
+        let Problem { space, targets, .. } = self.problem;
+        let values = self.problem.slots(&Vec::from_iter(slots.iter().map(|it| it.index)))?;
+        let (knots, inputs) = (0..)
+            .zip(slots)
+            .map(|(index, &slot)| {
+                let slot = MonotoneSlot { index, ..slot };
+                let knots = self.knots(slot, &values);
                 let place = |row| {
-                    let (piece, share) = locate(&knots, slot.read(&data.inputs, row));
+                    let (piece, share) = locate(&knots, slot.read(&values, row));
                     (piece as f64 + share) as f32
                 };
-                let places = Vec::from_iter((0..data.inputs.rows as u32).map(place));
+                let places = Vec::from_iter((0..values.rows as u32).map(place));
                 let mean = |piece| {
                     let ramp = |_, row| RampedInput::ramp(places[row as usize], piece).into();
                     targets.mean(self.rows, ramp) as f32
@@ -101,13 +105,13 @@ impl Fitting<'_> {
                 (knots, RampedInput { places, means })
             })
             .unzip();
-        (knots, Ramps { inputs, masses: EndMasses::of(space) })
+        Ok((knots, Ramps { inputs, masses: EndMasses::of(space) }))
     }
 
     /// Quantiles that crowd toward the ends of the range, wild values aside. They are of the distinct
     /// values too, or one that most rows have would take most of them.
-    fn knots(self, slot: MonotoneSlot) -> Vec<f64> {
-        let value = |&row: &u32| slot.read(&self.problem.data.inputs, row) as f32;
+    fn knots(self, slot: MonotoneSlot, inputs: &Inputs) -> Vec<f64> {
+        let value = |&row: &u32| slot.read(inputs, row) as f32;
         let sample = Vec::from_iter(evenly(self.rows, KNOT_ROWS).iter().map(value));
         let Extent { least, most, .. } = Extent::of(sample.clone(), self.rows.iter().map(value));
         if least == most {

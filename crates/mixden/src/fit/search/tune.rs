@@ -6,7 +6,6 @@ use mixden_data::{Error, Result};
 use mixden_dist::Family;
 
 use crate::fit::data::Data;
-use crate::fit::plan::Plan;
 use crate::fit::problem::Problem;
 use crate::fit::search::grid;
 use crate::fit::search::race::{Entrant, Race};
@@ -39,7 +38,7 @@ pub fn tune(
     observer: &mut dyn Observer,
 ) -> Result<Tuned> {
     let started = Instant::now();
-    let (mut problems, entrants) = enter(config, search, data, observer)?;
+    let (problems, entrants) = enter(config, search, data, observer)?;
     let (trials, best, model) = supervise(config.n_jobs, observer, |task| {
         let race = Race::new(&problems, &entrants, search, config, started)?;
         let refit_share = 1.0 / (race.fits() + 1) as f64;
@@ -47,8 +46,7 @@ pub fn tune(
         let best = trials.iter().position(|trial| trial.rank == 1).expect("there is a candidate");
         task.enter("training");
         let Entrant { problem, config, .. } = &entrants[best];
-        let plan = Plan::of(config, problems.swap_remove(*problem));
-        Ok((trials, best, plan.fit_one_shard(None, task.part(refit_share))?))
+        Ok((trials, best, problems[*problem].fit(config, None, task.part(refit_share))?))
     })?;
     Ok(Tuned { trials, best, report: Report::new(&model, started), model })
 }

@@ -6,7 +6,8 @@ use mixden_kernel::{Isa, Matrix, SIDE};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::guide::cases::{Cases, fingerprint, spread_sample};
+use crate::fingerprint::fingerprint;
+use crate::guide::cases::{Cases, spread_sample};
 use crate::guide::panels::row_mut;
 use crate::guide::prior::{Kernels, as_panels};
 use crate::seed::Generator;

@@ -3,3 +3,4 @@
 pub(super) mod centers;
 pub(super) mod exact;
 pub(super) mod sparse;
+pub(crate) mod summed;

@@ -8,6 +8,7 @@ use std::ops::Range;
 use mixden_data::Result;
 use mixden_kernel::{Buffer, Isa, Matrix, SIDE};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::guide::cases::Cases;
 use crate::guide::panels::{TILE, Upper, add_cross, row_mut, tile, view, view_mut};
@@ -43,17 +44,45 @@ pub(in crate::guide) struct Basis<'a> {
 }
 
 /// Up to a panel of cases, each divided by its noise's standard deviation.
-struct Scaled {
+pub(super) struct Scaled {
     features: Buffer,
     /// The reciprocals of those deviations.
     roots: [f32; SIDE],
 }
 
 /// Sums over cases: of the features' products, and of features times targets, in panels.
-#[derive(Clone)]
-struct Sums {
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Sums {
     products: Upper,
     moments: Vec<Buffer>,
+}
+
+impl Sums {
+    /// Becomes `own` times these sums, plus `others`.
+    pub(super) fn blend(&mut self, own: f32, others: &Self) {
+        let others = others.products.0.iter().chain(&others.moments);
+        for (sum, other) in self.products.0.iter_mut().chain(&mut self.moments).zip(others) {
+            Isa::active().blend(sum, own, other, 1.0);
+        }
+    }
+
+    /// The factor of the posterior's precision, and its mean. These are some or all of `whole`.
+    pub(super) fn posterior(mut self, whole: &Self, task: Task) -> Result<(Upper, Vec<Buffer>)> {
+        let diagonal = Vec::from_iter(whole.products.diagonal());
+        self.products.diagonal_mut().for_each(|value| *value += 1.0);
+        let (factor, _) = self.products.factor(|at| SUM_JITTER * diagonal[at], task)?;
+        for panel in &mut self.moments {
+            factor.forward(panel, 0);
+            factor.backward(panel);
+        }
+        Ok((factor, self.moments))
+    }
+
+    /// The posterior mean of all the cases of `whole` but these.
+    pub(super) fn mean_of_others(mut self, whole: &Self, task: Task) -> Result<Vec<Buffer>> {
+        self.blend(-1.0, whole);
+        Ok(self.posterior(whole, task)?.1)
+    }
 }
 
 /// What a solve gives, for standardised targets.
@@ -133,7 +162,7 @@ impl<'a> Basis<'a> {
     }
 
     /// Sums over the runs of at most a panel of cases. `keep` is handed each run's features.
-    fn sums(
+    pub(super) fn sums(
         &self,
         runs: &[Range<usize>],
         mut keep: impl FnMut(Scaled),
@@ -185,17 +214,7 @@ impl<'a> Basis<'a> {
         let (mut kept, room) = (vec![], MOST_KEPT / (self.tiles * TILE));
         let keep = |scaled| kept.extend((kept.len() < room).then_some(scaled));
         let sums = self.sums(&runs, keep, task.part(0.6))?;
-        let diagonal = Vec::from_iter(sums.products.diagonal());
-        let posterior = |mut sums: Sums| -> Result<_> {
-            sums.products.diagonal_mut().for_each(|value| *value += 1.0);
-            let (factor, _) = sums.products.factor(|at| SUM_JITTER * diagonal[at], task)?;
-            for panel in &mut sums.moments {
-                factor.forward(panel, 0);
-                factor.backward(panel);
-            }
-            Ok((factor, sums.moments))
-        };
-        let (factor, coefficients) = posterior(sums.clone())?;
+        let (factor, coefficients) = sums.clone().posterior(&sums, task)?;
 
         let (mut left_out, mut kept) = (vec![0.0; self.cases.count() * dims], kept.into_iter());
         let mut rest = &mut left_out[..];
@@ -222,21 +241,26 @@ impl<'a> Basis<'a> {
         // A large cluster is quicker to take out of the sums, and its leverages would be too near 1.
         for (group, _, out) in large {
             let runs = Vec::from_iter(panel_runs(group.clone()));
-            let mut others = self.sums(&runs, drop, task.part(0.0))?;
-            let all = sums.products.0.iter().chain(&sums.moments);
-            for (own, all) in others.products.0.iter_mut().chain(&mut others.moments).zip(all) {
-                Isa::active().blend(own, -1.0, all, 1.0);
-            }
-            let (_, coefficients) = posterior(others)?;
-            runs.into_par_iter().zip(out.par_chunks_mut(SIDE * dims)).try_for_each(
-                |(run, out)| {
-                    fitted(&self.scaled(run), &coefficients, dims, out);
-                    task.check_cancelled()
-                },
-            )?;
+            let own = self.sums(&runs, drop, task.part(0.0))?;
+            self.write_values(runs, &own.mean_of_others(&sums, task)?, out, task)?;
             finish(&group);
         }
         Ok(self.unwhitened(coefficients, left_out))
+    }
+
+    /// Writes cases × targets, for whole panels of cases and then one run of any length.
+    pub(super) fn write_values(
+        &self,
+        runs: Vec<Range<usize>>,
+        coefficients: &[Buffer],
+        out: &mut [f32],
+        task: Task,
+    ) -> Result<()> {
+        let dims = self.cases.dims();
+        runs.into_par_iter().zip(out.par_chunks_mut(SIDE * dims)).try_for_each(|(run, out)| {
+            fitted(&self.scaled(run), coefficients, dims, out);
+            task.check_cancelled()
+        })
     }
 
     /// Turns a group's fitted values into left-out ones. A cluster's residuals r become (I − H)⁻¹ r,
@@ -278,7 +302,7 @@ impl<'a> Basis<'a> {
     }
 
     /// The coefficients of the kernels and the linear columns themselves.
-    fn unwhitened(&self, mut coefficients: Vec<Buffer>, left_out: Vec<f32>) -> Solution {
+    pub(super) fn unwhitened(&self, mut coefficients: Vec<Buffer>, left_out: Vec<f32>) -> Solution {
         let dims = self.cases.dims();
         let (slopes, intercepts) = linear_term(self.ridge, self.prior, dims, |dim| {
             let own = coefficients[dim / SIDE][self.centers * SIDE + dim % SIDE..].iter();

@@ -171,7 +171,7 @@ fn of_the_rises_of_monotone_effects() {
         let fitting = Fitting { problem: &case.problem, rows: &case.split.train, validation: &[] };
         let slots =
             [0, 1].map(|index| MonotoneSlot { index, is_squashed: false, is_falling: index > 0 });
-        let (_, ramps) = fitting.ramps(&slots);
+        let (_, ramps) = fitting.ramps(&slots).unwrap();
         case.network = case.network.with_rises(ramps.pieces());
         let mut parameters = case.network.zeros();
         parameters[..case.parameters.len()].copy_from_slice(&case.parameters);

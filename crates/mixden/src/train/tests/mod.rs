@@ -273,6 +273,7 @@ impl Case {
     fn job(&self, isa: Isa) -> TrainingJob<'_> {
         let Self { problem: Problem { data, targets, .. }, settings, network, split, .. } = self;
         TrainingJob {
+            remote: None,
             leading: &[],
             clusters: None,
             added: self.ramps.as_ref().map_or(Added::Nothing, Added::Ramps),

@@ -1,4 +1,4 @@
-//! The members that are trained on one shard of the rows, and their score.
+//! From a problem to a model: its members, its baseline, and the score of both.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -14,12 +14,11 @@ use crate::fit::lineup::{Lineup, Rehearsal};
 use crate::fit::problem::Problem;
 use crate::fit::{fitting::Fitting, members::Findings};
 use crate::likelihood::{dependence::estimate::FrameEstimate, head::HeadKind};
-use crate::model::summary::Summary;
+use crate::model::{calibration::Calibration, fitted::Model, summary::Summary};
 use crate::options::config::{Config, Settings};
 use crate::progress::Task;
 use crate::stack::ensemble::Ensemble;
 use crate::stack::finishing::Finishing;
-use crate::train::curve::Curve;
 
 /// A fit is noted as poor if, on up to this many training rows, it trails the baseline by this
 /// much for each target.
@@ -28,26 +27,16 @@ const FAR_WORSE: f64 = 0.5;
 /// About the share of a fit's time that a rehearsal takes.
 const REHEARSAL_TIME: f64 = 0.3;
 
-/// What the training of one shard gives.
-pub(super) struct Shard {
-    /// As the recipe filled them in.
-    pub config: Config,
-    pub ensemble: Ensemble,
-    pub curves: Vec<Curve>,
-    pub summary: Summary,
-}
-
-impl Shard {
-    /// Trains on all of a problem's rows. `start` gives the network, and any weights to go on from.
-    pub fn train<'a>(
-        problem: &Problem,
+impl Problem {
+    /// Trains on all the rows, afresh or from the weights of `start`.
+    pub(crate) fn fit(
+        &self,
         config: &Config,
         start: Option<&Ensemble>,
-        baseline: impl Fn() -> Result<&'a Ensemble> + Sync,
         task: Task,
-    ) -> Result<Self> {
-        let (rows, validation) = (problem.all_training_rows(), problem.given_validation_rows());
-        let fitting = Fitting { problem, rows: &rows, validation: &validation };
+    ) -> Result<Model> {
+        let (rows, validation) = (self.all_training_rows(), self.given_validation_rows());
+        let fitting = Fitting { problem: self, rows: &rows, validation: &validation };
         let lineup = fitting.lineup(config)?;
         let folds = lineup.folds();
         let (mut blind, mut forward) = (Err(Error::Cancelled), None);
@@ -55,18 +44,23 @@ impl Shard {
         let fitted = fitting.members(&lineup, start, task.part(1.0 - rehearsing), || {
             let rehearsal = lineup.rehearsal.as_ref();
             forward = rehearsal.map(|it| rehearse(fitting, &lineup, it, task.part(rehearsing)));
-            blind = baseline().and_then(|baseline| match &validation[..] {
-                [] => {
-                    let n_centers = baseline.head().components();
-                    let settings = Settings { n_centers, ..fitting.full_baseline(config) };
-                    fitting.blind_fits(&settings, &folds, task.part(0.0))
-                }
-                _ => Ok(vec![baseline.clone()]),
+            blind = fitting.baseline(config, task.part(0.0)).and_then(|baseline| {
+                let others = match &validation[..] {
+                    [] => {
+                        let n_centers = baseline.head().components();
+                        let settings = Settings { n_centers, ..fitting.full_baseline(config) };
+                        fitting.blind_fits(&settings, &folds, task.part(0.0))?
+                    }
+                    _ => vec![baseline.clone()],
+                };
+                Ok((baseline, others))
             });
         });
-        let ((ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }), blind) =
-            (fitted?, blind?);
-        let optimism = optimism * problem.targets.measured(&rows);
+        let (
+            (ensemble, Findings { curves, scored, guide_gain, optimism, mut notes }),
+            (baseline, blind),
+        ) = (fitted?, blind?);
+        let optimism = optimism * self.targets.measured(&rows);
         let framing = frame_optimism(fitting, &ensemble);
         // Each number that the held-out rows settled flatters them by about a nat in all (Akaike).
         let settled = ensemble.stacks[0].parts.len() - 1 + ensemble.finishing.freedom();
@@ -83,17 +77,31 @@ impl Shard {
         let validation = validation.map(|it| Validation { nll: it.nll + flattery, ..it });
         let guide_gain = guide_gain.map(|gain| gain - optimism);
         let sample = evenly(&rows, COMPARED_ROWS);
-        let excess = fitting.loss(&ensemble, &sample)? - fitting.loss(baseline()?, &sample)?;
-        if excess > FAR_WORSE * problem.targets.dims as f64 {
+        let ensemble = Arc::new(ensemble);
+        let own = fitting.judged(vec![Fold::new(ensemble.clone(), sample.clone())]);
+        let own = own.log_likelihoods(&ensemble.finishing)?;
+        let excess =
+            -self.targets.mean(&sample, |at, _| own[at]) - fitting.loss(&baseline, &sample)?;
+        if excess > FAR_WORSE * self.targets.dims as f64 {
             notes.push(
                 "the training rows are fitted worse than by a model that ignores the inputs; \
                  lower `learning_rate` or the regularisers, or train for longer"
                     .into(),
             );
         }
-        let mut summary = Summary { validation, guide_gain, ..problem.summary() };
+        let mut summary =
+            Summary { validation, guide_gain, weights: ensemble.weights(), ..self.summary() };
         summary.notes.extend(notes);
-        Ok(Self { config: lineup.settings.to_saved_config(), ensemble, curves, summary })
+        Ok(Model {
+            config: lineup.settings.to_saved_config(),
+            schema: self.schema.clone(),
+            space: self.space.clone(),
+            ensemble: Arc::unwrap_or_clone(ensemble),
+            baseline,
+            summary,
+            curves,
+            calibration: Calibration::default(),
+        })
     }
 }
 
