@@ -77,8 +77,4 @@ pub enum Error {
     MixedPeaks,
     #[error("the two distributions cannot be compared: {cause}")]
     Incomparable { cause: &'static str },
-    #[error(
-        "the region of row {row} holds over {limit} values of the grid; use a coarser resolution"
-    )]
-    WideRegion { row: usize, limit: usize },
 }

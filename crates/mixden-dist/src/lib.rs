@@ -28,6 +28,7 @@ mod numeric;
 mod query;
 mod space;
 mod tail;
+pub mod watch;
 
 pub use distribution::Distribution;
 pub use error::Error;
@@ -41,7 +42,7 @@ pub use numeric::seed::{mix_seed, split_seed};
 pub use numeric::special;
 pub use query::list::{Query, QueryInput};
 pub use query::peaks::joint_peaks::JointMode;
-pub use query::peaks::level_set::{MAX_REGION_CELLS, Region};
+pub use query::peaks::level_set::Region;
 pub use query::{batch::MAX_VALUES, divergence::Divergences, peaks::mode::Mode, sample::Draws};
 pub use space::kind::{Censoring, LatentOutcome, MAX_POINT_MASSES, TargetKind};
 pub use space::record::{TruncatedSide, Truncation};

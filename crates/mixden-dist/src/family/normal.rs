@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::family::formulas::{Formulas, StandardLanes};
-use crate::numeric::lanes::{exp, polynomial};
+use crate::numeric::lanes::{exp, ln_1p, polynomial};
 use crate::numeric::special::{LN_SQRT_2PI, normal_cdf, normal_ln_cdf};
 
 pub(crate) static NORMAL: Formulas = Formulas {
@@ -31,13 +31,32 @@ fn ln_pdf(z: f64) -> f64 {
     -0.5 * z * z - LN_SQRT_2PI
 }
 
+const ROUGH_TOP: [f64; 2] = [2.30753, 0.27061];
+const ROUGH_BOTTOM: [f64; 2] = [0.99229, 0.04481];
+
 /// Φ⁻¹(p) to within 0.003, from ln p ≤ ln ½ (Abramowitz and Stegun 26.2.22).
 pub(crate) fn rough_normal_quantile(ln_p: f64) -> f64 {
     if ln_p == -LN_2 {
         return 0.0;
     }
     let t = (-2.0 * ln_p).sqrt();
-    (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t)) - t
+    (ROUGH_TOP[0] + ROUGH_TOP[1] * t) / (1.0 + t * (ROUGH_BOTTOM[0] + ROUGH_BOTTOM[1] * t)) - t
+}
+
+/// −[`rough_normal_quantile`], from p ≤ ½ itself.
+#[inline(always)]
+pub(crate) fn rough_distance_lanes<S: Simd>(p: f64x8<S>) -> f64x8<S> {
+    let t = (ln_1p(p.recip() - 1.0) * 2.0).sqrt();
+    let bottom = t.mul_add(t.mul_add(ROUGH_BOTTOM[1], ROUGH_BOTTOM[0]), 1.0);
+    (t - t.mul_add(ROUGH_TOP[1], ROUGH_TOP[0]) / bottom).max(0.0)
+}
+
+/// Halley's step toward the distance beyond which the tail holds p. It triples the correct digits.
+#[inline(always)]
+pub(crate) fn closer_distance_lanes<S: Simd>(t: f64x8<S>, p: f64x8<S>) -> f64x8<S> {
+    let at = normal_lanes(t);
+    let surplus = at.tail - p;
+    (t + surplus / (surplus * t).mul_add(-0.5, at.density)).max(0.0)
 }
 
 /// Φ⁻¹(p) from ln p ≤ ln ½.

@@ -1,6 +1,7 @@
 //! Integrals and sums over one row's distribution, where there is no closed form.
 
-pub(crate) mod bounded_moments;
+mod bent_normals;
+pub(crate) mod bent_students;
 pub(crate) mod latent_panels;
 pub(crate) mod tail_integral;
 mod tail_moments;

@@ -7,7 +7,7 @@ use crate::family::normal::{NORMAL_REACH, NORMAL_WHOLE};
 use crate::integral::latent_panels::LatentPanels;
 use crate::mixture::{joined_tail::JoinedTail, target_row::TargetRow};
 use crate::numeric::quadrature::{Integrals, NODES, Nodes, ORDERS, Panel};
-use crate::numeric::raw_moments::cell_slopes;
+use crate::numeric::raw_moments::{RawMoments, cell_slopes};
 use crate::space::grid::Grid;
 use crate::space::map::{SATURATION, TargetMap};
 use crate::tail::Tail;
@@ -33,6 +33,17 @@ impl TailIntegrand {
 }
 
 impl TargetRow<'_> {
+    /// The first `orders` moments, in the way that serves any row.
+    pub fn integrated_moments(&self, orders: usize) -> RawMoments {
+        // A median is never more than a standard deviation from the mean.
+        let centre = self.median().clamp(-1e300, 1e300);
+        let [below, above] = [Tail::Lower, Tail::Upper]
+            .map(|tail| self.tail_integral(centre, tail, TailIntegrand::Powers(orders)));
+        let raw =
+            [above[0] - below[0], above[1] + below[1], above[2] - below[2], above[3] + below[3]];
+        RawMoments { centre, raw }
+    }
+
     /// Integrates from the finite value `from` to the end of `tail`.
     pub fn tail_integral(&self, from: f64, tail: Tail, integrand: TailIntegrand) -> [f64; ORDERS] {
         self.tail_integral_until([from, tail.sign() * f64::INFINITY], tail, integrand)

@@ -98,8 +98,11 @@ impl Component<'_> {
 
     /// ln(weight × density) at the centre.
     pub fn ln_weighted_peak(&self, family: Family) -> f64 {
-        let ln_determinant: f64 = (0..self.loc.len()).map(|i| self.factor(i, i).ln()).sum();
-        self.weight.ln() - ln_determinant
+        let pivots = (0..self.loc.len()).map(|i| self.factor(i, i));
+        // One logarithm serves, unless the product leaves the range of numbers on its way.
+        let divide = |ratio: f64, pivot: f64| Some(ratio / pivot).filter(|it| it.is_normal());
+        let apart = || self.weight.ln() - pivots.clone().map(f64::ln).sum::<f64>();
+        pivots.clone().try_fold(self.weight, divide).map_or_else(apart, f64::ln)
             + (family.formulas().ln_joint_peak)(self.loc.len() as f64, self.dof)
     }
 }

@@ -68,9 +68,16 @@ impl CountParts<'_> {
 
     /// The share by which the probability rises across an edge.
     pub fn rise(self, edge: f64) -> f64 {
-        let (count, ln_whole) = (edge - 0.5, self.ln_pmf(edge - 0.5));
-        let share = |weight: f64, law: CountLaw| (weight.ln() + law.ln_pmf(count) - ln_whole).exp();
-        self.laws().map(|(weight, law)| share(weight, law) * law.rise(count)).sum()
+        let count = edge - 0.5;
+        let ln_pmfs = Vec::from_iter(self.laws().map(|(_, law)| law.ln_pmf(count)));
+        let ln_unit = ln_pmfs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let terms = self
+            .laws()
+            .zip(ln_pmfs)
+            .map(|((weight, law), ln_pmf)| (weight * (ln_pmf - ln_unit).exp(), law.rise(count)));
+        let (whole, rise) =
+            terms.fold((0.0, 0.0), |sums, (share, rise)| (sums.0 + share, sums.1 + share * rise));
+        rise / whole
     }
 
     /// The least count at which the probability of `tail` has reached `level`, searched for from

@@ -5,7 +5,7 @@ use crate::mixture::{
     component::Component,
     conditioning::{Conditioning, MOST_PIECES, Piece},
 };
-use crate::numeric::{linear::dot, special::ln_sum_exp};
+use crate::numeric::special::ln_sum_exp;
 use crate::space::TargetSpace;
 
 /// A component with a smaller share of a likelihood is accurate enough without slicing its cells.
@@ -13,12 +13,11 @@ const LEAST_CUT_SHARE: f64 = 1e-3;
 
 /// A row, ready to be evaluated at many points.
 pub(crate) struct JointRow<'a> {
-    family: Family,
-    space: &'a TargetSpace,
+    pub family: Family,
+    pub space: &'a TargetSpace,
     /// Each component, and ln(weight × density) at its centre.
-    parts: Vec<(Component<'a>, f64)>,
-    chances: Vec<&'a [f64]>,
-    latent: Vec<f64>,
+    pub parts: Vec<(Component<'a>, f64)>,
+    pub chances: Vec<&'a [f64]>,
     whitened: Vec<f64>,
 }
 
@@ -30,8 +29,8 @@ impl<'a> JointRow<'a> {
         parts: impl Iterator<Item = (Component<'a>, &'a [f64])>,
     ) -> Self {
         let peaked = parts.map(|(part, own)| ((part, part.ln_weighted_peak(family)), own));
-        let ((parts, chances), room) = (peaked.unzip(), vec![0.0; space.dims()]);
-        Self { family, space, parts, chances, latent: room.clone(), whitened: room }
+        let (parts, chances) = peaked.unzip();
+        Self { family, space, parts, chances, whitened: vec![0.0; space.dims()] }
     }
 
     /// The log-density in the targets' own units. Along a target that is on a point mass or has a
@@ -40,13 +39,8 @@ impl<'a> JointRow<'a> {
         if self.space.is_mixed() {
             return self.ln_mixed(y);
         }
-        let mut ln_jacobian = 0.0;
-        for ((z, map), &y) in self.latent.iter_mut().zip(self.space.maps()).zip(y) {
-            let Some(y) = map.reading(y) else { return f64::NEG_INFINITY };
-            *z = map.to_latent(y);
-            ln_jacobian += map.ln_jacobian(y);
-        }
-        ln_sum_exp(self.shares().map(|(ln_share, _)| ln_share)) + ln_jacobian
+        let mut z = vec![0.0; y.len()];
+        self.space.read_point(y, &mut z) + self.ln_latent_density(&z)
     }
 
     fn ln_mixed(&self, y: &[f64]) -> f64 {
@@ -68,24 +62,32 @@ impl<'a> JointRow<'a> {
 
     /// The log-density in the targets' units, at a latent point.
     pub fn ln_height(&mut self, z: &[f64]) -> f64 {
-        let ln_slopes = self.space.maps().zip(z).map(|(map, &z)| map.slope(z).ln());
-        ln_sum_exp(self.shares_at(z).map(|(ln_share, _)| ln_share)) - ln_slopes.sum::<f64>()
+        self.ln_latent_density(z) - self.ln_stretch(z)
     }
 
-    /// For each component at `z`: ln(weight × latent density), and the squared whitened distance.
-    pub fn shares_at(&mut self, z: &[f64]) -> impl Iterator<Item = (f64, f64)> {
-        self.latent.copy_from_slice(z);
-        self.shares()
+    /// [`Self::ln_height`] at each of some row-major latent points.
+    pub fn ln_heights(&mut self, zs: &[f64]) -> Vec<f64> {
+        let each = self.ln_latent_densities(zs).into_iter().zip(zs.chunks(self.space.dims()));
+        each.map(|(ln_latent, z)| ln_latent - self.ln_stretch(z)).collect()
     }
 
-    fn shares(&mut self) -> impl Iterator<Item = (f64, f64)> {
-        let Self { family, parts, latent, whitened, .. } = self;
-        parts.iter().map(|(part, ln_peak)| {
-            for ((offset, z), loc) in whitened.iter_mut().zip(&*latent).zip(part.loc) {
+    fn ln_stretch(&self, z: &[f64]) -> f64 {
+        self.space.maps().zip(z).map(|(map, &z)| map.slope(z).ln()).sum()
+    }
+
+    pub fn ln_latent_density(&mut self, z: &[f64]) -> f64 {
+        let Self { family, parts, whitened, .. } = self;
+        ln_sum_exp(parts.iter().map(|(part, ln_peak)| {
+            for ((offset, z), loc) in whitened.iter_mut().zip(z).zip(part.loc) {
                 *offset = z - loc;
             }
             part.whiten(whitened);
-            (ln_peak - family.ln_joint_fall(whitened, part.dof), dot(whitened, whitened))
-        })
+            ln_peak - family.ln_joint_fall(whitened, part.dof)
+        }))
+    }
+
+    /// The components' centres, row-major.
+    pub fn centres(&self) -> Vec<f64> {
+        self.parts.iter().flat_map(|(part, _)| part.loc).copied().collect()
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::{f64x8, prelude::*};
 use mixden_kernel::{Isa, vectorized};
 
 use crate::family::Family;
-use crate::family::normal::{NORMAL_WHOLE, normal_lanes};
+use crate::family::normal::{NORMAL_REACH, NORMAL_WHOLE, normal_lanes};
 use crate::family::student_t::TailFits;
 use crate::mixture::count_parts::CountParts;
 use crate::mixture::joined_tail::JoinedTail;
@@ -95,6 +95,19 @@ impl LatentMixture {
         self.parts.iter().map(of).fold((f64::INFINITY, f64::NEG_INFINITY), widen)
     }
 
+    /// The least over the parts of the larger of a part's scale and its distance from `z`.
+    pub fn nearest_reach(&self, z: f64) -> f64 {
+        vectorized!(Isa::active(), simd => {
+            let mut least = f64x8::splat(simd, f64::INFINITY);
+            for block in &self.blocks {
+                let gap = (f64x8::load_array(simd, block.loc) - z).abs();
+                let own = gap.max(f64x8::load_array(simd, block.inverse_scale).recip());
+                least = f64x8::load_array(simd, block.weight).simd_gt(0.0).select(least.min(own), least);
+            }
+            least.reduce_min()
+        })
+    }
+
     /// The tail joined on one side.
     pub fn joined_at(&self, side: Tail) -> Option<&JoinedTail> {
         self.joined.iter().find(|joined| joined.side == side)
@@ -130,6 +143,26 @@ impl LatentMixture {
     /// [`Self::evaluate_parts`] from the curve, wherever its piece holds `share` of the probability.
     pub fn evaluate_quickly(&self, z: f64, share: f64) -> MixturePoint {
         self.on_curve(z, share).unwrap_or_else(|| self.evaluate_parts(z))
+    }
+
+    /// The density and its slope, as [`Self::evaluate_quickly`] has them.
+    pub fn density_and_slope(&self, z: f64, share: f64) -> [f64; 2] {
+        let of = |at: MixturePoint| [at.density, at.slope];
+        if self.family != Family::Normal || !self.curve.is_empty() || z.is_infinite() {
+            return of(self.evaluate_quickly(z, share));
+        }
+        vectorized!(Isa::active(), simd => {
+            let [mut density, mut slope] = [f64x8::splat(simd, 0.0); 2];
+            for block in &self.blocks {
+                let inverse_scale = f64x8::load_array(simd, block.inverse_scale);
+                let t = (f64x8::load_array(simd, block.loc) - z) * inverse_scale;
+                if t.abs().simd_lt(NORMAL_REACH).any_true() {
+                    let height = normal_lanes(t.abs()).density * inverse_scale * f64x8::load_array(simd, block.weight);
+                    (density, slope) = (density + height, (t * inverse_scale).mul_add(height, slope));
+                }
+            }
+            [density.reduce_sum(), slope.reduce_sum()]
+        })
     }
 
     /// [`Self::ln_density`] from the curve, wherever that is steep enough.
@@ -317,7 +350,8 @@ impl LatentMixture {
         }
         let joined = self.joined.iter().map(|it| self.total.ln() + it.ln_interval(lower, upper));
         let (lower, upper) = (self.within_joins(lower), self.within_joins(upper));
-        ln_sum_exp(joined.chain(self.parts.iter().map(|part| {
+        let parts = if lower < upper { &self.parts[..] } else { &[] };
+        ln_sum_exp(joined.chain(parts.iter().map(|part| {
             let (a, b) = (part.standardise(lower), part.standardise(upper));
             let width = (upper - lower) / part.scale;
             part.weight.ln() + self.family.ln_interval_of_width(a, b, width, part.dof)

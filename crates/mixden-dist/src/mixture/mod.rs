@@ -4,6 +4,7 @@ pub(crate) mod component;
 pub(crate) mod conditioning;
 pub(crate) mod count_parts;
 pub(crate) mod joined_tail;
+pub(crate) mod joint_densities;
 pub(crate) mod joint_row;
 pub(crate) mod kernel_cdfs;
 pub(crate) mod latent;

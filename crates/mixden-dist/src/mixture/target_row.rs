@@ -99,7 +99,12 @@ impl<'a> TargetRow<'a> {
 
     /// The log-probability of a cell. Between whole numbers it is smooth, so long sums can sample it.
     pub fn ln_cell(&self, grid: Grid, cell: f64) -> f64 {
-        let (lower, upper, masses) = self.space.cell_event(grid, cell);
+        self.ln_cells(grid, cell, cell)
+    }
+
+    /// The log-probability of the cells from `first` to `last`.
+    pub fn ln_cells(&self, grid: Grid, first: f64, last: f64) -> f64 {
+        let (lower, upper, masses) = self.space.cells_event(grid, [first, last]);
         self.ln_event(lower, upper, masses)
     }
 

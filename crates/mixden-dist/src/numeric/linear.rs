@@ -6,6 +6,12 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
+/// The place of entry (i, j) of a lower triangle that is stored row by row.
+#[inline(always)]
+pub(crate) fn triangle_place(i: usize, j: usize) -> usize {
+    i * (i + 1) / 2 + j
+}
+
 /// A vector's length, even where its squares would overflow or vanish.
 pub(crate) fn norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
     let squares: f64 = values.clone().map(|value| value * value).sum();

@@ -82,10 +82,17 @@ pub(crate) fn mean_of_flat(f: impl Fn(f64) -> f64) -> f64 {
     dot(&RULE.weights, &RULE.nodes.map(f))
 }
 
+/// The nodes and weights of the Gauss–Legendre rule on (0, 1).
+#[inline]
+pub(crate) fn legendre_rule() -> [&'static Nodes; 2] {
+    let rule = GaussRule::get(DOUBLINGS);
+    [&rule.nodes, &rule.weights]
+}
+
 /// The mean over (0, 1) of a function that one panel resolves.
 pub(crate) fn mean_of_smooth(f: impl Fn(f64) -> f64) -> f64 {
-    let rule = GaussRule::get(DOUBLINGS);
-    dot(&rule.weights, &rule.nodes.map(f))
+    let [nodes, weights] = legendre_rule();
+    dot(weights, &nodes.map(f))
 }
 
 /// A stretch to integrate or sum over, measured from some anchor.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::mixture::{joint_row::JointRow, kernel_cdfs::KernelCdfs, target_row::TargetRow};
 use crate::space::kind::Censoring;
+use crate::watch::{COMPUTING, checkpoint, each_job};
 use crate::{distribution::Distribution, error::Error, memory::Memory};
 
 /// The most values that a grid of results, or a set of samples, may hold: 4 GB of them.
@@ -36,10 +37,10 @@ const JOB_SIZE: usize = 20_000;
 
 /// A query's argument, matched to the rows of a batch.
 pub(crate) struct RowArguments<'a> {
-    values: &'a [f64],
+    pub values: &'a [f64],
     width: usize,
     /// How many results in turn read the same row.
-    per_row: usize,
+    pub per_row: usize,
     /// The number of results.
     pub len: usize,
 }
@@ -234,9 +235,10 @@ impl Distribution {
             }
         };
         if len <= per_job {
+            checkpoint();
             run(&mut reader(), (0, &mut out));
         } else {
-            out.par_chunks_mut(per_job * width).enumerate().for_each_init(reader, run);
+            each_job(COMPUTING, out.par_chunks_mut(per_job * width).enumerate(), reader, run);
         }
         out
     }

@@ -1,5 +1,6 @@
 //! Densities and likelihoods.
 
+use crate::mixture::joint_densities::{MANY_POINTS, RUN_POINTS};
 use crate::query::batch::{Cost, RowArguments, check_one_or_each};
 use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error};
@@ -21,9 +22,32 @@ impl Distribution {
     }
 
     fn densities(&self, pairs: RowArguments) -> Vec<f64> {
-        self.each_pair(pairs, Cost::EVALUATION, |rows, (row, y)| {
-            rows.ln_likelihood(row, y, Censoring::None).exp()
-        })
+        let mut found = self.ln_likelihoods(pairs, &[Censoring::None]);
+        found.iter_mut().for_each(|value| *value = value.exp());
+        found
+    }
+
+    fn ln_likelihoods(&self, pairs: RowArguments, censoring: &[Censoring]) -> Vec<f64> {
+        if self.dims() == 1 || pairs.per_row < MANY_POINTS {
+            return self.fill(pairs.len, 1, Cost::EVALUATION, |rows, index, out| {
+                let (row, y) = pairs.get(index);
+                out[0] = rows.ln_likelihood(row, y, censoring[index % censoring.len()]);
+            });
+        }
+        // Every row meets the same points. They are cut into equal runs, but for a shorter last one.
+        let (count, runs) = (pairs.per_row, pairs.per_row.div_ceil(RUN_POINTS));
+        let width = count.div_ceil(runs);
+        let mut found = self.fill(self.len() * runs, width, Cost::of(width), |rows, at, out| {
+            let ys = pairs.values.chunks(width * self.dims()).nth(at % runs).unwrap_or_default();
+            out.iter_mut()
+                .zip(rows.joint(at / runs).ln_densities(ys))
+                .for_each(|(to, own)| *to = own);
+        });
+        for row in 1..self.len() {
+            found.copy_within(row * runs * width..row * runs * width + count, row * count);
+        }
+        found.truncate(pairs.len);
+        found
     }
 
     /// The log-likelihood of observations that may be censored. `censoring` has one entry for
@@ -39,10 +63,7 @@ impl Distribution {
         if dims > 1 && censoring.iter().any(|&kind| kind != Censoring::None) {
             return Err(Error::OneTargetOption { option: "censoring", dims });
         }
-        Ok(self.fill(y.len, 1, Cost::EVALUATION, |rows, index, out| {
-            let (row, y) = y.get(index);
-            out[0] = rows.ln_likelihood(row, y, censoring[index % censoring.len()]);
-        }))
+        Ok(self.ln_likelihoods(y, censoring))
     }
 
     /// P(Y = m) for each point mass m: rows × masses. On a grid this includes what the

@@ -153,8 +153,9 @@ fn estimate(
     let [mut p, mut q] = sides.map(|(batch, row)| batch.joint_row(row));
     let mut sums = IntegrandValues::default();
     for (batch, row) in sides {
-        for y in batch.draw(row, draws, index).chunks(batch.dims()) {
-            let (ln_outline, ln_q) = (p.ln_density(y), q.ln_density(y));
+        let drawn = batch.draw(row, draws, index);
+        let both = p.ln_densities(&drawn).into_iter().zip(q.ln_densities(&drawn));
+        for (y, (ln_outline, ln_q)) in drawn.chunks(batch.dims()).zip(both) {
             let ln_p = truth.as_ref().map_or(ln_outline, |truth| truth(y));
             let ln_drawn = ln_sum_exp([ln_outline, ln_q]) + (draws.count as f64).ln();
             sums = add(sums, terms(ln_p - ln_drawn, ln_q - ln_drawn));

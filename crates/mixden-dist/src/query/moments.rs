@@ -1,11 +1,12 @@
 //! The mean, variance, skewness and kurtosis of each target.
 
 use crate::family::Family;
-use crate::integral::{bounded_moments::TrapezoidRules, tail_integral::TailIntegrand};
+use crate::integral::{bent_students::TrapezoidRules, tail_integral::TailIntegrand};
 use crate::mixture::{component::Part, target_row::TargetRow};
 use crate::numeric::raw_moments::RawMoments;
 use crate::query::batch::{Cost, RowReader};
-use crate::space::map::TargetMap;
+use crate::space::{kind::TargetKind, map::TargetMap};
+use crate::watch::{COMPUTING, WorkStage};
 use crate::{distribution::Distribution, error::Error, tail::Tail};
 
 /// With less probability than this off one point mass, a distribution counts as a constant.
@@ -86,7 +87,14 @@ impl Distribution {
                         masses,
                     )
                 });
-            } else if !components.are_shared() {
+            }
+            let are_shared = components.are_shared();
+            if are_bent_normals(components.family, single.space.first())
+                && !(are_shared && single.joins.is_empty())
+            {
+                return single
+                    .each_row(Cost::ROOT, |rows, row| result(&rows.get(row).moments(orders)));
+            } else if !are_shared {
                 let rules = TrapezoidRules::new(components, orders);
                 return single.joined_moments(Cost::INTEGRAL, orders, result, |rows, row| {
                     rows.without_tails(row).moments_by_parts(&rules, orders)
@@ -136,7 +144,9 @@ impl Distribution {
         if self.dims() == 1 {
             return Ok(of(self));
         }
+        let stage = WorkStage::begin(COMPUTING, self.dims());
         let columns = (0..self.dims()).map(|target| Ok(of(&self.marginal(target)?)));
+        let columns = columns.inspect(|_| stage.advance(1));
         let columns = columns.collect::<Result<Vec<_>, Error>>()?;
         Ok((0..self.len()).flat_map(|row| columns.iter().map(move |column| column[row])).collect())
     }
@@ -158,50 +168,14 @@ impl TargetRow<'_> {
                 masses,
             );
         }
-        // A median is never more than a standard deviation from the mean.
-        let centre = self.median().clamp(-1e300, 1e300);
-        let [below, above] = [Tail::Lower, Tail::Upper]
-            .map(|tail| self.tail_integral(centre, tail, TailIntegrand::Powers(orders)));
-        let raw =
-            [above[0] - below[0], above[1] + below[1], above[2] - below[2], above[3] + below[3]];
-        RawMoments { centre, raw }
+        let is_bent_normal = are_bent_normals(self.mixture.family, self.space);
+        let quick = is_bent_normal.then(|| self.bent_normal_moments(orders)).flatten();
+        quick.unwrap_or_else(|| self.integrated_moments(orders))
     }
+}
 
-    /// [`Self::moments`], with each part of a continuous target on its own where `rules` allow.
-    fn moments_by_parts(&self, rules: &TrapezoidRules, orders: usize) -> RawMoments {
-        let (map, parts) = (self.map(), &self.mixture.parts);
-        if self.space.grid.is_some() || parts.is_empty() {
-            return self.moments(orders);
-        }
-        let heaviest = parts.iter().fold(&parts[0], |a, b| if a.weight > b.weight { a } else { b });
-        // Values are measured from the nearest bound, where they are resolved best.
-        let (typical, is_capped) = (map.link(heaviest.loc), map.is_capped());
-        let is_upper = map.lower.is_none() || is_capped && typical > 0.0;
-        let (bound, sign) = if is_upper { (map.support().1, -1.0) } else { (map.support().0, 1.0) };
-        let unit = sign * map.unit();
-        let mut members = Vec::with_capacity(parts.len() + self.mass_weights.len());
-        let mut others = Vec::new();
-        for part in parts {
-            let shape = [sign * map.link(part.loc), map.scale * part.scale, part.dof];
-            let Some((centre, raw)) = rules.moments(is_capped, shape, sign * typical) else {
-                others.push(*part);
-                continue;
-            };
-            let raw = std::array::from_fn(|p| raw[p] * unit.powi(p as i32 + 1));
-            members.push((part.weight, RawMoments { centre: unit * centre, raw }));
-        }
-        if members.is_empty() {
-            return self.moments(orders);
-        } else if !others.is_empty() {
-            let total: f64 = others.iter().map(|part| part.weight).sum();
-            let rest = others.iter().map(|part| Part { weight: part.weight / total, ..*part });
-            let own = TargetRow::of(self.space, self.mixture.family, rest).moments(orders);
-            members.push((total, own.shifted(-bound)));
-        }
-        members
-            .extend(self.masses().map(|(mass, weight)| (weight, RawMoments::point(mass - bound))));
-        RawMoments::mixed(members.iter().copied()).shifted(bound)
-    }
+fn are_bent_normals(family: Family, kind: &TargetKind) -> bool {
+    family == Family::Normal && kind.grid.is_none() && !kind.map.is_affine()
 }
 
 /// The moments of counts or under an affine map, from the parts and the value and weight of each point mass.

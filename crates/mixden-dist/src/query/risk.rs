@@ -7,6 +7,7 @@ use crate::integral::tail_integral::TailIntegrand;
 use crate::mixture::target_row::TargetRow;
 use crate::query::batch::{Cost, check_one_or_each, check_size};
 use crate::query::sample::Draws;
+use crate::watch::WorkStage;
 use crate::{distribution::Distribution, error::Error, memory::Memory, tail::Tail};
 
 /// With more components than this, the integral for the CRPS is cheaper than a sum over pairs.
@@ -77,6 +78,7 @@ impl Distribution {
         };
         let cost = Cost::of(BLOCK_ROWS * (1 + draws / self.components.count));
         let mut totals = vec![0.0; width];
+        let stage = WorkStage::begin("sampling", blocks);
         for first in (0..blocks).step_by(band) {
             let sums = self.fill(band.min(blocks - first), width, cost, |_, block, sums| {
                 for row in ((first + block) * BLOCK_ROWS..self.len()).take(BLOCK_ROWS) {
@@ -84,6 +86,7 @@ impl Distribution {
                 }
             });
             sums.chunks(width.max(1)).for_each(|sums| add(&mut totals, sums));
+            stage.advance(band);
         }
         Ok(totals)
     }

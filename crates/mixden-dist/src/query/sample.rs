@@ -1,7 +1,5 @@
 //! Seeded samples.
 
-use std::collections::HashMap;
-
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -9,7 +7,10 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use crate::mixture::component::{Component, Part};
 use crate::numeric::seed::mix_seed;
 use crate::query::batch::{Cost, check_size};
+use crate::watch::{WorkStage, checkpoint};
 use crate::{distribution::Distribution, error::Error, memory::Memory};
+
+const DRAWS_BETWEEN_CHECKS: usize = 4096;
 
 /// The draws behind a quantity of several targets that has to be estimated.
 ///
@@ -67,6 +68,7 @@ impl Distribution {
         let band = BUFFER.div_ceil(width).min(rows);
         Memory::query("sample").check::<f64>((rows + band) * width)?;
         let mut out = vec![0.0; rows * width];
+        let stage = WorkStage::begin("sampling", rows);
         for start in (0..rows).step_by(band) {
             let drawn = self.fill(band.min(rows - start), width, cost, |_, offset, out| {
                 self.sample_row(start + offset, &mut streams.stream(start + offset), out);
@@ -76,6 +78,7 @@ impl Distribution {
                     out.copy_from_slice(&row[draw * dims..][..dims]);
                 }
             }
+            stage.advance(band);
         }
         Ok(out)
     }
@@ -89,18 +92,7 @@ impl Distribution {
 
     /// The log-density at each of a row's draws.
     pub(crate) fn drawn_ln_densities(&self, row: usize, draws: Draws) -> Vec<f64> {
-        let mut joint = self.joint_row(row);
-        let drawn = self.draw(row, draws, row);
-        if !self.space.is_mixed() {
-            return drawn.chunks(self.dims()).map(|y| joint.ln_density(y)).collect();
-        }
-        // Most draws of counts, or of amounts with zeros, are repeats.
-        let mut known = HashMap::<Vec<u64>, f64>::new();
-        let ln_density = |y: &[f64]| {
-            let key = y.iter().map(|value| value.to_bits()).collect();
-            *known.entry(key).or_insert_with(|| joint.ln_density(y))
-        };
-        drawn.chunks(self.dims()).map(ln_density).collect()
+        self.joint_row(row).ln_densities(&self.draw(row, draws, row))
     }
 
     fn sample_row(&self, row: usize, rng: &mut Xoshiro256PlusPlus, out: &mut [f64]) {
@@ -116,7 +108,10 @@ impl Distribution {
         }));
         let (total, tails) = (ends[ends.len() - 1], Vec::from_iter(self.row_tails(row)));
         let draw = self.components.family.formulas().draw;
-        for y in out.chunks_mut(self.dims()) {
+        for (done, y) in (1..).zip(out.chunks_mut(self.dims())) {
+            if done % DRAWS_BETWEEN_CHECKS == 0 {
+                checkpoint();
+            }
             let pick = (rng.random::<f64>() * total).min(total.next_down());
             let chosen = ends.partition_point(|&end| end <= pick);
             let Some(part) = parts.get(chosen) else {

@@ -3,12 +3,10 @@
 use crate::family::Family;
 use crate::integral::{latent_panels::integrate_line, target_panels::TargetPanels};
 use crate::mixture::{component::Component, target_row::TargetRow};
-use crate::numeric::linear::{dot, solve};
 use crate::numeric::quadrature::{Integrals, ORDERS};
-use crate::numeric::special::LN_SQRT_2PI;
-use crate::query::{batch::Cost, sample::Draws};
+use crate::query::{batch::Cost, joint::overlap::normal_overlap, sample::Draws};
 use crate::space::map::TargetMap;
-use crate::{distribution::Distribution, error::Error};
+use crate::{distribution::Distribution, error::Error, watch::checkpoint};
 
 /// The energy score compares each draw with this many of those that follow it.
 const PARTNERS: usize = 8;
@@ -37,8 +35,8 @@ impl Distribution {
             let drawn = self.draw(row, draws, index);
             let (points, partners) = (drawn.chunks(dims), PARTNERS.min(draws.count - 1));
             let miss: f64 = points.clone().map(|point| distance(point, y)).sum();
-            let pairs =
-                (1..=partners).flat_map(|lag| points.clone().zip(points.clone().cycle().skip(lag)));
+            let lags = (1..=partners).inspect(|_| checkpoint());
+            let pairs = lags.flat_map(|lag| points.clone().zip(points.clone().cycle().skip(lag)));
             let spread: f64 = pairs.map(|(a, b)| distance(a, b)).sum();
             out[0] = (miss - 0.5 * spread / partners as f64) / draws.count as f64;
         }))
@@ -65,12 +63,7 @@ impl Distribution {
             if parts.iter().any(has_spike) {
                 f64::INFINITY
             } else if family == Family::Normal && self.space.is_plain() {
-                let with_earlier = |(k, a): (usize, &Component)| {
-                    normal_overlap(a, a)
-                        + 2.0 * parts[..k].iter().map(|b| normal_overlap(a, b)).sum::<f64>()
-                };
-                let latent: f64 = parts.iter().enumerate().map(with_earlier).sum();
-                maps.clone().fold(latent, |overlap, map| overlap / map.scale)
+                maps.clone().fold(normal_overlap(&parts), |overlap, map| overlap / map.scale)
             } else {
                 self.drawn_ln_densities(row, draws).iter().map(|ln| ln.exp()).sum::<f64>()
                     / draws.count as f64
@@ -82,29 +75,6 @@ impl Distribution {
 /// Whether a component of this scale has a density at a bound whose square diverges.
 fn is_spike(family: Family, map: &TargetMap, scale: f64) -> bool {
     !map.is_affine() && scale * map.scale >= family.formulas().spike_scale
-}
-
-/// The integral of the product of two weighted normals: the density of their difference at 0.
-fn normal_overlap(a: &Component, b: &Component) -> f64 {
-    let dims = a.loc.len();
-    let gaps = a.loc.iter().zip(b.loc).map(|(a, b)| a - b);
-    let (mut squares, mut height) = (0.0, a.weight * b.weight);
-    if a.is_diagonal() {
-        for (axis, gap) in gaps.enumerate() {
-            let variance = a.scale(axis).powi(2) + b.scale(axis).powi(2);
-            (squares, height) = (squares + gap * gap / variance, height / variance.sqrt());
-        }
-    } else {
-        let entry = |at: usize| {
-            a.scale_product(at / dims, at % dims) + b.scale_product(at / dims, at % dims)
-        };
-        let (mut matrix, gaps): (Vec<f64>, Vec<f64>) =
-            ((0..dims * dims).map(entry).collect(), gaps.collect());
-        squares = dot(&solve(&mut matrix, gaps.clone()), &gaps);
-        height =
-            matrix.iter().step_by(dims + 1).fold(height, |height, pivot| height / pivot.sqrt());
-    }
-    height * (-0.5 * squares - dims as f64 * LN_SQRT_2PI).exp()
 }
 
 impl TargetRow<'_> {

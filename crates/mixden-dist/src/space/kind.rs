@@ -137,7 +137,7 @@ impl TargetKind {
             },
             (Censoring::None, Some(grid)) => {
                 let Some(cell) = grid.cell(y) else { return LatentOutcome::Impossible };
-                self.cell_event(grid, cell)
+                self.cells_event(grid, [cell; 2])
             }
             (Censoring::Left, _) => {
                 let (z, below) = self.split(y);
@@ -176,10 +176,10 @@ impl TargetKind {
         (self.latent_edge(grid, cell), below)
     }
 
-    /// The latent ends of a cell, and the bit of any point mass in it.
-    pub(crate) fn cell_event(&self, grid: Grid, cell: f64) -> (f64, f64, u32) {
-        let masses = self.masses_where(|mass| grid.nearest_cell(mass) == cell);
-        (self.latent_edge(grid, cell - 1.0), self.latent_edge(grid, cell), masses)
+    /// The latent ends of a run of cells, and the bits of the point masses in it.
+    pub(crate) fn cells_event(&self, grid: Grid, [first, last]: [f64; 2]) -> (f64, f64, u32) {
+        let masses = self.masses_where(|mass| (first..=last).contains(&grid.nearest_cell(mass)));
+        (self.latent_edge(grid, first - 1.0), self.latent_edge(grid, last), masses)
     }
 
     /// The first and last cells within the bounds.

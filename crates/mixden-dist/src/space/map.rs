@@ -167,6 +167,12 @@ impl TargetMap {
             * (self.upper.map_or(0.0, |_| logistic(g)) - self.lower.map_or(0.0, |_| logistic(-g)))
     }
 
+    /// The derivative of [`Self::pull`].
+    pub(crate) fn pull_slope(&self, z: f64) -> f64 {
+        let (g, bounds) = (self.link(z), self.lower.iter().chain(&self.upper).count());
+        self.scale * self.scale * bounds as f64 * logistic(g) * logistic(-g)
+    }
+
     /// y(z + dz) − y(z), without cancellation when `dz` is small.
     pub(crate) fn difference(&self, z: f64, dz: f64) -> f64 {
         let (g, dg) = (self.link(z), self.scale * dz);

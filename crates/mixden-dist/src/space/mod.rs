@@ -131,6 +131,18 @@ impl TargetSpace {
         self.kinds.iter().enumerate().try_for_each(|(target, kind)| kind.validate(target))
     }
 
+    /// Writes the latent point of continuous targets' values, and returns the log of the Jacobian:
+    /// −∞ if they can't occur.
+    pub(crate) fn read_point(&self, y: &[f64], latent: &mut [f64]) -> f64 {
+        let mut ln_jacobian = 0.0;
+        for ((z, map), &y) in latent.iter_mut().zip(self.maps()).zip(y) {
+            let Some(y) = map.reading(y) else { return f64::NEG_INFINITY };
+            *z = map.to_latent(y);
+            ln_jacobian += map.ln_jacobian(y);
+        }
+        ln_jacobian
+    }
+
     /// Whether the distribution is its components, unbent, and any point masses beside them, which
     /// gives closed forms.
     pub(crate) fn is_plain(&self) -> bool {

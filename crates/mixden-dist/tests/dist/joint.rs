@@ -1,8 +1,8 @@
 //! Several targets.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::{PI, SQRT_2, TAU};
 
-use mixden_dist::{Components, Distribution, Draws, Family, Scales, TargetMap, Values};
+use mixden_dist::{Components, Distribution, Draws, Family, Scales, TargetMap, Values, special};
 
 use crate::support::{FAMILIES, POSITIVE, assert_close, components, mapped, mean, midpoints};
 
@@ -202,4 +202,67 @@ fn thirty_one_far_targets_have_a_finite_log_density() {
     assert_close(&batch.logpdf(&[50.0; 31]).unwrap(), &[-31.0 * (1250.0 + 0.5 * TAU.ln())], 1e-14);
     // ln Φ(−50), from mpmath.
     assert_close(&batch.logcdf(&[-50.0; 31]).unwrap(), &[31.0 * -1_254.831_361_139_42], 1e-14);
+}
+
+#[test]
+fn many_points_together_have_the_densities_that_each_has_alone() {
+    for batch in pairs() {
+        let mut points = batch.sample(1030, 5, 0).unwrap();
+        points.extend([-1e200, 1.0, 1e9, 2.0, f64::INFINITY, 1.0, -4.0, 9.0]);
+        let alone = Vec::from_iter(points.chunks(2).map(|y| batch.logpdf(y).unwrap()[0]));
+        assert_close(&batch.logpdf(&points).unwrap(), &alone, 1e-11);
+        let densities = Vec::from_iter(alone.iter().map(|ln| ln.exp()));
+        let thrice = batch.select(&[0; 3]).unwrap().pdf_grid(&points[2..]).unwrap();
+        assert_close(&thrice, &densities[1..].repeat(3), 1e-12);
+    }
+}
+
+/// Normal components whose targets have unit scales and correlations of ½.
+fn half_correlated(dims: usize, parts: &[[f64; 3]]) -> Distribution {
+    let entry = |at: usize| match (at / dims, at % dims, (at % dims + 1) as f64) {
+        (i, j, n) if j == i => ((n + 1.0) / (2.0 * n)).sqrt(),
+        (i, j, n) if j < i => (2.0 * n * (n + 1.0)).sqrt().recip(),
+        _ => 0.0,
+    };
+    let factors = parts.iter().flat_map(|part| (0..dims * dims).map(move |at| part[2] * entry(at)));
+    Distribution::new(Components {
+        dims,
+        locs: Values::PerRow(parts.iter().flat_map(|part| vec![part[1]; dims]).collect()),
+        scales: Scales::Cholesky(Values::PerRow(factors.collect())),
+        ..components(Family::Normal, 0.0, parts)
+    })
+    .unwrap()
+}
+
+#[test]
+fn the_orthants_of_a_mixture_match_an_integral_over_the_common_factor() {
+    let part =
+        |at: i32| [0.5_f64.powi(at + 1), f64::from(at % 7 - 3), 0.1 + 0.3 * f64::from(at % 4)];
+    let parts = Vec::from_iter((0..56).map(part));
+    let (normal, nodes) = (Family::Normal, midpoints(-70.0, 20.0, 900));
+    for (dims, y, tolerance) in
+        [(2, -2.5, 1e-10), (2, -9.0, 1e-10), (2, -40.0, 1e-9), (5, -2.0, 2e-5), (4, -8.0, 2e-3)]
+    {
+        let terms = parts.iter().flat_map(|&[weight, loc, scale]| {
+            let limit = SQRT_2 * (y - loc) / scale;
+            let given =
+                move |&t: &f64| dims as f64 * normal.ln_cdf(limit - t, 0.0) + normal.ln_pdf(t, 0.0);
+            nodes.iter().map(given).map(move |ln| ln + (0.1 * weight).ln())
+        });
+        let (batch, expected) = (half_correlated(dims, &parts), special::ln_sum_exp(terms));
+        let found = batch.logcdf(&vec![y; dims]).unwrap()[0];
+        assert!((found - expected).abs() < tolerance, "{dims} at {y}: {found} for {expected}");
+    }
+}
+
+#[test]
+fn the_squared_density_of_a_mixture_sums_the_densities_of_its_differences() {
+    let part =
+        |at: i32| [f64::from(1 + at), 0.3 * f64::from(at % 5), 0.5 + 0.2 * f64::from(at % 3)];
+    let parts = Vec::from_iter((0..11).map(part));
+    let pairs = parts.iter().flat_map(|a| parts.iter().map(move |b| (a, b)));
+    let differences =
+        Vec::from_iter(pairs.map(|(a, b)| [a[0] * b[0], a[1] - b[1], a[2].hypot(b[2])]));
+    let found = half_correlated(4, &parts).squared_pdf_integral(MANY).unwrap();
+    assert_close(&found, &half_correlated(4, &differences).pdf(&[0.0; 4]).unwrap(), 1e-13);
 }

@@ -17,3 +17,4 @@ mod special;
 mod sums_and_peaks;
 mod support;
 mod tails;
+mod watching;

@@ -216,3 +216,16 @@ fn what_cannot_be_is_refused_by_name() {
         assert!(error.as_ref().unwrap().to_string().contains(words), "{error:?}");
     }
 }
+
+#[test]
+fn many_points_together_have_the_likelihoods_that_each_has_alone() {
+    for MixedCase { name, batch, .. } in MixedCase::all() {
+        let mut points = batch.sample(150, 2, 0).unwrap();
+        points.extend([3000.0, -7.25].into_iter().flat_map(|far| vec![far; 4 * batch.dims()]));
+        let together = batch.logpdf(&points).unwrap();
+        for (y, found) in points.chunks(batch.dims()).zip(together) {
+            let alone = batch.logpdf(y).unwrap()[0];
+            assert!(is_close(found, alone, 1e-11), "{name} at {y:?}: {found} for {alone}");
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::query::batch::{Cost, check_size};
 use crate::query::joint::target_pair::TargetPair;
-use crate::{distribution::Distribution, error::Error};
+use crate::{distribution::Distribution, error::Error, watch::checkpoint};
 
 impl Distribution {
     /// The covariance matrix of each row: rows × targets × targets. Its diagonal is
@@ -23,6 +23,7 @@ impl Distribution {
             }
             let parts = Vec::from_iter(self.components.row(row));
             for (i, j) in (0..dims).flat_map(|i| (0..i).map(move |j| (i, j))) {
+                checkpoint();
                 let pair = TargetPair::new(family, &parts, &self.space.kinds, [i, j]);
                 out[i * dims + j] = pair.covariance(are_independent);
                 out[j * dims + i] = out[i * dims + j];

@@ -1,25 +1,22 @@
-//! The joint cdf of several targets, by Genz and Bretz's separation of variables.
+//! The joint cdf of several targets: a sum over the components, each taken as exactly as it matters.
 
-use std::f64::consts::PI;
-
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::family::Family;
 use crate::mixture::component::Component;
-use crate::numeric::linear::dot;
-use crate::numeric::special::{ln_sum_exp, softplus};
+use crate::numeric::special::ln_sum_exp;
+use crate::query::joint::orthant_integral::{AxisLimit, OrthantIntegrand, OrthantLattice};
 use crate::space::kind::off_masses;
-use crate::{distribution::Distribution, tail::Tail};
+use crate::{distribution::Distribution, tail::Tail, watch::checkpoint};
 
 /// The absolute error that the lattice rule aims at, for the whole mixture.
 const LATTICE_TOLERANCE: f64 = 1e-5;
 /// The relative error that it aims at, which is the stricter aim in the tails.
 const LATTICE_RELATIVE_TOLERANCE: f64 = 1e-3;
-const LATTICE_SHIFTS: usize = 12;
-const LATTICE_MAX_POINTS: usize = 1 << 14;
-/// Standard errors in the stated error: about 99% confidence with twelve shifts.
-const CONFIDENCE_FACTOR: f64 = 3.1;
+/// The relative error that components which aren't integrated may add in all: with two targets, and
+/// with more.
+const UNINTEGRATED: [f64; 2] = [1e-12, 1e-6];
 
 /// The probability that every target lies in its tail.
 #[derive(Clone, Copy, Default)]
@@ -35,35 +32,79 @@ impl Orthant {
     }
 }
 
-/// One target's part in a component's orthant.
-#[derive(Clone, Copy)]
-struct AxisLimit {
-    axis: usize,
-    /// The standardised latent value that it must lie below.
-    limit: f64,
-    /// The chance that a point mass puts it in the tail anyway, given that none keeps it out.
-    excused: f64,
+/// One component's term of the sum.
+struct OrthantTerm<'a> {
+    part: Component<'a>,
+    /// Its weight, times the probabilities of the targets that are independent of the rest.
+    ln_factor: f64,
+    /// The other targets, and the log-probability of each alone.
+    linked: Vec<(AxisLimit, f64)>,
 }
 
-impl AxisLimit {
-    /// The log-probability of the tail, from that of lying below the limit.
-    fn ln_share(self, ln_below: f64) -> f64 {
-        match self.excused {
-            0.0 => ln_below,
-            excused => (excused + (1.0 - excused) * ln_below.exp()).ln(),
-        }
+impl OrthantTerm<'_> {
+    /// The term if its targets were independent.
+    fn ln_product(&self) -> f64 {
+        self.linked.iter().fold(self.ln_factor, |sum, (_, ln_alone)| sum + ln_alone)
+    }
+
+    /// Fréchet's bounds, which hold under any dependence: the upper one, and the gap to the lower.
+    fn ln_bounds(&self) -> [f64; 2] {
+        let each = self.linked.iter().map(|&(_, ln_alone)| ln_alone);
+        let (tightest, outside) = each.fold((0.0_f64, 0.0), |(tightest, outside), own| {
+            (tightest.min(own), outside - tightest.max(own).exp_m1())
+        });
+        [tightest, tightest.min(outside.ln())].map(|ln| self.ln_factor + ln)
     }
 }
 
 impl Distribution {
     pub(crate) fn orthant(&self, row: usize, tail: Tail, y: &[f64]) -> Orthant {
-        let splits = self.space.kinds.iter().zip(y).map(|(kind, &y)| kind.split(y));
-        let splits = Vec::from_iter(splits.zip(self.space.mass_places()));
-        let (family, mut error) = (self.components.family, 0.0_f64);
+        let (linked, products): (Vec<_>, Vec<_>) =
+            self.orthant_terms(row, tail, y).into_iter().partition(|it| !it.linked.is_empty());
+        let mut ln_settled = ln_sum_exp(products.iter().map(|term| term.ln_factor));
+        let mut terms = Vec::from_iter(linked.into_iter().map(|term| (term.ln_bounds(), term)));
+        terms.sort_by(|a, b| b.0[0].total_cmp(&a.0[0]));
+        let ln_allowed = (UNINTEGRATED[usize::from(y.len() > 2)] / terms.len() as f64).ln();
+
         // A fixed seed makes the result a function of its arguments alone.
         let mut shifts = Xoshiro256PlusPlus::seed_from_u64(0);
-        let ln_probability = ln_sum_exp(self.row_with_chances(row).map(|(part, chances)| {
-            let (mut limits, mut ln_factor) = (Vec::new(), part.weight.ln());
+        let (family, mut lattices) = (self.components.family, Vec::new());
+        let (mut ln_so_far, mut error) = (ln_settled, 0.0);
+        for ([_, ln_gap], mut term) in terms {
+            let (ln_own, own_error) = if ln_gap <= ln_allowed + ln_so_far {
+                (term.ln_product(), ln_gap.exp())
+            } else {
+                checkpoint();
+                // Taking the tightest limit first flattens the integrand.
+                term.linked.sort_by(|(a, _), (b, _)| {
+                    a.excused.total_cmp(&b.excused).then(a.limit.total_cmp(&b.limit))
+                });
+                let [(first, _), (second, _)] = term.linked[..] else {
+                    let limits = term.linked.iter().map(|it| it.0).collect();
+                    let integrand = OrthantIntegrand::new(family, &term.part, limits);
+                    let lattice = OrthantLattice::new(integrand, &mut shifts);
+                    ln_so_far = ln_sum_exp([ln_so_far, term.ln_factor + lattice.ln_probability]);
+                    lattices.push((term.ln_factor, lattice));
+                    continue;
+                };
+                let own = pair(family, &term.part, [first, second]);
+                (term.ln_factor + own.ln_probability, term.ln_factor.exp() * own.error)
+            };
+            ln_settled = ln_sum_exp([ln_settled, ln_own]);
+            ln_so_far =
+                if lattices.is_empty() { ln_settled } else { ln_sum_exp([ln_so_far, ln_own]) };
+            error += own_error;
+        }
+        refined(Orthant { ln_probability: ln_settled, error }, &mut lattices)
+    }
+
+    fn orthant_terms(&self, row: usize, tail: Tail, y: &[f64]) -> Vec<OrthantTerm<'_>> {
+        let splits = self.space.kinds.iter().zip(y).map(|(kind, &y)| kind.split(y));
+        let splits = Vec::from_iter(splits.zip(self.space.mass_places()));
+        let (family, mut limits) = (self.components.family, Vec::new());
+        let terms = self.row_with_chances(row).map(|(part, chances)| {
+            let mut term = OrthantTerm { part, ln_factor: part.weight.ln(), linked: Vec::new() };
+            limits.clear();
             for (axis, ((z, count), masses)) in splits.iter().enumerate() {
                 let (below, above) = chances[masses.clone()].split_at(*count);
                 let inside: f64 = tail.pick(below, above).iter().sum();
@@ -71,155 +112,74 @@ impl Distribution {
                 // By symmetry, the upper orthant is the lower one at the mirrored limits.
                 let limit = tail.sign() * (part.loc[axis] - z) / part.scale(axis);
                 let excused = if inside > 0.0 { inside / allowed } else { 0.0 };
-                ln_factor += allowed.ln();
+                term.ln_factor += allowed.ln();
                 limits.push(AxisLimit { axis, limit, excused });
             }
-            let ln_alone = |it: &AxisLimit| it.ln_share(family.ln_cdf(it.limit, part.dof));
             let is_open = |it: &&AxisLimit| it.limit.is_finite() && it.excused < 1.0;
-            let is_linked = |it: &AxisLimit| {
+            for it in &limits {
                 let mut others =
                     limits.iter().filter(is_open).filter(|other| other.axis != it.axis);
-                !self.components.has_independent_axes()
+                let is_linked = !self.components.has_independent_axes()
                     && is_open(&it)
                     && others.any(|other| {
                         family.formulas().has_dof || part.scale_product(it.axis, other.axis) != 0.0
-                    })
-            };
-            let (mut linked, alone): (Vec<_>, Vec<_>) = limits.iter().copied().partition(is_linked);
-            ln_factor += alone.iter().map(ln_alone).sum::<f64>();
-            let product: f64 = linked.iter().map(ln_alone).sum();
-            if linked.is_empty() || ln_factor + product == f64::NEG_INFINITY {
-                return ln_factor + product;
+                    });
+                let ln_alone = it.ln_share(family.ln_cdf(it.limit, part.dof));
+                match is_linked {
+                    true => term.linked.push((*it, ln_alone)),
+                    false => term.ln_factor += ln_alone,
+                }
             }
-            // Taking the tightest limit first flattens the integrand.
-            linked
-                .sort_by(|a, b| a.excused.total_cmp(&b.excused).then(a.limit.total_cmp(&b.limit)));
-            let own = match linked[..] {
-                [first, second] => pair(family, &part, [first, second]),
-                // The errors of components are independent, so they add in squares.
-                _ => OrthantIntegrand::new(family, &part, linked)
-                    .lattice(part.weight.sqrt(), &mut shifts),
-            };
-            error = error.hypot(ln_factor.exp() * own.error);
-            ln_factor + own.ln_probability
-        }));
-        Orthant { ln_probability: ln_probability.min(0.0), error }
+            term
+        });
+        terms.filter(|term| term.ln_product() > f64::NEG_INFINITY).collect()
+    }
+}
+
+/// Adds lattices, each under the log of its factor, to what is `settled`. Those that would gain the
+/// most for their points are doubled, until the sum is close enough.
+fn refined(settled: Orthant, lattices: &mut [(f64, OrthantLattice)]) -> Orthant {
+    loop {
+        let ln_terms = lattices.iter().map(|(ln_factor, it)| ln_factor + it.ln_probability);
+        let ln_sum = ln_sum_exp(ln_terms.clone().chain([settled.ln_probability]));
+        // The errors of components are independent, so they add in squares.
+        let errors =
+            ln_terms.zip(&*lattices).map(|(ln, (_, it))| (ln - ln_sum).exp() * it.relative_error);
+        let squares = Vec::from_iter(errors.map(|error| error.max(0.0).powi(2)));
+        let open = || lattices.iter().zip(&squares).filter(|((_, it), _)| it.can_double());
+        let whole: f64 = squares.iter().sum();
+        let aim = (LATTICE_TOLERANCE / ln_sum.exp()).min(LATTICE_RELATIVE_TOLERANCE);
+        // Once nearly all the error is in lattices that are at their limit, more points are wasted.
+        if whole <= aim * aim || open().map(|(_, square)| square).sum::<f64>() <= 0.1 * whole {
+            let error = settled.error + whole.sqrt() * ln_sum.exp();
+            return Orthant { ln_probability: ln_sum.min(0.0), error };
+        }
+        let best = open().map(|((_, it), square)| square / it.points as f64).fold(0.0, f64::max);
+        for ((_, lattice), square) in lattices.iter_mut().zip(squares) {
+            if lattice.can_double() && square / lattice.points as f64 >= 0.5 * best {
+                lattice.double();
+            }
+        }
     }
 }
 
 /// The orthant of two targets: each is either excused or not, which keeps the integrand smooth.
 fn pair(family: Family, part: &Component, limits: [AxisLimit; 2]) -> Orthant {
-    let strict = limits.map(|it| AxisLimit { excused: 0.0, ..it });
-    let both = OrthantIntegrand::new(family, part, strict.into()).tanh_sinh();
     let [a, b] = limits.map(|it| it.excused);
     let [ln_first, ln_second] = limits.map(|it| family.ln_cdf(it.limit, part.dof));
-    let ln_probability = ln_sum_exp([
-        ((1.0 - a) * (1.0 - b)).ln() + both.ln_probability,
-        ((1.0 - a) * b).ln() + ln_first,
-        (a * (1.0 - b)).ln() + ln_second,
-        (a * b).ln(),
-    ]);
-    Orthant { ln_probability, ..both }
-}
-
-/// One component's orthant probability, as an integral over the unit cube.
-struct OrthantIntegrand {
-    family: Family,
-    dof: f64,
-    limits: Vec<AxisLimit>,
-    /// The rows of the Cholesky factor of the reordered correlation matrix.
-    factor: Vec<Vec<f64>>,
-    drawn: Vec<f64>,
-}
-
-impl OrthantIntegrand {
-    fn new(family: Family, part: &Component, limits: Vec<AxisLimit>) -> Self {
-        let factor = part.correlation_factor(limits.iter().map(|it| it.axis));
-        Self { family, dof: part.dof, limits, factor, drawn: Vec::new() }
+    let ln_excused = match [a, b] {
+        [0.0, 0.0] => f64::NEG_INFINITY,
+        _ => ln_sum_exp([
+            ((1.0 - a) * b).ln() + ln_first,
+            (a * (1.0 - b)).ln() + ln_second,
+            (a * b).ln(),
+        ]),
+    };
+    if ln_first.min(ln_second) < ln_excused + f64::EPSILON.ln() {
+        return Orthant::exact(ln_excused);
     }
-
-    /// The log of the integrand, at the point whose coordinates have these logs.
-    fn ln_at(&mut self, ln_coordinate: impl Fn(usize) -> f64) -> f64 {
-        /// Keeps the squares of very heavy-tailed draws finite.
-        const FARTHEST: f64 = 1e100;
-        let mut ln_product = 0.0;
-        self.drawn.clear();
-        for (i, (limit, row)) in self.limits.iter().zip(&self.factor).enumerate() {
-            let (scale, dof) = self.family.conditional(self.dof, i, dot(&self.drawn, &self.drawn));
-            let ln_below =
-                self.family.ln_cdf((limit.limit - dot(row, &self.drawn)) / (row[i] * scale), dof);
-            let ln_share = limit.ln_share(ln_below);
-            ln_product += ln_share;
-            if i + 1 < self.limits.len() {
-                let mut ln_level = ln_coordinate(i) + ln_share;
-                // Past the limit only the excused share of the density counts.
-                if ln_level > ln_below {
-                    let below = ln_below.exp();
-                    ln_level = (below + (ln_level.exp() - below) / limit.excused).min(1.0).ln();
-                }
-                let draw = self.family.quantile_from_ln(ln_level, dof);
-                self.drawn.push((scale * draw).clamp(-FARTHEST, FARTHEST));
-            }
-        }
-        ln_product
-    }
-
-    /// Two targets leave a single integral, which the tanh-sinh rule takes to full accuracy. The
-    /// adaptive Gauss rule, on the same transformed integrand, takes 1.4 times as long.
-    fn tanh_sinh(mut self) -> Orthant {
-        const REACH: f64 = 3.25;
-        let mut ln_term = |t: f64| {
-            let (ln_w, ln_rest) = (-softplus(-PI * t.sinh()), -softplus(PI * t.sinh()));
-            (PI * t.cosh()).ln() + ln_w + ln_rest + self.ln_at(|_| ln_w)
-        };
-        let mut steps = 12;
-        let at = |n: i32, steps: i32| REACH * f64::from(n) / f64::from(steps);
-        let mut ln_sum = ln_sum_exp((-steps..=steps).map(|n| ln_term(at(n, steps))));
-        loop {
-            steps *= 2;
-            let ln_new = ln_sum_exp((1 - steps..steps).step_by(2).map(|n| ln_term(at(n, steps))));
-            let change = (0.5 * (ln_new - ln_sum)).tanh().abs();
-            ln_sum = ln_sum_exp([ln_sum, ln_new]);
-            if change.is_nan() || change < 1e-10 || steps > 10_000 {
-                let ln_probability = ln_sum + at(1, steps).ln();
-                return Orthant { ln_probability, error: change.max(0.0) * ln_probability.exp() };
-            }
-        }
-    }
-
-    /// Richtmyer's lattice under random shifts, doubled until the shifts agree; a Gauss rule would
-    /// need 24 times the points for each further target. The error counts only by its `importance`.
-    fn lattice(mut self, importance: f64, rng: &mut Xoshiro256PlusPlus) -> Orthant {
-        let is_prime = |n: &u32| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
-        let primes = (2..).filter(is_prime).take(self.limits.len() - 1);
-        let generator: Vec<f64> = primes.map(|prime| f64::from(prime).sqrt().fract()).collect();
-        let shifts: [Vec<f64>; LATTICE_SHIFTS] =
-            std::array::from_fn(|_| generator.iter().map(|_| rng.random()).collect());
-        let mut ln_sums = [f64::NEG_INFINITY; LATTICE_SHIFTS];
-        let mut points = 0..32;
-        loop {
-            for (ln_sum, shift) in ln_sums.iter_mut().zip(&shifts) {
-                let terms = points.clone().map(|n| {
-                    // Folding the cube makes the integrand periodic, which lattices need.
-                    self.ln_at(|i| {
-                        (2.0 * (n as f64 * generator[i] + shift[i]).fract() - 1.0).abs().ln()
-                    })
-                });
-                *ln_sum = ln_sum_exp(terms.chain([*ln_sum]));
-            }
-            let count = LATTICE_SHIFTS as f64;
-            let ln_mean = ln_sum_exp(ln_sums) - count.ln();
-            let squares: f64 =
-                ln_sums.iter().map(|ln_sum| (ln_sum - ln_mean).exp_m1().powi(2)).sum();
-            let relative = CONFIDENCE_FACTOR * (squares / (count * (count - 1.0))).sqrt().max(0.0);
-            let ln_probability = ln_mean - (points.end as f64).ln();
-            let error = relative * ln_probability.exp();
-            let is_close = importance * error <= LATTICE_TOLERANCE
-                && importance * relative <= LATTICE_RELATIVE_TOLERANCE;
-            if is_close || points.end >= LATTICE_MAX_POINTS {
-                return Orthant { ln_probability, error };
-            }
-            points = points.end..2 * points.end;
-        }
-    }
+    let strict = limits.map(|it| AxisLimit { excused: 0.0, ..it });
+    let (ln_both, relative_error) = OrthantIntegrand::new(family, part, strict.into()).tanh_sinh();
+    let ln_probability = ln_sum_exp([((1.0 - a) * (1.0 - b)).ln() + ln_both, ln_excused]);
+    Orthant { ln_probability, error: relative_error * ln_both.exp() }
 }

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::mixture::{component::Component, joint_row::JointRow};
-use crate::numeric::special::ln_sum_exp;
 use crate::query::batch::Cost;
-use crate::query::peaks::{joint_mode::precision, mode::Mode};
-use crate::{distribution::Distribution, error::Error};
+use crate::query::peaks::climb::{ClimbEnd, Climber};
+use crate::query::peaks::mode::Mode;
+use crate::{distribution::Distribution, error::Error, watch::checkpoint};
 
 /// A centre where its own component has less than this of an equal share lies on others' slopes.
 const LEAST_SHARE: f64 = 0.1;
@@ -41,30 +41,32 @@ impl Distribution {
 
     fn joint_peaks(&self, joint: &mut JointRow, row: usize) -> Vec<JointMode> {
         let parts = Vec::from_iter(self.components.row(row));
-        let precisions = Vec::from_iter(parts.iter().map(precision));
+        let climber = (!joint.family.formulas().has_corner).then(|| Climber::new(joint));
         let mut peaks = Vec::<Vec<f64>>::new();
-        for (index, part) in parts.iter().enumerate() {
-            let shares = Vec::from_iter(joint.shares_at(part.loc).map(|(ln_share, _)| ln_share));
-            if shares[index] - ln_sum_exp(shares.iter().copied())
-                < (LEAST_SHARE / parts.len() as f64).ln()
-            {
+        for (index, ln_density) in
+            joint.ln_latent_densities(&joint.centres()).into_iter().enumerate()
+        {
+            let (part, ln_own) = joint.parts[index];
+            if ln_own - ln_density < (LEAST_SHARE / parts.len() as f64).ln() {
                 continue;
             }
             let mut z = part.loc.to_vec();
-            let is_new = if self.components.family.formulas().has_corner {
-                nearest_corner_peak(joint, &parts, &mut z);
-                !peaks.contains(&z)
-            } else {
+            let is_new = if let Some(climber) = &climber {
                 for (axis, z) in z.iter_mut().enumerate() {
                     *z += NUDGE * part.scale(axis) / (1.0 + axis as f64).sqrt();
                 }
-                self.climb(joint, &parts, &precisions, &peaks, &mut z)
+                climber.climb(&peaks, &mut z) == ClimbEnd::NewPeak
+            } else {
+                checkpoint();
+                nearest_corner_peak(joint, &parts, &mut z);
+                !peaks.contains(&z)
             };
             peaks.extend(is_new.then_some(z));
         }
-        let found = peaks.iter().map(|z| JointMode {
+        let heights = joint.ln_heights(&peaks.concat());
+        let found = peaks.iter().zip(heights).map(|(z, ln_height)| JointMode {
             values: self.space.maps().zip(z).map(|(map, &z)| map.from_latent(z)).collect(),
-            density: joint.ln_height(z).exp(),
+            density: ln_height.exp(),
         });
         found.filter(|peak| peak.density.is_finite()).collect()
     }

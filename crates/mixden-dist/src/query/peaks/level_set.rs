@@ -1,16 +1,12 @@
 //! The highest-density region of one row.
 
-use std::collections::{BTreeSet, BinaryHeap};
-
 use serde::{Deserialize, Serialize};
 
 use crate::mixture::{quantile_search::fringe_edge, target_row::TargetRow};
 use crate::numeric::root::crossing;
+use crate::query::peaks::grid_region::GridProfile;
 use crate::space::grid::Grid;
 use crate::tail::Tail;
-
-/// The most values of a grid that a region may hold, unless it holds them all.
-pub const MAX_REGION_CELLS: usize = 1_000_000;
 
 /// The values of one target whose pdf is at least a threshold.
 ///
@@ -26,9 +22,6 @@ pub struct Region {
     pub probability: f64,
 }
 
-/// Probabilities that differ by less than this share are tied.
-const ROUNDING: f64 = 1e-12;
-
 /// The share of the probability at each end that is not searched for peaks.
 const FRINGE: f64 = 1e-12;
 /// A latent value that stands for the end of the support.
@@ -42,8 +35,7 @@ pub(crate) enum RegionExtent {
 }
 
 impl TargetRow<'_> {
-    /// `None` past [`MAX_REGION_CELLS`].
-    pub fn region(&self, extent: RegionExtent) -> Option<Region> {
+    pub fn region(&self, extent: RegionExtent) -> Region {
         let mut region = match (extent, self.space.grid) {
             (RegionExtent::Coverage(1.0) | RegionExtent::Threshold(0.0), _) => {
                 let intervals = Vec::from_iter(self.continuous_support());
@@ -58,7 +50,7 @@ impl TargetRow<'_> {
             }
         }
         region.intervals.sort_by(|a, b| a[0].total_cmp(&b[0]));
-        Some(region)
+        region
     }
 
     fn continuous_region(&self, extent: RegionExtent) -> Region {
@@ -77,44 +69,14 @@ impl TargetRow<'_> {
         Region { intervals: intervals.collect(), threshold, probability }
     }
 
-    /// Grows the region from every peak, always by the likeliest cell that touches it.
-    fn grid_region(&self, grid: Grid, extent: RegionExtent) -> Option<Region> {
-        // The bits of numbers that are not negative sort as the numbers do.
-        let entry = |cell: i64| (self.ln_cell(grid, cell as f64).exp().to_bits(), cell);
-        let mut seen: BTreeSet<i64> =
-            self.modes().iter().map(|mode| grid.nearest_cell(mode.value) as i64).collect();
-        let mut frontier: BinaryHeap<_> = seen.iter().copied().map(entry).collect();
-        let (mut cells, mut held, mut lowest) = (Vec::new(), 0.0, f64::INFINITY);
-        while let Some((bits, cell)) = frontier.pop() {
-            let probability = f64::from_bits(bits);
-            let is_wanted = match extent {
-                RegionExtent::Threshold(threshold) => probability >= threshold,
-                RegionExtent::Coverage(coverage) => {
-                    held < coverage * (1.0 - ROUNDING) || probability >= lowest * (1.0 - ROUNDING)
-                }
-            };
-            if !is_wanted || probability == 0.0 {
-                break;
-            } else if cells.len() == MAX_REGION_CELLS {
-                return None;
-            }
-            cells.push(cell);
-            (held, lowest) = (held + probability, lowest.min(probability));
-            let neighbours = [cell.checked_sub(1)?, cell.checked_add(1)?];
-            frontier.extend(neighbours.into_iter().filter(|&cell| seen.insert(cell)).map(entry));
-        }
-        cells.sort_unstable();
-        let runs = cells.chunk_by(|a, b| a + 1 == *b);
-        let ends = |run: &[i64]| [run[0], run[run.len() - 1]].map(|cell| grid.value(cell as f64));
-        Some(Region {
-            intervals: runs.map(ends).collect(),
-            threshold: if let RegionExtent::Threshold(threshold) = extent {
-                threshold
-            } else {
-                lowest
-            },
-            probability: held.min(1.0),
-        })
+    fn grid_region(&self, grid: Grid, extent: RegionExtent) -> Region {
+        let profile = GridProfile::new(self, grid);
+        let ((runs, probability), threshold) = match extent {
+            RegionExtent::Threshold(threshold) => (profile.above(threshold), threshold),
+            RegionExtent::Coverage(coverage) => profile.holding(coverage),
+        };
+        let intervals = runs.iter().map(|run| run.map(|cell| grid.value(cell))).collect();
+        Region { intervals, threshold, probability }
     }
 }
 

@@ -3,6 +3,7 @@
 //! A probability and a density don't compare. So, as for one target, probability alone says which
 //! targets lie on their masses, and the others are then where the pdf is highest.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::mixture::parameters::Components;
@@ -15,6 +16,8 @@ use crate::{distribution::Distribution, error::Error};
 const STARTS: usize = 8;
 /// The most times that the grids and the continuous targets take turns.
 const MOST_TURNS: usize = 20;
+/// Most components have far less weight than this once a target is given, and can't move a peak.
+const LEAST_WEIGHT: f64 = 1e-14;
 
 impl Distribution {
     pub(crate) fn mixed_modes(&self) -> Result<Vec<f64>, Error> {
@@ -112,11 +115,16 @@ impl Distribution {
         starts.truncate(STARTS);
 
         // The height of a grid point, where the continuous targets are at their best.
+        let mut settled = HashMap::new();
         let mut settle = |mut y: Vec<f64>| {
-            let given = (!smooth.is_empty()).then(|| self.given(&rounded, &y)?.highest_point());
-            let values = given.and_then(Result::ok).unwrap_or_default();
-            smooth.iter().zip(values).for_each(|(&axis, value)| y[axis] = value);
-            (joint.ln_density(&y), y)
+            let cells = Vec::from_iter(rounded.iter().map(|&axis| y[axis].to_bits()));
+            let find = || {
+                let given = (!smooth.is_empty()).then(|| self.given(&rounded, &y)?.highest_point());
+                let values = given.and_then(Result::ok).unwrap_or_default();
+                smooth.iter().zip(values).for_each(|(&axis, value)| y[axis] = value);
+                (joint.ln_density(&y), y)
+            };
+            settled.entry(cells).or_insert_with(find).clone()
         };
         let grids = Vec::from_iter(rounded.iter().filter_map(|&at| Some((at, kinds[at].grid?))));
         let mut seen = Vec::new();
@@ -138,7 +146,14 @@ impl Distribution {
 
     /// The other targets, given that `targets` are as in `y`.
     fn given(&self, targets: &[usize], y: &[f64]) -> Result<Self, Error> {
-        self.conditional(targets, &Vec::from_iter(targets.iter().map(|&axis| y[axis])))
+        let mut rest =
+            self.conditional(targets, &Vec::from_iter(targets.iter().map(|&axis| y[axis])))?;
+        rest.components
+            .weights
+            .iter_mut()
+            .filter(|it| **it < LEAST_WEIGHT)
+            .for_each(|it| *it = 0.0);
+        Ok(rest)
     }
 }
 

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::family::Family;
-use crate::mixture::component::Part;
 use crate::mixture::latent::UNDERFLOW_RISK;
 use crate::mixture::quantile_search::fringe_edge;
 use crate::mixture::target_row::TargetRow;
@@ -170,14 +169,13 @@ impl TargetRow<'_> {
     }
 
     fn scan_point_after(&self, at: f64) -> f64 {
-        let has_corners = self.mixture.family.formulas().has_corner;
-        let step = |part: &Part| {
-            let next = at + SCAN_STEP * part.scale.max((part.loc - at).abs());
+        let mixture = &self.mixture;
+        let next = mixture.curve.step(at, SCAN_STEP);
+        let mut next = next.unwrap_or_else(|| at + SCAN_STEP * mixture.nearest_reach(at));
+        if mixture.family.formulas().has_corner {
             // Stop on both sides of a corner.
-            if has_corners && part.loc >= at { next.min(part.loc) } else { next }
-        };
-        let next = self.mixture.curve.step(at, SCAN_STEP);
-        let next = next.unwrap_or_else(|| self.mixture.range(step).0);
+            next = mixture.range(|part| if part.loc >= at { next.min(part.loc) } else { next }).0;
+        }
         let map = self.map();
         let past_bend = map
             .bend()
@@ -206,9 +204,10 @@ impl TargetRow<'_> {
         if let Some(counts) = self.mixture.counts() {
             return counts.rise(z);
         }
-        let (mixture, at) = (&self.mixture, self.mixture.evaluate_quickly(z, SLOPE_SHARE));
-        let mut slope = at.slope / at.density;
-        if at.density < UNDERFLOW_RISK || !slope.is_finite() {
+        let (mixture, [density, rise]) =
+            (&self.mixture, self.mixture.density_and_slope(z, SLOPE_SHARE));
+        let mut slope = rise / density;
+        if density < UNDERFLOW_RISK || !slope.is_finite() {
             let (ln_density, decay) = (mixture.ln_density(z), mixture.family.formulas().decay);
             let shares = mixture.parts.iter().map(|part| {
                 let share = (part.ln_density(mixture.family, z) - ln_density).exp();

@@ -2,7 +2,7 @@
 
 use crate::mixture::{joint_row::JointRow, parameters::NON_NEGATIVE, target_row::TargetRow};
 use crate::query::batch::{Cost, RowArguments, check_one_or_each, check_probabilities};
-use crate::query::peaks::level_set::{MAX_REGION_CELLS, Region, RegionExtent};
+use crate::query::peaks::level_set::{Region, RegionExtent};
 use crate::query::sample::Draws;
 use crate::space::kind::Censoring;
 use crate::{distribution::Distribution, error::Error, memory::Memory};
@@ -102,10 +102,7 @@ impl Distribution {
     ) -> Result<Vec<Region>, Error> {
         // Each has a list of intervals besides, and is moved once.
         Memory::query(names.0).check::<[Region; 4]>(self.len().max(values.len()))?;
-        let regions =
-            self.each_value(names, values, Cost::CURVE, |row, at| row.region(extent(row, at)))?;
-        let too_wide = |row| Error::WideRegion { row, limit: MAX_REGION_CELLS };
-        regions.into_iter().zip(0..).map(|(it, row)| it.ok_or_else(|| too_wide(row))).collect()
+        self.each_value(names, values, Cost::CURVE, |row, at| row.region(extent(row, at)))
     }
 
     /// One result for each argument, from the log-densities of its row's draws, highest first.
@@ -117,7 +114,7 @@ impl Distribution {
     ) -> Vec<T> {
         let ranked = |row: usize| {
             let mut heights = self.drawn_ln_densities(row, draws);
-            heights.sort_by(|a, b| b.total_cmp(a));
+            heights.sort_unstable_by(|a, b| b.total_cmp(a));
             heights
         };
         let only = (self.len() == 1).then(|| ranked(0));

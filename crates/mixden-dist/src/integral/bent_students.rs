@@ -1,33 +1,30 @@
-//! The moments of one component under a bounded map, by the trapezoid rule.
+//! The moments of Student-t components under a bounded map, by the trapezoid rule.
 //!
 //! The integrand is analytic in a strip whose width is known, so the step that gives full
-//! accuracy is known beforehand. Student-t nodes are spaced as a sinh, and where the map has turned
+//! accuracy is known beforehand. The nodes are spaced as a sinh, and where the map has turned
 //! straight their sums are read from a table.
-//!
-//! It stands beside the adaptive Gauss rule for speed: with 20 normal components and a lower bound,
-//! that takes 2.4 times as long for the mean, and 3.8 times for the variance.
 
 use std::f64::consts::{PI, TAU};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use fearless_simd::{f64x8, prelude::*};
 use mixden_kernel::{Isa, vectorized};
 
 use crate::family::Family;
+use crate::integral::bent_normals::{BoundView, WIDEST_STEP, bend_lanes, digits, is_too_narrow};
 use crate::mixture::parameters::{Components, Values};
-use crate::numeric::lanes::{LANES, exp, ln_1p};
+use crate::mixture::{component::Part, target_row::TargetRow};
+use crate::numeric::lanes::LANES;
 use crate::numeric::quadrature::ORDERS;
+use crate::numeric::raw_moments::RawMoments;
 use crate::numeric::special::{logistic, softplus};
 use crate::space::map::SATURATION;
 
 /// The steps are `WIDEST_STEP / √2ⁿ`, for n below `STEPS`.
-const WIDEST_STEP: f64 = 0.72;
 const STEPS: usize = 11;
-/// −ln of the error that the step aims at.
-const DIGITS: f64 = 31.0;
 /// Terms below this share of a component's size are dropped.
 const NEGLIGIBLE: f64 = 1e-15;
-/// Degrees of freedom that stand for the normal.
+/// More degrees of freedom than this change nothing.
 const NORMAL_DOF: f64 = 1e20;
 
 /// Nodes on both sides of a standard component's centre.
@@ -95,11 +92,10 @@ pub(crate) struct TrapezoidRules {
 }
 
 impl TrapezoidRules {
-    /// There are none for Laplace components, or where ν differs between rows.
+    /// There are none for other families, or where ν differs between rows.
     pub fn new(components: &Components, orders: usize) -> Self {
         let mut dofs = match (components.family, &components.dof) {
-            (Family::Normal, _) => vec![f64::INFINITY],
-            (_, Some(Values::Shared(dofs))) => dofs.clone(),
+            (Family::StudentT, Some(Values::Shared(dofs))) => dofs.clone(),
             _ => Vec::new(),
         };
         dofs.retain(|&dof| dof > orders as f64);
@@ -108,19 +104,10 @@ impl TrapezoidRules {
         Self { orders, rules: dofs.into_iter().map(|dof| (dof, Default::default())).collect() }
     }
 
-    /// The rules of normal components, which all batches can share.
-    pub fn normal(orders: usize) -> &'static Self {
-        static ALL: LazyLock<[TrapezoidRules; ORDERS]> = LazyLock::new(|| {
-            let rules = || vec![(f64::INFINITY, Default::default())];
-            std::array::from_fn(|at| TrapezoidRules { orders: at + 1, rules: rules() })
-        });
-        &ALL[orders - 1]
-    }
-
     /// f(loc), and the moments of f(loc + scale·Z) about it, where f is the logistic function if
     /// `is_capped` and else the softplus. Errors are small against f at `loc` or at `typical`.
     /// `None` where the rule would be slow or inexact.
-    pub fn moments(
+    fn moments(
         &self,
         is_capped: bool,
         [loc, scale, dof]: [f64; 3],
@@ -128,10 +115,9 @@ impl TrapezoidRules {
     ) -> Option<(f64, [f64; ORDERS])> {
         let at = self.rules.binary_search_by(|rules| rules.0.total_cmp(&dof)).ok()?;
         let dof = dof.min(NORMAL_DOF);
-        let ratio = WIDEST_STEP / longest_step(loc, scale, dof);
+        let ratio = WIDEST_STEP / longest_step(loc, scale, dof, digits(self.orders));
         let level = (0..STEPS).find(|level| ratio * ratio <= f64::from(1 << level))?;
-        // Differences of f would cancel across a very narrow component.
-        let slot = self.rules[at].1.get(level).filter(|_| scale > 1e-4 * (1.0 + loc.abs()))?;
+        let slot = self.rules[at].1.get(level).filter(|_| !is_too_narrow(loc, scale))?;
         let rule = slot.get_or_init(|| {
             TrapezoidRule::new(dof, WIDEST_STEP * (-0.5 * level as f64).exp2(), self.orders)
         });
@@ -149,11 +135,7 @@ impl TrapezoidRules {
             let (mut sums, lanes) = ([zero; ORDERS], f64x8::from_fn(simd, |lane| lane as f64));
             for start in (first..end).step_by(LANES) {
                 let g = f64x8::from_slice(simd, &rule.nodes[start..start + LANES]).mul_add(scale, loc);
-                let small = exp(-g.abs());
-                let value = match is_capped {
-                    true => g.simd_lt(0.0).select(small, zero + 1.0) / (small + 1.0),
-                    false => g.max(0.0) + ln_1p(small),
-                };
+                let value = bend_lanes(is_capped, g);
                 let weight = f64x8::from_slice(simd, &rule.weights[start..start + LANES]);
                 let mut term = lanes.simd_lt((end - start) as f64).select(weight, zero);
                 for sum in &mut sums {
@@ -174,6 +156,42 @@ impl TrapezoidRules {
     }
 }
 
+impl TargetRow<'_> {
+    /// [`Self::integrated_moments`], with each part of a continuous target on its own where `rules` allow.
+    pub fn moments_by_parts(&self, rules: &TrapezoidRules, orders: usize) -> RawMoments {
+        let (map, parts) = (self.map(), &self.mixture.parts);
+        if self.space.grid.is_some() || parts.is_empty() {
+            return self.integrated_moments(orders);
+        }
+        let (BoundView { bound, sign, typical: [typical, _] }, is_capped) =
+            (BoundView::of(self), map.is_capped());
+        let unit = sign * map.unit();
+        let mut members = Vec::with_capacity(parts.len() + self.mass_weights.len());
+        let mut others = Vec::new();
+        for part in parts {
+            let shape = [sign * map.link(part.loc), map.scale * part.scale, part.dof];
+            let Some((centre, raw)) = rules.moments(is_capped, shape, typical) else {
+                others.push(*part);
+                continue;
+            };
+            let raw = std::array::from_fn(|p| raw[p] * unit.powi(p as i32 + 1));
+            members.push((part.weight, RawMoments { centre: unit * centre, raw }));
+        }
+        if members.is_empty() {
+            return self.integrated_moments(orders);
+        } else if !others.is_empty() {
+            let total: f64 = others.iter().map(|part| part.weight).sum();
+            let rest = others.iter().map(|part| Part { weight: part.weight / total, ..*part });
+            let own =
+                TargetRow::of(self.space, self.mixture.family, rest).integrated_moments(orders);
+            members.push((total, own.shifted(-bound)));
+        }
+        members
+            .extend(self.masses().map(|(mass, weight)| (weight, RawMoments::point(mass - bound))));
+        RawMoments::mixed(members.iter().copied()).shifted(bound)
+    }
+}
+
 /// Adds Σ weight·(intercept + slope·node)ᵖ for p from 1, given the sums of the nodes' powers.
 fn add_line(raw: &mut [f64], rest: &[f64; ORDERS + 1], intercept: f64, slope: f64) {
     let mut sums = *rest;
@@ -187,16 +205,12 @@ fn add_line(raw: &mut [f64], rest: &[f64; ORDERS + 1], intercept: f64, slope: f6
 
 /// The nodes are √ν·sinh(x/√ν) at evenly spaced x. The strip in x ends at the image of the map's
 /// singularity at g = iπ, or sooner where the density grows too much away from the real axis.
-fn longest_step(loc: f64, scale: f64, dof: f64) -> f64 {
-    if dof >= NORMAL_DOF {
-        let strip = (PI / scale).min((2.0 * DIGITS).sqrt());
-        return TAU * strip / (DIGITS + 0.5 * strip * strip);
-    }
+fn longest_step(loc: f64, scale: f64, dof: f64, digits: f64) -> f64 {
     let unit = scale * dof.sqrt();
     let (across, up) = (loc / unit, PI / unit);
     let sine = 2.0 * up
         / ((across * across + (up + 1.0).powi(2)).sqrt()
             + (across * across + (up - 1.0).powi(2)).sqrt());
-    let sine = sine.min((2.0 * DIGITS / (2.0 * DIGITS + dof)).sqrt());
-    TAU * dof.sqrt() * sine.asin() / (DIGITS - 0.5 * dof * (-sine * sine).ln_1p())
+    let sine = sine.min((2.0 * digits / (2.0 * digits + dof)).sqrt());
+    TAU * dof.sqrt() * sine.asin() / (digits - 0.5 * dof * (-sine * sine).ln_1p())
 }
