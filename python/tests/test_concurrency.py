@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from conftest import kmn, mdn
+from mixden import Distribution, metrics
+from mixden._estimator import progress
 from numpy.testing import assert_array_equal
 
 
@@ -47,6 +49,52 @@ def test_ctrl_c_ends_a_fit_and_keeps_the_earlier_model(line):
         threading.Timer(0.2, _thread.interrupt_main).start()
         model.fit(*line)
     assert_array_equal(model.predict(line[0]), before)
+
+
+def heavy_tailed_joint(rows):
+    """Each row's cdf takes minutes."""
+    factor = np.tril(np.ones((12, 12)))
+    locs = np.linspace(-3, 0, 200 * 12).reshape(1, 200, 12)
+    return Distribution.student_t(np.ones((rows, 200)), locs, factor[None, None], 3.0)
+
+
+@pytest.mark.parametrize("n_jobs", [None, 1])
+@pytest.mark.parametrize("work", ["one row", "rows", "metric", "explain", "shuffles", "conformal"])
+def test_ctrl_c_ends_work_that_would_take_hours(work, n_jobs, line):
+    X, y = line
+    model = kmn(n_centers=400, n_training_epochs=1, n_jobs=n_jobs).fit(X, np.c_[y, X[:, 1]])
+    before, many = model.predict(X), np.zeros((2_000_000, 2))
+    endless = {
+        "one row": lambda: heavy_tailed_joint(1).cdf(np.zeros(12)),
+        "rows": lambda: model.predict_distribution(X).entropy(draws=2_000_000),
+        "metric": lambda: metrics.energy_score(heavy_tailed_joint(1), np.zeros((400_000, 12))),
+        "explain": lambda: model.explain(many, X, target=0),
+        "shuffles": lambda: metrics.permutation_importance(model, X, X, n_repeats=10**7),
+        "conformal": lambda: model.conformalize(many, many),
+    }
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        endless[work]()
+    assert_array_equal(model.predict(X), before)
+
+
+def test_long_queries_show_progress_under_verbose(line, capsys, monkeypatch):
+    model = mdn().fit(*line).set_params(verbose=True)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 3600)
+    model.predict(line[0])
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    model.predict(np.tile(line[0], (30, 1)))
+    lines = capsys.readouterr().err.splitlines()
+    assert len(lines) > 1 and lines[-1].startswith("predicting") and "100%" in lines[-1]
+
+    def stop(self, stage, fraction):
+        raise LookupError(stage)
+
+    monkeypatch.setattr(progress.QueryProgress, "__call__", stop)
+    with pytest.raises(LookupError, match="sampling"):
+        model.predict_distribution(np.zeros((50_000, 2))).sample_total(10**6)
 
 
 def test_chunks_give_what_one_batch_gives(line, rng):

@@ -210,3 +210,13 @@ def test_hazards_layers_entropy_and_totals_agree_with_scipy():
     assert_allclose(pair.entropy(20_000), 2 * stats.norm(0, 2).entropy(), atol=0.03)
     with pytest.raises(ValueError, match="upper must be the layer's top"):
         d.layer(5, 1)
+
+
+def test_the_log_likelihood_takes_intervals_and_truncation():
+    d, normal = Distribution.normal(np.ones((3, 1)), 0.0, 1.0), stats.norm()
+    found = d.log_likelihood(
+        [0.5, 0.5, 0.5], event=[1, 1, 0], interval_end=[0.5, 2, np.nan], truncated_below=-1
+    )
+    terms = [normal.pdf(0.5), normal.cdf(2) - normal.cdf(0.5), normal.sf(0.5)]
+    assert_allclose(found, np.log(terms) - normal.logsf(-1), rtol=1e-12)
+    assert_allclose(d.log_likelihood(0.5, truncated_above=1), np.log(terms[0] / normal.cdf(1)))

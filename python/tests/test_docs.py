@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from mixden import datasets
-from mixden._distribution import distribution
+from mixden._distribution import distribution, mixtures
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -28,7 +28,7 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
         exec(compile(source, page, "exec"), names)
 
 
-@pytest.mark.parametrize("module", [distribution, datasets])
+@pytest.mark.parametrize("module", [distribution, mixtures, datasets])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed

@@ -204,7 +204,9 @@ def test_one_wild_count_leaves_the_other_rows_their_probabilities(rng):
     y[0] = 1_000_000
     predicted = mdn().fit(x, y, exposure=np.ones(400)).predict_distribution(x, exposure=1)
     counts = np.arange(8)
-    assert_allclose(predicted.cdf_grid(counts).mean(axis=0), stats.poisson(2).cdf(counts), atol=0.05)
+    assert_allclose(
+        predicted.cdf_grid(counts).mean(axis=0), stats.poisson(2).cdf(counts), atol=0.05
+    )
 
 
 def test_a_monotone_input_and_an_explanation_keep_the_exposure(book):

@@ -180,3 +180,15 @@ def test_names_match_however_their_accents_are_encoded(rng):
     model = mdn().fit(frame, "a\u00f1o", sample_weight="pond\u00e9r\u00e9")
     decomposed = frame.set_axis(["x", "an\u0303o", "ponde\u0301re\u0301"], axis=1)
     assert model.score(decomposed, "a\u00f1o") == model.score(frame, "a\u00f1o")
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_few_rows_are_read_as_they_are_among_many(library, mixed, rng):
+    table, y = mixed
+    table = table.assign(code=rng.choice([2**60, 2**60 + 1], len(y)), kind=y.round() % 2)
+    table = table.astype({"town": "category"}).assign(small=table["size"].astype("float32"))
+    model = mdn(categorical=["code", "kind"]).fit(table, y + (table["code"] % 2))
+    if library == "polars":
+        table = pl.from_pandas(table)
+    each = [model.predict(table[at : at + 2]) for at in range(0, 40, 2)]
+    assert_array_equal(np.concatenate(each), model.predict(table)[:40])

@@ -222,3 +222,11 @@ def test_moments_that_dont_exist_spoil_nothing(dof, rng):
         assert np.isfinite(ax.axis()).all()
     if dof > 1:
         assert 0 < metrics.balance(d, table.y).gap.standard_error < 2
+
+
+def test_the_report_finds_the_inputs_that_matter_among_hundreds(rng):
+    X = rng.normal(size=(1500, 300))
+    y = 3 * X[:, 170] + 2 * X[:, 171] + X[:, 299] + rng.normal(0, 0.3, 1500)
+    page = mdn().fit(X[60:], y[60:]).report(X[:60], y[:60]).html
+    named = re.findall(r">(x\d+)<", page[page.index("<h2>Inputs") :])
+    assert [*dict.fromkeys(named)][:3] == ["x170", "x171", "x299"]

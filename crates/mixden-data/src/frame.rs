@@ -1,6 +1,7 @@
 //! Tables in memory, and the chunked sources that they come from.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::cells::view::ColumnView;
 use crate::column::{Column, MISSING_CODE};
@@ -21,6 +22,7 @@ pub enum Declared {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
     names: Vec<String>,
+    positions: Arc<HashMap<String, usize>>,
     columns: Vec<Column>,
     rows: usize,
     first_row: usize,
@@ -36,10 +38,10 @@ impl Frame {
             columns.into_iter().map(|(name, column)| (name.into(), column.into())).unzip();
         limits::COLUMNS.check(names.len())?;
         let rows = columns.first().map_or(0, Column::len);
-        let mut seen = HashSet::new();
+        let mut positions = HashMap::with_capacity(names.len());
         for (name, column) in names.iter().zip(&columns) {
             let refuse = |problem: String| Err(Error::column(name, problem));
-            if !seen.insert(name) {
+            if positions.insert(name.clone(), positions.len()).is_some() {
                 return refuse("two columns have this name".into());
             }
             if column.len() != rows {
@@ -51,7 +53,14 @@ impl Frame {
                 return refuse("a code has no level".into());
             }
         }
-        Ok(Self { names, columns, rows, first_row: 0, declared: Vec::new() })
+        Ok(Self {
+            names,
+            positions: positions.into(),
+            columns,
+            rows,
+            first_row: 0,
+            declared: Vec::new(),
+        })
     }
 
     /// Marks this as a chunk with `first_row` rows before it, so that errors name the right row.
@@ -90,7 +99,9 @@ impl Frame {
 
     /// The position of a column, by the rule of [`find_name`].
     pub fn position(&self, name: &str) -> Result<usize> {
-        find_name(&self.names, name)
+        self.positions
+            .get(name)
+            .map_or_else(|| find_name(&self.names, name), |&position| Ok(position))
     }
 
     /// A column, by the rule of [`find_name`].
@@ -113,6 +124,7 @@ impl Frame {
         let columns = self.columns.iter().map(|column| column.select(rows)).collect();
         Self {
             names: self.names.clone(),
+            positions: Arc::clone(&self.positions),
             columns,
             rows: rows.len(),
             first_row: 0,
@@ -125,10 +137,19 @@ impl Frame {
 pub trait Source {
     /// Passes each chunk to `visit`, in order. All chunks have the same names and column kinds.
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> Result<()>) -> Result<()>;
+
+    /// How many rows there are, if that is known without reading them. It only measures progress.
+    fn known_rows(&self) -> Option<usize> {
+        None
+    }
 }
 
 impl Source for Frame {
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> Result<()>) -> Result<()> {
         visit(self)
+    }
+
+    fn known_rows(&self) -> Option<usize> {
+        Some(self.rows)
     }
 }

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::error::OrRaised;
-use crate::threads::parallel;
+use crate::threads::Running;
 
 pub type NumpyOut<'py> = Bound<'py, PyArray1<f64>>;
 pub type NumpyIn<'py> = PyReadonlyArray1<'py, f64>;
@@ -21,11 +21,11 @@ type ShapesTuple<T> = (ParameterTuple<T>, ParameterTuple<T>, bool, Option<Parame
 type FactorsTuple = (Vec<Vec<f64>>, Vec<usize>);
 type LawTuple = (f64, f64, f64);
 
-/// A batch of distributions, and the threads that its queries may use.
+/// A batch of distributions, and how its queries are run.
 #[pyclass(frozen, name = "Batch", module = "mixden._mixden")]
 pub struct PyDistribution {
     pub batch: mixden::Distribution,
-    pub n_jobs: Option<i64>,
+    pub running: Running,
 }
 
 const PARAMETERS: Memory = Memory::query("copying the parameters");
@@ -84,7 +84,7 @@ impl PyDistribution {
             }
             None => mixden::Distribution::new(components)?,
         };
-        Ok(Self { batch, n_jobs: None })
+        Ok(Self { batch, running: Running::default() })
     }
 
     /// Rows, components and targets.
@@ -189,7 +189,7 @@ impl PyDistribution {
 
 impl PyDistribution {
     pub fn with(&self, batch: mixden::Distribution) -> Self {
-        Self { batch, n_jobs: self.n_jobs }
+        Self { batch, running: self.running.clone() }
     }
 
     /// Runs a query that has this many `arguments` or draws, without the GIL.
@@ -199,7 +199,7 @@ impl PyDistribution {
         arguments: usize,
         query: impl FnOnce(&mixden::Distribution) -> OrRaised<T> + Send,
     ) -> OrRaised<T> {
-        parallel(py, (self.n_jobs, arguments.max(self.batch.len())), || query(&self.batch))
+        self.running.run(py, arguments.max(self.batch.len()), || query(&self.batch))
     }
 
     /// Fails unless there is room for a `T` for each row, or for each of these `arguments`.

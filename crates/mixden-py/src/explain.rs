@@ -10,12 +10,10 @@ use serde_json::json;
 
 use crate::distribution::{NumpyIn, NumpyOut, values};
 use crate::error::OrRaised;
-use crate::{model::PyModel, table::PyTable, threads::parallel};
+use crate::{model::PyModel, table::PyTable, threads::Running};
 
 /// Even one row takes thousands of predictions.
-fn threads(n_jobs: Option<i64>) -> (Option<i64>, usize) {
-    (n_jobs, usize::MAX)
-}
+const MANY: usize = usize::MAX;
 
 /// By way of a value, so that an error names no line and column of the JSON.
 fn read(options: &str) -> serde_json::Result<ExplainOptions> {
@@ -38,11 +36,11 @@ pub fn explain<'py>(
     model: &PyModel,
     table: &PyTable,
     background: Option<&PyTable>,
-    n_jobs: Option<i64>,
+    running: Running,
     options: &str,
 ) -> OrRaised<(NumpyOut<'py>, NumpyOut<'py>, Vec<String>, String)> {
     let options = read(options)?;
-    let explainer = parallel(py, threads(n_jobs), || {
+    let explainer = running.run(py, MANY, || {
         Ok(match background {
             Some(background) => Explainer::new(&model.0, background, &options),
             None => Explainer::of_own_rows(&model.0, table, &options),
@@ -54,12 +52,8 @@ pub fn explain<'py>(
         let columns = names.iter().map(|name| frame.column(name)).collect::<Result<Vec<_>, _>>()?;
         Ok((found, Vec::from_iter(columns.iter().map(|column| label(column, 0)))))
     };
-    let each = (0..table.rows).map(|row| {
-        py.check_signals()?;
-        let frame = table.frame(py, row..row + 1)?;
-        parallel(py, threads(n_jobs), || explain(&frame))
-    });
-    let (chunks, cells): (Vec<_>, Vec<_>) = each.collect::<OrRaised<_>>()?;
+    let each = running.run(py, MANY, || table.map_chunks(("explaining", 1), explain))?;
+    let (chunks, cells): (Vec<_>, Vec<_>) = each.into_iter().unzip();
     let silence =
         describe_silence(model.0.space()).filter(|_| chunks.iter().any(|it| it.is_beyond_horizon));
     let statistic = options.statistic.to_string();
@@ -80,13 +74,12 @@ pub fn effect(
     model: &PyModel,
     table: &PyTable,
     input: &str,
-    n_jobs: Option<i64>,
+    running: Running,
     options: &str,
 ) -> OrRaised<String> {
     let options = read(options)?;
-    let found = parallel(py, threads(n_jobs), || {
-        Ok(mixden_trust::effect(&model.0, table, input, &options)?)
-    })?;
+    let found =
+        running.run(py, MANY, || Ok(mixden_trust::effect(&model.0, table, input, &options)?))?;
     Ok(json!(found).to_string())
 }
 

@@ -86,7 +86,7 @@ mod _mixden {
         sets::{calibrated_regions, conformalize, inside, intervals, thresholds},
         spell,
         table::PyTable,
-        trust::{evaluate, evaluate_distributions, pit, walk_forward},
+        trust::{evaluate, evaluate_distributions, log_likelihoods, pit, walk_forward},
         trust::{importance, member_spread, outside, report},
         write_file,
     };

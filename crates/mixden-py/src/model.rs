@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::distribution::PyDistribution;
 use crate::error::OrRaised;
 use crate::table::PyTable;
-use crate::threads::{detached, parallel};
+use crate::threads::{Running, detached};
 
 type SumTuple = (f64, f64, usize, Vec<usize>);
 
@@ -81,9 +81,9 @@ impl PyModel {
         table: &PyTable,
         start: usize,
         stop: usize,
-        n_jobs: Option<i64>,
+        running: Running,
     ) -> OrRaised<PyDistribution> {
-        self.predict_frame(py, &table.frame(py, start..stop.min(table.rows))?, n_jobs)
+        self.predict_frame(py, &table.frame(py, start..stop.min(table.rows))?, running)
     }
 
     /// The distributions of a matrix's rows. For a few rows, a table would cost more than they do.
@@ -92,20 +92,21 @@ impl PyModel {
         py: Python,
         names: Vec<String>,
         matrix: PyReadonlyArray2<f64>,
-        n_jobs: Option<i64>,
+        running: Running,
     ) -> OrRaised<PyDistribution> {
         let matrix = matrix.as_array();
         let columns = matrix.columns().into_iter().map(|column| column.to_vec());
-        self.predict_frame(py, &Frame::new(names.into_iter().zip(columns))?, n_jobs)
+        self.predict_frame(py, &Frame::new(names.into_iter().zip(columns))?, running)
     }
 
     /// The fields of a `LikelihoodSum` for each chunk of the table.
-    fn score(&self, py: Python, table: &PyTable, n_jobs: Option<i64>) -> OrRaised<Vec<SumTuple>> {
+    fn score(&self, py: Python, table: &PyTable, running: Running) -> OrRaised<Vec<SumTuple>> {
         let model = self.0.with_roles(&table.roles)?;
-        table.map_chunks(py, (model.chunk_rows(), n_jobs), |frame| {
+        let score = |frame: &Frame| {
             let sum = model.log_likelihood(frame)?;
             Ok((sum.total, sum.weight, sum.impossible, sum.impossible_rows))
-        })
+        };
+        running.run(py, table.rows, || table.map_chunks(("scoring", model.chunk_rows()), score))
     }
 }
 
@@ -114,20 +115,20 @@ impl PyModel {
     pub fn run<T: Send>(
         &self,
         py: Python,
-        (table, n_jobs): (&PyTable, Option<i64>),
+        (table, running): (&PyTable, Running),
         work: impl FnOnce(&mixden::Model) -> mixden::Result<T> + Send,
     ) -> OrRaised<T> {
         let model = self.0.with_roles(&table.roles)?;
-        parallel(py, (n_jobs, table.rows), || Ok(work(&model)?))
+        running.run(py, table.rows, || Ok(work(&model)?))
     }
 
     fn predict_frame(
         &self,
         py: Python,
         frame: &Frame,
-        n_jobs: Option<i64>,
+        running: Running,
     ) -> OrRaised<PyDistribution> {
-        let batch = parallel(py, (n_jobs, frame.rows()), || Ok(self.0.predict(frame)?))?;
-        Ok(PyDistribution { batch, n_jobs })
+        let batch = running.run(py, frame.rows(), || Ok(self.0.predict(frame)?))?;
+        Ok(PyDistribution { batch, running })
     }
 }

@@ -7,16 +7,16 @@ use crate::distribution::{NumpyIn, NumpyOut, PyDistribution, values};
 use crate::error::OrRaised;
 use crate::model::PyModel;
 use crate::queries::{RegionTuple, region_parts};
-use crate::table::PyTable;
+use crate::{table::PyTable, threads::Running};
 
 #[pyfunction]
 pub fn conformalize(
     py: Python,
     model: &PyModel,
     table: &PyTable,
-    n_jobs: Option<i64>,
+    running: Running,
 ) -> OrRaised<PyModel> {
-    let calibrated = model.run(py, (table, n_jobs), |model| model.conformalize(table))?;
+    let calibrated = model.run(py, (table, running), |model| model.conformalize(table))?;
     Ok(PyModel(calibrated.with_roles(model.0.schema().roles())?))
 }
 

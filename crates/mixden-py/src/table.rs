@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use mixden::dist::watch::WorkStage;
 use mixden_data::limits::ROW_MEMORY;
 use mixden_data::{Column, Declared, Frame, MISSING_CODE, Roles, Source};
 use numpy::ndarray::Axis;
@@ -11,7 +12,6 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::OrRaised;
-use crate::threads::parallel;
 
 const CHUNK_ROWS: usize = 16_384;
 
@@ -76,17 +76,18 @@ impl PyTable {
         (0..self.rows).step_by(size).map(move |start| start..self.rows.min(start + size))
     }
 
-    /// Does `work` on `size` rows at a time, and answers Ctrl-C in between.
-    pub fn map_chunks<T: Send>(
+    /// Does `work` on `size` rows at a time, as a stage with this `name`.
+    pub fn map_chunks<T>(
         &self,
-        py: Python,
-        (size, n_jobs): (usize, Option<i64>),
-        work: impl Fn(&Frame) -> mixden::Result<T> + Sync,
+        (name, size): (&'static str, usize),
+        work: impl Fn(&Frame) -> mixden::Result<T>,
     ) -> OrRaised<Vec<T>> {
+        let stage = WorkStage::begin(name, self.rows);
         let results = self.chunks(size).map(|rows| {
-            py.check_signals()?;
-            let frame = self.frame(py, rows)?;
-            parallel(py, (n_jobs, frame.rows()), || Ok(work(&frame)?))
+            let frame = Python::attach(|py| self.frame(py, rows))?;
+            let result = work(&frame)?;
+            stage.advance(frame.rows());
+            Ok(result)
         });
         results.collect()
     }
@@ -111,6 +112,10 @@ impl PyTable {
 impl Source for PyTable {
     fn scan(&self, visit: &mut dyn FnMut(&Frame) -> mixden::Result<()>) -> mixden::Result<()> {
         self.scan_from(0, visit)
+    }
+
+    fn known_rows(&self) -> Option<usize> {
+        Some(self.rows)
     }
 }
 

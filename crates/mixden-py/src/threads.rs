@@ -1,9 +1,10 @@
-//! Runs the engine without the GIL, on threads that exist in this process.
+//! Runs the engine without the GIL, on threads that exist in this process, and answers Ctrl-C.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use mixden::dist::watch::{on_pool, watching};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::ThreadPool;
@@ -32,20 +33,43 @@ pub fn detached<T: Send>(py: Python, work: impl FnOnce() -> OrRaised<T> + Send) 
     })
 }
 
-/// Runs `work` on `size` values, with up to `n_jobs` threads.
-///
-/// A forked process inherits rayon's global pool but not its threads, so it makes a pool of its own.
-pub fn parallel<T: Send>(
-    py: Python,
-    (n_jobs, size): (Option<i64>, usize),
-    work: impl FnOnce() -> OrRaised<T> + Send,
-) -> OrRaised<T> {
-    let process = std::process::id();
-    if FIRST_PROCESS.get() == Some(&process) && (n_jobs.is_none() || size <= FEW_VALUES) {
-        return detached(py, work);
+/// How an estimator wants its queries run: its `n_jobs`, and what makes a display of their progress.
+#[derive(Clone, Default, FromPyObject)]
+pub struct Running(Option<i64>, #[pyo3(from_py_with = shared)] Option<Arc<Py<PyAny>>>);
+
+fn shared(object: &Bound<PyAny>) -> PyResult<Option<Arc<Py<PyAny>>>> {
+    Ok(object.extract::<Option<Py<PyAny>>>()?.map(Arc::new))
+}
+
+impl Running {
+    /// Runs `work` on `size` values. An exception from a signal's handler or the display stops it.
+    ///
+    /// A forked process inherits rayon's global pool but not its threads, so it makes a pool of its own.
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        size: usize,
+        work: impl FnOnce() -> OrRaised<T> + Send,
+    ) -> OrRaised<T> {
+        let (Self(n_jobs, progress), process) = (self, std::process::id());
+        let is_global =
+            FIRST_PROCESS.get() == Some(&process) && (n_jobs.is_none() || size <= FEW_VALUES);
+        let pool = if is_global { None } else { Some(pool(process, *n_jobs)?) };
+        let display = progress.as_ref().map(|make| make.call0(py)).transpose()?;
+        let shown = display.as_ref().map(|display| display.clone_ref(py));
+        let look = move |stage, fraction| {
+            Ok(Python::attach(|py| {
+                py.check_signals()?;
+                shown.as_ref().map_or(Ok(()), |show| show.call1(py, (stage, fraction)).map(drop))
+            })?)
+        };
+        let outcome = detached(py, || {
+            let work = || if pool.is_some() { on_pool(pool, work) } else { work() };
+            watching(look, work).map_err(mixden::Error::Source)?
+        });
+        display.map(|display| display.call_method1(py, "close", (outcome.is_ok(),))).transpose()?;
+        outcome
     }
-    let pool = pool(process, n_jobs)?;
-    detached(py, || pool.install(work))
 }
 
 fn pool(process: u32, n_jobs: Option<i64>) -> OrRaised<&'static ThreadPool> {

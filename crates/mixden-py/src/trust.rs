@@ -11,7 +11,7 @@ use crate::error::OrRaised;
 use crate::fit::FitJob;
 use crate::model::PyModel;
 use crate::queries::censoring;
-use crate::table::PyTable;
+use crate::{table::PyTable, threads::Running};
 
 /// Targets, and any weights, frequencies, sides of censoring, ends of intervals, lower and upper
 /// truncation limits, times and numbers of groups.
@@ -50,14 +50,14 @@ pub fn evaluate(
     py: Python,
     model: &PyModel,
     table: &PyTable,
-    n_jobs: Option<i64>,
+    running: Running,
     rival: Option<(Py<PyModel>, Option<Py<PyTable>>)>,
     options: &str,
 ) -> OrRaised<String> {
     let options: Options = serde_json::from_str(options)?;
     let (rival, inputs) = rival.unzip();
     let inputs = inputs.flatten().map(|it| it.get().frame(py, 0..table.rows)).transpose()?;
-    let evaluation = model.run(py, (table, n_jobs), |model| match &rival {
+    let evaluation = model.run(py, (table, running), |model| match &rival {
         Some(rival) => {
             mixden_trust::compare_on(model, (&rival.get().0, inputs.as_ref()), table, &options)
         }
@@ -98,6 +98,17 @@ pub fn pit<'py>(
 }
 
 #[pyfunction]
+pub fn log_likelihoods<'py>(
+    py: Python<'py>,
+    of: &PyDistribution,
+    outcomes: NumpyOutcomes,
+) -> OrRaised<NumpyOut<'py>> {
+    let observed = observed(of, &outcomes)?;
+    let each = |batch: &_| Ok(mixden_trust::row_log_likelihoods(batch, &observed)?);
+    Ok(of.run(py, observed.rows(), each)?.into_pyarray(py))
+}
+
+#[pyfunction]
 pub fn walk_forward(py: Python, job: FitJob, walk: &str, options: &str) -> OrRaised<String> {
     let (walk, options) = (serde_json::from_str(walk)?, serde_json::from_str(options)?);
     let evaluation = job.run(py, |config, data, observer| {
@@ -111,24 +122,19 @@ pub fn importance(
     py: Python,
     model: &PyModel,
     table: &PyTable,
-    n_jobs: Option<i64>,
+    running: Running,
     shuffles: &str,
 ) -> OrRaised<String> {
     let shuffles = serde_json::from_str(shuffles)?;
-    let found = model.run(py, (table, n_jobs), |model| {
+    let found = model.run(py, (table, running), |model| {
         mixden_trust::permutation_importance(model, table, shuffles)
     })?;
     Ok(json!(found).to_string())
 }
 
 #[pyfunction]
-pub fn report(
-    py: Python,
-    model: &PyModel,
-    table: &PyTable,
-    n_jobs: Option<i64>,
-) -> OrRaised<String> {
-    model.run(py, (table, n_jobs), |model| mixden_trust::report(model, table))
+pub fn report(py: Python, model: &PyModel, table: &PyTable, running: Running) -> OrRaised<String> {
+    model.run(py, (table, running), |model| mixden_trust::report(model, table))
 }
 
 #[pyfunction]
@@ -136,10 +142,11 @@ pub fn member_spread<'py>(
     py: Python<'py>,
     model: &PyModel,
     table: &PyTable,
-    n_jobs: Option<i64>,
+    running: Running,
 ) -> OrRaised<NumpyOut<'py>> {
     let spread = |frame: &_| mixden_trust::member_spread(&model.0, frame);
-    Ok(table.map_chunks(py, (model.0.chunk_rows(), n_jobs), spread)?.concat().into_pyarray(py))
+    let each = || table.map_chunks(("predicting", model.0.chunk_rows()), spread);
+    Ok(running.run(py, table.rows, each)?.concat().into_pyarray(py))
 }
 
 #[pyfunction]

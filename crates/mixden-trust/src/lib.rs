@@ -82,7 +82,9 @@ mod weighted_sum;
 
 pub use check::{backtest::Backtest, coverage::Coverage, events::Events, pit::Pit};
 pub use check::{balance::Balance, far_tail::FarTail};
-pub use evaluation::held_out::{compare, compare_on, evaluate, evaluate_distributions, pit};
+pub use evaluation::held_out::{
+    compare, compare_on, evaluate, evaluate_distributions, pit, row_log_likelihoods,
+};
 pub use evaluation::options::Options;
 pub use evaluation::results::{Evaluation, Refusal, Scored, Slice};
 pub use evaluation::walk_forward::{Walk, walk_forward};

@@ -67,10 +67,10 @@ def unit_table(layout: Layout, X: Any, known: Mapping[str, Any]) -> _mixden.Tabl
 def explain_rows(
     model: _mixden.Model,
     tables: tuple[_mixden.Table, _mixden.Table | None],
-    n_jobs: int | None,
+    running: "_mixden._Running",
     options: str,
 ) -> Explanation:
-    values, predictions, cells, rest = _mixden.explain(model, *tables, n_jobs, options)
+    values, predictions, cells, rest = _mixden.explain(model, *tables, running, options)
     found = json.loads(rest)
     if (silence := found.pop("silence")) is not None:
         warn(f"{found['statistic']} reaches {silence}, where the data say nothing", HorizonWarning)

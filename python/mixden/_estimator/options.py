@@ -25,7 +25,7 @@ _OWN_OPTIONS = {
     "input, and validation looks only forward.",
     "categorical": "The names or positions of numeric columns that hold codes of categories.",
     "warm_start": "Make `fit` train the fitted model further, in place of starting afresh.",
-    "verbose": "Show progress, and then the summary, on standard error.",
+    "verbose": "Show the progress of fits and long queries, and summaries, on standard error.",
 }
 
 

@@ -1,14 +1,20 @@
 """Finds the columns, and any names, in arrays, lists, dicts and tables."""
 
+import math
 from collections.abc import Callable, Container, Mapping
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
 
 from .._mixden import ArrowTable
 from .cells import Column, is_categorical, read_arrow, read_cells
+
+FEW_CELLS = 1000
+"""To read so few cells through a table's own columns would take far longer than to predict."""
 
 
 class Columns:
@@ -50,8 +56,7 @@ class Columns:
 
     @property
     def has_names(self) -> bool:
-        """pandas labels the columns of an array 0, 1, 2, which are their positions."""
-        return self.names is not None and any(it != str(at) for at, it in enumerate(self.names))
+        return self.names is not None and _are_names(self.names)
 
     def declares_categories(self, position: int) -> bool:
         return self._declaration(position) == "categories" or is_categorical(self._cells(position))
@@ -67,6 +72,51 @@ class Columns:
 
     def _declaration(self, position: int) -> str | None:
         return self._declared.get(self.names[position]) if self.names else None
+
+
+class FewRows:
+    """A small pandas or Polars table to predict for, whose plain cells are read as objects."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+        self.names, self.shape = [str(key) for key in list(table.columns)], table.shape
+        self._matrix = None if is_polars_dataframe(table) else table.to_numpy()
+
+    def _objects(self, position: int) -> list[Any]:
+        """A column's cells, or none if objects wouldn't say what they are."""
+        if self._matrix is None:
+            cells = self._table.to_series(position)
+            is_plain = cells.dtype.is_numeric() or cells.dtype.to_python() is str
+            return cells.to_list() if is_plain else []
+        return self._matrix[:, position].tolist() if self._matrix.dtype.kind in "fiuO" else []
+
+    @staticmethod
+    def suits(data: Any) -> bool:
+        is_table = is_pandas_dataframe(data) or is_polars_dataframe(data)
+        is_small = is_table and 0 < math.prod(data.shape) <= FEW_CELLS
+        return is_small and len({*data.columns}) == data.shape[1]
+
+    @property
+    def has_names(self) -> bool:
+        return _are_names(self.names)
+
+    def column(self, position: int, name: str, categorical: Container[str] = ()) -> Column:
+        cells = self._objects(position)
+        types = {*map(type, cells)}
+        if types == {str}:
+            return read_cells(name, cells, name in categorical)
+        if types and types <= {float, int} and name not in categorical:
+            return Column("numbers", np.array(cells, np.float64))
+        return self._whole.column(position, name, categorical)
+
+    @cached_property
+    def _whole(self) -> Columns:
+        return Columns("X", self._table)
+
+
+def _are_names(labels: list[str]) -> bool:
+    """pandas labels the columns of an array 0, 1, 2, which are their positions."""
+    return any(it != str(at) for at, it in enumerate(labels))
 
 
 def _named_columns(label: str, data: Any) -> dict[Any, Any] | None:

@@ -10,6 +10,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
 from .._mixden import fold_name, if_absent
+from .columns import Columns, FewRows
 from .rows import (
     KNOWN,
     NEUTRAL,
@@ -64,7 +65,13 @@ class Layout:
 
     def inputs(self, X: Any, also: Collection[str] = ()) -> Rows:
         """The columns of X that the model reads, and those named in `also`."""
-        inputs = read_inputs([X] if self._is_one_row(X) else X)
+        return self._matched(read_inputs([X] if self._is_one_row(X) else X), also)
+
+    def _plain_inputs(self, X: Any, also: Collection[str] = ()) -> Rows:
+        """As `inputs`, where nothing but the model will read them."""
+        return self._matched(FewRows(X), also) if FewRows.suits(X) else self.inputs(X, also)
+
+    def _matched(self, inputs: Columns | FewRows, also: Collection[str]) -> Rows:
         names, wanted = inputs.names, self._inputs | {fold_name(name) for name in also}
         if names is None or not (inputs.has_names or self.has_names):
             is_bare = self.has_names and inputs.shape[1] == len(self.kinds)
@@ -95,14 +102,14 @@ class Layout:
             if role != self.known and given.get(role) is not None:
                 raise ValueError(f"the model was fitted without an {role}, so it takes none")
         if self.known is None:
-            return self.inputs(X)
+            return self._plain_inputs(X)
         name, data = self.roles[self.known], given.get(self.known)
         source = name if data is None else data
         if not isinstance(source, str):
-            rows = self.inputs(X)
+            rows = self._plain_inputs(X)
             rows.columns[name] = rows.role_column(self.known, source)[1]
             return rows
-        rows = self.inputs(X, [source])
+        rows = self._plain_inputs(X, [source])
         others = {fold_name(it): it for it in rows.columns if it not in self.kinds}
         found = source if source in rows.columns else others.get(fold_name(source))
         if found is None:

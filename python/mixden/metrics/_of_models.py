@@ -49,9 +49,9 @@ def evaluate(
         is_apart = other.inputs is not step.inputs
         rival = other.model._fitted(), theirs.table() if is_apart else None
         rows.columns = theirs.columns | rows.columns
-    asked, n_jobs = to_json(options | {"by": add_groups(rows, by)}), step.model.n_jobs
+    asked, running = to_json(options | {"by": add_groups(rows, by)}), step.model._running
     return read_evaluation(
-        _mixden.evaluate(step.model._fitted(), rows.table(), n_jobs, rival, asked)
+        _mixden.evaluate(step.model._fitted(), rows.table(), running, rival, asked)
     )
 
 
@@ -99,7 +99,7 @@ def permutation_importance(model: Any, X: Any, y: Any, **options: Any) -> dict[s
     roles, options = _split(options)
     step = last_step(model, X)
     table, model = _held_out(step, y, roles, []).table(), step.model
-    found = json.loads(_mixden.importance(model._fitted(), table, model.n_jobs, to_json(options)))
+    found = json.loads(_mixden.importance(model._fitted(), table, model._running, to_json(options)))
     names = step.shown_names()
     return {names.get(it["name"], it["name"]): read(Estimate, it["loss"]) for it in found}
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from .. import metrics
 from .._distribution.arguments import Floats, floats
-from .._distribution.distribution import Distribution, Tail
+from .._distribution.distribution import Distribution
+from .._distribution.mixtures import Tail
 from .._mixden import number
 from ._canvas import Axes, axes, text
 from ._times import along_time, times_of

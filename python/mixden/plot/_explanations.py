@@ -39,7 +39,7 @@ def effect(
     name = next((own for own, given in shown.items() if given == name), name)
     table = unit_table(layout, step.inputs, {"exposure": 1.0, "offset": 0.0})
     asked = to_json(statistic, target_name(layout, target), options)
-    found = json.loads(_mixden.effect(fitted, table, name, step.model.n_jobs, asked))
+    found = json.loads(_mixden.effect(fitted, table, name, step.model._running, asked))
 
     ax, means, (low, high) = axes(ax), found["means"], np.transpose(found["bands"])
     xs, deciles = np.array(found["positions"]), np.array(found["deciles"])

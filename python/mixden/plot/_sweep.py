@@ -34,7 +34,9 @@ def sweep(model: Estimator, X: Any, along: str | int, points: int) -> Sweep:
     grid = np.linspace(ends[0], ends[1], points, dtype=values.dtype)
     held = {it: _typical(column, points) for it, column in columns.items()}
     table = Rows(held | {name: Column(kind, grid)}, points, ()).table()
-    distribution = Distribution(fitted.predict(table, 0, points, model.n_jobs), model.target_names_)
+    distribution = Distribution(
+        fitted.predict(table, 0, points, model._running), model.target_names_
+    )
     if kind == "dates":
         values, grid = dates(values), dates(grid)
     return Sweep(name, values, grid, distribution, len(columns) > 1)

@@ -29,7 +29,7 @@ impl ReportArgs {
             let model = &self.outcomes.apply(model, table)?;
             let rows =
                 input::inputs_and_targets(model, table, &input::time_and_group(model, table))?;
-            let page = mixden_trust::report(model, &StageBar::new("reporting").following(&rows));
+            let page = StageBar::new("reporting").watching(|| mixden_trust::report(model, &rows));
             let page = page.map_err(|error| table.locate(error))?;
             if !is_file {
                 return terminal::print(&page);

@@ -50,7 +50,7 @@ impl ScoreArgs {
             };
             let evaluation = evaluation.map_err(|error| table.locate(error))?;
             let importance =
-                || permutation_importance(model, &bar.following(&rows), Shuffles::default());
+                || bar.watching(|| permutation_importance(model, &rows, Shuffles::default()));
             let importance = self.importance.then(importance).transpose()?;
             drop(bar);
             unfamiliar.report();

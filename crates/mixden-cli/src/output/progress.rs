@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use mixden::dist::watch::watching;
 use mixden::{Frame, Observer, Progress, Source};
 use mixden_data::files::Selection;
 
@@ -37,13 +38,24 @@ impl StageBar {
         self.0.set_position((fraction * STEPS as f64) as u64);
     }
 
+    /// Runs work on rows that are in memory, whose own stages move this bar.
+    pub fn watching<T>(&self, work: impl FnOnce() -> T) -> T {
+        let bar = self.0.clone();
+        let show = move |stage, fraction| {
+            bar.set_message(stage);
+            bar.set_position((fraction * STEPS as f64) as u64);
+            Ok(())
+        };
+        watching(show, work).expect("a bar never stops the work")
+    }
+
     /// Rows that move this bar as they are read.
     pub fn following<'a>(&'a self, rows: &'a Selection) -> FollowedRows<'a> {
         FollowedRows { rows, bar: self, unfamiliar: None }
     }
 }
 
-/// See [`Bar::following`].
+/// See [`StageBar::following`].
 pub struct FollowedRows<'a> {
     rows: &'a Selection<'a>,
     bar: &'a StageBar,

@@ -1,6 +1,7 @@
 //! Evaluates a model on a table, or any distributions on their outcomes.
 
 use mixden::dist::Draws;
+use mixden::internal::log_likelihoods;
 use mixden::{Calibration, Distribution, Error, Frame, Model, Result, Source};
 use mixden_data::{Observed, Role};
 
@@ -113,6 +114,12 @@ pub fn evaluate_distributions(
 pub fn pit(predicted: &Distribution, observed: &Observed, seed: u64) -> Result<Vec<f64>> {
     check_pairing(predicted, observed)?;
     transform(predicted, observed, Draws { seed, ..Draws::default() })
+}
+
+/// Each row's log-likelihood: that of all it says of its targets, given that it was recorded.
+pub fn row_log_likelihoods(predicted: &Distribution, observed: &Observed) -> Result<Vec<f64>> {
+    check_pairing(predicted, observed)?;
+    log_likelihoods(predicted, observed)
 }
 
 /// Refuses outcomes that don't go with these distributions, or that can't be averaged.

@@ -6,7 +6,7 @@ use mixden_data::text::describe_silence;
 use crate::check::backtest::Backtest;
 use crate::evaluation::{held_out::evaluate, options::Options, results::Evaluation};
 use crate::explain::fan::{FAN_ROWS, RowDraws};
-use crate::explain::importance::{Importance, Shuffles, permutation_importance};
+use crate::explain::importance::{self, Importance, Shuffles};
 use crate::in_memory::{self, NumberedRows, time_order};
 use crate::report::correlations::correlation_section;
 use crate::report::html::{self, element, folded, grid, section, side_by_side, table};
@@ -26,7 +26,8 @@ const PITS_OF_MANY: usize = 3;
 const MOST_NAMED: usize = 6;
 /// Importance takes about this many predictions of a row, however many inputs there are.
 const SHUFFLED_ROWS: usize = 200_000;
-const LEAST_SHUFFLED_ROWS: usize = 100;
+/// The inputs that are shuffled one by one.
+const RANKED_INPUTS: usize = 64;
 /// The latest periods, which the chart of breaches shows.
 const CHARTED_PERIODS: usize = 2000;
 /// With fewer periods, a 1% tail would have too few breaches to judge.
@@ -79,9 +80,9 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
 
 fn importances(model: &Model, frame: &Frame) -> Result<Vec<Importance>> {
     let (usual, inputs) = (Shuffles::default(), model.schema().inputs().len().max(1));
-    let max_rows =
-        (SHUFFLED_ROWS / inputs / usual.n_repeats).clamp(LEAST_SHUFFLED_ROWS, usual.max_rows);
-    permutation_importance(model, frame, Shuffles { max_rows, ..usual })
+    let trials = importance::trials(inputs, RANKED_INPUTS, usual.n_repeats);
+    let max_rows = (SHUFFLED_ROWS / trials).min(usual.max_rows);
+    importance::importances(model, frame, Shuffles { max_rows, ..usual }, RANKED_INPUTS)
 }
 
 /// The backtests of both tails, and their chart.

@@ -1,7 +1,7 @@
 //! The rows of a table that can be scored, with their predictions, a batch at a time.
 
 use mixden_data::{Error, Frame, Observed, Result, Source};
-use mixden_dist::Distribution;
+use mixden_dist::{Distribution, watch::WorkStage};
 
 use crate::model::fitted::Model;
 
@@ -43,10 +43,12 @@ impl Model {
         visit: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<(usize, usize)> {
         let (mut used, mut without_target) = (0, 0);
+        let stage = WorkStage::begin("scoring", source.known_rows().unwrap_or(usize::MAX));
         source.scan(&mut |frame| {
             let observed = self.schema.observed(frame)?;
             without_target += (0..frame.rows()).filter(|&row| !observed.has_target(row)).count();
             let usable = observed.usable_rows();
+            stage.advance(frame.rows() - usable.len());
             let inputs = self.schema.encode_rows(frame, &usable)?;
             for (first, rows) in
                 (0..).step_by(self.chunk_rows()).zip(usable.chunks(self.chunk_rows()))
@@ -55,6 +57,7 @@ impl Model {
                     .predict_encoded(&inputs.select(&Vec::from_iter(first..first + rows.len())))?;
                 visit(Batch { frame, rows, observed: observed.select(rows), predicted })?;
                 used += rows.len();
+                stage.advance(rows.len());
             }
             Ok(())
         })?;

@@ -1,6 +1,7 @@
 //! How members stand on a guide.
 
 use mixden_data::{InputLayout, Inputs};
+use mixden_dist::watch::each_job;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -101,9 +102,8 @@ impl Guidance {
         let mut all = vec![0.0; rows.len() * dims];
         // Even to ask for the thread pool would show in the time of one row.
         if rows.len() > JOB_ROWS {
-            rows.par_chunks(JOB_ROWS)
-                .zip(all.par_chunks_mut(JOB_ROWS * dims))
-                .for_each(|(rows, out)| write(rows, out))
+            let jobs = rows.par_chunks(JOB_ROWS).zip(all.par_chunks_mut(JOB_ROWS * dims));
+            each_job("guiding", jobs, || (), |(), (rows, out)| write(rows, out))
         } else {
             write(rows, &mut all)
         }

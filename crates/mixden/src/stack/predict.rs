@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mixden_data::{Inputs, Observed, Result};
+use mixden_dist::watch::each_job;
 use mixden_dist::{Components, Distribution, Family, Scales, TargetSpace, Values};
 use rayon::prelude::*;
 
@@ -103,7 +104,7 @@ impl Ensemble {
         let tiles = Vec::from_iter(tiles);
         let decode = |(first, rows, out)| prediction.decode(inputs, first, rows, &kernels, out);
         if tiles.len() > 1 {
-            tiles.into_par_iter().for_each(decode)
+            each_job("predicting", tiles.into_par_iter(), || (), |(), tile| decode(tile))
         } else {
             tiles.into_iter().for_each(decode)
         }
