@@ -19,6 +19,8 @@ from .quality.methods import DEFAULTS, METHODS
 from .quality.results import Results
 from .quality.run import Run
 from .quality.tables import GROUPS, QUICK_TABLES, TABLES
+from .queries import cases as query_cases
+from .queries import run as queries
 from .speed import PARTS
 from .speed import run as speed
 from .tails import run as tails_run
@@ -164,6 +166,20 @@ def parser() -> argparse.ArgumentParser:
     command.set_defaults(run=lambda args: speed.run(args.parts, args.scale))
     command.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     command.add_argument("--scale", type=float, default=1, help="multiplies the numbers of rows")
+
+    command = commands.add_parser("queries", help="every query, metric and subcommand, by cost")
+    command.set_defaults(
+        run=lambda args: queries.run(
+            args.targets, args.models, args.calls, args.budget, args.fit_rows, args.keep
+        )
+    )
+    kinds, models = list(query_cases.CASES), list(query_cases.MODELS)
+    command.add_argument("--targets", nargs="+", choices=kinds, default=kinds)
+    command.add_argument("--models", nargs="+", choices=models, default=models)
+    command.add_argument("--calls", default="", metavar="REGEX", help="such as 'd.mode|report'")
+    command.add_argument("--budget", type=float, default=0.003, help="seconds for the usual rows")
+    command.add_argument("--fit-rows", type=int, default=1000, help="that each model is fitted to")
+    command.add_argument("--keep", type=Path, metavar="FOLDER", help="for models, to fit them once")
 
     command = commands.add_parser("size", help="time and peak memory as the table grows")
     command.set_defaults(run=lambda args: size.run(args.rows, args.stream_rows, args.formats))
