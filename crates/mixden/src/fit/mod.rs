@@ -12,4 +12,6 @@ pub(crate) mod members;
 pub(crate) mod monotone;
 pub(crate) mod problem;
 pub(crate) mod search;
+#[cfg(test)]
+mod tests;
 pub(crate) mod whole;

@@ -187,16 +187,16 @@ impl<'a> Cases<'a> {
     pub fn folded(&self, folds: usize, is_apart: impl Fn(usize) -> bool) -> Self {
         let fold = |(index, cluster): (usize, Range<usize>)| {
             let fold = if is_apart(cluster.start) { folds + index } else { index % folds };
-            cluster.map(move |case| (fold, case))
+            cluster.map(move |case| (fold as u32, case as u32))
         };
         let mut order = Vec::from_iter(self.clusters().enumerate().flat_map(fold));
         order.par_sort_unstable();
         let (mut places, mut starts) = (vec![0; order.len()], vec![0]);
-        (0..).zip(&order).for_each(|(place, &(_, case))| places[case] = place);
+        (0..).zip(&order).for_each(|(place, &(_, case))| places[case as usize] = place);
         for fold in order.chunk_by(|a, b| a.0 == b.0) {
             starts.push(starts[starts.len() - 1] + fold.len() as u32);
         }
-        let cases = || order.iter().map(|&(_, case)| case);
+        let cases = || order.iter().map(|&(_, case)| case as usize);
         Self {
             inputs: self.inputs,
             columns: self.columns.clone(),

@@ -260,6 +260,9 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     };
     // Muon's cost grows with the cube of a layer's width.
     let is_narrow = config.hidden_sizes.iter().flatten().all(|&size| size <= 256);
+    let n_training_epochs = steps.div_ceil(batches).max(2);
+    // Two passes over a huge table already take more than the usual steps.
+    let growth_steps = steps as f64 * rows as f64 / ROWS_PER_GROWTH;
     let may_grow = effort != Effort::Quick
         && config.hidden_sizes.is_none()
         && config.n_training_epochs.is_none();
@@ -281,7 +284,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
         recipe: Recipe::Auto,
         guide: if is_guided { GuideChoice::Kernel } else { GuideChoice::None },
         n_members: n_members * if effort == Effort::Thorough { 3 } else { 1 },
-        n_training_epochs: steps.div_ceil(batches).max(2),
+        n_training_epochs,
         batch_size,
         learning_rate: 0.012,
         optimizer: if is_narrow { Optimizer::Muon } else { Optimizer::Adam },
@@ -302,7 +305,11 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
             kinds: if effort == Effort::Thorough { 4 } else { 3 },
             // On few rows a guide is quick, and much depends on where its search happens to end.
             guides: if effort == Effort::Thorough && rows < 2_500 { 3 } else { 1 },
-            growth: if may_grow { rows as f64 / ROWS_PER_GROWTH } else { 1.0 },
+            growth: if may_grow {
+                growth_steps / (n_training_epochs * batches) as f64
+            } else {
+                1.0
+            },
             finishes: true,
             anneals: true,
             square_decay: 0.99,

@@ -26,7 +26,7 @@ const SUM_JITTER: f32 = 2e-6;
 const MISSED_SHARE: f32 = 0.5;
 /// Panels of cases whose features are made at a time.
 const BLOCK_PANELS: usize = 16;
-/// Features are kept for the second pass if they take no more floats than this.
+/// The floats of features, and of clusters' sums, that are kept for the second pass.
 const MOST_KEPT: usize = 48 << 20;
 /// No leverage is taken to be nearer to 1 than this.
 const LEAST_SLACK: f64 = 1e-4;
@@ -124,35 +124,41 @@ impl<'a> Basis<'a> {
         Ok(Self { cases, ridge, prior, centers: count, kernel: kernel.transpose()?, tiles })
     }
 
-    fn scaled(&self, cases: Range<usize>) -> Scaled {
+    /// The features of up to a panel of `rows`. `whiten` is handed the kernels' values, the factor of
+    /// the centres' covariance and the rows' points.
+    fn features(&self, rows: &[u32], whiten: impl FnOnce(&mut [f32], &Upper, &Matrix)) -> Buffer {
         let (isa, prior, centers) = (Isa::active(), self.prior, self.centers);
-        let (rows, mut features) =
-            (&self.cases.rows[cases.clone()], Buffer::zeros(self.tiles * TILE));
-        let mut noises = [0.0; SIDE];
-        noises
-            .iter_mut()
-            .zip(&self.cases.weights[cases])
-            .for_each(|(noise, weight)| *noise = prior.noise / weight);
+        let mut features = Buffer::zeros(self.tiles * TILE);
         if let (Some(kernels), Some((placed, factor))) = (&prior.kernels, &self.kernel) {
             let points = self.cases.columns.on_axes(self.cases.inputs, rows, SIDE);
-            noises
-                .iter_mut()
-                .enumerate()
-                .for_each(|(at, noise)| *noise *= prior.noise_swing(points.view().row(at)).exp());
-            let panels = as_panels(&kernels.place(kernels.warp(points).view()));
+            let panels = as_panels(&kernels.place(kernels.warp(points.clone()).view()));
             kernels.add(placed, &panels[0], &mut features[..centers * SIDE]);
-            factor.forward(&mut features, 0);
-            let (own, mut caught) = (view(&features[..centers * SIDE]), [0.0; SIDE]);
-            isa.add_row_products(own, own, &mut caught);
-            noises.iter_mut().zip(caught).for_each(|(noise, caught)| {
-                *noise += MISSED_SHARE * (kernels.variance() - caught).max(0.0)
-            });
+            whiten(&mut features, factor, &points);
         }
         let (linear, constant) =
             features[centers * SIDE..].split_at_mut(self.ridge.means.len() * SIDE);
         isa.transpose(self.ridge.features(self.cases, rows, SIDE).view(), view_mut(linear));
         isa.scale(linear, prior.linear.sqrt());
         constant[..SIDE].fill(CONSTANT_VARIANCE.sqrt());
+        features
+    }
+
+    fn scaled(&self, cases: Range<usize>) -> Scaled {
+        let (prior, rows, mut noises) = (self.prior, &self.cases.rows[cases.clone()], [0.0; SIDE]);
+        noises
+            .iter_mut()
+            .zip(&self.cases.weights[cases])
+            .for_each(|(noise, weight)| *noise = prior.noise / weight);
+        let variance = prior.kernels.as_ref().map_or(0.0, |kernels| kernels.variance());
+        let mut features = self.features(rows, |features, factor, points| {
+            factor.forward(features, 0);
+            let (own, mut caught) = (view(&features[..self.centers * SIDE]), [0.0; SIDE]);
+            Isa::active().add_row_products(own, own, &mut caught);
+            for (at, (noise, caught)) in noises.iter_mut().zip(caught).enumerate() {
+                *noise *= prior.noise_swing(points.view().row(at)).exp();
+                *noise += MISSED_SHARE * (variance - caught).max(0.0);
+            }
+        });
         let mut roots = noises.map(|noise| noise.max(prior.least_noise).sqrt().recip());
         roots[rows.len()..].fill(0.0);
         for row in features.as_chunks_mut::<SIDE>().0 {
@@ -210,23 +216,38 @@ impl<'a> Basis<'a> {
     /// `stays` tells the cases that are to have their fitted values, and not be left out.
     pub fn solve(&self, stays: impl Fn(usize) -> bool + Sync, task: Task) -> Result<Solution> {
         let (dims, groups) = (self.cases.dims(), self.cases.groups());
-        let runs = Vec::from_iter(groups.iter().cloned().flat_map(panel_runs));
+        let mut left_out = vec![0.0; self.cases.count() * dims];
+        let mut rest = &mut left_out[..];
+        let jobs = groups.into_iter().map(|group| {
+            let out = rest.split_off_mut(..group.len() * dims).expect("the groups cover the cases");
+            (group, out)
+        });
+        // A large cluster is quicker to take out of the sums, and its leverages would be too near 1.
+        let (large, small): (Vec<_>, Vec<_>) =
+            jobs.partition(|job| job.0.len() > SIDE * self.tiles.div_ceil(3));
+        let share = |cases: usize| cases as f64 / self.cases.count() as f64;
+        let sums_of =
+            |groups: &[(Range<usize>, &mut [f32])], keep: &mut dyn FnMut(Scaled), time: f64| {
+                let runs = Vec::from_iter(groups.iter().flat_map(|job| panel_runs(job.0.clone())));
+                self.sums(&runs, keep, task.part(time * share(runs.iter().map(Range::len).sum())))
+            };
+
+        // What the second pass needs is kept from the first, as far as there is room.
+        let apart = large.len().min(MOST_KEPT / (self.tiles * (self.tiles + 1) / 2 * TILE));
+        let own = large[..apart].par_chunks(1).map(|one| sums_of(one, &mut drop, 0.6));
+        let own = own.collect::<Result<Vec<_>>>()?;
         let (mut kept, room) = (vec![], MOST_KEPT / (self.tiles * TILE));
-        let keep = |scaled| kept.extend((kept.len() < room).then_some(scaled));
-        let sums = self.sums(&runs, keep, task.part(0.6))?;
+        let mut keep = |scaled| kept.extend((kept.len() < room).then_some(scaled));
+        let mut sums = sums_of(&small, &mut keep, 0.6)?;
+        sums.blend(1.0, &sums_of(&large[apart..], &mut drop, 0.6)?);
+        own.iter().for_each(|own| sums.blend(1.0, own));
         let (factor, coefficients) = sums.clone().posterior(&sums, task)?;
 
-        let (mut left_out, mut kept) = (vec![0.0; self.cases.count() * dims], kept.into_iter());
-        let mut rest = &mut left_out[..];
-        let jobs = Vec::from_iter(groups.iter().map(|group| {
-            let out = rest.split_off_mut(..group.len() * dims).expect("the groups cover the cases");
+        let mut kept = kept.into_iter();
+        let small = Vec::from_iter(small.into_iter().map(|(group, out)| {
             (group.clone(), Vec::from_iter(kept.by_ref().take(group.len().div_ceil(SIDE))), out)
         }));
-        let (large, small): (Vec<_>, Vec<_>) =
-            jobs.into_iter().partition(|job| job.0.len() > SIDE * self.tiles.div_ceil(3));
-        let finish = |group: &Range<usize>| {
-            task.advance(0.4 * group.len() as f64 / self.cases.count() as f64)
-        };
+        let finish = |group: &Range<usize>| task.advance(0.4 * share(group.len()));
         small.into_par_iter().try_for_each(|(group, mut scaled, out)| -> Result<()> {
             task.check_cancelled()?;
             scaled.extend(panel_runs(group.clone()).skip(scaled.len()).map(|run| self.scaled(run)));
@@ -238,13 +259,19 @@ impl<'a> Basis<'a> {
             finish(&group);
             Ok(())
         })?;
-        // A large cluster is quicker to take out of the sums, and its leverages would be too near 1.
-        for (group, _, out) in large {
-            let runs = Vec::from_iter(panel_runs(group.clone()));
-            let own = self.sums(&runs, drop, task.part(0.0))?;
-            self.write_values(runs, &own.mean_of_others(&sums, task)?, out, task)?;
+        let own = own.into_iter().map(Some).chain(std::iter::repeat_with(|| None));
+        Vec::from_iter(large.into_iter().zip(own)).into_par_iter().try_for_each(|(job, own)| {
+            let own =
+                own.map_or_else(|| sums_of(std::slice::from_ref(&job), &mut drop, 0.0), Ok)?;
+            let (group, out) = job;
             finish(&group);
-        }
+            self.write_values(
+                panel_runs(group).collect(),
+                &own.mean_of_others(&sums, task)?,
+                out,
+                task,
+            )
+        })?;
         Ok(self.unwhitened(coefficients, left_out))
     }
 
@@ -256,9 +283,11 @@ impl<'a> Basis<'a> {
         out: &mut [f32],
         task: Task,
     ) -> Result<()> {
-        let dims = self.cases.dims();
+        let (dims, mut coefficients) = (self.cases.dims(), coefficients.to_vec());
+        coefficients.iter_mut().for_each(|panel| self.unwhiten(panel));
         runs.into_par_iter().zip(out.par_chunks_mut(SIDE * dims)).try_for_each(|(run, out)| {
-            fitted(&self.scaled(run), coefficients, dims, out);
+            let features = self.features(&self.cases.rows[run], |_, _, _| ());
+            fitted(&Scaled { features, roots: [1.0; SIDE] }, &coefficients, dims, out);
             task.check_cancelled()
         })
     }
@@ -301,6 +330,14 @@ impl<'a> Basis<'a> {
         }
     }
 
+    /// Turns the coefficients of the centres' features into those of their kernels.
+    fn unwhiten(&self, panel: &mut [f32]) {
+        let others = panel[self.centers * SIDE..].to_vec();
+        panel[self.centers * SIDE..].fill(0.0);
+        self.kernel.iter().for_each(|(_, factor)| factor.backward(panel));
+        panel[self.centers * SIDE..].copy_from_slice(&others);
+    }
+
     /// The coefficients of the kernels and the linear columns themselves.
     pub(super) fn unwhitened(&self, mut coefficients: Vec<Buffer>, left_out: Vec<f32>) -> Solution {
         let dims = self.cases.dims();
@@ -310,8 +347,7 @@ impl<'a> Basis<'a> {
         });
         let mut weights = Matrix::zeros(self.centers, dims);
         for (index, panel) in coefficients.iter_mut().enumerate() {
-            panel[self.centers * SIDE..].fill(0.0);
-            self.kernel.iter().for_each(|(_, factor)| factor.backward(panel));
+            self.unwhiten(panel);
             for (out, values) in weights.rows_mut().zip(panel.chunks(SIDE)) {
                 out[index * SIDE..dims]
                     .iter_mut()
