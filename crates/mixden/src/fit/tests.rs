@@ -53,6 +53,6 @@ fn growth_keeps_the_work_linear_in_the_rows() {
     assert!(rungs(&usual(1_999_999)).is_empty());
     for rows in [2_500_000, 5_000_000, 30_000_000, 400_000_000] {
         let all: f64 = rungs(&usual(rows)).iter().map(|rung| work(&rung.settings, rows)).sum();
-        assert!((0.8..1.6).contains(&(all / rows as f64 / for_each_row)), "{rows}: {all}");
+        assert!((1.0..2.7).contains(&(all / rows as f64 / for_each_row)), "{rows}: {all}");
     }
 }

@@ -32,8 +32,11 @@ pub(crate) struct Facts {
 pub(crate) const USUAL_FREQUENCIES: usize = 4;
 /// From this many rows, a table has few members with wider layers.
 const LARGE_TABLE: usize = 6_000;
-/// The usual networks' work may be spent once for each so many rows, which keeps the time linear.
-const ROWS_PER_GROWTH: f64 = 1e6;
+/// From this many rows, the usual networks grow no further.
+const HUGE_TABLE: usize = 1_000_000;
+/// Growth may spend the plain networks' work once for each so many rows past that. Those networks
+/// are about half of a fit, so its time stays linear.
+const ROWS_PER_GROWTH: f64 = 520_000.0;
 /// Past this many targets, a matrix for each component and row costs more than it gives.
 const MOST_FULL_TARGETS: usize = 8;
 /// A target that lies farther out than this shows a heavy tail.
@@ -214,8 +217,8 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     let (batch_size, width, n_members) = match rows {
         ..2_500 => (64, 48, 6),
         2_500..LARGE_TABLE => (128, 48, 4),
-        LARGE_TABLE..1_000_000 => (256, 64, 2),
-        1_000_000.. => (1024, 64, 2),
+        LARGE_TABLE..HUGE_TABLE => (256, 64, 2),
+        HUGE_TABLE.. => (1024, 64, 2),
     };
     let effort = config.effort.unwrap_or_default();
     // Shares come from held-out rows, and a guide would smooth away noise that was asked for.
@@ -262,7 +265,7 @@ fn auto(config: &Config, facts: &Facts) -> Settings {
     let is_narrow = config.hidden_sizes.iter().flatten().all(|&size| size <= 256);
     let n_training_epochs = steps.div_ceil(batches).max(2);
     // Two passes over a huge table already take more than the usual steps.
-    let growth_steps = steps as f64 * rows as f64 / ROWS_PER_GROWTH;
+    let growth_steps = steps as f64 * rows.saturating_sub(HUGE_TABLE) as f64 / ROWS_PER_GROWTH;
     let may_grow = effort != Effort::Quick
         && config.hidden_sizes.is_none()
         && config.n_training_epochs.is_none();

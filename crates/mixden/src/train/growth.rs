@@ -9,6 +9,8 @@ const STRIDE: f64 = 4.0;
 const LEAST_WORK: f64 = 2.0;
 /// The width grows as this power of the work, and the number of steps takes the rest.
 const WIDTH_POWER: f64 = 0.37;
+/// The products are quickest at multiples of this width.
+const WIDTH_STEP: usize = 32;
 /// Muon's cost grows with the cube of the width.
 const WIDEST: usize = 256;
 /// A network is still learning if the last two thirds of its training gained this many nats.
@@ -26,7 +28,8 @@ pub(crate) fn rungs(usual: &Settings) -> Vec<Rung> {
     let works = std::iter::successors(Some(usual.tactics.growth), |work| Some(work / STRIDE));
     let rung = |work: f64| {
         let wider = |&size: &usize| {
-            (16 * (size as f64 * work.powf(WIDTH_POWER) / 16.0).round() as usize).min(WIDEST)
+            let steps = size as f64 * work.powf(WIDTH_POWER) / WIDTH_STEP as f64;
+            (WIDTH_STEP * steps.round() as usize).min(WIDEST)
         };
         let hidden_sizes = Vec::from_iter(usual.hidden_sizes.iter().map(wider));
         let cost = |sizes: &[usize]| sizes.iter().map(|size| size * size).sum::<usize>() as f64;
