@@ -7,6 +7,7 @@ use std::process::Stdio;
 use super::*;
 
 /// Every command that reads `IN`, with the file that suits it there.
+#[cfg(unix)]
 const READERS: [(&str, &str); 15] = [
     ("fit IN --target y", "t.csv"),
     ("fit new.csv --target x --validation IN", "t.csv"),
