@@ -24,6 +24,8 @@ model = mdn(n_centers=100).fit(x[:50], x[:50])
 one, many = model.predict_distribution(x[:1]), model.predict_distribution(x[:1000])
 joint = Distribution.normal([[1.0]], [[[0.0, 0.0]]], [[[1.0, 1.0]]])
 joint.energy_score([0, 0])
+wide = np.random.default_rng(1).normal(size=(600, 256))
+of_wide = mdn(effort="quick", n_members=1, n_frequencies=0).fit(wide, wide[:, 0] + x[:600, 0])
 many_zeros = np.zeros(30_000_000)
 with open("/proc/self/statm") as file:
     cap = int(file.read().split()[0]) * resource.getpagesize() + 200_000_000
@@ -33,6 +35,7 @@ for request in sys.argv[1:]:
         eval(request)
     except MemoryError as error:
         print(error)
+of_wide.explain(wide[:1], background=wide[1:2], evaluations=250_000)
 print(many.sample(1000).shape)
 """
 
@@ -51,6 +54,14 @@ TOO_LARGE = {
     "model.predict_distribution(np.broadcast_to(0.0, (10**8, 1)))": "holding the table's rows",
     "_mixden.Model((2**25).to_bytes(8, 'little') + b'{')": "the model",
     "mdn(n_members=256).fit(x, x)": "holding the table's rows",
+    "many.sample_total(10**8)": "sample_total",
+    "joint.entropy(draws=10**8)": "drawing from a row",
+    "joint[np.zeros(700_000, int)].modes()": "the query",
+    "model.explain(np.broadcast_to(0.0, (10**7, 1)), background=x[:1])": "explain",
+    "mdn(guide='exact').fit(x[:6000], np.sin(3 * x[:6000]))": "the guide",
+    "mdn(effort='quick', covariance_type='full', n_centers=1).fit(x[:600], wide[:, :160])": (
+        "training on so many targets"
+    ),
 }
 
 
@@ -78,3 +89,27 @@ def test_levels_too_long_to_save_are_refused_by_the_fit(rng):
     table = pd.DataFrame({"x": pd.Categorical.from_codes(np.arange(204) % 68, levels)})
     with pytest.raises(ValueError, match="the model's header"):
         mdn().fit(table, rng.normal(size=204))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"effort": "thorough", "n_members": 256, "hidden_sizes": (1024, 1024)}, "of weights"),
+        ({"monotone": {"x0": 10**30}}, "expected 1 or -1"),
+        ({"support": [(-1, 1e16)] * 1000}, "an entry for each target"),
+        ({"point_masses": list(range(1000))}, "at most 32"),
+        ({"family": "poisson"}, "from 0 to 1e12"),
+    ],
+)
+def test_absurd_values_of_an_option_are_refused_by_name(line, options, words):
+    with pytest.raises(ValueError, match=words):
+        mdn(**options).fit(line[0], np.arange(400) * 1e13)
+
+
+def test_absurd_sizes_of_a_query_are_refused_by_name(line):
+    model = mdn(n_training_epochs=1).fit(*line)
+    for option in ["max_background", "evaluations"]:
+        with pytest.raises(ValueError, match=option):
+            model.explain(line[0][:1], **{option: 10**9})
+    with pytest.raises(ValueError, match="sample_total would give 1000000000000 values"):
+        model.predict_distribution(line[0]).sample_total(10**12)

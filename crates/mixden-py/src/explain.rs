@@ -1,6 +1,6 @@
 //! Shapley values and average effects.
 
-use mixden::{Column, Frame};
+use mixden::{Column, Frame, dist::Memory};
 use mixden_data::cells::level::level;
 use mixden_data::text::{describe_silence, number, show_date};
 use mixden_trust::{ExplainOptions, Explainer};
@@ -14,6 +14,9 @@ use crate::{model::PyModel, table::PyTable, threads::Running};
 
 /// Even one row takes thousands of predictions.
 const MANY: usize = usize::MAX;
+
+/// What a row's value of one input takes, with its label, on its way to Python.
+const CELL_BYTES: usize = 256;
 
 /// By way of a value, so that an error names no line and column of the JSON.
 fn read(options: &str) -> serde_json::Result<ExplainOptions> {
@@ -47,6 +50,8 @@ pub fn explain<'py>(
         }?)
     })?;
     let names = explainer.names();
+    Memory::query("explain")
+        .check::<[u8; CELL_BYTES]>(table.rows.saturating_mul(names.len() + 1))?;
     let explain = |frame: &Frame| {
         let found = explainer.explain(frame)?;
         let columns = names.iter().map(|name| frame.column(name)).collect::<Result<Vec<_>, _>>()?;

@@ -53,6 +53,14 @@ pub const TRAINING_MEMORY: Memory = Memory {
     what: "training",
     advice: "lower `hidden_sizes`, `n_centers`, `n_members` or `n_jobs`",
 };
+/// The memory of a guide's covariances and sums.
+pub const GUIDE_MEMORY: Memory =
+    Memory { what: "the guide", advice: "lower `effort`, or set `guide` to `kernel` or `linear`" };
+/// The memory of the directions in which the outputs of several targets step together.
+pub const POOLING_MEMORY: Memory = Memory {
+    what: "training on so many targets",
+    advice: "use `covariance_type = shared`, or fewer targets or point masses",
+};
 /// Copies of the weights that saving makes: the tensors grow by doubling, and are then copied into
 /// the file.
 pub(crate) const SAVING_COPIES: usize = 3;

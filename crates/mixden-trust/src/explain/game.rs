@@ -35,18 +35,15 @@ impl Game {
         }
     }
 
-    /// Visits each player of each coalition, with the coalition's number.
-    pub fn members(&self, mut visit: impl FnMut(usize, usize)) {
-        for coalition in 0..self.coalitions() {
-            let visit = |player| visit(coalition, player);
-            match self {
-                Self::Whole(players) => (0..*players)
-                    .filter(|player| (coalition + 1) >> player & 1 == 1)
-                    .for_each(visit),
-                Self::Orders(orders) => {
-                    let each = orders[0].len() - 1;
-                    orders[coalition / each][..=coalition % each].iter().copied().for_each(visit)
-                }
+    /// Visits each player of the coalition with this number.
+    pub fn members(&self, coalition: usize, visit: impl FnMut(usize)) {
+        match self {
+            Self::Whole(players) => {
+                (0..*players).filter(|player| (coalition + 1) >> player & 1 == 1).for_each(visit)
+            }
+            Self::Orders(orders) => {
+                let each = orders[0].len() - 1;
+                orders[coalition / each][..=coalition % each].iter().copied().for_each(visit)
             }
         }
     }

@@ -4,9 +4,7 @@
 //! row's values of the inputs in the coalition. Shapley values are linear in the worth, so each
 //! background row is a game of its own, among only the inputs in which the two rows differ.
 
-use std::iter::repeat_n;
-
-use mixden::{Frame, Model, Result, Source};
+use mixden::{Frame, Model, Result, Source, dist::Memory};
 use mixden_data::Inputs;
 
 use crate::explain::background::{Background, EncodedColumn, ExplainOptions, typical_row};
@@ -17,6 +15,8 @@ use crate::random::RandomUse;
 const LEAST_OWN_ROWS: usize = 20;
 /// Games are evaluated together until they have this many coalitions.
 const BATCH_ROWS: usize = 4096;
+/// The most encoded values in the rows that are mixed at a time.
+const MIXED_VALUES: usize = 1 << 21;
 
 /// Shapley values. In each row they sum to its prediction less the base.
 #[derive(Clone, Debug, PartialEq)]
@@ -124,6 +124,7 @@ impl<'a> Explainer<'a> {
     pub fn explain(&self, frame: &Frame) -> Result<Explanation> {
         let (inputs, names) = (self.gauge.model.schema().encode(frame)?, self.names());
         let (predictions, is_beyond_horizon) = self.gauge.read(&inputs)?;
+        Memory::query("explain").check::<f64>(inputs.rows * names.len())?;
         let mut values = vec![0.0; inputs.rows * names.len()];
         for (row, values) in values.chunks_mut(names.len().max(1)).enumerate() {
             let (mut pairings, mut coalitions) = (Vec::new(), 0);
@@ -158,15 +159,20 @@ impl<'a> Explainer<'a> {
         prediction: f64,
         values: &mut [f64],
     ) -> Result<()> {
-        let others = pairings.iter().flat_map(|it| repeat_n(it.other, it.game.coalitions()));
-        let (mut mixed, mut first) = (self.background.inputs.select(&Vec::from_iter(others)), 0);
-        for Pairing { players, game, .. } in pairings {
-            game.members(|coalition, player| {
-                players[player].1.copy(row, (&mut mixed, first + coalition));
-            });
-            first += game.coalitions();
+        let coalitions = pairings
+            .iter()
+            .flat_map(|it| (0..it.game.coalitions()).map(move |number| (it, number)));
+        let (background, mut worths, mut first) = (&self.background.inputs, Vec::new(), 0);
+        let width = (background.numeric.len() + background.codes.len()) / background.rows;
+        for chunk in Vec::from_iter(coalitions).chunks(MIXED_VALUES.div_ceil(width.max(1))) {
+            let mut mixed = background.select(&Vec::from_iter(chunk.iter().map(|it| it.0.other)));
+            for (at, (Pairing { players, game, .. }, coalition)) in chunk.iter().enumerate() {
+                game.members(*coalition, |player| {
+                    players[player].1.copy(row, (&mut mixed, at));
+                });
+            }
+            worths.extend(self.gauge.read(&mixed)?.0);
         }
-        let (worths, mut first) = (self.gauge.read(&mixed)?.0, 0);
         for Pairing { other, players, game } in pairings {
             let between = &worths[first..][..game.coalitions()];
             let own = game.values(self.background.values[*other], between, prediction);

@@ -17,7 +17,9 @@ use crate::remote::rows::{first_rows, of_rows};
 use crate::seed::Seed;
 use crate::stack::ensemble::{Part, Stack};
 use crate::stack::{guidance::Footing, monotone::MonotoneEffect};
-use crate::train::{added::Added, curve::Curve, descent::Trained, growth, job::TrainingJob};
+use crate::train::{
+    added::Added, curve::Curve, descent::Trained, growth, job::TrainingJob, pooling::Pooling,
+};
 
 /// Copies of a network's weights, besides the kept ones, for as long as it trains.
 const WORKING_COPIES: usize = 6;
@@ -210,6 +212,11 @@ impl<'a> Fitting<'a> {
         let size = kinds.iter().map(|kind| kind.network.size).sum::<usize>();
         limits::WEIGHTS.check(size.saturating_mul(kinds[0].settings.n_members))?;
         let at_once = splits.len().min(rayon::current_num_threads());
+        let pooling = kinds.iter().map(|kind| Pooling::floats(&kind.network.head)).max();
+        let working = rayon::current_num_threads().min(kinds.len() * splits.len());
+        if kinds[0].settings.tactics.pools_outputs {
+            limits::POOLING_MEMORY.check::<f32>(working * pooling.unwrap_or(0))?;
+        }
         // That is also room enough to save the model, without which the fit would be lost.
         limits::TRAINING_MEMORY
             .check::<f32>(size * (KEPT_COPIES * splits.len() + WORKING_COPIES * at_once))?;

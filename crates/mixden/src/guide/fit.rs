@@ -11,6 +11,7 @@ use crate::guide::predictor::{Expansion, Guide, restore};
 use crate::guide::prior::Prior;
 use crate::guide::ridge::Ridge;
 use crate::guide::trend::Trends;
+use crate::limits;
 use crate::progress::Task;
 use crate::remote::inputs::Remote;
 use crate::seed::{Seed, Stream};
@@ -18,6 +19,9 @@ use crate::seed::{Seed, Stream};
 /// Without clusters, this many rows with the same inputs have their fitted value. Each has little
 /// say in it, and new rows will have those inputs too: left out, they would get another value.
 const COMMON_ROWS: u8 = 16;
+
+/// About how many matrices of a batch's cases by its cases a learning step holds.
+const LEARNING_SQUARES: usize = 6;
 
 /// The terms that a guide may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +136,8 @@ impl Guide {
         let ridge = Ridge::learn(cases, rng, task)?;
         let (mut prior, mut learnt) = (Prior::linear_only(ridge.noise), 0.0);
         if kind != GuideKind::Linear && cases.columns.width() > 0 {
+            limits::GUIDE_MEMORY
+                .check::<[f32; LEARNING_SQUARES]>(budget.batch.min(cases.count()).pow(2))?;
             learnt = budget.learning_share(all.count());
             prior = learn(cases, &ridge, budget.steps, budget.batch, rng, task.part(learnt))?;
         }

@@ -6,11 +6,14 @@
 
 use mixden_kernel::{AdamStep, Buffer, Isa, Shape};
 
-use crate::likelihood::{head::Head, mdn::Mdn};
+use crate::likelihood::{
+    head::{Head, HeadKind},
+    mdn::Mdn,
+};
 use crate::train::smoothing::Smoothing;
 
-pub(super) struct Pooling {
-    pub groups: Smoothing,
+pub(crate) struct Pooling {
+    pub(super) groups: Smoothing,
     /// The factor on each output's own step.
     paces: Vec<f32>,
     change: Buffer,
@@ -18,6 +21,14 @@ pub(super) struct Pooling {
 }
 
 impl Pooling {
+    /// The floats that making one takes at most: three matrices of the groups by the outputs, of
+    /// which the output layer's bias has two more.
+    pub fn floats(head: &Head) -> usize {
+        let HeadKind::Mdn(mdn @ Mdn { is_whitened: true, .. }) = &head.mixture else { return 0 };
+        let layout = mdn.layout(head.dims, head.masses);
+        5 * (1 + mdn.components + head.dims + layout.couplings_each) * layout.end
+    }
+
     pub fn new(isa: Isa, head: &Head, mdn: &Mdn, shape: Shape) -> Self {
         let (layout, dims) = (mdn.layout(head.dims, head.masses), head.dims);
         let mut groups = Vec::new();

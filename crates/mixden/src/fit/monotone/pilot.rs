@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use crate::fit::{fitting::Fitting, lineup::Lineup, problem::Problem};
 use crate::guide::columns::Extent;
+use crate::limits;
 use crate::options::choices::{Effort, ModelKind};
 use crate::options::config::{Config, Settings};
 use crate::progress::Task;
@@ -40,6 +41,9 @@ impl Fitting<'_> {
             ..Config::default()
         };
         let Lineup { settings, splits, .. } = &self.lineup(&config)?;
+        // A copy of the table, and each monotone input's values and its places among the knots.
+        let copied = data.inputs.numeric.len() + data.inputs.codes.len();
+        limits::ROW_MEMORY.check::<f32>(copied + 2 * slots.len() * data.inputs.rows)?;
         let (knots, ramps) = self.ramps(slots)?;
         let network = &self.plain_network(settings)?.with_rises(ramps.pieces());
         let (mut inputs, clusters) = (data.inputs.clone(), self.problem.clusters());

@@ -31,7 +31,7 @@ pub(in crate::guide) fn solve(
 ) -> Result<(Matrix, Solution)> {
     let (count, dims, height) = (cases.count(), cases.dims(), cases.count().next_multiple_of(SIDE));
     // Three triangles: the linear term's covariance, the whole one and its factor.
-    limits::TRAINING_MEMORY.check::<f32>(3 * height * height / 2)?;
+    limits::GUIDE_MEMORY.check::<f32>(3 * height * height / 2)?;
     let places = (0..height).map(|case| (case < count).then_some(case)).collect();
     let Factored { factor, warped, noises, .. } =
         CaseBatch::new(cases, ridge, places, false).factored(prior, task)?;

@@ -14,6 +14,7 @@ use crate::guide::cases::Cases;
 use crate::guide::panels::{TILE, Upper, add_cross, row_mut, tile, view, view_mut};
 use crate::guide::prior::{CONSTANT_VARIANCE, Placed, Prior, as_panels};
 use crate::guide::ridge::Ridge;
+use crate::limits;
 use crate::precise::Lower;
 use crate::progress::Task;
 
@@ -233,10 +234,17 @@ impl<'a> Basis<'a> {
             };
 
         // What the second pass needs is kept from the first, as far as there is room.
-        let apart = large.len().min(MOST_KEPT / (self.tiles * (self.tiles + 1) / 2 * TILE));
+        let (panel, triangle) = (self.tiles * TILE, self.tiles * (self.tiles + 1) / 2 * TILE);
+        let (apart, room) = (large.len().min(MOST_KEPT / triangle), MOST_KEPT / panel);
+        let panels = small.iter().map(|job| job.0.len().div_ceil(SIDE)).sum::<usize>().min(room);
+        // Each thread has a fold's sums and their factor, and a block of features both ways round.
+        let threads = rayon::current_num_threads().min(large.len().max(1));
+        limits::GUIDE_MEMORY.check::<f32>(
+            (apart + 2 + 2 * threads) * triangle + (panels + 2 * BLOCK_PANELS * threads) * panel,
+        )?;
         let own = large[..apart].par_chunks(1).map(|one| sums_of(one, &mut drop, 0.6));
         let own = own.collect::<Result<Vec<_>>>()?;
-        let (mut kept, room) = (vec![], MOST_KEPT / (self.tiles * TILE));
+        let mut kept = vec![];
         let mut keep = |scaled| kept.extend((kept.len() < room).then_some(scaled));
         let mut sums = sums_of(&small, &mut keep, 0.6)?;
         sums.blend(1.0, &sums_of(&large[apart..], &mut drop, 0.6)?);
