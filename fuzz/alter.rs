@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 /// The parts of the description to change, listed more often where more depends on them.
 /// A file has the ensemble of format 1, or the stacks and the finish of format 2.
-const PARTS: [&str; 16] = [
+const PARTS: [&str; 19] = [
     "/space",
     "/space",
     "/schema",
@@ -18,7 +18,10 @@ const PARTS: [&str; 16] = [
     "/stacks",
     "/stacks/0/guidance",
     "/stacks/0/parts",
+    "/stacks/0/parts/0",
     "/finish",
+    "/finish",
+    "/monotone",
     "/baseline",
     "/config",
     "/summary",

@@ -31,11 +31,11 @@ libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u
 
 /// One use for each file keeps a run quick.
 fn try_one_use(model: &Model, choice: u32) -> mixden::Result<()> {
-    let rows = two_rows(model)?;
+    let rows = three_rows(model)?;
     let predicted =
         if choice.is_multiple_of(7) { model.baseline()? } else { model.predict(&rows)? };
     let first = predicted.marginal(0)?;
-    match choice % 12 {
+    match choice % 18 {
         0 => drop(Model::from_bytes(&model.to_bytes().unwrap()).unwrap()),
         1 => assert!(!model.to_string().is_empty()),
         2 => drop(predicted.logpdf(&vec![1.0; predicted.dims()])?),
@@ -47,22 +47,31 @@ fn try_one_use(model: &Model, choice: u32) -> mixden::Result<()> {
         8 => drop(predicted.kurtosis()?),
         9 => drop(first.mode()?),
         10 => drop(first.expected_shortfall(&[0.05], Tail::Upper)?),
-        _ => drop(first.crps(&[1.0])?),
+        11 => drop(first.crps(&[1.0])?),
+        12 => drop(predicted.mean()?),
+        13 => drop(predicted.sample_total(2, 0, 0)?),
+        14 => drop(first.hazard(&[1.0])?),
+        15 => drop(first.layer(&[0.0], &[3.0])?),
+        16 => drop(predicted.linear(&vec![1.0; predicted.dims()])?.quantiles(&[0.5])?),
+        _ => drop(model.predict_members(&model.schema().encode(&rows)?)?),
     }
     Ok(())
 }
 
-fn two_rows(model: &Model) -> mixden::Result<Frame> {
-    Frame::new(model.schema().inputs().iter().map(|input| {
-        let values = vec![0.5, f64::NAN];
+/// A usual row, one of gaps and new levels, and one far past the training range.
+fn three_rows(model: &Model) -> mixden::Result<Frame> {
+    let inputs = model.schema().inputs().iter().map(|input| {
+        let values = vec![0.5, f64::NAN, 1e10];
         let column = match input.kind() {
             ColumnKind::Numeric => Column::Numeric(values),
             ColumnKind::Date => Column::Date(values),
             ColumnKind::Categorical => {
                 let levels = vec![input.levels()[0].clone(), "unseen".into()];
-                Column::Categorical { levels, codes: vec![0, 1] }
+                Column::Categorical { levels, codes: vec![0, 1, 0] }
             }
         };
-        (&input.name, column)
-    }))
+        (&*input.name, column)
+    });
+    let known = model.schema().roles().known();
+    Frame::new(inputs.chain(known.map(|(name, _)| (name, vec![1.0, 0.5, 1e3].into()))))
 }
