@@ -148,6 +148,8 @@ impl Drop for WorkStage {
 
 /// Runs `work` on a pool, or else on the current one, while the watch's caller keeps looking.
 pub fn on_pool<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
+    // Work that ends before a look is due may be one turn of a long loop.
+    checkpoint();
     let watch = current();
     let work = || under(&watch, work);
     // A thread of a pool takes part in the work, and so looks at its own checkpoints.

@@ -3,10 +3,13 @@
 use crate::mixture::{quantile_search::QuantileSearch, target_row::TargetRow};
 use crate::query::batch::{Cost, check_probabilities, check_size};
 use crate::space::grid::Grid;
-use crate::{distribution::Distribution, error::Error, memory::Memory, tail::Tail};
+use crate::{
+    distribution::Distribution, error::Error, memory::Memory, tail::Tail, watch::checkpoint,
+};
 
 /// From this many levels on, a table of shared kernels repays its cost in each row.
 const TABLE_LEVELS: usize = 8;
+const LEVELS_BETWEEN_CHECKS: usize = 256;
 
 impl Distribution {
     /// The smallest y with P(Y ≤ y) ≥ `q`. Levels 0 and 1 give the ends of the support.
@@ -51,7 +54,10 @@ impl Distribution {
             let row = rows.get(row);
             let mut solver = QuantileSearch::new(&row.mixture);
             let (mut level, mut quantile) = (f64::NAN, f64::NEG_INFINITY);
-            for &at in &order {
+            for (done, &at) in (1..).zip(&order) {
+                if done % LEVELS_BETWEEN_CHECKS == 0 {
+                    checkpoint();
+                }
                 if levels[at] != level {
                     level = levels[at];
                     quantile = quantile.max(row.quantile_by(&mut solver, Tail::Lower, level));

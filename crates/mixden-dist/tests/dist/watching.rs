@@ -16,6 +16,8 @@ fn a_look_stops_endless_queries_on_any_pool_and_leaves_later_ones_alone() {
         assert_eq!(outcome.unwrap_err().to_string(), "enough");
         assert_eq!(on_pool(pool, || batch.median().unwrap().len()), 5000);
     }
+    // Each of these is short, and leaves all its work to other threads.
+    assert!(watching(|_, _| Err("enough".into()), || while batch.median().is_ok() {}).is_err());
 }
 
 #[test]
