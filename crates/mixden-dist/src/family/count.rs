@@ -91,7 +91,13 @@ impl CountLaw {
         self.mean * (1.0 + count / self.size) / ((count + 1.0) * self.dispersion())
     }
 
-    /// That less 1, accurate near the mode.
+    /// P(Y < count) and P(Y = count), by [`Self::ratio`] from 0 up. They vanish where P(Y = 0) does.
+    pub(crate) fn counted_up(self, count: u32) -> [f64; 2] {
+        let step = |[below, at]: [f64; 2], from: u32| [below + at, at * self.ratio(from.into())];
+        (0..count).fold([0.0, self.ln_pmf(0.0).exp()], step)
+    }
+
+    /// That ratio less 1, accurate near the mode.
     pub(crate) fn rise(self, count: f64) -> f64 {
         (self.mean - (count + 1.0) - self.mean / self.size) / ((count + 1.0) * self.dispersion())
     }

@@ -41,6 +41,25 @@ pub(super) fn digits(orders: usize) -> f64 {
     28.0 + 3.0 * orders as f64
 }
 
+/// How many even steps a scale's length needs.
+#[inline(always)]
+pub(super) fn even_steps(scale: f64, orders: usize) -> f64 {
+    let resolved = scale.max(EVENLY_RESOLVED);
+    (digits(orders) * resolved / (PI * TAU) + 0.25 / resolved).max(WIDEST_STEP.recip())
+}
+
+/// How many scales from its centre a component adds to moments.
+#[inline(always)]
+pub(super) fn reach(orders: usize) -> f64 {
+    7.5 + 0.25 * orders as f64
+}
+
+/// How many more that is upwards, since below the bend the map is exponential.
+#[inline(always)]
+pub(super) fn tilt([loc, scale]: [f64; 2], orders: usize) -> f64 {
+    (orders as f64 * scale).min((-loc / scale).max(0.0))
+}
+
 /// A row as the map's g sees it, turned so that values are measured up from the nearest bound,
 /// where they are resolved best.
 pub(super) struct BoundView {
@@ -132,12 +151,12 @@ impl TargetRow<'_> {
 
 /// Values of g and their probabilities.
 #[derive(Default)]
-struct NodeList(Vec<[[f64; LANES]; 2]>);
+pub(super) struct NodeList(pub Vec<[[f64; LANES]; 2]>);
 
 impl NodeList {
     /// Adds the nodes of a component, as far as `join`.
     #[inline(always)]
-    fn add<S: Simd>(
+    pub fn add<S: Simd>(
         &mut self,
         simd: S,
         weight: f64,
@@ -145,9 +164,8 @@ impl NodeList {
         join: f64,
         orders: usize,
     ) {
-        let (order, reach) = (orders as f64, 7.5 + 0.25 * orders as f64);
-        // Below the bend the map is exponential, which draws a moment's weight upwards.
-        let top = reach + (order * scale).min((-loc / scale).max(0.0));
+        let (order, reach) = (orders as f64, reach(orders));
+        let top = reach + tilt([loc, scale], orders);
         let cut = (join - loc) / scale;
         if cut >= top && scale * (1.0 + order) < NARROW {
             let signs = f64x8::from_fn(simd, |lane| if lane < 4 { -scale } else { scale });
@@ -155,9 +173,7 @@ impl NodeList {
             let weights = f64x8::from_fn(simd, |lane| HERMITE_WEIGHTS[lane % 4]) * weight;
             self.0.push([g.to_array(), weights.to_array()]);
         } else if cut >= top && scale < WIDE {
-            let (digits, resolved) = (digits(orders), scale.max(EVENLY_RESOLVED));
-            let steps = (digits * resolved / (PI * TAU) + 0.25 / resolved).max(WIDEST_STEP.recip());
-            let vectors = ((top + reach) * steps / LANES as f64).ceil();
+            let vectors = ((top + reach) * even_steps(scale, orders) / LANES as f64).ceil();
             let step = (top + reach) / (vectors * LANES as f64);
             let mut t = f64x8::from_fn(simd, |lane| lane as f64 + 0.5).mul_add(step, -reach);
             for _ in 0..vectors as usize {

@@ -8,6 +8,11 @@ use crate::numeric::root::{RootProbe, find_root};
 use crate::numeric::special::ln_sum_exp;
 use crate::tail::Tail;
 
+/// Up to this count, probabilities are quicker found one from another than by their formulas.
+const MOST_COUNTED: f64 = 32.0;
+/// A smaller probability than this would lose digits as a difference, or may have lost a part.
+const LEAST_COUNTED: [f64; 2] = [1e-3, 1e-100];
+
 /// Parts of a count family: each has its mean as the location, and its size as `dof`.
 #[derive(Clone, Copy)]
 pub(crate) struct CountParts<'a>(pub &'a [Part]);
@@ -17,8 +22,25 @@ impl CountParts<'_> {
         self.0.iter().map(|part| (part.weight, part.count_law()))
     }
 
+    /// The whole weight, and the probabilities below and at `count`, if it is whole and small.
+    fn counted_up(self, count: f64) -> Option<[f64; 3]> {
+        let whole = count.round();
+        let is_listed = (0.0..=MOST_COUNTED).contains(&whole) && (count - whole).abs() < 1e-13;
+        let add = |[total, below, at]: [f64; 3], (weight, law): (f64, CountLaw)| {
+            let own = law.counted_up(whole as u32);
+            [total + weight, below + weight * own[0], at + weight * own[1]]
+        };
+        is_listed.then(|| self.laws().fold([0.0; 3], add))
+    }
+
     /// The probabilities on both sides of an edge. It leaves the density out.
     pub fn evaluate(self, edge: f64) -> MixturePoint {
+        if let Some([total, below, _]) = self.counted_up(edge + 0.5)
+            && total - below > LEAST_COUNTED[0] * total
+            && below > LEAST_COUNTED[1]
+        {
+            return MixturePoint { centred: [0.0, total], spill: below, ..MixturePoint::default() };
+        }
         let mut at = MixturePoint::default();
         for (weight, law) in self.laws() {
             let (side, ln_held) = law.outer_tail(edge + 0.5);
@@ -56,11 +78,18 @@ impl CountParts<'_> {
     }
 
     pub fn ln_pmf(self, count: f64) -> f64 {
+        if let Some([_, _, at]) = self.counted_up(count).filter(|it| it[2] > LEAST_COUNTED[1]) {
+            return at.ln();
+        }
         ln_sum_exp(self.laws().map(|(weight, law)| weight.ln() + law.ln_pmf(count)))
     }
 
     /// The log-probability between two edges.
     pub fn ln_interval(self, lower: f64, upper: f64) -> f64 {
+        let first = (lower + 0.5).max(0.0);
+        if first < upper + 0.5 && upper + 0.5 - first < 1.5 {
+            return self.ln_pmf(first);
+        }
         ln_sum_exp(
             self.laws().map(|(weight, law)| weight.ln() + law.ln_between(lower + 0.5, upper + 0.5)),
         )

@@ -1,7 +1,7 @@
 //! The covariance of two continuous targets in one row.
 
 use crate::family::Family;
-use crate::integral::latent_panels::integrate_line;
+use crate::integral::{bent_pairs::bent_covariance, latent_panels::integrate_line};
 use crate::mixture::component::{Component, Part};
 use crate::mixture::target_row::TargetRow;
 use crate::space::kind::TargetKind;
@@ -72,6 +72,11 @@ impl<'a> TargetPair<'a> {
             |side: usize| self.parts.iter().map(move |part| Part::along(self.axes[side], part));
         let means = [0, 1].map(|side| self.mean(side, marginal(side)));
         let [map, inner_map] = self.kinds.map(|kind| &kind.map);
+        if self.family == Family::Normal
+            && let Some(quick) = bent_covariance(self.parts, self.axes, [map, inner_map], means)
+        {
+            return quick;
+        }
         let outer = TargetRow::of(self.kinds[0], self.family, marginal(0)).mixture;
         let product = |parts: &[Component], z: f64| {
             let mut given: Vec<Part> = parts.iter().map(|part| self.conditional(part, z)).collect();
