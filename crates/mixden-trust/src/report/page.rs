@@ -24,10 +24,12 @@ const MOST_RATES: usize = 8;
 const PITS_OF_MANY: usize = 3;
 /// The targets that the title names.
 const MOST_NAMED: usize = 6;
-/// Importance takes about this many predictions of a row, however many inputs there are.
+/// Importance takes about this many predictions of a row, or of this many cells if that is fewer.
 const SHUFFLED_ROWS: usize = 200_000;
+const SHUFFLED_CELLS: usize = 20_000_000;
+const LEAST_SHUFFLED_ROWS: usize = 100;
 /// The inputs that are shuffled one by one.
-const RANKED_INPUTS: usize = 64;
+const RANKED_INPUTS: usize = 32;
 /// The latest periods, which the chart of breaches shows.
 const CHARTED_PERIODS: usize = 2000;
 /// With fewer periods, a 1% tail would have too few breaches to judge.
@@ -81,7 +83,8 @@ pub fn report(model: &Model, source: &dyn Source) -> Result<String> {
 fn importances(model: &Model, frame: &Frame) -> Result<Vec<Importance>> {
     let (usual, inputs) = (Shuffles::default(), model.schema().inputs().len().max(1));
     let trials = importance::trials(inputs, RANKED_INPUTS, usual.n_repeats);
-    let max_rows = (SHUFFLED_ROWS / trials).min(usual.max_rows);
+    let max_rows = (SHUFFLED_ROWS.min(SHUFFLED_CELLS / inputs) / trials)
+        .clamp(LEAST_SHUFFLED_ROWS, usual.max_rows);
     importance::importances(model, frame, Shuffles { max_rows, ..usual }, RANKED_INPUTS)
 }
 
