@@ -1,5 +1,6 @@
 """How each public name is called. A label begins with the name that it covers."""
 
+import copy
 import inspect
 import re
 import subprocess
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from mixden import Distribution, MixtureDensityNetwork, metrics, plot
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from .cases import Case
 
@@ -29,6 +30,7 @@ class Subject:
         self.d = model.predict_distribution(table)
         self.other = self.d[::-1]
         self.roles = {role: table[role] for role in case.roles if role != "exposure"}
+        self.lone_rows = [table[:1]] * len(table)
         self.middle = float(np.median(self.y))
         self.grid = np.linspace(self.y.min(axis=0), self.y.max(axis=0), 20)
         self.weights = np.ones(case.width)
@@ -79,13 +81,6 @@ def _metrics(names: str, arguments: Callable[[Subject], tuple[Any, ...]]) -> dic
     return {f"metrics.{name}": call(name) for name in names.split()}
 
 
-def _copy(model: Any) -> Any:
-    """`conformalize` changes its estimator."""
-    copy = clone(model)
-    vars(copy).update(vars(model))
-    return copy
-
-
 def _effect(s: Subject) -> None:
     from matplotlib.figure import Figure
 
@@ -130,6 +125,9 @@ QUERIES: dict[str, Call] = {
     "metrics.evaluate": lambda s: metrics.evaluate(s.model, s.x, s.y),
     "model.predict_distribution": lambda s: s.model.predict_distribution(s.x),
     "model.iter_distributions": lambda s: list(s.model.iter_distributions(s.x)),
+    "model.predict_distribution, row by row": lambda s: [
+        s.model.predict_distribution(row) for row in s.lone_rows
+    ],
     "model.predict": lambda s: s.model.predict(s.x),
     "model.predict, return_std": lambda s: s.model.predict(s.x, return_std=True),
     "model.predict_quantiles": lambda s: s.model.predict_quantiles(s.x, [0.05, 0.5, 0.95]),
@@ -140,10 +138,8 @@ QUERIES: dict[str, Call] = {
     "model.member_spread": lambda s: s.model.member_spread(s.x),
     "model.outside_training": lambda s: s.model.outside_training(s.x),
     "model.score": lambda s: s.model.score(s.x, s.y),
-    "model.conformalize": lambda s: _copy(s.model).conformalize(s.x, s.y),
+    "model.conformalize": lambda s: copy.copy(s.model).conformalize(s.x, s.y),
     "model.explain": lambda s: s.model.explain(s.x, target=0),
-    "model.summary": lambda s: s.model.summary(),
-    "model.save": lambda s: s.model.save(s.scratch),
 }
 #: Calls that need a table's worth of rows, or that start a process.
 TABLES: dict[str, Call] = {
@@ -155,18 +151,20 @@ TABLES: dict[str, Call] = {
     "mixden.predict": lambda s: s.apply("predict"),
     "mixden.score": lambda s: s.apply("score"),
     "mixden.sample": lambda s: s.apply("sample", "--draws", 10),
+    "mixden.explain": lambda s: s.apply("explain", "--target", "y0", "--max-background", 1),
+    "mixden.report": lambda s: s.apply("report", "--out", "-"),
     "mixden.conformalize": lambda s: s.apply("conformalize", "--out", s.scratch),
 }
-#: Calls that fit, or that only wrap a costly one above. The first case stands for all.
+#: Calls that fit, read no rows, or only wrap a costly one above. The first case stands for all.
 ONCE: dict[str, Call] = {
+    "model.summary": lambda s: s.model.summary(),
+    "model.save": lambda s: s.model.save(s.scratch),
     "model.report": lambda s: s.model.report(s.x, s.y),
     "model.fit": lambda s: s.quick.fit(s.x, "y0"),
     "model.fit_by_cv": lambda s: s.quick.fit_by_cv(s.x, "y0", {"n_centers": [3, 5]}, cv=2),
     "metrics.walk_forward": lambda s: metrics.walk_forward(
         s.quick.set_params(time_column="x5"), s.x, "y0", folds=2
     ),
-    "mixden.explain": lambda s: s.apply("explain", "--max-background", 1),
-    "mixden.report": lambda s: s.apply("report", "--out", "-"),
     "mixden.inspect": lambda s: s.command("inspect", s.path),
     "mixden.fit": lambda s: s.train("fit", "--out", s.scratch),
     "mixden.tune": lambda s: s.train("tune", "--folds", 2, "--time-budget", 0, "--out", s.scratch),
