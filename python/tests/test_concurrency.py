@@ -60,14 +60,14 @@ def heavy_tailed_joint(rows):
 
 @pytest.mark.parametrize("n_jobs", [None, 1])
 @pytest.mark.parametrize("work", ["one row", "rows", "metric", "explain", "shuffles", "conformal"])
-def test_ctrl_c_ends_work_that_would_take_hours(work, n_jobs, line):
+def test_ctrl_c_ends_work_that_is_all_but_endless(work, n_jobs, line):
     X, y = line
     model = kmn(n_centers=400, n_training_epochs=1, n_jobs=n_jobs).fit(X, np.c_[y, X[:, 1]])
     before, many = model.predict(X), np.zeros((2_000_000, 2))
     endless = {
         "one row": lambda: heavy_tailed_joint(1).cdf(np.zeros(12)),
         "rows": lambda: model.predict_distribution(X).entropy(draws=2_000_000),
-        "metric": lambda: metrics.energy_score(heavy_tailed_joint(1), np.zeros((400_000, 12))),
+        "metric": lambda: metrics.cde_loss(heavy_tailed_joint(1), np.zeros((400_000, 12))),
         "explain": lambda: model.explain(many, X, target=0),
         "shuffles": lambda: metrics.permutation_importance(model, X, X, n_repeats=10**7),
         "conformal": lambda: model.conformalize(many, many),
