@@ -149,7 +149,9 @@ impl Guide {
         if prior.kernels.is_some() && centers.as_ref().is_some_and(|it| it.shape.rows == 0) {
             prior = Prior::linear_only(ridge.noise);
         }
-        let (repeats, optimism) = (all.repeats(), prior.optimism);
+        // The prior flatters only the cases that it saw, but a sample sees something of every cluster.
+        let seen = if all.is_clustered() { 1.0 } else { cases.count() as f32 / all.count() as f32 };
+        let (repeats, optimism) = (all.repeats(), seen * prior.optimism);
         let is_common = |case: usize| given.clusters.is_none() && repeats[case] >= COMMON_ROWS;
         let remote = given.remote.filter(|_| cases.count() < all.count());
         let folded = match remote {
