@@ -58,6 +58,8 @@ TOO_LARGE = {
     "joint.entropy(draws=10**8)": "drawing from a row",
     "joint[np.zeros(700_000, int)].modes()": "the query",
     "model.explain(np.broadcast_to(0.0, (10**7, 1)), background=x[:1])": "explain",
+    "mdn(effort='quick', n_members=1, n_centers=5000, covariance_type='diagonal')"
+    ".fit(x[:600], wide[:, :6])": "training",
     "mdn(guide='exact').fit(x[:6000], np.sin(3 * x[:6000]))": "the guide",
     "mdn(effort='quick', covariance_type='full', n_centers=1).fit(x[:600], wide[:, :160])": (
         "training on so many targets"

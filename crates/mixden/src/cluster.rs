@@ -30,7 +30,7 @@ use crate::options::config::{Config, Settings};
 use crate::progress::{Monitor, Observer, Silent, Watched, supervise, supervise_on};
 pub use crate::remote::errand::Shards;
 use crate::remote::errand::{Errand, answer, garbled, open, pack, unpack};
-use crate::remote::inputs::{Fetching, Remote, RemoteTable, Slicing};
+use crate::remote::inputs::{Fetching, Picking, Remote, RemoteTable};
 use crate::remote::shard::{Deal, row_bytes};
 use crate::target::mandate::Mandate;
 use crate::train::course::visit::Visit;
@@ -69,7 +69,7 @@ pub fn serve(shard: &[u8], errand: &[u8], n_jobs: Option<i64>) -> Result<Vec<u8>
     let (name, rest) = open(errand)?;
     let answer = match &*name {
         Fetching::NAME => answer::<Fetching>,
-        Slicing::NAME => answer::<Slicing>,
+        Picking::NAME => answer::<Picking>,
         Marking::NAME => answer::<Marking>,
         Summing::NAME => answer::<Summing>,
         Valuing::NAME => answer::<Valuing>,

@@ -55,7 +55,7 @@ pub const TRAINING_MEMORY: Memory = Memory {
 };
 /// The memory of a guide's covariances and sums.
 pub const GUIDE_MEMORY: Memory =
-    Memory { what: "the guide", advice: "lower `effort`, or set `guide` to `kernel` or `linear`" };
+    Memory { what: "the guide", advice: "lower `effort`, or choose a simpler `guide`" };
 /// The memory of the directions in which the outputs of several targets step together.
 pub const POOLING_MEMORY: Memory = Memory {
     what: "training on so many targets",

@@ -7,7 +7,7 @@ use mixden_data::{Error, Inputs, Result, Split};
 use mixden_kernel::{Buffer, Isa};
 
 use crate::fit::{fitting::Fitting, guiding::Guided, problem::Problem};
-use crate::likelihood::targets::Targets;
+use crate::likelihood::{targets::Targets, tile::TILE_ROWS};
 use crate::limits;
 use crate::network::lookup::{Lookup, Responses};
 use crate::network::{architecture::Architecture, parameters::Network};
@@ -23,6 +23,9 @@ use crate::train::{
 
 /// Copies of a network's weights, besides the kept ones, for as long as it trains.
 const WORKING_COPIES: usize = 6;
+/// Tiles of its outputs that a network holds as it trains: for its batches, its checkpoints and a
+/// KMN's smooth steps.
+const WORKING_TILES: usize = 10;
 /// Copies that are kept until the finish: the best, and those of both halves, twice.
 const KEPT_COPIES: usize = 5;
 
@@ -218,8 +221,10 @@ impl<'a> Fitting<'a> {
             limits::POOLING_MEMORY.check::<f32>(working * pooling.unwrap_or(0))?;
         }
         // That is also room enough to save the model, without which the fit would be lost.
+        let weights = size * (KEPT_COPIES * splits.len() + WORKING_COPIES * at_once);
+        let outputs = kinds.iter().map(|kind| kind.network.head.outputs()).max().unwrap_or(0);
         limits::TRAINING_MEMORY
-            .check::<f32>(size * (KEPT_COPIES * splits.len() + WORKING_COPIES * at_once))?;
+            .check::<f32>(weights + working * WORKING_TILES * TILE_ROWS * outputs)?;
 
         let (clusters, task) =
             (self.problem.clusters(), task.part(1.0 / (kinds.len() * splits.len()) as f64));

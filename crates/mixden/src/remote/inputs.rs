@@ -61,10 +61,10 @@ impl Errand for Fetching {
 
 /// Asks for some numeric slots.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Slicing(Vec<usize>);
+pub(crate) struct Picking(Vec<usize>);
 
-impl Errand for Slicing {
-    const NAME: &str = "slicing";
+impl Errand for Picking {
+    const NAME: &str = "picking";
     type Reply = Vec<f32>;
 
     fn run(self, inputs: Inputs, _: Task) -> Result<Vec<f32>> {
@@ -145,7 +145,7 @@ impl Remote {
     /// Some numeric slots of every row.
     pub fn slots(&self, slots: &[usize]) -> Result<Inputs> {
         let rows = first_rows(self.prints().len());
-        let numeric = self.each_row(&rows, |_| Slicing(slots.to_vec()))?;
+        let numeric = self.each_row(&rows, |_| Picking(slots.to_vec()))?;
         Ok(Inputs { rows: rows.len(), numeric, ..Inputs::default() })
     }
 

@@ -6,13 +6,13 @@ use mixden_kernel::Buffer;
 use crate::likelihood::head::HeadKind;
 use crate::progress::Task;
 use crate::seed::Stream;
+use crate::train::course::schedule::Schedule;
 use crate::train::course::{excerpt::Excerpt, runner::Runner, visit::StepPlan};
 use crate::train::curve::Curve;
 use crate::train::job::TrainingJob;
 use crate::train::magnifier::Magnifier;
 use crate::train::objective::LossPass;
 use crate::train::regulator::Regulator;
-use crate::train::schedule::Schedule;
 
 /// After a divergence, training starts again with the rate divided by this.
 const RETREAT: f64 = 10.0;

@@ -12,7 +12,6 @@ pub(crate) mod objective;
 pub(crate) mod optimizer;
 pub(crate) mod pooling;
 pub(crate) mod regulator;
-pub(crate) mod schedule;
 pub(crate) mod smoothing;
 #[cfg(test)]
 mod tests;

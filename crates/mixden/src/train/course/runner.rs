@@ -11,12 +11,12 @@ use crate::remote::inputs::Remote;
 use crate::remote::rows::first_rows;
 use crate::seed::{Generator, Stream, shuffle};
 use crate::train::course::excerpt::Excerpt;
+use crate::train::course::schedule::Schedule;
 use crate::train::course::visit::{StepPlan, StepperState, Visit};
 use crate::train::job::TrainingJob;
 use crate::train::magnifier::Magnifier;
 use crate::train::objective::Objective;
 use crate::train::optimizer::{Bearings, Stepper};
-use crate::train::schedule::Schedule;
 
 /// Where the steps are taken.
 enum Venue<'a> {

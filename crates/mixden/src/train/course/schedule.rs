@@ -18,7 +18,7 @@ const PATIENCE: f64 = 0.3;
 const SLACK_SHARE: f64 = 0.25;
 const SLACK: f64 = 0.01;
 
-pub(super) struct Schedule {
+pub(in crate::train) struct Schedule {
     pub steps: usize,
     rows: usize,
     batches: usize,
