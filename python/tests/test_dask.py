@@ -199,9 +199,11 @@ def test_one_guide_learns_from_every_shard_though_the_client_sees_few_inputs(
     assert model.options_["n_members"] == 3
 
 
-def test_the_inputs_stay_on_the_workers(client, rng, monkeypatch):
-    table = pd.DataFrame(rng.normal(size=(40_000, 40))).add_prefix("x")
-    frame = spread(table.assign(y=table.x0 + rng.normal(size=len(table))))
+def test_the_inputs_stay_on_the_workers(client, monkeypatch):
+    def partition(seed):
+        return pd.DataFrame(np.random.default_rng(seed).normal(size=(10_000, 40))).add_prefix("x")
+
+    frame = dd.from_map(partition, range(4))
     monkeypatch.setattr("mixden.dask._fit._SAMPLE_ROWS", 500)
     gather, received = client._gather, []
 
@@ -212,9 +214,9 @@ def test_the_inputs_stay_on_the_workers(client, rng, monkeypatch):
 
     monkeypatch.setattr(client, "_gather", counted)
     brief = {"n_training_epochs": 1, "n_frequencies": 0, "hidden_sizes": (4,), "n_centers": 1}
-    mixden.dask.fit(mdn(**brief, early_stopping=False), frame, "y")
+    mixden.dask.fit(mdn(**brief, early_stopping=False), frame, "x0")
     # At least the targets and the fingerprints, of a table of 13 MB.
-    assert 16 * len(table) < sum(received) < 3e6
+    assert 16 * 40_000 < sum(received) < 3e6
 
 
 def test_rows_of_zero_probability_are_numbered_across_partitions(no_cluster, table):
