@@ -1,4 +1,4 @@
-"""Very large tables: how near a hard truth the default comes, and LightGBM's quantiles beside it."""
+"""Very large tables: how near the default comes to a hard truth, and to LightGBM's quantiles."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
