@@ -112,5 +112,5 @@ impl ThreadPool {
 /// A name that rayon passes on, and that no fit uses.
 pub enum Unused {}
 pub use {Unused as BroadcastContext, Unused as ThreadBuilder, Unused as Yield};
-pub use {Unused as broadcast, Unused as max_num_threads, Unused as spawn, Unused as spawn_fifo};
 pub use {Unused as spawn_broadcast, Unused as yield_local, Unused as yield_now};
+pub use {Unused as broadcast, Unused as max_num_threads, Unused as spawn, Unused as spawn_fifo};

@@ -94,6 +94,7 @@ fn is_padded(digits: &str) -> bool {
 
 impl Looks {
     /// Whether the spelling says more than the value, as in `007`, or in `1.10` beside `1.1`.
+    #[cfg(feature = "files")]
     pub fn may_be_codes(&self, mark: DecimalMark) -> bool {
         !self.are_decimals
             && match self.have_fractions {
