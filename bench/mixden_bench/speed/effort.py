@@ -11,7 +11,7 @@ from .fits import N_ROWS, rows
 
 CASES = (
     ("MDN", MixtureDensityNetwork, (1_000, 5_000, 20_000)),
-    ("KMN", KernelMixtureNetwork, (1_000,)),
+    ("KMN", KernelMixtureNetwork, (1_000, 20_000)),
 )
 LEVELS = [0.05, 0.5, 0.95]
 CALLS = 500
