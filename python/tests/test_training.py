@@ -35,6 +35,25 @@ def test_a_validation_set_of_ones_own(either, mixed, rng, effort, roles):
     assert model.learning_curves_[0]["validation"][-1] == pytest.approx(nll, 1e-4)
 
 
+@pytest.mark.parametrize("repeated", [300, 60])
+def test_training_rows_are_no_validation_set(rng, repeated):
+    X = rng.normal(size=(2_000, 6))
+    y = X[:, 0] + rng.normal(size=2_000)
+    given = slice(300 - repeated, 600 - repeated)
+    model = MixtureDensityNetwork(effort="quick", random_state=0)
+    model.fit(X[:300], y[:300], eval_set=(X[given], y[given]))
+    assert f"wasn't used, since {repeated} of its rows" in model.summary()
+    assert -model.score(X[600:], y[600:]) == pytest.approx(stats.norm.entropy(), abs=0.15)
+
+
+def test_validation_rows_may_repeat_training_rows_by_chance(rng):
+    X = rng.integers(4, size=(900, 3))
+    y = rng.poisson(1 + X[:, 0])
+    model = mdn().fit(X[:600], y[:600], eval_set=(X[600:], y[600:]))
+    assert model.summary_["validation"]["rows"] == 300
+    assert not model.summary_["notes"]
+
+
 def test_a_kmn_follows_a_long_tail(rng):
     truth = stats.t(3)
     few, many = (truth.ppf((np.arange(rows) + 0.5) / rows) for rows in (500, 5000))

@@ -1,4 +1,4 @@
-//! A number that rows with the same inputs share.
+//! A number that rows with the same inputs, or the same targets, share.
 
 use mixden_data::Inputs;
 
@@ -10,4 +10,8 @@ pub(crate) fn fingerprint(numbers: &[f32], codes: &[u32]) -> u64 {
 pub(crate) fn row_print(inputs: &Inputs, row: usize) -> u64 {
     let (numbers, codes) = inputs.row(row);
     fingerprint(numbers, codes)
+}
+
+pub(crate) fn target_print(targets: &[f64]) -> u64 {
+    targets.iter().map(|value| value.to_bits()).fold(0, mixden_dist::split_seed)
 }

@@ -19,8 +19,9 @@ use crate::progress::{Observer, Watched};
 use crate::remote::{inputs::Remote, rows::first_rows};
 use crate::stack::monotone::{EndMasses, MonotoneEffect, MonotoneSlot, lifts};
 use crate::target::check::check;
+use crate::target::choice;
+use crate::target::copies::{copies, known_rows};
 use crate::target::mandate::{Mandate, check_counts};
-use crate::target::{choice, copies::copies};
 
 /// Everything that all the networks of a fit or a search share.
 pub(crate) struct Problem {
@@ -37,6 +38,8 @@ pub(crate) struct Problem {
     pub mass_logits: Option<Vec<f32>>,
     /// Why the target space is as it is.
     reasons: Vec<String>,
+    /// The training rows in a validation table that was set aside for them.
+    known_rows: Option<usize>,
 }
 
 impl Problem {
@@ -91,8 +94,10 @@ impl Problem {
             dataset.observed.groups = dated_stretches(&schema, &dataset.observed, share, read)?
                 .or_else(|| copies(&dataset, &schema.layout(), &space, print));
         }
-        if let Some(validation) = validation {
-            check(&validation).map_err(Error::in_validation_table)?;
+        validation.iter().try_for_each(check).map_err(Error::in_validation_table)?;
+        let known_rows =
+            validation.as_ref().and_then(|it| known_rows(&dataset, it, &schema.layout(), &space));
+        if let (Some(validation), None) = (validation, known_rows) {
             dataset.append(validation);
         }
         let (targets, mass_logits) = (Targets::new(&dataset.observed, &space), None);
@@ -105,6 +110,7 @@ impl Problem {
             training_rows,
             mass_logits,
             reasons,
+            known_rows,
         };
         // Each member has a split, and shuffles a copy of it.
         let members = Settings::new(config, &problem.facts(training_rows)).n_members;
@@ -144,6 +150,7 @@ impl Problem {
             training_rows: self.training_rows,
             mass_logits: Some(logits.map(|logit| logit as f32).collect()),
             reasons: Vec::new(),
+            known_rows: None,
         })
     }
 
@@ -193,6 +200,9 @@ impl Problem {
             without_exposure: self.data.without_exposure,
             censored: censored.count(),
             target: self.reasons.clone(),
+            notes: Vec::from_iter(self.known_rows.map(|rows| {
+                format!("the validation table wasn't used, since {rows} of its rows are trained on")
+            })),
             ..Summary::default()
         }
     }
