@@ -113,7 +113,7 @@ fn columns_with_roles_are_not_inputs() {
 #[test]
 fn a_validation_table_is_used_and_its_faults_are_named() {
     let folder = Folder::with("t.csv", &line(200));
-    folder.write("v.csv", &line(77));
+    folder.write("v.csv", &table("x,y", 77, |x, noise| format!("{x},{}", 2.0 * x - 0.5 * noise)));
     folder.fit("t.csv --target y --validation v.csv");
     let model = Model::load(folder.path("model.mixden")).unwrap();
     assert_eq!(model.summary().validation.as_ref().unwrap().rows, 77);
