@@ -92,9 +92,10 @@ def test_long_queries_show_progress_under_verbose(line, capsys, monkeypatch):
     def stop(self, stage, fraction):
         raise LookupError(stage)
 
+    predicted = model.predict_distribution(np.zeros((50_000, 2)))
     monkeypatch.setattr(progress.QueryProgress, "__call__", stop)
     with pytest.raises(LookupError, match="sampling"):
-        model.predict_distribution(np.zeros((50_000, 2))).sample_total(10**6)
+        predicted.sample_total(10**6)
 
 
 def test_chunks_give_what_one_batch_gives(line, rng):
