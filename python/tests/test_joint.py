@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import mdn
 from mixden import Distribution, KernelMixtureNetwork, MixtureDensityNetwork, metrics
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -68,6 +69,25 @@ def test_the_errors_correlation_is_found_behind_opposed_means():
     y = noise + 5 * X.to_numpy() * np.resize([1, -1], 10)
     predicted = MixtureDensityNetwork(**QUICK).fit(X, y).predict_distribution(X[:50])
     assert_allclose(np.median(predicted.cov(), axis=0), CORRELATION, atol=0.15)
+
+
+@pytest.mark.parametrize("other", [lambda x, y: 1.8 * y + 32, lambda x, y: np.sin(x[:, 1])])
+def test_an_exactly_known_direction_narrows_no_other(other, rng):
+    x = rng.normal(size=(1_000, 2))
+    y = x[:, 0] + rng.normal(size=1_000)
+    model = MixtureDensityNetwork(random_state=0).fit(x, np.c_[y, other(x, y)])
+    assert np.median(model.predict_distribution(x).std()[:, 0]) == pytest.approx(1, abs=0.08)
+
+
+def test_labelled_values_are_never_read_by_position(rng):
+    y = pd.DataFrame(rng.normal([0, 5, -3], size=(100, 3)), columns=[*"abc"])
+    d = mdn().fit(np.ones((100, 1)), y).predict_distribution([[1]])
+    turned = y.iloc[:1, ::-1]
+    for outcome in (turned, turned.iloc[0], turned.rename(columns=str.upper)):
+        assert_allclose(d.logpdf(outcome), d.logpdf(y.iloc[0].tolist()))
+    assert_allclose(d.linear(pd.Series({"C": 1, "B": 0, "A": 0})).mean(), d.mean()[:, 2])
+    with pytest.raises(ValueError, match="weights has `c`, `b`, `cash`, but the targets are `a`"):
+        d.linear(turned.rename(columns={"a": "cash"}))
 
 
 def test_a_wide_prediction_stays_small_and_keeps_its_meaning(wide):

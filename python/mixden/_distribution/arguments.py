@@ -7,6 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._mixden import fold_name
+from .._tables.rows import numbered
+
 Floats: TypeAlias = NDArray[np.float64]
 Rng: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
@@ -45,20 +48,37 @@ def result_shape(name: str, shape: tuple[int, ...], rows: int) -> tuple[int, ...
 
 
 def joint(name: str, values: Any, n_targets: int, targets: Sequence[str] | None) -> Floats:
-    """An array whose last axis is the targets. A table with their names is put in order."""
+    """An array whose last axis is the targets. A table or a Series is put in their order."""
     array = floats(name, values)
     if array.shape[-1:] != (n_targets,):
         raise ValueError(f"{name} needs {n_targets} targets a row, not shape {array.shape}")
-    names = list(getattr(values, "column_names", getattr(values, "columns", [])))
-    if targets and set(names) == set(targets):
-        return array[:, [names.index(target) for target in targets]]
-    return array
+    columns = getattr(values, "column_names", getattr(values, "columns", []))
+    labels = list(values.keys() if _is_series(values) else columns)
+    places = {fold_name(it): at for at, it in enumerate(labels) if isinstance(it, str)}
+    if not targets or not places:
+        return array
+    if set(labels) == set(targets):
+        return array[..., [labels.index(target) for target in targets]]
+    if len(places) == n_targets and places.keys() == set(map(fold_name, targets)):
+        return array[..., [places[fold_name(target)] for target in targets]]
+    # Targets that were fitted as an array have no names of their own.
+    if list(targets) == numbered("y", n_targets) and not places.keys() & set(targets):
+        return array
+    given, wanted = ("`, `".join(map(str, names)) for names in (labels, targets))
+    raise ValueError(
+        f"{name} has `{given}`, but the targets are `{wanted}`; rename them, or pass an array"
+    )
+
+
+def _is_series(values: Any) -> bool:
+    return getattr(values, "ndim", None) == 1 and hasattr(values, "items")
 
 
 def labelled(values: Any, targets: Sequence[str] | None) -> Any:
     """A pandas Series that names any of the `targets` as a dict; anything else as it is."""
-    is_series = getattr(values, "ndim", None) == 1 and hasattr(values, "items")
-    return dict(values) if is_series and set(values.keys()) & set(targets or ()) else values
+    return (
+        dict(values) if _is_series(values) and set(values.keys()) & set(targets or ()) else values
+    )
 
 
 def sides(right_censored: ArrayLike | None, left_censored: ArrayLike | None) -> Floats | None:
