@@ -5,14 +5,14 @@ use mixden_data::empirical::sample::Sample;
 use mixden_data::empirical::spread::{self, Bulk, Weighted};
 use mixden_dist::{Censoring, TargetKind, TargetMap, TargetSpace};
 
+use crate::target::knee::{Record, best_knee};
+
 /// Rows to which a map is fitted.
 const SAMPLE_SIZE: usize = 32_768;
-/// The quantiles of the distance from a single bound that are tried as the knee.
-const KNEE_LEVELS: [f64; 6] = [0.05, 0.25, 0.5, 0.75, 0.9, 0.99];
 /// The shift and scale come from the values within this many reaches of the median.
 const TRIM_REACHES: f64 = 30.0;
 /// No training value lies more scales than this from the shift, so that its square fits an f32.
-const LARGEST_LATENT: f64 = 1e12;
+pub(super) const LARGEST_LATENT: f64 = 1e12;
 /// The scale of values that don't vary, relative to their size.
 const CONSTANT_SCALE: f64 = 1e-6;
 
@@ -31,25 +31,23 @@ pub(super) fn fit(
     let mut sample = Sample::new(SAMPLE_SIZE);
     let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
     for row in 0..observed.rows() {
-        let y = observed.target(row)[target];
-        let y = if let Censoring::Until(end) = observed.censoring_of(row) {
-            y.midpoint(end)
-        } else {
-            y
-        };
+        let (y, censoring) = (observed.target(row)[target], observed.censoring_of(row));
+        let range = censoring.range(y);
+        let y = if let Censoring::Until(end) = censoring { y.midpoint(end) } else { y };
         if bounds.contains(y) && !kind.point_masses.contains(&y) {
-            sample.push((y, observed.weight(row)));
+            sample.push(((y, observed.weight(row)), range));
             (least, most) = (least.min(y), most.max(y));
         }
     }
-    let mut values: Vec<Weighted> = sample.into_items().collect();
-    if values.is_empty() {
+    let mut records: Vec<Record> = sample.into_items().collect();
+    let Some(&((first, weight), _)) = records.first() else {
         return fit_to_masses(kind, normalize);
-    }
+    };
     // A subsample can miss the only values that differ.
-    if values.iter().all(|other| other.0 == values[0].0) {
-        values.extend([(least, values[0].1), (most, values[0].1)]);
+    if records.iter().all(|((y, _), _)| *y == first) {
+        records.extend([least, most].map(|y| ((y, weight), [y; 2])));
     }
+    let mut values = Vec::from_iter(records.iter().map(|&(value, _)| value));
     spread::sort(&mut values);
     let rim = |(bound, nearest): (Option<f64>, f64)| {
         let is_bare = |bound: &f64| kind.grid.is_none() && !kind.point_masses.contains(bound);
@@ -57,7 +55,7 @@ pub(super) fn fit(
         Some(if bounds.contains(halfway) { halfway } else { nearest })
     };
     let rims = [(bounds.lower, least), (bounds.upper, most)].map(rim);
-    let map = TargetMap { knee: best_knee(bounds, &values), rims, ..bounds };
+    let map = TargetMap { knee: best_knee(bounds, &records, &values), rims, ..bounds };
     if !normalize {
         return map;
     }
@@ -76,7 +74,7 @@ pub(super) fn fit(
 fn fit_to_masses(kind: &TargetKind, normalize: bool) -> TargetMap {
     let bounds = kind.map;
     let center = kind.point_masses.first().copied().unwrap_or(0.0);
-    let map = match single_bound(bounds) {
+    let map = match bounds.lower.xor(bounds.upper) {
         Some(bound) if bound != center => TargetMap { knee: (center - bound).abs(), ..bounds },
         Some(bound) => TargetMap { knee: constant_scale(bound), ..bounds },
         None => bounds,
@@ -92,28 +90,8 @@ fn constant_scale(value: f64) -> f64 {
     if value == 0.0 { CONSTANT_SCALE } else { CONSTANT_SCALE * value.abs() }
 }
 
-fn single_bound(map: TargetMap) -> Option<f64> {
-    map.lower.xor(map.upper)
-}
-
-/// The knee under which the values are closest to normal, by likelihood (as in Box and Cox 1964).
-fn best_knee(bounds: TargetMap, values: &[Weighted]) -> f64 {
-    let Some(bound) = single_bound(bounds) else { return 1.0 };
-    let mut distances: Vec<_> = values.iter().map(|&(y, w)| ((y - bound).abs(), w)).collect();
-    spread::sort(&mut distances);
-    let total: f64 = values.iter().map(|(_, weight)| weight).sum();
-    let least = distances[distances.len() - 1].0 / LARGEST_LATENT;
-    let candidates = KNEE_LEVELS.map(|level| {
-        let map = TargetMap { knee: spread::quantile(&distances, level).max(least), ..bounds };
-        let ln_jacobian: f64 = values.iter().map(|&(y, w)| w / total * map.ln_jacobian(y)).sum();
-        (map.knee, ln_jacobian - moments(map, values).1.ln())
-    });
-    let better = |best: (f64, f64), next: (f64, f64)| if next.1 > best.1 { next } else { best };
-    candidates.into_iter().fold(candidates[0], better).0
-}
-
 /// The mean and standard deviation of the mapped values, wild ones aside.
-fn moments(map: TargetMap, sorted: &[Weighted]) -> (f64, f64) {
+pub(super) fn moments(map: TargetMap, sorted: &[Weighted]) -> (f64, f64) {
     let latent: Vec<Weighted> = sorted.iter().map(|&(y, w)| (map.to_latent(y), w)).collect();
     Bulk::of(&latent).trimmed(&latent, TRIM_REACHES)
 }

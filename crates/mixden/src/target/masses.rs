@@ -91,7 +91,10 @@ pub(super) fn choose(
 fn infer(values: &TargetValues) -> Vec<f64> {
     let Some((least, most)) = values.range() else { return Vec::new() };
     if least == most {
-        return vec![least];
+        let is_censored = values.right.or(values.left).is_some();
+        return Vec::from_iter(
+            (!is_censored || values.sorted.len() >= LEAST_ROWS).then_some(least),
+        );
     }
     let inner_zero = (least < 0.0 && 0.0 < most).then_some(0.0);
     let candidates = [Some(least), inner_zero, Some(most)].into_iter().flatten();

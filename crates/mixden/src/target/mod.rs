@@ -4,6 +4,7 @@ pub(crate) mod check;
 pub(crate) mod choice;
 pub(crate) mod copies;
 mod hidden_zeros;
+mod knee;
 pub(crate) mod mandate;
 pub(crate) mod map;
 pub(crate) mod masses;

@@ -46,6 +46,9 @@ pub(super) fn choose(
                 Some(grid) if stray_mass(grid).is_some() => {
                     (None, "continuous, since a point mass lies off the values' grid".into())
                 }
+                Some(grid) if values.narrowest < (1.0 - NOISE) * grid.step => {
+                    (None, "continuous, since an interval is finer than the values' grid".into())
+                }
                 Some(grid) => {
                     let why = "since every value lies on that grid, and it is coarse against \
                                their spread";

@@ -18,6 +18,8 @@ pub(super) struct TargetValues {
     pub right: Option<(f64, f64)>,
     /// The least and greatest left-censored values.
     pub left: Option<(f64, f64)>,
+    /// The width of the narrowest interval; infinite without any.
+    pub narrowest: f64,
     /// Where the uncensored values lie; `None` unless some differ.
     pub bulk: Option<Bulk>,
     /// The lower and the upper truncation limit, where every training row has the same.
@@ -27,7 +29,7 @@ pub(super) struct TargetValues {
 impl TargetValues {
     pub fn of(tables: &[&Observed], target: usize) -> Self {
         let mut sorted = Vec::with_capacity(tables.iter().map(|table| table.rows()).sum());
-        let (mut right, mut left) = (None, None);
+        let (mut right, mut left, mut narrowest) = (None, None, f64::INFINITY);
         let widen = |range: Option<(f64, f64)>, y: f64| {
             Some(range.map_or((y, y), |(least, most)| (y.min(least), y.max(most))))
         };
@@ -37,7 +39,9 @@ impl TargetValues {
             match observed.censoring_of(row) {
                 Censoring::None => sorted.push(y),
                 Censoring::Right => right = widen(right, y),
-                Censoring::Until(end) => right = widen(widen(right, y), end),
+                Censoring::Until(end) => {
+                    (right, narrowest) = (widen(widen(right, y), end), narrowest.min(end - y));
+                }
                 Censoring::Left => left = widen(left, y),
             }
         }
@@ -53,7 +57,7 @@ impl TargetValues {
             limits.clone().all(|it| side(it) == first).then_some(first)
         };
         let shared_limits = [shared(|it| it.below), shared(|it| it.above)];
-        Self { sorted, right, left, bulk, shared_limits }
+        Self { sorted, right, left, narrowest, bulk, shared_limits }
     }
 
     /// The least and greatest uncensored values.
