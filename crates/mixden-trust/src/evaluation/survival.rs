@@ -48,7 +48,10 @@ impl Evaluation {
             }
         }
         if wanted[1] {
-            let events = lives.iter().filter(|life| life.is_event()).map(|life| life.exit());
+            let events = lives
+                .iter()
+                .filter(|life| life.is_event())
+                .map(|life| (life.exit(), life.roles.cases));
             let times = options.brier.clone().unwrap_or_else(|| cuts(events, 4));
             self.brier = brier::scores(cohort, &lives, &times)?;
             match times.iter().find(|&&at| self.brier.iter().all(|it| it.at != at)) {

@@ -5,9 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use mixden::Column;
 use mixden_data::Observed;
 
-/// Clusters are hashed into this many bins, for constant memory. Unions of independent clusters
+/// Past this many, clusters are hashed into as many bins, for constant memory. Unions of independent clusters
 /// are independent too.
-const BINS: u64 = 128;
+const BINS: usize = 128;
 
 /// A row's whole weight, the independent cases that share it, and the keys of its time and its group.
 #[derive(Clone, Copy)]
@@ -67,6 +67,7 @@ impl TermProducts {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clusters {
     bins: Vec<Option<ClusterBin>>,
+    is_hashed: bool,
     has_repeats: bool,
 }
 
@@ -80,13 +81,23 @@ struct ClusterBin {
 impl Clusters {
     pub fn add(&mut self, key: u64, [x, w]: [f64; 2], cases: f64) {
         self.has_repeats |= cases > 1.0;
-        self.bins.resize(BINS as usize, None);
-        match &mut self.bins[(key % BINS) as usize] {
-            Some(ClusterBin { keys, sums }) => {
+        self.bins.resize(BINS, None);
+        let home = (key % BINS as u64) as usize;
+        let is_free =
+            |&at: &usize| self.is_hashed || self.bins[at].is_none_or(|it| it.keys[0] == key);
+        match (home..BINS).chain(0..home).find(is_free).map(|at| &mut self.bins[at]) {
+            Some(Some(ClusterBin { keys, sums })) => {
                 self.has_repeats |= keys.contains(&key);
                 (*keys, *sums) = ([keys[0].min(key), key], [sums[0] + x, sums[1] + w]);
             }
-            empty => *empty = Some(ClusterBin { keys: [key; 2], sums: [x, w] }),
+            Some(empty) => *empty = Some(ClusterBin { keys: [key; 2], sums: [x, w] }),
+            None => {
+                self.is_hashed = true;
+                for bin in std::mem::take(&mut self.bins).into_iter().flatten() {
+                    self.add(bin.keys[0], bin.sums, 1.0);
+                }
+                self.add(key, [x, w], cases);
+            }
         }
     }
 

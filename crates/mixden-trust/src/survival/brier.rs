@@ -28,27 +28,11 @@ pub struct Brier {
 
 /// The score at each of `times` that some rows could have been followed to.
 pub(crate) fn scores(cohort: &Cohort, lives: &[Life], times: &[f64]) -> Result<Vec<Brier>> {
-    let strata = (lives.len() as f64).cbrt() as usize / 2;
-    let cuts = cuts(lives.iter().map(|life| life.entry), strata);
-    let stratum = |life: &Life| cuts.partition_point(|&cut| cut < life.entry);
-    let staying = Vec::from_iter((0..=cuts.len()).map(|own| {
-        let alike = lives.iter().copied().filter(|life| stratum(life) == own);
-        ProductLimit::of_censoring(&Vec::from_iter(alike))
-    }));
     let sources = 0..1 + usize::from(cohort.has_baseline());
     let entries = sources.map(|source| cohort.ln_entry(source)).collect::<Result<Vec<_>>>()?;
     let mut found = Vec::new();
     for &at in times {
-        // Whether a row survived, if that is known, and the roles with which it counts.
-        let fate = |life: &Life| {
-            let stays = |to: f64| staying[stratum(life)].between(life.entry, to.next_down());
-            let has_survived = life.outlived() >= at;
-            let is_known = (has_survived || life.is_event()) && life.entry < at;
-            let weight = life.roles.weight / stays(life.exit().min(at));
-            (is_known && stays(at) >= LEAST_CHANCE)
-                .then_some((f64::from(has_survived), RowRoles { weight, ..life.roles }))
-        };
-        let fates = Vec::from_iter(lives.iter().map(fate));
+        let fates = fates(lives, at);
         let score = |(source, entries): (usize, &Vec<f64>)| {
             let mut mean = RunningMean::default();
             for ((fate, entry), ln) in
@@ -65,4 +49,30 @@ pub(crate) fn scores(cohort: &Cohort, lives: &[Life], times: &[f64]) -> Result<V
         }
     }
     Ok(found)
+}
+
+/// Whether each row survived past `at`, if it counts, and the roles with which it does.
+fn fates(lives: &[Life], at: f64) -> Vec<Option<(f64, RowRoles)>> {
+    // Rows that entered before every survivor may have had no follow-up that long. Only their
+    // deaths would show.
+    let survivors = lives.iter().filter(|life| life.outlived() >= at && life.entry < at);
+    let first = survivors.map(|life| life.entry).reduce(f64::min).unwrap_or(f64::NEG_INFINITY);
+    let is_in_reach = |life: &Life| (first..at).contains(&life.entry);
+    let in_reach = || lives.iter().copied().filter(is_in_reach);
+    let cases: f64 = in_reach().map(|life| life.roles.cases).sum();
+    let entries = in_reach().map(|life| (life.entry, life.roles.cases));
+    let cuts = cuts(entries, cases.cbrt() as usize / 2);
+    let stratum = |life: &Life| cuts.partition_point(|&cut| cut < life.entry);
+    let mut strata = vec![Vec::new(); cuts.len() + 1];
+    in_reach().for_each(|life| strata[stratum(&life)].push(life));
+    let staying = Vec::from_iter(strata.iter().map(|alike| ProductLimit::of_censoring(alike)));
+    let fate = |life: &Life| {
+        let stays = |to: f64| staying[stratum(life)].between(life.entry, to.next_down());
+        let has_survived = life.outlived() >= at;
+        let is_known = (has_survived || life.is_event()) && is_in_reach(life);
+        let weight = life.roles.weight / stays(life.exit().min(at));
+        (is_known && stays(at) >= LEAST_CHANCE)
+            .then_some((f64::from(has_survived), RowRoles { weight, ..life.roles }))
+    };
+    lives.iter().map(fate).collect()
 }

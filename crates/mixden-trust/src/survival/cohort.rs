@@ -3,6 +3,7 @@
 use mixden::dist::Censoring;
 use mixden::{Distribution, Result};
 use mixden_data::Observed;
+use mixden_data::empirical::spread::{self, Weighted};
 
 use crate::random::RandomUse;
 use crate::score::dependence::RowRoles;
@@ -158,13 +159,18 @@ impl Cohort {
     }
 }
 
-/// The values that cut some others into `parts` of about equal size, without repeats.
-pub(crate) fn cuts(values: impl Iterator<Item = f64>, parts: usize) -> Vec<f64> {
+/// The values that cut some others into `parts` of about as many cases, without repeats.
+pub(crate) fn cuts(values: impl Iterator<Item = Weighted>, parts: usize) -> Vec<f64> {
     let mut sorted = Vec::from_iter(values);
-    sorted.sort_by(f64::total_cmp);
-    let cut =
-        |part: usize| sorted.get((part * sorted.len()).div_ceil(parts).checked_sub(1)?).copied();
-    let mut cuts = Vec::from_iter((1..parts).filter_map(cut));
+    spread::sort(&mut sorted);
+    let total: f64 = sorted.iter().map(|(_, cases)| cases).sum();
+    let (mut cuts, mut so_far) = (Vec::new(), 0.0);
+    let passed =
+        |cases: f64| ((cases * parts as f64 / total) as usize).min(parts.saturating_sub(1));
+    for (value, cases) in sorted {
+        cuts.extend((passed(so_far + cases) > passed(so_far)).then_some(value));
+        so_far += cases;
+    }
     cuts.dedup();
     cuts
 }

@@ -29,7 +29,8 @@ pub(crate) fn curves(
     (lives, mean_lives): (&[Life], &[f64]),
     groups: usize,
 ) -> Result<Vec<SurvivalCurve>> {
-    let bounds = cuts(mean_lives.iter().copied(), groups);
+    let bounds =
+        cuts(mean_lives.iter().zip(lives).map(|(&mean, life)| (mean, life.roles.cases)), groups);
     let mut members = vec![Vec::new(); bounds.len() + 1];
     for (row, mean) in mean_lives.iter().enumerate() {
         members[bounds.partition_point(|bound| bound < mean)].push(row);
@@ -47,7 +48,7 @@ pub(crate) fn curves(
     ends.dedup();
     let mut times =
         Vec::from_iter(start.is_finite().then_some(start).into_iter().chain(ends.first().copied()));
-    times.extend(cuts(ends.iter().copied(), STEPS).iter().chain(ends.last()));
+    times.extend(cuts(ends.iter().map(|&end| (end, 1.0)), STEPS).iter().chain(ends.last()));
     times.dedup();
 
     let is_delayed = lives.iter().any(|life| life.entry.is_finite());

@@ -1,7 +1,7 @@
 //! Rows that share their errors must not make a right model look wrong.
 
 use mixden::dist::Censoring;
-use mixden_trust::Grade;
+use mixden_trust::{Grade, Rule};
 
 use super::*;
 
@@ -103,4 +103,16 @@ fn cohorts_that_share_only_their_follow_up_count_in_full() {
     let [right, wrong] = [0.0, -0.3]
         .map(|loc| measure(&normal(loc, 1.0), &observed, &options).events.unwrap().p_value);
     assert!(right > 0.05 && wrong < 1e-6, "{right} {wrong}");
+}
+
+#[test]
+fn the_labels_of_a_hundred_groups_change_no_error() {
+    let y = normal(0.0, 1.0).sample(ROWS, 0, 0).unwrap();
+    let options = Options { scores: Some(vec![Rule::Nll]), ..Options::none() };
+    let [first, second] = [0, 1_000].map(|least| {
+        let groups = Some((0..ROWS as u32).map(|row| least + row % 100).collect());
+        let observed = Observed { groups, ..outcomes(&y) };
+        measure(&normal(0.0, 1.0), &observed, &options).scores[0].model.standard_error
+    });
+    assert!((first / second - 1.0).abs() < 1e-9, "{first} {second}");
 }
