@@ -308,3 +308,19 @@ def test_the_command_reads_the_exposure_by_its_name_or_by_a_flag(model, book, tm
     assert_allclose(scores["poisson_deviance"], expected)
     with pytest.raises(subprocess.CalledProcessError):
         command("predict", saved, renamed)
+
+
+def test_a_total_counts_each_case_of_a_row(tmp_path):
+    cells = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 2], "cases": [700, 300, 4_500, 500]})
+    model = mdn(family="poisson").fit(cells, "y", frequency="cases")
+    model.save(tmp_path / "model.mixden")
+    cells.to_csv(tmp_path / "cells.csv", index=False)
+    d = model.predict_distribution(cells)
+    totals = d.sample_total(400, rng=0, frequency=cells.cases)
+    assert totals.mean() == pytest.approx(d.mean() @ cells.cases, rel=0.01)
+    assert totals.var() == pytest.approx(d.var() @ cells.cases, rel=0.25)
+    files = tmp_path / "model.mixden", tmp_path / "cells.csv"
+    command("sample", *files, "--total", "--draws", "400", "--out", tmp_path / "totals.csv")
+    assert_allclose(pd.read_csv(tmp_path / "totals.csv").y, totals)
+    with pytest.raises(ValueError, match="frequency.*whole number"):
+        d.sample_total(frequency=0.5)

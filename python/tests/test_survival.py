@@ -179,6 +179,7 @@ def test_limits_reach_every_judge_or_it_refuses(rng, tmp_path):
         ({"truncated_above": 2}, "row 3, .*at or above its target of 3"),
         ({"interval_end": [1, 1, 3]}, "row 2, .*can't lie below its start"),
         ({"interval_end": [2, 2, 3], "right_censored": [1, 0, 0]}, "row 1, .*flagged as censored"),
+        ({"interval_end": [2, np.nan, 3], "event": [1, 1, 1]}, "row 2, .*flagged as uncensored"),
     ],
 )
 def test_contradictions_are_named(roles, message):
@@ -231,6 +232,45 @@ def test_the_brier_score_is_right_under_delayed_entry(years, rng):
     rows = rows[rows.entry + years > 6]
     alive = stats.norm(5 + rows.x).sf(6) / stats.norm(5 + rows.x).sf(rows.entry)
     assert found.value == pytest.approx(np.mean(alive * (1 - alive)), abs=0.005)
+
+
+def test_the_brier_score_leaves_out_deaths_whose_follow_up_ended_earlier(rng):
+    entry, life = rng.integers(500, 900, 9_000) / 10, np.round(rng.normal(80, 8, 9_000), 1)
+    rows = pd.DataFrame({"entry": entry, "exit": np.minimum(life, entry + 1), "life": life})
+    rows = rows.assign(died=rows.exit == life).query("life > entry")
+    followed = rows.query("79.05 < entry < 80.05")
+    alive = stats.norm(80, 8).sf(80.05) / stats.norm(80, 8).sf(followed.entry)
+    due = np.mean(((followed.life > 80.05) - alive) ** 2)
+    truth = Distribution.normal([1.0], [80.0], [8.0])
+    cells = rows.value_counts(["entry", "exit", "died"]).reset_index()
+    for table, cases in [(rows, None), (cells, cells["count"])]:
+        roles = {"event": table.died, "truncated_below": table.entry, "frequency": cases}
+        assert metrics.brier(truth, table.exit, 80.05, **roles).value == pytest.approx(due)
+
+
+def test_a_monotone_effect_multiplies_censored_times(rng):
+    x = rng.normal(size=(2_000, 1))
+    life, end = 10 * np.exp(0.7 * (x[:, 0] + rng.normal(size=2_000))), rng.uniform(0, 25, 2_000)
+    model = MixtureDensityNetwork(monotone={0: 1}, effort="quick", random_state=0)
+    model.fit(x, np.minimum(life, end), event=life <= end)
+    due = stats.norm.sf(np.log(2) / 0.7 - x).mean()
+    assert model.predict_distribution(x).sf(20).mean() == pytest.approx(due, abs=0.03)
+
+
+@pytest.mark.parametrize("exact", [1, 100])
+def test_a_few_exact_rows_among_finer_intervals_settle_no_kind(exact, rng):
+    life = rng.gamma(4, 2, 400)
+    start = np.floor(life * 4) / 4
+    start[:exact] = np.ceil(life[:exact])
+    end = start + 0.25 * (np.arange(400) >= exact)
+    predicted = mdn().fit(np.ones((400, 1)), start, interval_end=end).predict_distribution([[1]])
+    assert predicted.resolution == 0 and len(predicted.point_masses) == 0
+
+
+def test_scikit_survivals_records_are_not_taken_for_two_targets():
+    y = np.array([(True, 2.0), (False, 3.0)] * 10, [("died", bool), ("days", float)])
+    with pytest.raises(ValueError, match=r"y\['days'\] with event=y\['died'\]"):
+        mdn().fit(np.eye(20), y)
 
 
 def test_survival_curves_are_kaplan_meiers_or_turnbulls(rng):

@@ -192,12 +192,14 @@ class Distribution(Mixtures):
         """Independent draws: (draws, rows), or (draws, rows, targets)."""
         return self._ask(Query.SAMPLE, draws=_draws(draws, rng))
 
-    def sample_total(self, draws: int = 1, rng: Rng = None) -> Floats:
+    def sample_total(self, draws: int = 1, rng: Rng = None, frequency: ArrayLike = 1) -> Floats:
         """Draws of the sum over the rows, taken as independent: (draws,), or (draws, targets).
 
-        They are `sample(draws, rng).sum(axis=1)`, without the memory.
+        They are `sample(draws, rng).sum(axis=1)`, without the memory. With a `frequency`, each
+        row stands for so many independent cases.
         """
-        return self._ask(Query.SAMPLE_TOTAL, draws=_draws(draws, rng))
+        cases, _ = per_row("frequency", frequency, self._rows)
+        return self._ask(Query.SAMPLE_TOTAL, cases, draws=_draws(draws, rng))
 
     def modes(self) -> list[Modes]:
         """Every local peak of each row. Off a grid, point masses aren't among them."""

@@ -153,6 +153,7 @@ def training_rows(
     rows = Rows(columns, inputs.shape[0], set(names))
 
     if (targets := named_targets(y)) is None:
+        _refuse_survival_records(y)
         outputs = rows.read("y", y)
         width = outputs.shape[1]
         wanted = outputs.names or (["y"] if width == 1 else numbered("y", width))
@@ -166,6 +167,16 @@ def training_rows(
     categorical += [name for name in declared if fold_name(name) not in reserved]
     rows.roles.update(targets=targets, ignore=[], categorical=list(dict.fromkeys(categorical)))
     return rows, names
+
+
+def _refuse_survival_records(y: Any) -> None:
+    """scikit-survival's (event, time) would be fitted as two uncensored targets."""
+    fields = y.dtype.names if isinstance(y, np.ndarray) else None
+    if fields and len(fields) == 2 and y.dtype[0].kind == "b" and y.dtype[1].kind in "fiu":
+        raise ValueError(
+            f"y looks like events and their times; fit y[{fields[1]!r}] with "
+            f"event=y[{fields[0]!r}], or pass a DataFrame if they are two targets"
+        )
 
 
 def column_name(option: str, key: Any, names: Sequence[str]) -> str:

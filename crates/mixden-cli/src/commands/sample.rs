@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use mixden::Model;
-use mixden_data::files::{Cells, Chunk};
+use mixden::dist::Draws;
+use mixden_data::files::{Cells, Chunk, Want};
 use mixden_data::text::describe_silence;
 
 use crate::columns::queries::split;
@@ -23,7 +24,7 @@ pub struct SampleArgs {
     /// Draws for each row
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=MOST_DRAWS))]
     draws: u32,
-    /// Write draws of the sum over the rows, taken as independent
+    /// Write draws of the sum over the rows, or over their cases, taken as independent
     #[arg(long, conflicts_with = "keep")]
     total: bool,
     /// The seed of the draws
@@ -47,10 +48,17 @@ impl SampleArgs {
                 |name: String| if targets.contains(&name) { name + "_number" } else { name };
             if self.total {
                 let names = [&[unique("draw".into())], &targets[..]].concat();
-                let selection =
-                    input::inputs(model, table)?.in_chunks_of(TOTAL_DRAWS / self.draws as usize);
+                let frequency = model.schema().roles().frequency.as_deref();
+                let frequency = frequency.filter(|name| table.position(name).is_ok());
+                let selection = input::inputs_and(
+                    model,
+                    table,
+                    frequency.map(|name| (name, Want::Number)).as_slice(),
+                )?
+                .in_chunks_of(TOTAL_DRAWS / self.draws as usize);
                 return self.write_totals(
                     model,
+                    frequency,
                     RowStream {
                         stage: "sampling",
                         names,
@@ -70,7 +78,7 @@ impl SampleArgs {
         })
     }
 
-    fn write_totals(&self, model: &Model, rows: RowStream) -> Result<()> {
+    fn write_totals(&self, model: &Model, frequency: Option<&str>, rows: RowStream) -> Result<()> {
         if let Some(place) = describe_silence(model.space()) {
             note(&format!("the data say nothing {place}, so the totals are extrapolations"));
         }
@@ -81,11 +89,13 @@ impl SampleArgs {
                 let numbers = Cells::Integers((1..=draws as i64).map(Some).collect());
                 return emit(&Vec::from_iter([numbers].into_iter().chain(split(&totals, dims))));
             };
-            let sums = model.predict(&frame)?.sample_total(
-                draws,
-                self.random_state,
-                frame.first_row() as u64,
-            )?;
+            let cases = frequency.map_or(Ok(Vec::new()), |name| frame.frequencies(name))?;
+            let streams = Draws {
+                count: draws,
+                seed: self.random_state,
+                first_row: frame.first_row() as u64,
+            };
+            let sums = model.predict(&frame)?.sample_total_of_cases(&cases, streams)?;
             totals.resize(sums.len(), 0.0);
             totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
             Ok(())

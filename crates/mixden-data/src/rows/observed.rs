@@ -91,14 +91,15 @@ impl Observed {
     /// These rows of one target, each lying above its value and up to its end, as the role
     /// `interval_end` has it.
     pub fn with_interval_ends(mut self, ends: &[f64]) -> Result<Self> {
-        let (name, rows) = (Role::IntervalEnd.name(), self.rows());
+        let (name, rows, has_flags) =
+            (Role::IntervalEnd.name(), self.rows(), self.censoring.is_some());
         let flags = self.censoring.get_or_insert_with(|| vec![Censoring::None; rows]);
         if [self.targets.len(), flags.len(), ends.len()] != [rows; 3] {
             return Err(Error::option(name, "needs one target, and one end and flag for each row"));
         }
         for (row, (y, flag)) in self.targets.iter_mut().zip(flags).enumerate() {
-            (*y, *flag) =
-                flag.with_interval(*y, ends[row]).map_err(|rule| Error::cell(row, name, rule))?;
+            (*y, *flag) = Censoring::of_interval(has_flags.then_some(*flag), *y, ends[row])
+                .map_err(|rule| Error::cell(row, name, rule))?;
         }
         Ok(self)
     }

@@ -9,7 +9,7 @@ use mixden_dist::Censoring;
 use crate::cells::level::{GAP, PerLevel};
 use crate::cells::view::ColumnView;
 use crate::error::{Error, Result};
-use crate::frame::Source;
+use crate::frame::{Frame, Source};
 use crate::roles::{Role, RoleKind, Roles};
 use crate::rows::cases::Parting;
 use crate::rows::dataset::Dataset;
@@ -35,6 +35,22 @@ impl RoleValues<'_> {
             1.0 => Ok(true),
             _ => self.refuse(row, rule),
         }
+    }
+
+    fn cases(&self, row: usize) -> Result<f64> {
+        match self.values[row] {
+            cases if Observed::is_frequency(cases) => Ok(cases),
+            _ => self.refuse(row, "a frequency must be a whole number of cases, from 0 to 1e15"),
+        }
+    }
+}
+
+impl Frame {
+    /// A column as the number of cases that each row stands for.
+    pub fn frequencies(&self, name: &str) -> Result<Vec<f64>> {
+        let cells = self.view(self.position(name)?);
+        let column = RoleValues { cells, values: cells.numbers()? };
+        (0..self.rows()).map(|row| column.cases(row)).collect()
     }
 }
 
@@ -165,17 +181,10 @@ impl<'a> ObservedColumns<'a> {
                 _ => return weight.refuse(row, "a weight must be a number from 0 to 1e100"),
             }
         }
-        if let Some(frequency) = self.of(Role::Frequency) {
-            match frequency.values[row] {
-                0.0 => return Ok(RowFate::NoWeight),
-                cases if Observed::is_frequency(cases) => {}
-                _ => {
-                    return frequency.refuse(
-                        row,
-                        "a frequency must be a whole number of cases, from 0 to 1e15",
-                    );
-                }
-            }
+        if let Some(frequency) = self.of(Role::Frequency)
+            && frequency.cases(row)? == 0.0
+        {
+            return Ok(RowFate::NoWeight);
         }
         let (first, censoring) = self.record(row)?;
         let is_wild = |(at, target): &(usize, &RoleValues)| {
@@ -219,7 +228,11 @@ impl<'a> ObservedColumns<'a> {
         let (y, flag) = (self.targets[0].values[row], self.flag(row)?);
         match self.of(Role::IntervalEnd) {
             Some(end) => {
-                flag.with_interval(y, end.values[row]).or_else(|rule| end.refuse(row, rule))
+                let is_flag =
+                    |role: &Role| role.kind() == RoleKind::Flag && self.of(*role).is_some();
+                let flag = Role::ALL.iter().any(is_flag).then_some(flag);
+                Censoring::of_interval(flag, y, end.values[row])
+                    .or_else(|rule| end.refuse(row, rule))
             }
             None => Ok((y, flag)),
         }

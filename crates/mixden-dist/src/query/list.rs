@@ -7,7 +7,7 @@ use crate::{distribution::Distribution, error::Error, tail::Tail};
 /// What a [`Query`] is asked with. Each reads only the fields that its method takes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QueryInput<'a> {
-    /// The first argument: values of the targets, levels, coverages or horizons.
+    /// The first argument: values of the targets, levels, coverages, horizons or frequencies.
     pub values: &'a [f64],
     /// The second argument: the thresholds of `region_contains`, or the upper ends of `layer`.
     pub thresholds: &'a [f64],
@@ -133,7 +133,7 @@ queries! { d, at;
     RegionContains "region_contains" Results Exempt
         d.region_contains(at.values, at.thresholds).map(|all| all.into_iter().map(f64::from).collect());
     Sample "sample" Drawn UpToAnswer d.sample(at.draws.count, at.draws.seed, at.draws.first_row);
-    SampleTotal "sample_total" Totals WholeTail d.sample_total(at.draws.count, at.draws.seed, at.draws.first_row);
+    SampleTotal "sample_total" Totals WholeTail d.sample_total_of_cases(at.values, at.draws);
 }
 
 impl Query {

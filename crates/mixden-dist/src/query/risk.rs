@@ -67,22 +67,43 @@ impl Distribution {
     /// Draws of the sum over the rows, taken as independent: draws × targets. They are the sums of
     /// [`Self::sample`]'s draws, but the memory taken doesn't grow with the rows.
     pub fn sample_total(&self, draws: usize, seed: u64, first_row: u64) -> Result<Vec<f64>, Error> {
+        self.sample_total_of_cases(&[], Draws { count: draws, seed, first_row })
+    }
+
+    /// The same, where each row stands for its `frequency` of independent cases: one number for
+    /// all the rows or for each, or none for a case a row.
+    pub fn sample_total_of_cases(
+        &self,
+        frequency: &[f64],
+        streams: Draws,
+    ) -> Result<Vec<f64>, Error> {
+        let (draws, frequency) =
+            (streams.count, if frequency.is_empty() { &[1.0] } else { frequency });
         check_size("sample_total", &[draws, self.dims()])?;
+        check_one_or_each("frequency", frequency.len(), self.len())?;
+        for (row, &value) in frequency.iter().enumerate() {
+            if !(value >= 0.0 && value.fract() == 0.0) {
+                let rule = "a whole number of cases";
+                return Err(Error::Parameter { name: "frequency", rule, row, value });
+            }
+            check_size("drawing a row's cases", &[value as usize, draws, self.dims()])?;
+        }
         let (width, threads) = (draws * self.dims(), rayon::current_num_threads());
-        let (streams, blocks) =
-            (Draws { count: draws, seed, first_row }, self.len().div_ceil(BLOCK_ROWS));
+        let blocks = self.len().div_ceil(BLOCK_ROWS);
         let band = (HELD_SUMS / width.max(1)).max(threads).min(blocks.max(1));
         Memory::query("sample_total").check::<f64>(width * (1 + band + threads.min(band)))?;
         let add = |sums: &mut [f64], terms: &[f64]| {
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
         };
-        let cost = Cost::of(BLOCK_ROWS * (1 + draws / self.components.count));
+        let most = frequency.iter().copied().fold(1.0, f64::max) as usize;
+        let cost = Cost::of(BLOCK_ROWS * (1 + most * draws / self.components.count));
         let mut totals = vec![0.0; width];
         let stage = WorkStage::begin("sampling", blocks);
         for first in (0..blocks).step_by(band) {
             let sums = self.fill(band.min(blocks - first), width, cost, |_, block, sums| {
                 for row in ((first + block) * BLOCK_ROWS..self.len()).take(BLOCK_ROWS) {
-                    add(sums, &self.draw(row, streams, row));
+                    let cases = frequency[row % frequency.len()] as usize;
+                    self.draw_cases(row, streams, cases, |drawn| add(sums, drawn));
                 }
             });
             sums.chunks(width.max(1)).for_each(|sums| add(&mut totals, sums));

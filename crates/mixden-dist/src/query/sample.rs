@@ -90,6 +90,24 @@ impl Distribution {
         out
     }
 
+    /// Hands over draws × targets for each of a row's `cases`. The first are [`Self::draw`]'s.
+    pub(crate) fn draw_cases(
+        &self,
+        row: usize,
+        draws: Draws,
+        cases: usize,
+        mut take: impl FnMut(&[f64]),
+    ) {
+        let (width, mut stream) = (draws.count * self.dims(), draws.stream(row));
+        let at_once = DRAWS_BETWEEN_CHECKS.div_ceil(draws.count.max(1));
+        for done in (0..cases).step_by(at_once) {
+            checkpoint();
+            let mut drawn = vec![0.0; at_once.min(cases - done) * width];
+            self.sample_row(row, &mut stream, &mut drawn);
+            drawn.chunks(width.max(1)).for_each(&mut take);
+        }
+    }
+
     /// The log-density at each of a row's draws.
     pub(crate) fn drawn_ln_densities(&self, row: usize, draws: Draws) -> Vec<f64> {
         self.joint_row(row).ln_densities(&self.draw(row, draws, row))

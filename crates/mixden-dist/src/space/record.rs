@@ -5,20 +5,29 @@ use serde::{Deserialize, Serialize};
 use crate::space::{TargetSpace, kind::Censoring};
 
 impl Censoring {
-    /// The value and the censoring of a row that has the interval (`start`, `end`] besides this
-    /// flag, or the rule that it breaks. An end that is infinite or NaN is open.
-    pub fn with_interval(self, start: f64, end: f64) -> Result<(f64, Self), &'static str> {
+    /// The value and the censoring of a row that has the interval (`start`, `end`] besides any
+    /// `flag`, or the rule that it breaks. An end that is infinite or NaN is open.
+    pub fn of_interval(
+        flag: Option<Self>,
+        start: f64,
+        end: f64,
+    ) -> Result<(f64, Self), &'static str> {
+        let own = flag.unwrap_or(Self::None);
         let (has_start, has_end) = (start > f64::NEG_INFINITY, end < f64::INFINITY);
-        match (self, has_start, has_end) {
+        match (own, has_start, has_end) {
             (_, false, false) => Ok((f64::NAN, Self::None)),
             _ if end < start || end == f64::NEG_INFINITY => {
                 Err("an interval's end can't lie below its start, which is the target")
             }
-            _ if end == start => Ok((start, self)),
+            _ if end == start => Ok((start, own)),
             (Self::None | Self::Left, false, _) => Ok((end, Self::Left)),
+            // A blank could mean an exact value as well as an open end.
+            (Self::None, ..) if flag.is_some() && end.is_nan() => Err(
+                "a row that is flagged as uncensored needs an end (its own target, if that is exact)",
+            ),
             (Self::None, _, false) => Ok((start, Self::Right)),
             (Self::None, ..) => Ok((start, Self::Until(end))),
-            (_, _, false) => Ok((start, self)),
+            (_, _, false) => Ok((start, own)),
             _ => Err("a row that is flagged as censored can't have an interval's end too"),
         }
     }

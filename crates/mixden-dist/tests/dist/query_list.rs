@@ -28,6 +28,8 @@ fn every_answer_fills_its_axes() {
         let (values, draws) = (&vec![0.25; dims], Draws { count: 4, ..Draws::default() });
         let input = QueryInput { values, thresholds: &[0.5], draws, ..QueryInput::default() };
         let axes = |query: Query| {
+            let values = if query == Query::SampleTotal { &[2.0] } else { input.values };
+            let input = QueryInput { values, ..input };
             query.answer(&batch, input).map(|answer| {
                 let axes = query.axes(&batch, input, &answer);
                 assert_eq!(axes.iter().product::<usize>(), answer.len(), "{query:?}");
