@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from conftest import mdn
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -45,6 +46,14 @@ def test_an_exposure_gets_a_value(rng):
     found = model.explain(X[["x"]][:2], X[["x"]][:10], exposure=2)
     assert_allclose(totals(found), model.predict(X[:2], exposure=2))
     assert not found.values[:, 1].any()
+
+
+def test_a_pipelines_background_keeps_the_exposures_that_a_step_drops(rng):
+    X = pd.DataFrame({"x": rng.normal(size=80), "years": rng.uniform(1, 9, 80)})
+    pipeline = make_pipeline(make_column_transformer((StandardScaler(), ["x"])), mdn())
+    pipeline.fit(X, rng.poisson(X.years), mixturedensitynetwork__exposure=X.years)
+    found = mixden.explain(pipeline, X[:2], X, exposure="years")
+    assert found.base == pytest.approx(pipeline.predict(X, exposure=X.years).mean())
 
 
 def test_a_pipeline_and_one_of_several_targets(line):

@@ -4,6 +4,7 @@ import itertools
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import mdn
 from mixden import Distribution, plot
@@ -97,6 +98,8 @@ def test_a_forecast_draws_each_rows_own_band_in_order_of_time():
     assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(21.6449, abs=1e-3)
     assert np.isin(missed.get_ydata(), [13]).tolist() == [True]
     assert missed.get_label().endswith("50.0%")
+    months = plot.forecast(d, times=pd.PeriodIndex(times, freq="M")).lines[0].get_xdata()
+    assert months.tolist() == median.get_xdata().tolist()
     with pytest.raises(ValueError, match="not `spring`"):
         plot.forecast(d, times=["spring"] * 3)
 

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use arrow_array::ffi_stream::RecordBatchStreamReader;
+use mixden_data::cells::date::DateOrder;
 use mixden_data::files::ArrowColumns;
 use mixden_data::{Column, Declared, cells};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
@@ -83,6 +84,14 @@ pub fn seconds<'py>(
 #[pyfunction]
 pub fn iso_seconds(text: &str) -> Option<f64> {
     cells::date::parse_iso_date(text).or_else(|| cells::span::parse_span(text))
+}
+
+/// The same for any date that reads alike with the day or the month first.
+#[pyfunction]
+pub fn plain_seconds(text: &str) -> Option<f64> {
+    let [first, second] = [DateOrder::DayFirst, DateOrder::MonthFirst]
+        .map(|order| cells::date::parse_date(text, order));
+    first.filter(|_| first == second).or_else(|| cells::span::parse_span(text))
 }
 
 /// The level of some bytes.

@@ -73,7 +73,7 @@ mod _mixden {
 
     #[pymodule_export]
     use crate::{
-        cells::{PyArrowTable, bytes_level, iso_seconds, seconds},
+        cells::{PyArrowTable, bytes_level, iso_seconds, plain_seconds, seconds},
         distribution::PyDistribution,
         explain::{effect, explain, usual_range},
         fit::{fit, tune},

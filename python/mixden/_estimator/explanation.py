@@ -37,6 +37,14 @@ class Explanation:
     """Each row's inputs as text, shaped like `values`."""
 
 
+@dataclass(frozen=True)
+class Background:
+    """Rows to compare with, and the exposure or offset that a pipeline dropped from them."""
+
+    inputs: Any
+    known: Mapping[str, Any]
+
+
 def target_name(layout: Layout, target: int | str | None) -> str | None:
     targets = layout.roles["targets"]
     if target is None or isinstance(target, str):
@@ -53,6 +61,8 @@ def to_json(statistic: Statistic, target: str | None, options: Mapping[str, Any]
 
 def unit_table(layout: Layout, X: Any, known: Mapping[str, Any]) -> _mixden.Table:
     """Rows to compare with. An exposure or offset that is not in X, nor one number, is 1 or 0."""
+    if isinstance(X, Background):
+        return layout.to_predict(X.inputs, X.known).table()
     if (role := layout.known) is None:
         return layout.inputs(X).table()
     given = known.get(role)

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import narwhals as nw
+import numpy as np
 from sklearn.pipeline import Pipeline
 
 from .._distribution.distribution import Distribution
 from .._tables.rows import KNOWN
-from .explanation import Explanation, Statistic
+from .explanation import Background, Explanation, Statistic
 
 
 class LastStep(NamedTuple):
@@ -38,6 +39,16 @@ class LastStep(NamedTuple):
         """The distributions of these rows, at any exposure or offset among `roles`."""
         known = {role: self.find(roles[role]) for role in KNOWN if roles.get(role) is not None}
         return self.model.predict_distribution(self.inputs, **known)
+
+    def background(self, roles: Mapping[str, Any]) -> Any:
+        """These rows as the background of an explanation, with their own exposures or offsets."""
+        layout = self.model._layout
+        if layout.known is None:
+            return self.inputs
+        given = roles.get(layout.known)
+        name = layout.roles[layout.known] if given is None or np.ndim(given) else given
+        found = self.find(name)
+        return self.inputs if found is name else Background(self.inputs, {layout.known: found})
 
     def shown_names(self) -> dict[str, str]:
         """The earlier steps' name for each input that the model knows only by its position."""
@@ -89,7 +100,7 @@ def explain(
 ) -> Explanation:
     """The estimator's own `explain`. A pipeline's is of the inputs of its last step."""
     step = last_step(estimator, X)
-    others = None if background is None else last_step(estimator, background).inputs
+    others = None if background is None else last_step(estimator, background).background(options)
     known = {role: step.find(options[role]) for role in KNOWN if role in options}
     found, shown = (
         step.model.explain(step.inputs, others, statistic, **options | known),

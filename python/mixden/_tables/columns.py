@@ -15,6 +15,7 @@ from .cells import Column, is_categorical, read_arrow, read_cells
 
 FEW_CELLS = 1000
 """To read so few cells through a table's own columns would take far longer than to predict."""
+_POLARS_TEXT = "String", "Categorical", "Enum"
 
 
 class Columns:
@@ -86,7 +87,7 @@ class FewRows:
         """A column's cells, or none if objects wouldn't say what they are."""
         if self._matrix is None:
             cells = self._table.to_series(position)
-            is_plain = cells.dtype.is_numeric() or cells.dtype.to_python() is str
+            is_plain = cells.dtype.is_numeric() or cells.dtype.base_type().__name__ in _POLARS_TEXT
             return cells.to_list() if is_plain else []
         return self._matrix[:, position].tolist() if self._matrix.dtype.kind in "fiuO" else []
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._mixden import iso_seconds
+from .._mixden import plain_seconds
 from .._tables.columns import Columns
 from ._canvas import Axes, dates, frame_usual, text
 
@@ -20,7 +20,7 @@ def times_of(times: Any, rows: int) -> NDArray[Any]:
     column = columns.column(0, "times")
     if column.kind != "levels":
         return dates(column.values) if column.kind == "dates" else column.values
-    seconds = [np.nan if level is None else iso_seconds(level) for level in column.levels]
+    seconds = [np.nan if level is None else plain_seconds(level) for level in column.levels]
     if None in seconds:
         unread = column.levels[seconds.index(None)]
         raise ValueError(f"times must be numbers or dates such as 2024-01-31, not `{unread}`")
