@@ -77,6 +77,11 @@ def test_noise_is_in_each_columns_own_units(kind, rng):
     assert_allclose(model.std_(X).mean(axis=0), np.hypot([0.001, 0.2], 0.1), rtol=0.08)
 
 
+def test_noise_hides_no_training_row_in_a_validation_set(line):
+    model = MixtureDensityNetwork(x_noise_std=0.01, **QUICK).fit(*line, eval_set=line)
+    assert f"{len(line[1])} of its rows are trained on" in model.model_.summary()
+
+
 def test_a_search_judges_noise_on_clean_rows(line):
     model, grid = MixtureDensityNetwork(**QUICK), {"y_noise_std": [20.0, 0.01, 50.0]}
     assert model.fit_by_cv(*line, 2, grid, verbose=False) == {"y_noise_std": 0.01}

@@ -85,6 +85,10 @@ def test_labelled_values_are_never_read_by_position(rng):
     turned = y.iloc[:1, ::-1]
     for outcome in (turned, turned.iloc[0], turned.rename(columns=str.upper)):
         assert_allclose(d.logpdf(outcome), d.logpdf(y.iloc[0].tolist()))
+    for labels in ([2020, 2021, "c"], [0, 1, 2]):
+        table = y.set_axis(labels, axis=1)
+        own = mdn().fit(np.ones((100, 1)), table).predict_distribution([[1]])
+        assert_allclose(own.logpdf(table.iloc[:, ::-1]), own.logpdf(y.to_numpy()))
     assert_allclose(d.linear(pd.Series({"C": 1, "B": 0, "A": 0})).mean(), d.mean()[:, 2])
     with pytest.raises(ValueError, match="weights has `c`, `b`, `cash`, but the targets are `a`"):
         d.linear(turned.rename(columns={"a": "cash"}))

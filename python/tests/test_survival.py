@@ -248,6 +248,14 @@ def test_the_brier_score_leaves_out_deaths_whose_follow_up_ended_earlier(rng):
         assert metrics.brier(truth, table.exit, 80.05, **roles).value == pytest.approx(due)
 
 
+def test_the_brier_score_keeps_early_entrants_who_were_followed_to_their_deaths():
+    entry, life = np.array([60, 60, 61, 90]), np.array([70, 75, 80, 99])
+    alive = stats.norm(80, 8).sf(95) / stats.norm(80, 8).sf(entry)
+    truth = Distribution.normal([1.0], [80.0], [8.0])
+    found = metrics.brier(truth, life, 95, event=np.ones(4), truncated_below=entry)
+    assert found.value == pytest.approx(np.mean(((life > 95) - alive) ** 2))
+
+
 def test_a_monotone_effect_multiplies_censored_times(rng):
     x = rng.normal(size=(2_000, 1))
     life, end = 10 * np.exp(0.7 * (x[:, 0] + rng.normal(size=2_000))), rng.uniform(0, 25, 2_000)

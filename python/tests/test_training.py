@@ -49,9 +49,20 @@ def test_training_rows_are_no_validation_set(rng, repeated):
 def test_validation_rows_may_repeat_training_rows_by_chance(rng):
     X = rng.integers(4, size=(900, 3))
     y = rng.poisson(1 + X[:, 0])
-    model = mdn().fit(X[:600], y[:600], eval_set=(X[600:], y[600:]))
-    assert model.summary_["validation"]["rows"] == 300
-    assert not model.summary_["notes"]
+    low = X[600:, 0] == 0
+    cells, cases = np.unique(np.c_[X, y][:600], axis=0, return_counts=True)
+    for rows in [(X[:600], y[:600]), (cells[:, :3], cells[:, 3], cases)]:
+        model = mdn().fit(*rows, eval_set=(X[600:][low], y[600:][low]))
+        assert model.summary_["validation"]["rows"] == low.sum()
+
+
+def test_copies_of_a_row_with_a_count_are_not_learnt_by_heart(rng):
+    X = rng.normal(size=(2_000, 6))
+    rate = 5 * np.exp(0.5 * X[:, 0])
+    y, drawn = rng.poisson(rate), rng.integers(300, size=900)
+    model = MixtureDensityNetwork(effort="quick", random_state=0).fit(X[drawn], y[drawn])
+    due = stats.poisson(rate).logpmf(y)[300:].mean()
+    assert model.score(X[300:], y[300:]) == pytest.approx(due, abs=0.2)
 
 
 def test_a_kmn_follows_a_long_tail(rng):

@@ -54,15 +54,16 @@ def joint(name: str, values: Any, n_targets: int, targets: Sequence[str] | None)
         raise ValueError(f"{name} needs {n_targets} targets a row, not shape {array.shape}")
     columns = getattr(values, "column_names", getattr(values, "columns", []))
     labels = list(values.keys() if _is_series(values) else columns)
-    places = {fold_name(it): at for at, it in enumerate(labels) if isinstance(it, str)}
-    if not targets or not places:
+    if not targets or not labels:
         return array
-    if set(labels) == set(targets):
-        return array[..., [labels.index(target) for target in targets]]
-    if len(places) == n_targets and places.keys() == set(map(fold_name, targets)):
-        return array[..., [places[fold_name(target)] for target in targets]]
-    # Targets that were fitted as an array have no names of their own.
-    if list(targets) == numbered("y", n_targets) and not places.keys() & set(targets):
+    # Targets that were fitted as an array are known by their positions.
+    is_bare = list(targets) == numbered("y", n_targets)
+    for read in (str, lambda it: fold_name(f"y{it}" if is_bare and type(it) is int else str(it))):
+        places = {read(label): at for at, label in enumerate(labels)}
+        if len(places) == n_targets and places.keys() == set(map(read, targets)):
+            return array[..., [places[read(target)] for target in targets]]
+    are_names = any(isinstance(label, str) for label in labels)
+    if (is_bare or not are_names) and not set(map(str, labels)) & set(targets):
         return array
     given, wanted = ("`, `".join(map(str, names)) for names in (labels, targets))
     raise ValueError(

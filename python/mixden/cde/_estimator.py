@@ -63,10 +63,16 @@ class CdeEstimator(BaseEstimator):
         """Fits the model, validating on `eval_set = (X, Y)` if it is given."""
         X, Y = matrix("X", X), matrix("Y", Y)
         noisy = self._noise(X.shape)
-        X, Y = noisy(X, Y)
+        rows = noisy(X, Y)
         if eval_set is not None:
-            eval_set = noisy(*(matrix("eval_set", part) for part in eval_set))
-        self._keep(self._unfitted(verbose).fit(X, Y, eval_set=eval_set), X, Y)
+            given = [matrix("eval_set", part) for part in eval_set]
+            eval_set = [np.array(part) for part in noisy(*given)]
+            # A training row keeps its noise, or the fit couldn't tell that it is one.
+            places = {key: at for at, key in enumerate(_row_keys(X, Y))}
+            for row, key in enumerate(_row_keys(*given)):
+                if key in places:
+                    eval_set[0][row], eval_set[1][row] = (part[places[key]] for part in rows)
+        self._keep(self._unfitted(verbose).fit(*rows, eval_set=eval_set), *rows)
         return self
 
     def fit_by_cv(
@@ -286,3 +292,7 @@ def _deliver(figure: Any, show: bool, as_array: bool) -> Any:
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3]
+
+
+def _row_keys(X: Floats, Y: Floats) -> list[tuple[bytes, bytes]]:
+    return [(x.tobytes(), y.tobytes()) for x, y in zip(X, Y, strict=False)]

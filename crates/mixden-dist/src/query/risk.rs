@@ -16,6 +16,8 @@ const MAX_PAIRED: usize = 100;
 const SURE: f64 = 1e-17;
 /// The rows that one job sums. It is fixed, so that threads can't change the order of a sum.
 const BLOCK_ROWS: usize = 16;
+/// Every case is drawn, and more draws than this from one row would take hours.
+const MOST_CASE_DRAWS: f64 = 1e11;
 /// About this many partial sums are held at once.
 const HELD_SUMS: usize = 1 << 20;
 
@@ -82,11 +84,10 @@ impl Distribution {
         check_size("sample_total", &[draws, self.dims()])?;
         check_one_or_each("frequency", frequency.len(), self.len())?;
         for (row, &value) in frequency.iter().enumerate() {
-            if !(value >= 0.0 && value.fract() == 0.0) {
-                let rule = "a whole number of cases";
+            if !(value >= 0.0 && value.fract() == 0.0 && value * draws as f64 <= MOST_CASE_DRAWS) {
+                let rule = "a whole number of cases, and at most 1e11 divided by the draws";
                 return Err(Error::Parameter { name: "frequency", rule, row, value });
             }
-            check_size("drawing a row's cases", &[value as usize, draws, self.dims()])?;
         }
         let (width, threads) = (draws * self.dims(), rayon::current_num_threads());
         let blocks = self.len().div_ceil(BLOCK_ROWS);

@@ -53,11 +53,13 @@ pub(crate) fn scores(cohort: &Cohort, lives: &[Life], times: &[f64]) -> Result<V
 
 /// Whether each row survived past `at`, if it counts, and the roles with which it does.
 fn fates(lives: &[Life], at: f64) -> Vec<Option<(f64, RowRoles)>> {
-    // Rows that entered before every survivor may have had no follow-up that long. Only their
-    // deaths would show.
+    // Where rows that entered before every survivor were censored, follow-up may never have been
+    // that long. Only their deaths would show.
     let survivors = lives.iter().filter(|life| life.outlived() >= at && life.entry < at);
     let first = survivors.map(|life| life.entry).reduce(f64::min).unwrap_or(f64::NEG_INFINITY);
-    let is_in_reach = |life: &Life| (first..at).contains(&life.entry);
+    let cut_short = lives.iter().filter(|life| life.entry < first && !life.is_event());
+    let last = cut_short.map(|life| life.entry).reduce(f64::max);
+    let is_in_reach = |life: &Life| last.is_none_or(|last| last < life.entry) && life.entry < at;
     let in_reach = || lives.iter().copied().filter(is_in_reach);
     let cases: f64 = in_reach().map(|life| life.roles.cases).sum();
     let entries = in_reach().map(|life| (life.entry, life.roles.cases));

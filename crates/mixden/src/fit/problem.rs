@@ -95,8 +95,7 @@ impl Problem {
                 .or_else(|| copies(&dataset, &schema.layout(), &space, print));
         }
         validation.iter().try_for_each(check).map_err(Error::in_validation_table)?;
-        let known_rows =
-            validation.as_ref().and_then(|it| known_rows(&dataset, it, &schema.layout(), &space));
+        let known_rows = validation.as_ref().and_then(|it| known_rows(&dataset, it));
         if let (Some(validation), None) = (validation, known_rows) {
             dataset.append(validation);
         }
