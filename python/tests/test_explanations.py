@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from conftest import mdn
 from numpy.testing import assert_allclose
+from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -74,6 +75,13 @@ def test_a_censored_models_mean_warns(line):
         model.explain(X[:1])
     found = model.explain(X[:1], statistic="restricted_mean")
     assert_allclose(totals(found), model.predict_distribution(X[:1]).restricted_mean())
+
+
+def test_a_monotone_input_moves_a_counts_extra_zeros(rng):
+    x = rng.normal(size=(1_500, 1))
+    y = (rng.random(1_500) < expit(1.5 * x[:, 0])) * rng.poisson(6, 1_500)
+    model = mixden.MixtureDensityNetwork(monotone={0: 1}, effort="quick", random_state=0).fit(x, y)
+    assert_allclose(model.predict([[-1], [1]]), 6 * expit([-1.5, 1.5]), atol=0.5)
 
 
 def test_monotone_inputs_by_position_survive_saving(line, tmp_path):

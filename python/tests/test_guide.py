@@ -63,3 +63,24 @@ def test_an_infinite_variance_is_given_as_such_and_spoils_nothing_else(claims, t
     X[:1].to_csv(tmp_path / "new.csv", index=False)
     printed = command("predict", tmp_path / "model", tmp_path / "new.csv", "--stats", "std")
     assert float(printed.split()[-1].split(",")[-1]) == np.inf
+
+
+def test_a_line_in_a_positive_target_goes_on_straight(rng):
+    x = rng.gamma(2, size=(600, 1))
+    model = mixden.MixtureDensityNetwork(random_state=0).fit(
+        x, 100 * x[:, 0] * rng.normal(1, 0.02, 600)
+    )
+    far = 1.5 * x.max()
+    assert model.predict_distribution([[far]]).median() == pytest.approx(100 * far, rel=0.1)
+
+
+def test_a_rough_target_does_not_widen_a_straight_ones_forecast(rng):
+    t = np.arange(400.0)
+    y = np.c_[t + rng.normal(size=400), np.convolve(rng.normal(size=419), np.ones(20), "valid")]
+    d = (
+        mixden.MixtureDensityNetwork(random_state=0)
+        .fit(t[:, None], y)
+        .predict_distribution([[405]])
+    )
+    straight, rough = d.std()[0]
+    assert straight < 10 and rough > 0.5 * y[:, 1].std()

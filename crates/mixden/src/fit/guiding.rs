@@ -50,6 +50,9 @@ impl Fitting<'_> {
             squashed: &squashed_slots(schema),
             targets: &stand_ins,
             dims: targets.dims,
+            maps: &Vec::from_iter(
+                space.kinds.iter().map(|it| it.map).filter(|_| !space.is_of_counts()),
+            ),
             weights: weights.as_deref(),
             clusters: clusters.as_deref(),
             rows: self.rows,

@@ -19,9 +19,9 @@ use crate::progress::{Observer, Watched};
 use crate::remote::{inputs::Remote, rows::first_rows};
 use crate::stack::monotone::{EndMasses, MonotoneEffect, MonotoneSlot, lifts};
 use crate::target::check::check;
-use crate::target::choice;
 use crate::target::copies::{copies, known_rows};
 use crate::target::mandate::{Mandate, check_counts};
+use crate::target::{choice, masses};
 
 /// Everything that all the networks of a fit or a search share.
 pub(crate) struct Problem {
@@ -219,28 +219,37 @@ fn choose_space(
     validation: Option<&Dataset>,
     roles: &Roles,
 ) -> Result<(Arc<TargetSpace>, Vec<String>)> {
-    let Settings { support, point_masses, resolution, data_normalization, .. } =
+    let Settings { support, point_masses, resolution, data_normalization, monotone, .. } =
         Settings::for_reading(config);
     let (validation, names) = (validation.map(|table| &table.observed), &roles.targets);
-    let choose = |resolution| {
+    let choose = |resolution, point_masses: &AutoOr<Vec<f64>>| {
         choice::choose(
             dataset,
             validation,
             names,
             support.clone(),
-            &point_masses,
+            point_masses,
             resolution,
             data_normalization,
         )
     };
     let obey =
         |mandate: Mandate| mandate.choose(dataset, validation, &names[0], data_normalization);
-    let mut choice = mandate.map_or_else(|| choose(resolution.clone()), obey)?;
+    let mut choice = mandate.map_or_else(|| choose(resolution.clone(), &point_masses), obey)?;
     if mandate.is_none()
         && Mandate::is_open(config, roles)
         && let Some(mandate) = Mandate::inferred(&choice.space, dataset)
     {
         choice = obey(mandate)?;
+    }
+    if !monotone.is_empty()
+        && point_masses == AutoOr::Auto
+        && let Some(least) = masses::crowded_start(&choice.space, &dataset.observed)
+    {
+        choice = choose(resolution.clone(), &AutoOr::Given(vec![least]))?;
+        for line in choice.reasons.iter_mut().filter(|line| line.starts_with("point masses")) {
+            *line = line.replace("as asked", "so that monotone inputs can move its odds");
+        }
     }
     if config.family == Some(Family::StudentT)
         && choice.space.is_mixed()
@@ -250,7 +259,7 @@ fn choose_space(
             AutoOr::Auto => AutoOr::Given(0.0),
             given => given.clone(),
         };
-        choice = choose(AutoOr::Each((0..names.len()).map(unrounded).collect()))?;
+        choice = choose(AutoOr::Each((0..names.len()).map(unrounded).collect()), &point_masses)?;
         let why =
             "resolution: continuous, since with several targets Student-t components take no grid";
         choice.reasons.push(why.into());

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use mixden_data::{InputLayout, Inputs, Result};
+use mixden_dist::TargetMap;
 use mixden_kernel::SIDE;
 use rand::RngExt;
 use rayon::prelude::*;
@@ -30,6 +31,8 @@ pub(crate) struct GuideRows<'a> {
     /// Rows × `dims`, all finite.
     pub targets: &'a [f32],
     pub dims: usize,
+    /// What made each target latent; none for a count family.
+    pub maps: &'a [TargetMap],
     pub weights: Option<&'a [f32]>,
     /// Rows with one id are left out together. Times should be numbered in order.
     pub clusters: Option<&'a [u32]>,

@@ -170,7 +170,7 @@ impl Guide {
             restore_level(&folded, &mut values);
         }
         if guide.expansion.is_some() {
-            guide.trends = Trends::with_kernels(&guide, cases, rng);
+            guide.trends = Trends::with_kernels(&guide, cases, given.maps, rng);
         }
         Ok((guide, LeftOut { values, optimism }))
     }

@@ -81,6 +81,7 @@ impl Specimen {
 
     fn given(&self) -> GuideRows<'_> {
         GuideRows {
+            maps: &[],
             remote: None,
             inputs: &self.inputs,
             layout: &self.layout,

@@ -2,16 +2,18 @@
 //!
 //! A kernel would carry on whatever slope it had at the edge. So the guide is read at the edge, and
 //! adds the slope that it has across the whole range, as far as a straight line describes it there.
+//! A bound's map bends a line, so one that is straighter in the target's own units keeps that slope.
 
 use mixden_data::Scaling;
+use mixden_dist::TargetMap;
 use mixden_kernel::Matrix;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::guide::cases::{Cases, spread_sample};
-use crate::guide::columns::MOST_AXES;
+use crate::guide::columns::{Extent, MOST_AXES};
 use crate::guide::panels::row_mut;
-use crate::guide::predictor::Guide;
+use crate::guide::predictor::{Guide, restore};
 use crate::seed::Generator;
 
 /// An input is swept over its range in this many steps, in each of so many cases.
@@ -45,7 +47,12 @@ impl Trends {
     }
 
     /// Those of a guide that has its linear term's so far.
-    pub(super) fn with_kernels(guide: &Guide, cases: &Cases, rng: &mut Generator) -> Self {
+    pub(super) fn with_kernels(
+        guide: &Guide,
+        cases: &Cases,
+        maps: &[TargetMap],
+        rng: &mut Generator,
+    ) -> Self {
         let (columns, dims) = (&guide.columns, guide.dims());
         let picked = cases.rows_of(&spread_sample(cases.count(), SWEEPS, rng));
         let repeated = Vec::from_iter(picked.iter().flat_map(|&row| [row as usize; STOPS]));
@@ -64,7 +71,13 @@ impl Trends {
             guide.standardised(&inputs, &rows, &mut values);
             let places = Vec::from_iter((0..rows.len()).map(|at| offset(at) / extent.scale));
             Vec::from_iter((0..dims).map(|dim| {
-                clear_slope(&places, values[dim..].iter().step_by(dims).copied().collect())
+                let values = Vec::from_iter(values[dim..].iter().step_by(dims).copied());
+                let latent = Line::through(&places, values.clone());
+                let map = maps.get(dim).filter(|map| map.lower.xor(map.upper).is_some());
+                let own = map.map(|map| Line::unbent(&places, &values, map, &guide.extents[dim]));
+                let straighter = own.filter(|own| own.crookedness() < latent.crookedness());
+                let doubt = (latent.slope - latent.clear_slope()).powi(2) + BENDING * latent.left;
+                [straighter.unwrap_or(latent).clear_slope(), doubt]
             }))
         };
         let lines: Vec<_> =
@@ -80,19 +93,45 @@ impl Trends {
     }
 }
 
-/// The slope that the sweeps share, shrunk by what it leaves unexplained, and its variance.
-fn clear_slope(places: &[f32], mut values: Vec<f32>) -> [f32; 2] {
-    for sweep in values.chunks_mut(STOPS) {
-        let mean = sweep.iter().sum::<f32>() / STOPS as f32;
-        sweep.iter_mut().for_each(|value| *value -= mean);
+/// The slope that some sweeps share, and the variance that it leaves, in the units of its square.
+#[derive(Clone, Copy)]
+struct Line {
+    slope: f32,
+    left: f32,
+}
+
+impl Line {
+    fn through(places: &[f32], mut values: Vec<f32>) -> Self {
+        for sweep in values.chunks_mut(STOPS) {
+            let mean = sweep.iter().sum::<f32>() / STOPS as f32;
+            sweep.iter_mut().for_each(|value| *value -= mean);
+        }
+        let mean = |term: &dyn Fn(f32, f32) -> f32| {
+            places.iter().zip(&values).map(|(&place, &value)| term(place, value)).sum::<f32>()
+                / places.len() as f32
+        };
+        let spread = mean(&|place, _| place * place).max(1e-12);
+        let slope = mean(&|place, value| place * value) / spread;
+        Self { slope, left: mean(&|place, value| (value - slope * place).powi(2)) / spread }
     }
-    let mean = |term: &dyn Fn(f32, f32) -> f32| {
-        places.iter().zip(&values).map(|(&place, &value)| term(place, value)).sum::<f32>()
-            / places.len() as f32
-    };
-    let spread = mean(&|place, _| place * place).max(1e-12);
-    let slope = mean(&|place, value| place * value) / spread;
-    let left = mean(&|place, value| (value - slope * place).powi(2)) / spread;
-    let kept = slope / (1.0 + (CLARITY * left / slope.powi(2).max(1e-12)).powi(2));
-    [kept, (slope - kept).powi(2) + BENDING * left]
+
+    /// The line in the target's own units, as the sweeps' ends that are far from the bound see it.
+    fn unbent(places: &[f32], values: &[f32], map: &TargetMap, extent: &Extent) -> Self {
+        let own =
+            Vec::from_iter(values.iter().map(|&it| map.from_latent(restore(extent, it).into())));
+        let gain =
+            |sweep: &[f64]| map.ln_jacobian(sweep[0]).min(map.ln_jacobian(sweep[STOPS - 1])).exp();
+        let gain = own.chunks(STOPS).map(gain).sum::<f64>() / (own.len() / STOPS) as f64;
+        let standardised = |y: &f64| ((y - own[0]) * gain) as f32 / extent.scale;
+        Self::through(places, own.iter().map(standardised).collect())
+    }
+
+    fn crookedness(self) -> f32 {
+        self.left / self.slope.powi(2).max(1e-12)
+    }
+
+    /// The slope, shrunk by what it leaves unexplained.
+    fn clear_slope(self) -> f32 {
+        self.slope / (1.0 + (CLARITY * self.crookedness()).powi(2))
+    }
 }

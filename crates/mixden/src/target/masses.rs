@@ -1,8 +1,8 @@
 //! Chooses the values that have a probability of their own.
 
 use mixden_data::text::{exactly, percent};
-use mixden_data::{Error, Result};
-use mixden_dist::{Grid, MAX_POINT_MASSES};
+use mixden_data::{Error, Observed, Result};
+use mixden_dist::{Grid, MAX_POINT_MASSES, TargetKind, TargetSpace};
 
 use crate::target::support::Bounds;
 use crate::target::values::TargetValues;
@@ -12,6 +12,8 @@ const LEAST_SHARE: f64 = 0.002;
 const LEAST_ROWS: usize = 5;
 /// It must also be this many times as common as the values around it, which rounding repeats too.
 const LEAST_EXCESS: usize = 5;
+/// With this share of the rows, the first value of a grid may be a mode of its own.
+const CROWDED_SHARE: f64 = 0.1;
 /// The distinct values on each side with which it is compared.
 const NEIGHBOURS: usize = 5;
 
@@ -85,6 +87,15 @@ pub(super) fn choose(
     masses.sort_unstable_by(f64::total_cmp);
     let why = format!("{}, since {why}", list(&masses));
     (masses, why)
+}
+
+/// The first value of one target's grid, if it lies at a bound and many rows have it.
+pub(crate) fn crowded_start(space: &TargetSpace, observed: &Observed) -> Option<f64> {
+    let [TargetKind { map, grid: Some(grid), .. }] = &space.kinds[..] else { return None };
+    let values = TargetValues::of(&[observed], 0);
+    let (least, rows) = values.distinct().next()?;
+    let is_crowded = rows >= LEAST_ROWS && values.share(rows) >= CROWDED_SHARE;
+    (is_crowded && least < map.lower? + grid.step && !space.is_of_counts()).then_some(least)
 }
 
 /// Those of 0 and the two extremes at which rows pile up.
