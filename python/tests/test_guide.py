@@ -82,5 +82,6 @@ def test_a_rough_target_does_not_widen_a_straight_ones_forecast(rng):
         .fit(t[:, None], y)
         .predict_distribution([[405]])
     )
-    straight, rough = d.std()[0]
-    assert straight < 10 and rough > 0.5 * y[:, 1].std()
+    # Under one doubt for both, these would be about equal.
+    straight, rough = d.std()[0] / y.std(axis=0)
+    assert rough > 0.5 and straight < rough / 3

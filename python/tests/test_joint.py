@@ -94,6 +94,16 @@ def test_labelled_values_are_never_read_by_position(rng):
         d.linear(turned.rename(columns={"a": "cash"}))
 
 
+def test_targets_keep_their_names_beside_lags_of_the_same_names(rng):
+    y = pd.DataFrame(rng.normal([0, 5], size=(100, 2)), columns=["u", "v"])
+    X = y.shift()
+    model = mdn().fit(X, y)
+    d = model.predict_distribution(X)
+    due = d.logpdf(y.to_numpy()).mean()
+    assert_allclose([model.score(X, y[["v", "u"]]), d.logpdf(y[["v", "u"]]).mean()], due)
+    assert_allclose(d.linear({"v": 1}).mean(), d.mean()[:, 1])
+
+
 def test_a_wide_prediction_stays_small_and_keeps_its_meaning(wide):
     X, y = assets(100, seed=2)
     predicted = pickle.loads(pickle.dumps(wide)).predict_distribution(X)

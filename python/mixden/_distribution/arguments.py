@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._mixden import fold_name
-from .._tables.rows import numbered
+from .._tables.rows import numbered, place_of_target
 
 Floats: TypeAlias = NDArray[np.float64]
 Rng: TypeAlias = int | np.random.Generator | np.random.RandomState | None
@@ -58,12 +57,11 @@ def joint(name: str, values: Any, n_targets: int, targets: Sequence[str] | None)
         return array
     # Targets that were fitted as an array are known by their positions.
     is_bare = list(targets) == numbered("y", n_targets)
-    for read in (str, lambda it: fold_name(f"y{it}" if is_bare and type(it) is int else str(it))):
-        places = {read(label): at for at, label in enumerate(labels)}
-        if len(places) == n_targets and places.keys() == set(map(read, targets)):
-            return array[..., [places[read(target)] for target in targets]]
-    are_names = any(isinstance(label, str) for label in labels)
-    if (is_bare or not are_names) and not set(map(str, labels)) & set(targets):
+    names = [f"y{it}" if is_bare and type(it) is int else str(it) for it in labels]
+    places = [at for it in targets if (at := place_of_target(it, names)) is not None]
+    if len(set(places)) == n_targets:
+        return array[..., places]
+    if not places and (is_bare or not any(isinstance(label, str) for label in labels)):
         return array
     given, wanted = ("`, `".join(map(str, names)) for names in (labels, targets))
     raise ValueError(
@@ -77,9 +75,9 @@ def _is_series(values: Any) -> bool:
 
 def labelled(values: Any, targets: Sequence[str] | None) -> Any:
     """A pandas Series that names any of the `targets` as a dict; anything else as it is."""
-    return (
-        dict(values) if _is_series(values) and set(values.keys()) & set(targets or ()) else values
-    )
+    labels = [it for it in dict(values) if isinstance(it, str)] if _is_series(values) else []
+    is_named = any(place_of_target(target, labels) is not None for target in targets or ())
+    return dict(values) if is_named else values
 
 
 def sides(right_censored: ArrayLike | None, left_censored: ArrayLike | None) -> Floats | None:

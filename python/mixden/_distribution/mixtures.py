@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import _mixden
 from .._batch import _restore
+from .._tables.rows import place_of_target
 from .arguments import Floats, joint, labelled, per_row
 from .parameters import dofs_of, mixture, shapes
 from .results import TailLaw
@@ -225,9 +226,9 @@ class Mixtures:
     def _position(self, target: int | str) -> int:
         names = list(self.target_names or [])
         if isinstance(target, str):
-            if target not in names:
+            if (place := place_of_target(target, names)) is None:
                 raise ValueError(f"no target is named `{target}`; the names are {names}")
-            return names.index(target)
+            return place
         if not -self.n_targets <= operator.index(target) < self.n_targets:
             raise ValueError(f"target {target} is out of range for {self.n_targets} targets")
         return target % self.n_targets

@@ -20,6 +20,7 @@ from .rows import (
     is_neutral,
     named_targets,
     numbered,
+    place_of_target,
     read_inputs,
 )
 
@@ -151,7 +152,7 @@ class Layout:
         if len(values) != len(targets):
             raise ValueError(f"y has {len(values)} columns, but the model predicts {len(targets)}")
         if named is not None and len(targets) > 1 and named != numbered("", len(targets)):
-            values = [values[_place_of_target(name, named)] for name in targets]
+            values = [values[at] for at in _places_of_targets(targets, named)]
         rows.columns.update(zip(targets, values, strict=True))
 
         rows.add_roles(given)
@@ -212,11 +213,15 @@ def _lost_role(role: str) -> ValueError:
     )
 
 
-def _place_of_target(target: str, names: list[str]) -> int:
-    for fold in (str, fold_name):
-        if fold(target) in (folded := [fold(name) for name in names]):
-            return folded.index(fold(target))
-    raise ValueError(f"y has no column named `{target}`; its columns are {', '.join(names)}")
+def _places_of_targets(targets: list[str], names: list[str]) -> list[int]:
+    places: list[int] = []
+    for target in targets:
+        if (place := place_of_target(target, names)) is None or place in places:
+            raise ValueError(
+                f"y has no column named `{target}`; its columns are {', '.join(names)}"
+            )
+        places.append(place)
+    return places
 
 
 def validation_rows(owner: str, training: Rows, names: list[str], eval_set: Any) -> Rows:

@@ -55,6 +55,14 @@ def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{position}" for position in range(count)]
 
 
+def place_of_target(target: str, names: Sequence[str]) -> int | None:
+    """Where a target is among some names. One that shared an input's name was given a `_`."""
+    for fold in (str, fold_name, lambda name: fold_name(name.rstrip("_"))):
+        if fold(target) in (folded := [fold(name) for name in names]):
+            return folded.index(fold(target))
+    return None
+
+
 def read_inputs(X: Any) -> Columns:
     columns = Columns("X", X)
     if columns.is_flat:
