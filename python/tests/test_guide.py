@@ -72,16 +72,3 @@ def test_a_line_in_a_positive_target_goes_on_straight(rng):
     )
     far = 1.5 * x.max()
     assert model.predict_distribution([[far]]).median() == pytest.approx(100 * far, rel=0.1)
-
-
-def test_a_rough_target_does_not_widen_a_straight_ones_forecast(rng):
-    t = np.arange(400.0)
-    y = np.c_[t + rng.normal(size=400), np.convolve(rng.normal(size=419), np.ones(20), "valid")]
-    d = (
-        mixden.MixtureDensityNetwork(random_state=0)
-        .fit(t[:, None], y)
-        .predict_distribution([[405]])
-    )
-    # Under one doubt for both, these would be about equal.
-    straight, rough = d.std()[0] / y.std(axis=0)
-    assert rough > 0.5 and straight < rough / 3

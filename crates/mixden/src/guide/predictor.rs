@@ -163,11 +163,8 @@ impl Guide {
                 });
             // Two unrelated standardised values differ by no more than this.
             let forgotten = forgotten.sum::<f32>().min(2.0);
-            // The targets share the kernels, but one whose trend is surer than the rest needs them less.
-            let usual = out.iter().sum::<f32>() / out.len() as f32;
             for (out, extent) in out.iter_mut().zip(&self.extents) {
-                let share = if *out < usual { *out / usual } else { 1.0 };
-                *out = ((*out + share * forgotten) * extent.scale.powi(2))
+                *out = ((*out + forgotten) * extent.scale.powi(2))
                     .min((extent.most - extent.least).powi(2));
             }
         }
