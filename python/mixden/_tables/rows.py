@@ -57,7 +57,9 @@ def numbered(prefix: str, count: int) -> list[str]:
 
 def place_of_target(target: str, names: Sequence[str]) -> int | None:
     """Where a target is among some names. One that shared an input's name was given a `_`."""
-    for fold in (str, fold_name, lambda name: fold_name(name.rstrip("_"))):
+    if target in names:
+        return names.index(target)
+    for fold in (fold_name, lambda name: fold_name(name.rstrip("_"))):
         if fold(target) in (folded := [fold(name) for name in names]):
             return folded.index(fold(target))
     return None
